@@ -1,0 +1,45 @@
+//! What a compiler produces and the cache stores.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::signature::Param;
+
+/// Compiled code and what the compiler said about it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Artifact {
+    /// A cubin or a shared library.
+    #[serde(skip)]
+    pub image: Vec<u8>,
+    /// The compiler's output, from which warnings are read.
+    pub log: String,
+    pub kernels: Vec<KernelInfo>,
+    pub globals: Vec<GlobalInfo>,
+}
+
+/// A `__global__` function.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct KernelInfo {
+    /// The qualified name in the source, or the export as the user spelled it.
+    pub name: String,
+    /// What the back end looks up in the image.
+    pub symbol: String,
+    pub params: Vec<Param>,
+}
+
+/// A `__device__` or `__constant__` variable.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct GlobalInfo {
+    pub name: String,
+    pub symbol: String,
+    /// The type of the variable's address, which gives its size and element type.
+    pub pointer: Param,
+}
+
+/// Identifies a compiler without running or loading it: its real path, size and modification time.
+pub(crate) fn file_identity(path: &Path) -> String {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let stamp = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+    format!("{path:?} {stamp:?}")
+}

@@ -1,0 +1,86 @@
+//! Source text on its way to a compiler.
+
+pub(crate) mod lexer;
+mod options;
+pub(crate) mod scan;
+mod template;
+mod unit;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use options::CompileOptions;
+pub use template::Template;
+pub(crate) use unit::{File, Unit};
+
+use crate::{Error, Result};
+
+/// C++ text with the name that messages call it. A plain string converts to one named `kernel.cu`.
+#[derive(Clone, Debug)]
+pub struct Source {
+    name: String,
+    text: String,
+    /// Where `#include "..."` looks first.
+    folder: Option<PathBuf>,
+    rendering: Option<Arc<template::Rendering>>,
+}
+
+impl Source {
+    /// `text`, called `name` in messages and in saved sources.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: normalize(text.into()), folder: None, rendering: None }
+    }
+
+    /// Reads a UTF-8 file. Its quoted includes are looked for beside it first.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let folder = path.parent().map(Path::to_owned);
+        Ok(Self { folder, ..Self::new(path.to_string_lossy(), read(path)?) })
+    }
+
+    /// The name used in messages.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+impl From<&str> for Source {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl From<&String> for Source {
+    fn from(text: &String) -> Self {
+        text.clone().into()
+    }
+}
+
+impl From<String> for Source {
+    fn from(text: String) -> Self {
+        Self::new("kernel.cu", text)
+    }
+}
+
+impl From<&Source> for Source {
+    fn from(source: &Source) -> Self {
+        source.clone()
+    }
+}
+
+fn read(path: &Path) -> Result<String> {
+    std::fs::read_to_string(path).map_err(Error::io("read", path))
+}
+
+/// Drops a byte-order mark, which compilers accept only at the very start, and makes every line end in LF.
+fn normalize(mut text: String) -> String {
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}

@@ -1,0 +1,284 @@
+//! A source with every header that it includes: all that a compiler needs, and all that the cache key covers.
+//!
+//! Includes are resolved here and rewritten to name an in-memory copy, so the compiler sees exactly the bytes
+//! that were hashed, even if a file is edited meanwhile.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Component, Path, PathBuf};
+
+use super::lexer::{Token, tokenize};
+use super::scan::{self, Declarations};
+use super::{CompileOptions, Source, normalize, read};
+use crate::diagnostic::{CompileError, Diagnostic, Location, parse_log};
+use crate::{Error, Result};
+
+/// One file of a [`Unit`].
+#[derive(Clone, Debug)]
+pub(crate) struct File {
+    /// The relative path by which other files of the unit include this one.
+    pub key: String,
+    /// What messages call it.
+    pub name: String,
+    /// The user's text, line for line, with resolved includes rewritten to keys.
+    pub text: String,
+}
+
+impl File {
+    fn new(key: String, name: &str, text: String) -> Self {
+        // Compilers differ in how they read escapes in a `#line` directive and print them in messages.
+        let name = name.replace(|it: char| it == '"' || it == '\\' || it.is_control(), "_");
+        Self { key, name, text }
+    }
+
+    /// The line to put before `text`, so that the compiler reports the user's name and line numbers.
+    pub fn line_directive(&self) -> String {
+        format!("#line 1 \"{}\"\n", self.name)
+    }
+}
+
+/// One request to a compiler.
+#[derive(Clone, Debug)]
+pub(crate) struct Unit {
+    pub source: Source,
+    pub main: File,
+    pub headers: Vec<File>,
+    pub defines: Vec<(String, String)>,
+    pub options: Vec<String>,
+    pub exports: Vec<String>,
+    /// For the includes that were not resolved here.
+    pub include_dirs: Vec<PathBuf>,
+    /// False when the compiler may read a user's file that is not in `headers`, as for `#include MACRO`.
+    pub cacheable: bool,
+}
+
+impl Unit {
+    /// Reads every header that `source` might include, whatever `#if` says.
+    pub fn new(source: Source, options: &CompileOptions) -> Result<Self> {
+        let options = options.sorted();
+        validate(&source, &options)?;
+        let mut resolver = Resolver {
+            memory: &options.headers,
+            // Each back end brings its own version of the toolkit's headers.
+            folders: options.include_dirs.iter().filter(|it| !it.join("vector_types.h").exists()).collect(),
+            keys: HashMap::new(),
+            pending: Vec::new(),
+            computed: false,
+        };
+        let text = resolver.rewrite(&source.text, source.folder.clone().map(Place::Disk));
+        let main = File::new("kernsmith_main".into(), &source.name, text);
+        let mut headers = Vec::new();
+        let mut include_dirs = options.include_dirs.clone();
+        if resolver.computed || options.headers.values().any(|text| has_computed_include(&tokenize(text))) {
+            for name in options.headers.keys() {
+                let key = resolver.key(Place::Memory(name.into()));
+                headers.push(File::new(name.clone(), "<forward>", format!("#include \"{key}\"\n")));
+            }
+        }
+        while let Some((key, place)) = resolver.pending.pop() {
+            let (path, text) = match &place {
+                Place::Memory(name) => (name, options.headers[&*name.to_string_lossy()].clone()),
+                Place::Disk(path) => (path, read(path)?),
+            };
+            let text = resolver.rewrite(&normalize(text), place.parent());
+            headers.push(File::new(key, &path.to_string_lossy(), text));
+        }
+        if resolver.computed {
+            include_dirs.extend(source.folder.iter().map(|folder| Path::new(".").join(folder)));
+        }
+        let reads_files = |option: &String| {
+            ["-include", "--pre-include", "-isystem", "-iquote", "@"].iter().any(|it| option.starts_with(it))
+        };
+        let cacheable = !resolver.computed && !options.options.iter().any(reads_files);
+        let CompileOptions { options, defines, exports, .. } = options;
+        Ok(Self { source, main, headers, defines, options, exports, include_dirs, cacheable })
+    }
+
+    /// The main file, then the headers.
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        std::iter::once(&self.main).chain(&self.headers)
+    }
+
+    /// The kernels and globals that a scan of every file finds.
+    pub fn declarations(&self) -> Declarations {
+        let mut all = Declarations::default();
+        for found in self.files().map(|file| scan::declarations(&file.text)) {
+            all.kernels.extend(found.kernels);
+            all.globals.extend(found.globals);
+        }
+        all
+    }
+
+    /// Where parameter `index` of `kernel` is declared.
+    pub fn parameter_location(&self, kernel: &str, index: usize) -> Option<Location> {
+        self.files().find_map(|file| {
+            Some(Location::at(&file.name, &file.text, scan::parameter_offset(&file.text, kernel, index)?))
+        })
+    }
+
+    /// The errors and warnings of a compiler's log, with the lines that they are about.
+    pub fn diagnostics(&self, log: &str) -> Vec<Diagnostic> {
+        let file = |name: &str| self.files().find(|file| file.name == name);
+        let mut diagnostics = parse_log(log, |name| file(name).is_some());
+        for place in diagnostics.iter_mut().filter_map(|it| it.location.as_mut()) {
+            let line = file(&place.file).and_then(|file| file.text.lines().nth(place.line.checked_sub(1)?));
+            place.text = line.map(str::to_owned);
+        }
+        self.trace_to_template(&mut diagnostics);
+        diagnostics
+    }
+
+    /// The error for a failed compile.
+    pub fn compile_error(&self, log: &str) -> Error {
+        self.error(self.diagnostics(log), log.to_owned())
+    }
+
+    /// A compile error of our own about byte `offset` of `file.text`.
+    pub fn error_at(&self, file: &File, offset: usize, message: impl Into<String>) -> Error {
+        let place = Location::at(&file.name, &file.text, offset);
+        let mut diagnostics = vec![Diagnostic::error(message, Some(place))];
+        self.trace_to_template(&mut diagnostics);
+        self.error(diagnostics, String::new())
+    }
+
+    fn error(&self, diagnostics: Vec<Diagnostic>, log: String) -> Error {
+        Error::Compile(Box::new(CompileError { name: self.main.name.clone(), diagnostics, log }))
+    }
+
+    fn trace_to_template(&self, diagnostics: &mut [Diagnostic]) {
+        let Some(rendering) = &self.source.rendering else { return };
+        for diagnostic in diagnostics {
+            let place = diagnostic.location.as_ref().filter(|place| place.file == self.main.name);
+            diagnostic.template = place.and_then(|place| rendering.origin(&self.source.text, place.line));
+        }
+    }
+}
+
+fn validate(source: &Source, options: &CompileOptions) -> Result<()> {
+    let invalid = |what, value: &str, reason: &str| {
+        Err(Error::InvalidOption { what, value: value.to_owned(), reason: reason.to_owned() })
+    };
+    if source.text.contains('\0') {
+        return invalid("source", &source.name, "it holds a NUL byte; save it as UTF-8 text");
+    }
+    for (name, value) in &options.defines {
+        if !name.starts_with(|it: char| it.is_alphabetic() || it == '_') || name.contains(['=', '\n']) {
+            return invalid("macro name", name, "it must be a C identifier");
+        }
+        if value.contains('\n') {
+            return invalid("define", name, "its value must be one line");
+        }
+    }
+    let plain = |name: &&String| {
+        !name.is_empty() && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
+    };
+    if let Some(name) = options.headers.keys().find(|name| !plain(name)) {
+        return invalid("header name", name, "it must be a relative path without `.` or `..`");
+    }
+    match options.exports.iter().find(|it| it.trim().is_empty() || it.contains([';', '\n'])) {
+        Some(export) => invalid("export", export, "it must be a C++ name such as `scale<double>`"),
+        None => Ok(()),
+    }
+}
+
+/// A header or a folder of headers.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Place {
+    Memory(PathBuf),
+    Disk(PathBuf),
+}
+
+impl Place {
+    fn parent(&self) -> Option<Self> {
+        Some(match self {
+            Self::Memory(path) => Self::Memory(path.parent()?.into()),
+            Self::Disk(path) => Self::Disk(path.parent()?.into()),
+        })
+    }
+}
+
+struct Resolver<'a> {
+    memory: &'a BTreeMap<String, String>,
+    folders: Vec<&'a PathBuf>,
+    keys: HashMap<Place, String>,
+    pending: Vec<(String, Place)>,
+    computed: bool,
+}
+
+impl Resolver<'_> {
+    /// Points each include of `text` that can be found at its key, and queues that header.
+    fn rewrite(&mut self, text: &str, folder: Option<Place>) -> String {
+        if !text.contains("include") {
+            return text.to_owned();
+        }
+        let tokens = tokenize(text);
+        self.computed |= has_computed_include(&tokens);
+        let (mut rewritten, mut copied) = (String::new(), 0);
+        for operand in include_operands(&tokens) {
+            let rest = text[operand.offset..].lines().next().unwrap_or_default();
+            let (close, beside) = match rest.bytes().next() {
+                Some(b'"') => ('"', folder.as_ref()),
+                Some(b'<') => ('>', None),
+                _ => continue,
+            };
+            let Some((name, _)) = rest[1..].split_once(close) else { continue };
+            if let Some(place) = self.find(name, beside) {
+                rewritten += &text[copied..operand.offset];
+                rewritten += &format!("\"{}\"", self.key(place));
+                copied = operand.offset + name.len() + 2;
+            }
+        }
+        rewritten + &text[copied..]
+    }
+
+    fn find(&self, name: &str, beside: Option<&Place>) -> Option<Place> {
+        let in_memory = |folder: &Path| {
+            let wanted = without_dots(&folder.join(name));
+            self.memory.keys().find(|name| Path::new(name) == wanted).map(|name| Place::Memory(name.into()))
+        };
+        let on_disk = |folder: &Path| Some(folder.join(name)).filter(|path| path.is_file()).map(Place::Disk);
+        match beside {
+            Some(Place::Memory(folder)) => in_memory(folder).or_else(|| in_memory(Path::new(""))),
+            Some(Place::Disk(folder)) => in_memory(Path::new("")).or_else(|| on_disk(folder)),
+            None => in_memory(Path::new("")),
+        }
+        .or_else(|| self.folders.iter().find_map(|folder| on_disk(folder)))
+        .or_else(|| on_disk(Path::new("")).filter(|_| Path::new(name).is_absolute()))
+    }
+
+    /// One key for each file however it is reached, so that `#pragma once` holds and cycles end.
+    fn key(&mut self, place: Place) -> String {
+        let identity = match &place {
+            Place::Disk(path) => Place::Disk(path.canonicalize().unwrap_or_else(|_| path.clone())),
+            Place::Memory(_) => place.clone(),
+        };
+        let fresh = format!("kernsmith_header_{}.h", self.keys.len());
+        let queue = || {
+            self.pending.push((fresh.clone(), place));
+            fresh
+        };
+        self.keys.entry(identity).or_insert_with(queue).clone()
+    }
+}
+
+/// The first token after each `#include`.
+fn include_operands<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t Token<'a>> {
+    let is_include = |it: &&[Token]| it[0].starts_line && it[0].text == "#" && it[1].text == "include";
+    tokens.windows(3).filter(is_include).map(|it| &it[2]).filter(|operand| !operand.starts_line)
+}
+
+fn has_computed_include(tokens: &[Token]) -> bool {
+    include_operands(tokens).any(|operand| !operand.text.starts_with(['"', '<']))
+        || tokens.iter().any(|token| token.text == "__has_include")
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.pop() => {}
+            _ => plain.push(part),
+        }
+    }
+    plain
+}
