@@ -1,0 +1,61 @@
+// All that passes between a compiled module and whatever schedules its threads. abi.rs mirrors it.
+#pragma once
+
+namespace kernsmith {
+
+// Why a thread hands control back.
+enum class Op : u32 {
+    barrier,      // the whole block meets; gives the number of threads whose value is not zero
+    sync_warp,    // this and the following meet the lanes of `mask`
+    shuffle,      // gives the value of lane `source`
+    ballot,       // gives the lanes whose value is not zero
+    match,        // gives the lanes whose value equals the caller's
+    add,          // this and the next three fold the lanes' values
+    min,
+    bit_or,
+    bit_xor,
+    active_mask,  // gives the lanes that reach the same line together
+    pause,        // lets the other threads run
+    trap,         // ends the launch
+    assertion,    // ends the launch; `value` points to the text of the condition
+};
+
+// A line of the user's source. As a default argument it names the line of the call.
+struct Site {
+    const char* file;
+    u32 line;
+};
+#define KERNSMITH_SITE ::kernsmith::Site site = {__builtin_FILE(), __builtin_LINE()}
+
+struct Position {
+    uint3 block;
+    uint3 thread;
+};
+
+struct Request {
+    Op op;
+    u32 mask;
+    u64 value;
+    Site site;
+    u32 source;
+    u32 block_x;
+    uint3 thread;
+};
+
+// One OS thread's view of a launch.
+struct Launch {
+    void* const* args;
+    void* dynamic_shared;
+    uint3 grid;
+    uint3 block;
+    u64 (*wait)(const Launch*, const Request*);
+};
+
+struct KernelEntry {
+    // Runs every thread of `count` blocks along x, one after another. Once a thread has called `wait`, this
+    // returns as that thread ends, and the rest is left to the scheduler.
+    void (*run_blocks)(const Launch*, const uint3* first, u32 count);
+    void (*run_thread)(const Launch*, const Position*);
+};
+
+}  // namespace kernsmith

@@ -1,0 +1,14 @@
+// The __syncthreads family and the memory fences.
+#pragma once
+
+inline int __syncthreads_count(int predicate, KERNSMITH_SITE) {
+    return kernsmith::wait(kernsmith::Op::barrier, 0, predicate != 0, 0, site);
+}
+inline int __syncthreads_or(int predicate, KERNSMITH_SITE) { return __syncthreads_count(predicate, site) != 0; }
+inline int __syncthreads_and(int predicate, KERNSMITH_SITE) { return __syncthreads_count(!predicate, site) == 0; }
+inline void __syncthreads(KERNSMITH_SITE) { __syncthreads_count(0, site); }
+
+// A block never leaves its OS thread, so only the compiler could reorder what its threads see.
+inline void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+inline void __threadfence_system() { __threadfence(); }

@@ -1,0 +1,184 @@
+//! Compiles CUDA source for the CPU: preprocess, refuse, rewrite, add the entry points, compile.
+//!
+//! Preprocessing comes first so that the other steps see kernels that macros write, and not those that `#if` hides.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::compiler::{self, HostCompiler};
+use super::scratch::Scratch;
+use super::{headers, options, refuse, rewrite};
+use crate::artifact::{Artifact, GlobalInfo, KernelInfo};
+use crate::signature::{Param, probe};
+use crate::source::lexer::tokenize;
+use crate::source::{Unit, scan};
+use crate::{CompileError, Error, Result, Severity};
+
+const FLAGS: &[&str] = &[
+    "-std=c++17",
+    "-O3",
+    // Kernels read floats as float4 and shared bytes as anything.
+    "-fno-strict-aliasing",
+    // A GPU has neither errno nor floating-point exceptions. Without the second, g++ vectorises few guarded loads.
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    // NVRTC's default, --fmad=true.
+    "-ffp-contract=fast",
+    // With nothing else exported, no two modules share a variable, and g++ marks no symbol as never to be unloaded.
+    "-fvisibility=hidden",
+    // A large local array must hit the guard page of its stack, not the next stack.
+    "-fstack-clash-protection",
+    // Warn and forgive as NVRTC does.
+    "-Wunused-variable",
+    "-Wno-narrowing",
+    "-Wno-register",
+];
+
+const EXPORT: &str = r#"extern "C" __attribute__((visibility("default")))"#;
+
+pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> {
+    let build = Build::prepare(compiler, unit)?;
+    let (text, mut log) = build.preprocess()?;
+    let mut tokens = tokenize(&text);
+    refuse::check_tokens(unit, &text, &tokens)?;
+    tokens.retain(|token| !token.directive);
+
+    let found = scan::declarations(&text);
+    let mut kernels = unit.exports.clone();
+    // An overloaded name has no one address. Such a kernel is reached through an export.
+    let is_unique = |name: &&String| found.kernels.iter().filter(|other| other == name).count() == 1;
+    kernels.extend(found.kernels.iter().filter(is_unique).filter(|it| !unit.exports.contains(it)).cloned());
+    // One mention is our own declaration.
+    let prints = tokens.iter().filter(|token| token.text == "printf").count() > 1;
+
+    let mut host = rewrite::to_host(&text, &tokens) + "\n# 1 \"<entry points>\"\n";
+    for (index, name) in kernels.iter().enumerate().skip(unit.exports.len()) {
+        host += &kernel_entry(index, &format!("::{name}"));
+    }
+    for (index, name) in found.globals.iter().enumerate() {
+        host += &global_entry(kernels.len() + index, &format!("::{name}"));
+    }
+    let _ = writeln!(host, "{EXPORT} const bool kernsmith_prints = {prints};");
+
+    let (image, compile_log) = build.compile(&host)?;
+    log += &compile_log;
+    let kernel =
+        |(index, name)| Ok(KernelInfo { name, symbol: symbol(index), params: signature(&image, index)? });
+    let kernels: Vec<_> = kernels.into_iter().enumerate().map(kernel).collect::<Result<_>>()?;
+    let mut globals = Vec::new();
+    for (index, name) in (kernels.len()..).zip(found.globals) {
+        let pointer = signature(&image, index)?.pop();
+        globals.extend(pointer.map(|pointer| GlobalInfo { name, symbol: symbol(index), pointer }));
+    }
+    Ok(Artifact { image, log, kernels, globals })
+}
+
+/// The files and options of one compile.
+struct Build<'a> {
+    compiler: &'a HostCompiler,
+    unit: &'a Unit,
+    options: options::HostOptions,
+    scratch: Scratch,
+    built_in: PathBuf,
+    main: PathBuf,
+}
+
+impl<'a> Build<'a> {
+    fn prepare(compiler: &'a HostCompiler, unit: &'a Unit) -> Result<Self> {
+        let options = options::translate(&unit.options)?;
+        let scratch = Scratch::new(unit)?;
+        let built_in = headers::write(&scratch)?;
+        let (probe, line, text) = (probe::PRELUDE, unit.main.line_directive(), &unit.main.text);
+        // Exports go through the preprocessor, since they may name macros.
+        let mut main = format!("{probe}\n{line}{text}\n\n#line 1 \"<exports>\"\n");
+        main.extend(unit.exports.iter().enumerate().map(|(index, export)| kernel_entry(index, export)));
+        let main = scratch.write("main.cpp", main)?;
+        Ok(Self { compiler, unit, options, scratch, built_in, main })
+    }
+
+    /// A command that reads the source as the user wrote it.
+    fn on_source(&self) -> Command {
+        let mut command = self.compiler.native_command();
+        command.args(FLAGS).arg("-include").arg(self.built_in.join(headers::PRELUDE));
+        command.args(self.scratch.preprocessor_options(self.unit, Some(self.built_in.clone())));
+        command.args(&self.options.always).args(&self.options.preprocessor).arg(&self.main);
+        command
+    }
+
+    /// The preprocessed text and the log.
+    fn preprocess(&self) -> Result<(String, String)> {
+        let output = self.scratch.path("main.ii");
+        let log = compiler::run(self.on_source().args(["-E", "-o"]).arg(&output), &self.scratch, self.unit)?;
+        Ok((read_lossy(&output)?, log))
+    }
+
+    /// The library and the log.
+    fn compile(&self, host: &str) -> Result<(Vec<u8>, String)> {
+        let mut command = self.compiler.native_command();
+        command.args(FLAGS).arg(self.scratch.write("host.ii", host)?);
+        let result = compiler::link(&mut command, &self.options.always, &self.scratch, self.unit);
+        match result {
+            Ok((image, log)) => refuse::check_log(self.unit, &log).map(|()| (image, log)),
+            Err(Error::Compile(error)) => {
+                refuse::check_log(self.unit, &error.log)?;
+                Err(Error::Compile(self.with_true_columns(error)))
+            }
+            Err(other) => Err(other),
+        }
+    }
+
+    /// Preprocessing moves tokens within their lines, so ask for the same errors in the source itself.
+    fn with_true_columns(&self, error: Box<CompileError>) -> Box<CompileError> {
+        let lines = |error: &CompileError| -> Vec<_> {
+            let errors = error.diagnostics.iter().filter(|it| it.severity == Severity::Error);
+            errors.map(|it| it.location.as_ref().map(|place| place.line)).collect()
+        };
+        let mut command = self.on_source();
+        match compiler::run(
+            command.args(["-fsyntax-only", "-DKERNSMITH_SYNTAX_ONLY"]),
+            &self.scratch,
+            self.unit,
+        ) {
+            Err(Error::Compile(exact)) if lines(&exact) == lines(&error) => exact,
+            _ => error,
+        }
+    }
+}
+
+fn read_lossy(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).map_err(Error::io("read the compiler's output", path))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn symbol(index: usize) -> String {
+    format!("kernsmith_entry_{index}")
+}
+
+fn kernel_entry(index: usize, kernel: &str) -> String {
+    let value = format!("kernsmith::entry<{kernel}>({kernel})");
+    entry(index, "const kernsmith::KernelEntry", &value, &probe::kernel_type(kernel))
+}
+
+fn global_entry(index: usize, variable: &str) -> String {
+    entry(index, "const volatile void* const", &format!("&{variable}"), &probe::global_type(variable))
+}
+
+/// One line that exports `value` and instantiates `kernsmith_signature` with `description`.
+fn entry(index: usize, value_type: &str, value: &str, description: &str) -> String {
+    let symbol = symbol(index);
+    format!(
+        "{EXPORT} {value_type} {symbol} = {value}; template char kernsmith_signature<{index}, {description}>;\n"
+    )
+}
+
+/// Reads the mangled name of instance `index` of `kernsmith_signature` from the library's symbol table.
+fn signature(image: &[u8], index: usize) -> Result<Vec<Param>> {
+    let prefix = format!("_Z19kernsmith_signatureILi{index}E");
+    let start = memchr::memmem::find(image, prefix.as_bytes()).ok_or_else(|| Error::Backend {
+        call: "reading a kernel's signature",
+        reason: "the compiled library has no symbol table; remove `-s` from CXX".into(),
+    })?;
+    let name = image[start..].split(|&byte| byte == 0).next().unwrap_or_default();
+    probe::parse(&String::from_utf8_lossy(name))
+}
