@@ -37,9 +37,7 @@ pub enum Error {
     Signature { kernel: String, reason: String },
 
     /// A launch has too few or too many arguments.
-    #[error(
-        "`{kernel}` takes {expected} argument(s), but was given {given}\n  = note: it is `{kernel}{signature}`"
-    )]
+    #[error("`{kernel}` takes {expected} argument(s), but was given {given}\n  = note: it is `{signature}`")]
     ArgumentCount { kernel: String, signature: String, expected: usize, given: usize },
 
     /// An argument does not fit its parameter.

@@ -1,22 +1,47 @@
 //! Devices, buffers and type-checked CUDA modules, on an NVIDIA GPU or the CPU.
-#![allow(dead_code, unused_imports)]
+//!
+//! A [`Device`] compiles a [`Source`] to a [`Module`], whose [`Kernel`]s check their arguments at each launch.
+//! Most programs depend on the `kernsmith` crate, which re-exports this one and adds arrays.
 
 mod artifact;
+mod cache;
 mod cancel;
+mod compile;
 mod cpu;
+mod cuda;
+mod device;
 mod diagnostic;
 mod dtype;
 mod error;
+mod graph;
 mod grid;
+mod host;
+mod launch;
+mod memory;
+mod module;
 mod signature;
 mod source;
+mod stream;
+#[doc(hidden)]
+pub mod testing;
+pub mod toolchain;
 
+pub use bytemuck;
+pub use cache::{Cache, CacheUsage};
 pub use cancel::CancelToken;
+pub use compile::{Cubin, compile_for};
+pub use device::{Device, DeviceId, DeviceInfo, DeviceOptions};
 pub use diagnostic::{CompileError, Diagnostic, Location, Severity};
 pub use dtype::{DType, Element};
 pub use error::{ArgumentError, Error, Result};
+pub use graph::Graph;
 pub use grid::{Dim3, Grid};
 pub use half::{bf16, f16};
+pub use host::HostLibrary;
+pub use launch::{Arg, Args, DevicePtr, Elements, Kernel, Resources};
+pub use memory::{Buffer, Lender, Pinned};
+pub use module::{Global, Module};
 pub use num_complex::Complex;
-pub use signature::Param;
+pub use signature::{Param, Signature};
 pub use source::{CompileOptions, Source, Template};
+pub use stream::{Event, Stream};

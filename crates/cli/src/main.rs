@@ -1,0 +1,41 @@
+//! The `kernsmith` command. Each subcommand has a file, with its `Args` and a `run`.
+
+mod cache;
+mod doctor;
+mod options;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::options::Options;
+
+/// Writes kernels after the problem is known, and runs them on an NVIDIA GPU or the CPU.
+#[derive(Parser)]
+#[command(name = "kernsmith", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the devices and compilers found, and how to get what is missing
+    Doctor,
+    /// Show or empty the cache of compiled kernels
+    Cache(cache::Args),
+}
+
+/// Exits with 0 for success, 1 for bad input or a failed check, and 2 for wrong usage.
+fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    output::show_warnings();
+    let outcome = match command {
+        Command::Doctor => doctor::run(&options),
+        Command::Cache(args) => cache::run(args, &options),
+    };
+    outcome.map_or_else(|error| output::report(&error), |()| ExitCode::SUCCESS)
+}

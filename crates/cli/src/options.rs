@@ -1,0 +1,58 @@
+//! The options that every subcommand takes.
+
+use std::path::PathBuf;
+
+use kernsmith::{Device, DeviceId, DeviceOptions};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Options {
+    /// Where to run: auto, cpu, cuda or cuda:N
+    #[arg(long, global = true, env = "KERNSMITH_DEVICE", default_value = "auto", value_parser = parse_device)]
+    pub device: DeviceChoice,
+
+    /// CPU threads to use [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub threads: Option<u16>,
+
+    /// Print one JSON document on standard output, and nothing else
+    #[arg(long, global = true)]
+    pub json: bool,
+
+    /// Save the source of every kernel that is compiled in this folder
+    #[arg(long, global = true, value_name = "DIR")]
+    pub emit_source: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeviceChoice {
+    /// The subcommand takes the fastest for its job.
+    Auto,
+    Named(DeviceId),
+}
+
+fn parse_device(name: &str) -> Result<DeviceChoice, &'static str> {
+    match name {
+        "auto" | "" => Ok(DeviceChoice::Auto),
+        _ => name.parse().map(DeviceChoice::Named).map_err(|_| "expected auto, cpu, cuda or cuda:N"),
+    }
+}
+
+impl Options {
+    /// `--threads` and `--emit-source`, for a subcommand that chooses the device itself.
+    pub fn device_options(&self) -> DeviceOptions {
+        let options = DeviceOptions::new().threads(self.threads.map_or(0, usize::from));
+        match &self.emit_source {
+            Some(folder) => options.emit_source(folder),
+            None => options,
+        }
+    }
+
+    /// The named device, or under `auto` a GPU if one is ready.
+    pub fn open_device(&self) -> kernsmith::Result<Device> {
+        match self.device {
+            DeviceChoice::Auto => self.device_options().open_best(),
+            DeviceChoice::Named(id) => self.device_options().open(id),
+        }
+    }
+}

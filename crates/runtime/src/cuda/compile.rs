@@ -1,0 +1,277 @@
+//! Compiles a unit with NVRTC, and learns its kernels' names and signatures.
+//!
+//! NVRTC answers only about names that it is given before it compiles. We guess them from the tokens; if a
+//! guess is wrong or the code holds more, we read the true names from the PTX and compile again.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+use super::locate::Installation;
+use super::nvrtc::{Input, Nvrtc, Output, c_string};
+use crate::artifact::{Artifact, GlobalInfo, KernelInfo, file_identity};
+use crate::signature::probe;
+use crate::source::Unit;
+use crate::source::scan::Declarations;
+use crate::{Error, Result, Severity};
+
+/// The standard headers that NVRTC lacks, under each name that they answer to.
+const STANDARD_HEADERS: [(&[&str], &str); 6] = [
+    (&["stdint.h", "cstdint", "stddef.h", "cstddef"], include_str!("include/stdint.h")),
+    (&["limits.h", "climits", "float.h", "cfloat"], include_str!("include/limits.h")),
+    (&["math.h", "cmath"], include_str!("include/math.h")),
+    (&["type_traits"], include_str!("include/type_traits.h")),
+    (&["limits"], include_str!("include/numeric_limits.h")),
+    // What kernels use of these is built in.
+    (
+        &[
+            "assert.h",
+            "cassert",
+            "stdio.h",
+            "cstdio",
+            "stdlib.h",
+            "cstdlib",
+            "string.h",
+            "cstring",
+            "cuda.h",
+            "cuda_runtime.h",
+            "device_launch_parameters.h",
+        ],
+        "",
+    ),
+];
+
+/// An NVRTC that has been found, but perhaps not loaded.
+pub(crate) struct Compiler(Installation);
+
+impl Compiler {
+    /// Finds an NVRTC that can compile for `capability`, and whose cubins load in `driver` if one is given.
+    pub fn find(capability: u32, driver: Option<(u32, u32)>) -> Result<Self> {
+        static FOUND: Mutex<Vec<(u32, Installation)>> = Mutex::new(Vec::new());
+        // CUDA 13 dropped everything before Turing.
+        let newest = if capability < 75 { 12 } else { driver.map_or(u32::MAX, |(major, _)| major) };
+        let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, installation)) = found.iter().find(|(asked, _)| *asked == newest) {
+            return Ok(Self(installation.clone()));
+        }
+        let installation = Installation::find(newest)?;
+        found.push((newest, installation.clone()));
+        Ok(Self(installation))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0.library
+    }
+
+    /// The folder with `cuda_fp16.h`.
+    pub fn header_dir(&self) -> Option<&Path> {
+        self.0
+            .include_dirs
+            .iter()
+            .map(AsRef::<Path>::as_ref)
+            .find(|folder| folder.join("cuda_fp16.h").is_file())
+    }
+
+    pub fn version(&self) -> Result<(u32, u32)> {
+        Ok(Nvrtc::get(&self.0)?.version)
+    }
+
+    /// Everything but the unit that decides what [`compile`](Self::compile) returns.
+    pub fn identity(&self, arch: &str) -> String {
+        let folders: Vec<_> = self.0.include_dirs.iter().map(|folder| file_identity(folder)).collect();
+        let headers = STANDARD_HEADERS.map(|(_, text)| text).concat();
+        format!("nvrtc {} {folders:?} {arch} {headers}", file_identity(self.path()))
+    }
+
+    pub fn compile(&self, unit: &Unit, arch: &str) -> Result<Artifact> {
+        let nvrtc = Nvrtc::get(&self.0)?;
+        let input = self.input(nvrtc, unit, arch)?;
+        let attempt = |names: &Declarations| -> Result<Result<(Artifact, Declarations), String>> {
+            let kernels: Vec<_> = names.kernels.iter().chain(&unit.exports).collect();
+            match nvrtc.compile(&input, &expressions(&kernels, &names.globals))? {
+                Ok(output) => read_answers(output, &kernels, &names.globals).map(Ok),
+                Err(log) => Ok(Err(log)),
+            }
+        };
+        let mut names = unit.declarations();
+        names.kernels.retain(|name| !unit.exports.contains(name));
+        let mut result = attempt(&names)?;
+        if result.as_ref().is_err_and(|log| blames_a_name(unit, log)) {
+            names = Declarations::default();
+            result = attempt(&names)?;
+        }
+        let (artifact, missed) = result.map_err(|log| self.explain(nvrtc, unit, arch, &log))?;
+        if missed == Declarations::default() {
+            return Ok(artifact);
+        }
+        // Some of what the code holds cannot be named from outside, such as a kernel over a local type.
+        let known_globals = names.globals.len();
+        names.kernels.extend(missed.kernels);
+        names.globals.extend(missed.globals);
+        if let Ok((complete, _)) = attempt(&names)? {
+            return Ok(complete);
+        }
+        names.globals.truncate(known_globals);
+        Ok(attempt(&names)?.map_or(artifact, |(with_kernels, _)| with_kernels))
+    }
+
+    fn input(&self, nvrtc: &Nvrtc, unit: &Unit, arch: &str) -> Result<Input> {
+        let mut options = Vec::new();
+        let is_given = |prefixes: [&str; 2]| {
+            unit.options.iter().any(|it| prefixes.iter().any(|prefix| it.starts_with(prefix)))
+        };
+        if !is_given(["-arch", "--gpu-architecture"]) {
+            options.push(format!("--gpu-architecture={arch}"));
+        }
+        // NVRTC's own cache would duplicate ours, and starts the driver even where no GPU is wanted.
+        if nvrtc.version >= (12, 9) {
+            options.push("--no-cache".into());
+        }
+        let folders = unit.include_dirs.iter().chain(&self.0.include_dirs);
+        options.extend(folders.map(|folder| format!("--include-path={}", folder.display())));
+        options.extend(unit.options.iter().cloned());
+
+        let mut headers: HashMap<&str, String> = HashMap::new();
+        for (names, text) in STANDARD_HEADERS {
+            headers.extend(names.iter().map(|&name| (name, text.to_owned())));
+        }
+        headers
+            .extend(unit.headers.iter().map(|file| (&*file.key, file.line_directive() + &file.text + "\n")));
+        // NVRTC applies `-D` to its built-in header too, where a macro named like a parameter does harm.
+        let defines: String =
+            unit.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
+        let text = [probe::PRELUDE, &defines, &unit.main.line_directive(), &unit.main.text, "\n"].concat();
+        Ok(Input {
+            text: c_string(&text)?,
+            header_names: headers.keys().map(|name| c_string(name)).collect::<Result<_>>()?,
+            header_texts: headers.values().map(|text| c_string(text)).collect::<Result<_>>()?,
+            options: options.iter().map(|option| c_string(option)).collect::<Result<_>>()?,
+        })
+    }
+
+    fn explain(&self, nvrtc: &Nvrtc, unit: &Unit, arch: &str, log: &str) -> Error {
+        let (major, minor) = nvrtc.version;
+        if log.contains("invalid value for --gpu-architecture") {
+            let reason = format!("NVRTC {major}.{minor} at {} cannot compile for it", self.path().display());
+            return Error::InvalidOption { what: "architecture", value: arch.to_owned(), reason };
+        }
+        let lacks = |header| log.contains(&format!("open source file \"{header}"));
+        if ["cuda_fp16.h", "cuda_bf16.h", "cooperative_groups", "crt/", "nv/target", "cuda/std/"]
+            .into_iter()
+            .any(lacks)
+        {
+            let packages = match major {
+                12 => "nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12 nvidia-cuda-nvcc-cu12",
+                _ => "nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl",
+            };
+            return Error::Missing {
+                what: "one of CUDA's headers",
+                looked: vec![format!(
+                    "the folders beside {} ({})",
+                    self.path().display(),
+                    log.lines().next().unwrap_or(log)
+                )],
+                help: format!(
+                    "run `pip install {packages}`, or add a toolkit's `include` as an include folder"
+                ),
+            };
+        }
+        if blames_a_name(unit, log) && !unit.exports.is_empty() {
+            let reason = unit.diagnostics(log).into_iter().find(|it| it.severity == Severity::Error);
+            let reason = reason.map_or_else(|| log.to_owned(), |it| it.message);
+            return Error::InvalidOption { what: "export", value: unit.exports.join("`, `"), reason };
+        }
+        unit.compile_error(log)
+    }
+}
+
+/// Whether every error is in a name expression, which NVRTC compiles as a file of its own.
+fn blames_a_name(unit: &Unit, log: &str) -> bool {
+    let in_source = |it: &crate::Diagnostic| {
+        it.location.as_ref().is_some_and(|place| !place.file.starts_with("__nv_name_map"))
+    };
+    let diagnostics = unit.diagnostics(log);
+    let first_error = diagnostics.iter().find(|it| it.severity == Severity::Error);
+    log.contains("__nv_name_map") && !first_error.is_some_and(in_source)
+}
+
+/// An overloaded kernel is named with its parameters, `scale(float*, int)`, and addressed through a cast.
+fn address_of(kernel: &str) -> String {
+    match kernel.split_once('(').filter(|_| kernel.ends_with(')')) {
+        Some((name, parameters)) => format!("static_cast<void (*)({parameters}>(&{name})"),
+        None => format!("&{kernel}"),
+    }
+}
+
+/// For each kernel and then each global, its address and its probe.
+fn expressions(kernels: &[&String], globals: &[String]) -> Vec<String> {
+    let answer = |probe: String| format!("&kernsmith_probe::ks_answer<{probe}>");
+    let kernels =
+        kernels.iter().map(|name| address_of(name)).map(|it| [it.clone(), answer(probe::kernel_type(&it))]);
+    let globals = globals.iter().map(|name| [format!("&{name}"), answer(probe::global_type(name))]);
+    kernels.chain(globals).flatten().collect()
+}
+
+/// The artifact, and the names of what the code holds beyond those asked about.
+fn read_answers(output: Output, kernels: &[&String], globals: &[String]) -> Result<(Artifact, Declarations)> {
+    if output.cubin.is_empty() {
+        let reason =
+            "these options make NVRTC emit no machine code; name a real architecture such as sm_90".into();
+        return Err(Error::Unsupported { operation: "compile", reason });
+    }
+    let missed = unasked_names(&output.ptx, &output.lowered);
+    let mut artifact = Artifact { image: output.cubin, log: output.log, ..Artifact::default() };
+    let mut answers = output.lowered.chunks_exact(2);
+    for (&name, answer) in kernels.iter().zip(&mut answers) {
+        let (symbol, params) = (answer[0].clone(), probe::parse(&answer[1])?);
+        artifact.kernels.push(KernelInfo { name: name.clone(), symbol, params });
+    }
+    for (name, answer) in globals.iter().zip(answers) {
+        let global = |pointer| GlobalInfo { name: name.clone(), symbol: answer[0].clone(), pointer };
+        artifact.globals.extend(probe::parse(&answer[1])?.pop().map(global));
+    }
+    Ok((artifact, missed))
+}
+
+fn unasked_names(ptx: &str, asked: &[String]) -> Declarations {
+    let (mut entries, mut missed) = (Vec::new(), Declarations::default());
+    for line in ptx.lines().filter(|line| line.starts_with('.')) {
+        let mut words = line.split([' ', '\t', '(', '[', ';']).take_while(|&word| word != "=");
+        let Some(space) = words.find(|word| matches!(*word, ".entry" | ".global" | ".const")) else {
+            continue;
+        };
+        let symbol =
+            words.find(|word| word.starts_with(|it: char| it.is_alphabetic() || it == '_' || it == '$'));
+        let Some(symbol) = symbol.filter(|symbol| !asked.iter().any(|it| it == symbol)) else { continue };
+        let name = source_name(symbol, DemangleOptions::new().no_params());
+        if space == ".entry" {
+            entries.push((symbol, name));
+        } else if !symbol.starts_with("_ZZ") && !name.contains(['$', '{', '<']) && !name.contains("__") {
+            // What is left out are function-local statics, strings, and the compiler's and libraries' own.
+            missed.globals.push(name);
+        }
+    }
+    for (symbol, name) in &entries {
+        let overloaded = entries.iter().filter(|(_, other)| other == name).count() > 1;
+        missed.kernels.push(if overloaded {
+            source_name(symbol, DemangleOptions::new())
+        } else {
+            name.clone()
+        });
+    }
+    missed
+}
+
+fn source_name(symbol: &str, options: DemangleOptions) -> String {
+    // Without the prefix, a plain name such as `f` would be read as the code of a type.
+    let parsed = Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
+    let name = parsed.and_then(|it| it.demangle_with_options(&options.no_return_type()).ok());
+    let name = name.unwrap_or_else(|| symbol.to_owned()).replace("(anonymous namespace)::", "");
+    // NVRTC wraps names with internal linkage in a namespace that the source does not have.
+    name.strip_prefix("_INTERNAL_")
+        .and_then(|it| it.split_once("::"))
+        .map_or(&*name, |(_, name)| name)
+        .to_owned()
+}

@@ -1,0 +1,40 @@
+//! The CUDA back end: NVRTC compiles, the driver runs. Both are loaded when first needed.
+
+mod compile;
+mod context;
+mod driver;
+mod locate;
+mod memory;
+mod module;
+mod nvrtc;
+mod stream;
+
+pub(crate) use compile::Compiler;
+pub(crate) use context::{Context, describe, driver_version, gpu_count};
+pub(crate) use memory::{Allocation, PinnedAllocation, Users};
+pub(crate) use module::{Function, Module};
+pub(crate) use stream::{Event, Graph, Stream};
+
+/// Declares a table of C functions that `load` fills from a library. Each returns a status code.
+macro_rules! function_table {
+    ($(#[$doc:meta])* struct $table:ident { $(fn $name:ident($($parameter:ty),*);)* }) => {
+        $(#[$doc])*
+        #[allow(non_snake_case)]
+        pub(super) struct $table {
+            $(pub $name: unsafe extern "C" fn($($parameter),*) -> std::ffi::c_int,)*
+        }
+
+        impl $table {
+            /// The library is never unloaded. The error is the name of a function that it lacks.
+            ///
+            /// # Safety
+            /// `library` must be the one that these declarations describe.
+            unsafe fn load(library: libloading::Library) -> Result<Self, &'static str> {
+                let library = std::mem::ManuallyDrop::new(library);
+                // SAFETY: the caller vouches for the types, and the code stays mapped for good.
+                unsafe { Ok(Self { $($name: *library.get(stringify!($name)).map_err(|_| stringify!($name))?,)* }) }
+            }
+        }
+    };
+}
+use function_table;

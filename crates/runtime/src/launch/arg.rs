@@ -1,0 +1,296 @@
+//! What can be passed to a kernel.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use bytemuck::NoUninit;
+
+use super::number::Number;
+use crate::{Buffer, DType, Device, DeviceId, Element, cuda};
+
+/// One argument of a launch, with what the checks need to know about it.
+///
+/// Most arguments convert by themselves: scalars, `&array` and `&mut array`, host slices on the CPU, a
+/// [`DevicePtr`], and a [`Buffer`] of structs. The constructors here cover the rest, and callers such as
+/// interpreters that know types only at run time.
+pub struct Arg<'a>(pub(super) Kind<'a>);
+
+pub(super) enum Kind<'a> {
+    Pointer(Pointer<'a>),
+    Null,
+    Scalar(DType, [u8; 16]),
+    Number(Number),
+    Struct(&'a [u8]),
+}
+
+pub(super) struct Pointer<'a> {
+    pub address: u64,
+    /// `None` for memory of a CUDA context that is not a primary one.
+    pub device: Option<DeviceId>,
+    /// `None` for a bare buffer.
+    pub dtype: Option<DType>,
+    pub writable: bool,
+    pub contiguous: bool,
+    pub origin: Origin<'a>,
+}
+
+pub(super) enum Origin<'a> {
+    Buffer(&'a Buffer),
+    HostSlice,
+    Raw,
+    /// Memory that another library orders on its stream, and that library's note of our use.
+    #[cfg_attr(not(feature = "cudarc"), allow(dead_code))]
+    Foreign {
+        stream: Box<Option<cuda::Stream>>,
+        _guard: Box<dyn Guard + 'a>,
+    },
+}
+
+pub(super) trait Guard {}
+impl<T> Guard for T {}
+
+/// Where in a buffer an array's elements are, for [`Arg::elements`].
+#[derive(Clone, Copy, Debug)]
+pub struct Elements {
+    dtype: DType,
+    offset: usize,
+    contiguous: bool,
+}
+
+impl Elements {
+    /// Consecutive elements of `dtype`, from byte `offset`.
+    #[inline]
+    pub fn new(dtype: DType, offset: usize) -> Self {
+        Self { dtype, offset, contiguous: true }
+    }
+
+    /// Says whether the elements are consecutive and in row-major order. A launch refuses those that are not.
+    #[inline]
+    #[must_use]
+    pub fn contiguous(self, contiguous: bool) -> Self {
+        Self { contiguous, ..self }
+    }
+}
+
+impl<'a> Arg<'a> {
+    /// A `#[repr(C)]` struct or an array, passed by value. Its size must be that of the parameter.
+    pub fn by_value<T: NoUninit>(value: &'a T) -> Self {
+        Self::bytes(bytemuck::bytes_of(value))
+    }
+
+    /// The bytes of a struct that is passed by value.
+    pub fn bytes(bytes: &'a [u8]) -> Self {
+        Self(Kind::Struct(bytes))
+    }
+
+    /// A null pointer of any type.
+    pub fn null() -> Self {
+        Self(Kind::Null)
+    }
+
+    /// An integer that takes the parameter's type, and is an error if it does not fit.
+    pub fn integer(value: i128) -> Self {
+        Self(Kind::Number(Number::Integer(value)))
+    }
+
+    /// A real number that takes the parameter's type, and is an error if it overflows or loses a fraction.
+    pub fn real(value: f64) -> Self {
+        Self(Kind::Number(Number::Real(value)))
+    }
+
+    /// A complex number that takes the parameter's precision.
+    pub fn complex(re: f64, im: f64) -> Self {
+        Self(Kind::Number(Number::Complex(re, im)))
+    }
+
+    /// Elements of `buffer` that the kernel only reads.
+    #[inline]
+    pub fn elements(buffer: &'a Buffer, elements: Elements) -> Self {
+        Self::in_buffer(buffer, Some(elements), false)
+    }
+
+    /// Elements of `buffer` that the kernel may write.
+    #[inline]
+    pub fn elements_mut(buffer: &'a mut Buffer, elements: Elements) -> Self {
+        Self::in_buffer(buffer, Some(elements), true)
+    }
+
+    #[inline]
+    fn in_buffer(buffer: &'a Buffer, elements: Option<Elements>, writable: bool) -> Self {
+        Self(Kind::Pointer(Pointer {
+            address: buffer.address().wrapping_add(elements.map_or(0, |it| it.offset as u64)),
+            device: Some(buffer.device().id()),
+            dtype: elements.map(|it| it.dtype),
+            writable: writable && !buffer.is_read_only(),
+            contiguous: elements.is_none_or(|it| it.contiguous),
+            origin: Origin::Buffer(buffer),
+        }))
+    }
+
+    #[inline]
+    pub(super) fn typed<T: Element>(
+        address: u64,
+        device: Option<DeviceId>,
+        writable: bool,
+        origin: Origin<'a>,
+    ) -> Self {
+        Self(Kind::Pointer(Pointer {
+            address,
+            device,
+            dtype: Some(T::DTYPE),
+            writable,
+            contiguous: true,
+            origin,
+        }))
+    }
+}
+
+impl fmt::Debug for Arg<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Arg({})", super::check::describe(self))
+    }
+}
+
+impl<T: Element> From<T> for Arg<'_> {
+    #[inline]
+    fn from(value: T) -> Self {
+        let mut bytes = [0; 16];
+        bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
+        Self(Kind::Scalar(T::DTYPE, bytes))
+    }
+}
+
+/// A `size_t`.
+impl From<usize> for Arg<'_> {
+    #[inline]
+    fn from(value: usize) -> Self {
+        (value as u64).into()
+    }
+}
+
+impl<'a> From<&'a Buffer> for Arg<'a> {
+    fn from(buffer: &'a Buffer) -> Self {
+        Self::in_buffer(buffer, None, false)
+    }
+}
+
+impl<'a> From<&'a mut Buffer> for Arg<'a> {
+    fn from(buffer: &'a mut Buffer) -> Self {
+        Self::in_buffer(buffer, None, true)
+    }
+}
+
+impl<'a, T: Element> From<&'a [T]> for Arg<'a> {
+    fn from(slice: &'a [T]) -> Self {
+        Self::typed::<T>(
+            slice_address(slice.as_ptr(), slice.len()),
+            Some(DeviceId::Cpu),
+            false,
+            Origin::HostSlice,
+        )
+    }
+}
+
+impl<'a, T: Element> From<&'a mut [T]> for Arg<'a> {
+    fn from(slice: &'a mut [T]) -> Self {
+        Self::typed::<T>(
+            slice_address(slice.as_mut_ptr(), slice.len()),
+            Some(DeviceId::Cpu),
+            true,
+            Origin::HostSlice,
+        )
+    }
+}
+
+/// The dangling address of an empty slice would fail the alignment check of a vector type.
+fn slice_address<T>(pointer: *const T, len: usize) -> u64 {
+    if len == 0 { 0 } else { pointer as u64 }
+}
+
+impl<'a, T: Element> From<&'a Vec<T>> for Arg<'a> {
+    fn from(values: &'a Vec<T>) -> Self {
+        values.as_slice().into()
+    }
+}
+
+impl<'a, T: Element> From<&'a mut Vec<T>> for Arg<'a> {
+    fn from(values: &'a mut Vec<T>) -> Self {
+        values.as_mut_slice().into()
+    }
+}
+
+/// The address of elements of type `T` that another library owns on a device.
+///
+/// A launch checks its type, constness and device, but neither keeps the memory alive nor orders its use. For
+/// that, see [`Buffer::from_raw`].
+#[derive(Clone, Copy, Debug)]
+pub struct DevicePtr<T> {
+    address: u64,
+    device: DeviceId,
+    writable: bool,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> DevicePtr<T> {
+    /// A pointer that kernels may only read through.
+    pub fn new(device: &Device, address: u64) -> Self {
+        Self { address, device: device.id(), writable: false, element: PhantomData }
+    }
+
+    /// A pointer that kernels may also write through.
+    pub fn new_mut(device: &Device, address: u64) -> Self {
+        Self { writable: true, ..Self::new(device, address) }
+    }
+}
+
+impl<T: Element> From<DevicePtr<T>> for Arg<'_> {
+    fn from(pointer: DevicePtr<T>) -> Self {
+        Self::typed::<T>(pointer.address, Some(pointer.device), pointer.writable, Origin::Raw)
+    }
+}
+
+/// The arguments of a launch: a tuple of up to 24 things that convert to [`Arg`], or a list of `Arg`.
+pub trait Args<'a> {
+    /// The converted arguments.
+    fn into_args(self) -> impl AsRef<[Arg<'a>]>;
+}
+
+impl<'a> Args<'a> for &[Arg<'a>] {
+    fn into_args(self) -> impl AsRef<[Arg<'a>]> {
+        self
+    }
+}
+
+impl<'a> Args<'a> for Vec<Arg<'a>> {
+    fn into_args(self) -> impl AsRef<[Arg<'a>]> {
+        self
+    }
+}
+
+impl<'a, const N: usize> Args<'a> for [Arg<'a>; N] {
+    fn into_args(self) -> impl AsRef<[Arg<'a>]> {
+        self
+    }
+}
+
+macro_rules! tuples {
+    () => {
+        impl<'a> Args<'a> for () {
+            fn into_args(self) -> impl AsRef<[Arg<'a>]> {
+                []
+            }
+        }
+    };
+    ($first:ident $($rest:ident)*) => {
+        impl<'a, $first: Into<Arg<'a>>, $($rest: Into<Arg<'a>>),*> Args<'a> for ($first, $($rest,)*) {
+            #[inline]
+            #[allow(non_snake_case)]
+            fn into_args(self) -> impl AsRef<[Arg<'a>]> {
+                let ($first, $($rest,)*) = self;
+                [$first.into(), $($rest.into()),*]
+            }
+        }
+        tuples!($($rest)*);
+    };
+}
+tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X);

@@ -1,0 +1,244 @@
+//! A kernel and its checked launch.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+
+use super::Packed;
+use super::arg::{Arg, Args, Kind, Origin};
+use super::check::{Misfit, Slot};
+use crate::graph::Step;
+use crate::{ArgumentError, Device, Dim3, Error, Grid, Module, Result, Signature, Stream, cpu, cuda};
+
+/// CUDA's limits, the same on every GPU since Kepler. The CPU keeps them too.
+const MAX_BLOCKS: Dim3 = Dim3 { x: i32::MAX as u32, y: 65535, z: 65535 };
+const MAX_THREADS: Dim3 = Dim3 { x: 1024, y: 1024, z: 64 };
+
+/// A `__global__` function of a [`Module`]. Clones are cheap.
+#[derive(Clone)]
+pub struct Kernel(Arc<Shared>);
+
+struct Shared {
+    function: Function,
+    module: Module,
+    signature: Signature,
+    slots: Vec<Slot>,
+    max_threads: u32,
+    max_shared_bytes: usize,
+}
+
+pub(crate) enum Function {
+    Cpu(cpu::Function),
+    Cuda(cuda::Function),
+}
+
+/// What a kernel uses of a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// Registers for each thread.
+    pub registers: u32,
+    /// The size of its `__shared__` variables.
+    pub static_shared_bytes: usize,
+    /// Local memory for each thread, which holds spilled registers and indexed arrays.
+    pub local_bytes: usize,
+    /// The largest block that its registers and launch bounds allow.
+    pub max_threads: u32,
+}
+
+impl Kernel {
+    pub(crate) fn new(module: Module, signature: Signature, function: Function) -> Self {
+        let (max_threads, static_shared) = match &function {
+            Function::Cpu(_) => (MAX_THREADS.x, 0),
+            Function::Cuda(function) => {
+                (function.resources.max_threads, function.resources.static_shared_bytes)
+            }
+        };
+        let max_shared_bytes = module.device().info().max_shared_bytes.saturating_sub(static_shared);
+        let slots = Slot::lay_out(signature.params());
+        Self(Arc::new(Shared { function, module, signature, slots, max_threads, max_shared_bytes }))
+    }
+
+    /// Its name and parameter types, as the compiler reported them.
+    pub fn signature(&self) -> &Signature {
+        &self.0.signature
+    }
+
+    /// The module that it is part of.
+    pub fn module(&self) -> &Module {
+        &self.0.module
+    }
+
+    /// The device that it runs on.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        self.0.module.device()
+    }
+
+    /// Its registers and memory, or `None` on the CPU.
+    pub fn resources(&self) -> Option<Resources> {
+        self.on_gpu().map(|function| function.resources)
+    }
+
+    /// The `CUfunction`, valid while this kernel lives, or `None` on the CPU.
+    pub fn as_raw(&self) -> Option<*mut c_void> {
+        self.on_gpu().map(|function| function.handle.0)
+    }
+
+    /// How many blocks of this shape one multiprocessor runs at once. On the CPU, each thread runs one.
+    pub fn occupancy(&self, threads: u32, shared_bytes: usize) -> Result<u32> {
+        self.check_shape(Grid::new(1, threads).shared(shared_bytes))?;
+        self.on_gpu().map_or(Ok(1), |function| function.blocks_per_multiprocessor(threads, shared_bytes))
+    }
+
+    /// Checks `args` against the kernel's signature, and queues it on the device's [current stream](Device::stream).
+    ///
+    /// The count, element types, constness, scalar types, struct sizes, alignment and device of the arguments are
+    /// checked, and so is `grid`. On a GPU this returns before the kernel has run, and a fault in it is reported
+    /// by a later call. The arrays may be dropped or used on other streams at once.
+    ///
+    /// # Safety
+    /// Types cannot prove a kernel's indexing. With this grid and these arguments it must
+    /// - access only the elements of its arguments, its globals and the shared memory that it was given,
+    /// - have no data race, and not write through a pointer to const,
+    /// - store only 0 or 1 in a host slice of `bool`.
+    ///
+    /// Memory behind a [`DevicePtr`](crate::DevicePtr) or a pointer inside a struct must stay valid until the kernel
+    /// ends, and no other thread may read or write a global that the kernel uses meanwhile.
+    #[inline]
+    pub unsafe fn launch<'a>(&self, grid: Grid, args: impl Args<'a>) -> Result<()> {
+        let args = args.into_args();
+        // SAFETY: the caller's duty.
+        self.device().with_stream(|stream| unsafe { self.submit(stream, grid, args.as_ref()) })
+    }
+
+    /// Like [`launch`](Self::launch), on `stream`.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[inline]
+    pub unsafe fn launch_on<'a>(&self, stream: &Stream, grid: Grid, args: impl Args<'a>) -> Result<()> {
+        stream.expect_device("launch a kernel", self.device().id())?;
+        // SAFETY: the caller's duty.
+        unsafe { self.submit(stream, grid, args.into_args().as_ref()) }
+    }
+
+    /// The one path of every launch.
+    unsafe fn submit(&self, stream: &Stream, grid: Grid, args: &[Arg]) -> Result<()> {
+        let mut packed = Packed::zeroed(&self.0.slots);
+        self.pack(args, &mut packed)?;
+        self.check_shape(grid)?;
+        if grid.blocks.count() == 0 {
+            return Ok(());
+        }
+        let pointers = args.iter().zip(&self.0.slots).filter_map(|(arg, slot)| match &arg.0 {
+            Kind::Pointer(pointer) => Some((&pointer.origin, slot.param.is_output())),
+            _ => None,
+        });
+        if let Some(recorder) = stream.recorder() {
+            let step = Step::Launch { kernel: self.clone(), grid, args: Box::new(packed) };
+            let accesses = pointers.filter_map(|(origin, writes)| match origin {
+                Origin::Buffer(buffer) => Some(Ok((buffer.memory(), writes))),
+                Origin::Raw => None,
+                Origin::HostSlice | Origin::Foreign { .. } => Some(Err(crate::graph::borrowed_slice())),
+            });
+            return recorder.push(step, &accesses.collect::<Result<Vec<_>>>()?);
+        }
+        let queue = stream.queue().map(AsRef::as_ref);
+        let mut lenders = Vec::new();
+        for (origin, writes) in pointers {
+            match origin {
+                Origin::Buffer(buffer) => buffer.memory().admit(stream, writes)?,
+                Origin::Foreign { stream, .. } => {
+                    lenders.extend(queue.zip((**stream).as_ref()).filter(|(ours, theirs)| !ours.is(theirs)));
+                }
+                Origin::HostSlice | Origin::Raw => {}
+            }
+        }
+        lenders.iter().try_for_each(|(ours, theirs)| ours.follow(theirs))?;
+        // SAFETY: the arguments match the signature, and the caller vouches for the kernel.
+        unsafe { self.run(queue, grid, &packed) }?;
+        lenders.iter().try_for_each(|(ours, theirs)| theirs.follow(ours))
+    }
+
+    /// # Safety
+    /// `grid` and `args` must have passed the checks, `queue` must be of this device, and the kernel must be safe.
+    #[inline]
+    pub(crate) unsafe fn run(&self, queue: Option<&cuda::Stream>, grid: Grid, args: &Packed) -> Result<()> {
+        let pointers = args.pointers(&self.0.slots);
+        // SAFETY: the caller's duty.
+        unsafe {
+            match (&self.0.function, queue) {
+                (Function::Cuda(function), Some(queue)) => function.launch(queue, grid, &pointers),
+                (Function::Cpu(function), _) => function.launch(
+                    self.device().pool(),
+                    grid.blocks,
+                    grid.threads,
+                    grid.shared_bytes,
+                    &pointers,
+                ),
+                (Function::Cuda(_), None) => unreachable!("every stream of a GPU has a queue"),
+            }
+        }
+    }
+
+    #[inline]
+    fn pack(&self, args: &[Arg], packed: &mut Packed) -> Result<()> {
+        let (slots, device) = (&self.0.slots, self.device().id());
+        if args.len() != slots.len() {
+            let (kernel, signature) = (self.signature().name().to_owned(), self.signature().to_string());
+            return Err(Error::ArgumentCount { kernel, signature, expected: slots.len(), given: args.len() });
+        }
+        for (index, (arg, slot)) in args.iter().zip(slots).enumerate() {
+            slot.fill(arg, device, packed.slot_mut(slot))
+                .map_err(|misfit| self.misfit(index, arg, misfit))?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn misfit(&self, index: usize, arg: &Arg, misfit: Misfit) -> Error {
+        let kernel = self.signature().name().to_owned();
+        let [given, expected, help] = self.0.slots[index].explain(arg, self.device().id(), misfit);
+        let location = self.0.module.compiled().unit.parameter_location(&kernel, index);
+        Error::Argument(Box::new(ArgumentError { kernel, index, given, expected, location, help }))
+    }
+
+    #[inline]
+    fn check_shape(&self, Grid { blocks, threads, shared_bytes }: Grid) -> Result<()> {
+        let exceeds = |dim: Dim3, limit: Dim3| dim.x > limit.x || dim.y > limit.y || dim.z > limit.z;
+        let Shared { max_threads, max_shared_bytes, .. } = *self.0;
+        let reason = if exceeds(blocks, MAX_BLOCKS) {
+            format!("a grid of {blocks} blocks is past the limit of {MAX_BLOCKS}")
+        } else if threads.count() == 0 {
+            format!("a block of {threads} has no threads")
+        } else if threads.count() > max_threads.into() {
+            let cause =
+                if max_threads < MAX_THREADS.x { ", set by its registers or launch bounds" } else { "" };
+            format!(
+                "a block of {threads} has {} threads, past the limit of {max_threads}{cause}",
+                threads.count()
+            )
+        } else if exceeds(threads, MAX_THREADS) {
+            format!("a block of {threads} threads is past the limit of {MAX_THREADS}")
+        } else if shared_bytes > max_shared_bytes {
+            format!("{shared_bytes} bytes of dynamic shared memory are past the limit of {max_shared_bytes}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::LaunchShape { kernel: self.signature().name().to_owned(), reason })
+    }
+
+    fn on_gpu(&self) -> Option<&cuda::Function> {
+        match &self.0.function {
+            Function::Cpu(_) => None,
+            Function::Cuda(function) => Some(function),
+        }
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({} on {})", self.signature(), self.device().id())
+    }
+}
