@@ -1,7 +1,10 @@
 //! The `kernsmith` command. Each subcommand has a file, with its `Args` and a `run`.
 
+mod attractors;
 mod cache;
 mod doctor;
+mod figures;
+mod interrupt;
 mod options;
 mod output;
 
@@ -23,6 +26,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find every attractor of a network model, with its exact basin
+    Attractors(attractors::Args),
     /// Show the devices and compilers found, and how to get what is missing
     Doctor,
     /// Show or empty the cache of compiled kernels
@@ -34,6 +39,7 @@ fn main() -> ExitCode {
     let Cli { command, options } = Cli::parse();
     output::show_warnings();
     let outcome = match command {
+        Command::Attractors(args) => attractors::run(args, &options),
         Command::Doctor => doctor::run(&options),
         Command::Cache(args) => cache::run(args, &options),
     };

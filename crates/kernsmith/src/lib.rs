@@ -23,4 +23,7 @@
 //! default, lets kernels take cudarc's slices and run on its streams.
 
 pub use kernsmith_array::*;
+#[cfg(feature = "attractors")]
+#[doc(inline)]
+pub use kernsmith_attractors as attractors;
 pub use kernsmith_runtime::*;

@@ -1,0 +1,202 @@
+//! What can go wrong in reading a model or searching it.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::limits;
+
+/// The result of reading or searching a model.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a model could not be read or searched.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The model file could not be read.
+    #[error("cannot read {}: {cause}", path.display())]
+    #[non_exhaustive]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What the operating system said.
+        cause: std::io::Error,
+    },
+    /// The model's text is wrong.
+    #[error("{0}")]
+    Syntax(Box<SyntaxError>),
+    /// A name is not one of the model's variables.
+    #[error("{model} has no variable `{name}`{}", suggestion(nearest.as_deref()))]
+    #[non_exhaustive]
+    UnknownVariable {
+        /// The model's file or name.
+        model: String,
+        /// The name that was asked for.
+        name: String,
+        /// The variable whose name is most like it.
+        nearest: Option<String>,
+    },
+    /// A variable was given a level that it does not have.
+    #[error("level {level} is out of range: `{name}` in {model} has the levels 0 to {top}")]
+    #[non_exhaustive]
+    LevelOutOfRange {
+        /// The model's file or name.
+        model: String,
+        /// The variable.
+        name: String,
+        /// The level that was asked for.
+        level: u32,
+        /// The variable's highest level.
+        top: u8,
+    },
+    /// The model cannot have the number of levels that was asked for.
+    #[error("{model} cannot have {levels} levels: {reason}")]
+    #[non_exhaustive]
+    Levels {
+        /// The model's file or name.
+        model: String,
+        /// The number that was asked for.
+        levels: u32,
+        /// Why it does not apply.
+        reason: String,
+    },
+    /// The job is past one of the stated limits.
+    #[error("{excess}\n  = help: {help}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// What is too large, and the limit.
+        excess: String,
+        /// How to get under the limit.
+        help: &'static str,
+    },
+    /// The search was stopped through its cancel token.
+    #[error("the search was cancelled")]
+    Cancelled,
+    /// The basins do not add up to the number of states, so the result was withheld.
+    #[error(
+        "the basins add up to {counted}, but the model has {states} states; \
+         this is a fault in kernsmith or the hardware, and the result was withheld"
+    )]
+    #[non_exhaustive]
+    Miscount {
+        /// The sum of the basins.
+        counted: num_bigint::BigUint,
+        /// The number of states.
+        states: num_bigint::BigUint,
+    },
+    /// The kernel could not be compiled or run.
+    #[error(transparent)]
+    Runtime(#[from] kernsmith_runtime::Error),
+}
+
+pub(crate) const FIX_SOME: &str = "pin some variables with `--fix NAME=LEVEL`, inputs first";
+
+impl Error {
+    pub(crate) fn too_many_attractors() -> Self {
+        let excess = format!("the model has more than {} attractors, which is the limit", limits::ATTRACTORS);
+        Self::TooLarge { excess, help: FIX_SOME }
+    }
+
+    pub(crate) fn cycles_too_long() -> Self {
+        let excess =
+            format!("the model's cycles hold more than {} states, which is the limit", limits::CYCLE_STATES);
+        Self::TooLarge { excess, help: FIX_SOME }
+    }
+}
+
+pub(crate) fn suggestion(nearest: Option<&str>) -> String {
+    nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+}
+
+/// A mistake at one place in a model's text. It prints with the line quoted.
+#[derive(Debug)]
+pub struct SyntaxError {
+    line: usize,
+    column: usize,
+    cause: String,
+    rendered: String,
+}
+
+impl SyntaxError {
+    /// `text` has `\n` line ends. `earlier` labels a second place that explains the first.
+    pub(crate) fn new(
+        origin: &str,
+        text: &str,
+        span: Range<usize>,
+        cause: String,
+        earlier: Option<(Range<usize>, &str)>,
+    ) -> Self {
+        let quoted = Quote::of(text, span);
+        let (line, column) = (quoted.line, quoted.column);
+        let title = format!("{origin}:{line}:{column}: {cause}");
+        let earlier = earlier.map(|(span, label)| (Quote::of(text, span), label));
+        let mistake = quoted.snippet(AnnotationKind::Primary, None);
+        let mut report = vec![Level::ERROR.no_name().primary_title(title).element(mistake)];
+        report.extend(earlier.iter().map(|(quote, label)| {
+            Group::with_level(Level::NOTE).element(quote.snippet(AnnotationKind::Context, Some(label)))
+        }));
+        let rendered = Renderer::plain().render(&report);
+        Self { line, column, cause, rendered }
+    }
+
+    /// The line of the mistake, counting from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    /// The column of the mistake in characters, counting from 1.
+    pub fn column(&self) -> usize {
+        self.column
+    }
+
+    /// What is wrong, without the place.
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+}
+
+impl fmt::Display for SyntaxError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.rendered)
+    }
+}
+
+/// The neighbourhood of a span in its line. Real lines reach a megabyte, so they are cut first.
+struct Quote {
+    line: usize,
+    column: usize,
+    excerpt: String,
+    span: Range<usize>,
+}
+
+impl Quote {
+    const REACH: usize = 50;
+
+    fn of(text: &str, span: Range<usize>) -> Self {
+        let (before, after) = text.split_at(span.start);
+        let head = before.rsplit('\n').next().unwrap_or_default();
+        let tail = after.split('\n').next().unwrap_or_default();
+        let from = head.char_indices().nth_back(Self::REACH).map_or(0, |(at, _)| at);
+        let to = tail.char_indices().nth(Self::REACH).map_or(tail.len(), |(at, _)| at);
+        let ellipsis = |cut: bool| if cut { "..." } else { "" };
+        let lead = format!("{}{}", ellipsis(from > 0), &head[from..]);
+        Self {
+            line: before.matches('\n').count() + 1,
+            column: head.chars().count() + 1,
+            span: lead.len()..lead.len() + span.len().min(to),
+            excerpt: format!("{lead}{}{}", &tail[..to], ellipsis(to < tail.len())),
+        }
+    }
+
+    fn snippet<'a>(
+        &'a self,
+        kind: AnnotationKind,
+        label: Option<&'a str>,
+    ) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
+        Snippet::source(&self.excerpt)
+            .line_start(self.line)
+            .annotation(kind.span(self.span.clone()).label(label))
+    }
+}

@@ -1,0 +1,85 @@
+//! Reading model files.
+
+mod boolnet;
+mod draft;
+mod infix;
+mod rules;
+mod text;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::model::Model;
+use text::Text;
+
+/// Settings for reading a model, beyond what its file says.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    levels: Option<u32>,
+}
+
+impl ReadOptions {
+    /// Takes everything from the file.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives every variable of a rules file this many levels, 2 to 64, whatever the file says.
+    #[must_use]
+    pub fn levels(mut self, levels: u32) -> Self {
+        self.levels = Some(levels);
+        self
+    }
+
+    /// Reads a rules or BoolNet file, telling the two apart by their content.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Model> {
+        let path = path.as_ref();
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
+        self.decode(&path.display().to_string(), &bytes)
+    }
+
+    /// Reads a model from the text of a rules or BoolNet file.
+    pub fn parse(&self, text: &str) -> Result<Model> {
+        self.decode("<model>", text.as_bytes())
+    }
+
+    fn decode(&self, origin: &str, bytes: &[u8]) -> Result<Model> {
+        if bytes.len() as u64 > limits::FILE_BYTES {
+            return Err(Error::TooLarge {
+                excess: format!(
+                    "{origin} is larger than {} MiB, which is the limit",
+                    limits::FILE_BYTES >> 20
+                ),
+                help: "check that this is the model file",
+            });
+        }
+        // Bytes that are not UTF-8 become U+FFFD, which is harmless in a comment and an error elsewhere.
+        let content = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+        let text = Text::new(origin, &content);
+        let Some(first) = text.lines().next() else {
+            return Err(text.error(&content[..0], "the file is empty: it has no rules"));
+        };
+        if first.starts_with('<') {
+            return Err(text.error(&first[..1], "this is XML; export the model in BoolNet's format (.bnet)"));
+        }
+        let boolean = match first.chars().find(|c| matches!(c, '=' | ':' | ',')) {
+            Some(separator) => separator == ',',
+            None => return Err(text.error(first, "expected `name = expression` or `name, expression`")),
+        };
+        let refuse = |levels, reason| Err(Error::Levels { model: origin.to_owned(), levels, reason });
+        match self.levels {
+            None | Some(2) if boolean => boolnet::read(&text),
+            Some(levels) if boolean => refuse(levels, "a BoolNet model has 2".to_owned()),
+            Some(levels) if !(2..=limits::LEVELS).contains(&levels) => {
+                refuse(levels, format!("the number must be from 2 to {}", limits::LEVELS))
+            }
+            levels => rules::read(&text, levels.map(|levels| levels as u8)),
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The sizes past which a model is refused rather than left to exhaust memory or time.
+
+/// Bytes in a model file.
+pub(crate) const FILE_BYTES: u64 = 32 << 20;
+/// Variables in a model, inputs included.
+pub(crate) const VARIABLES: usize = 20_000;
+/// Levels of one variable.
+pub(crate) const LEVELS: u32 = 64;
+/// Gates in the circuit of one rule, and of the whole model.
+pub(crate) const GATES: usize = 4 << 20;
+/// Bits in a packed state. The 64th marks a hash table's slot as taken.
+pub(crate) const KEY_BITS: u32 = 63;
+/// States that the `table` method holds, at four bytes each.
+pub(crate) const TABLE_STATES: u64 = 1 << 30;
+/// Attractors in one result.
+pub(crate) const ATTRACTORS: usize = 1 << 20;
+/// States on all the cycles of one result.
+pub(crate) const CYCLE_STATES: u64 = 1 << 24;
+/// Steps for which the `sweep` method follows one state before it gives up.
+pub(crate) const WALK_STEPS: u64 = 1 << 26;

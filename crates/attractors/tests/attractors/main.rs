@@ -1,0 +1,7 @@
+//! The attractors crate, tested through its public interface.
+
+mod corpus;
+mod formats;
+mod reference;
+mod routes;
+mod searches;

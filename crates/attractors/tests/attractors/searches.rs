@@ -1,0 +1,158 @@
+//! The methods against a plain evaluator, and against models whose answers are known by construction.
+
+use kernsmith_attractors::{Error, Method, Model, Search};
+use kernsmith_runtime::CancelToken;
+
+use crate::reference::RandomModel;
+use crate::routes::{Route, answer_of};
+
+fn agree_with_the_reference(routes: &[Route], seed: u64, levels: u32, states: u64) {
+    let random = RandomModel::new(seed, levels, states);
+    let (model, expected) = (random.model(), random.answer());
+    for route in routes {
+        let found = answer_of(&route.search(&model).unwrap());
+        assert!(found == expected, "{route:?}, seed {seed}:\n{}", random.text());
+    }
+}
+
+#[test]
+fn the_table_agrees_with_the_reference() {
+    for seed in 0..300 {
+        let levels = [2, 2, 2, 3, 3, 4, 5, 6, 7, 11, 16, 17][seed as usize % 12];
+        agree_with_the_reference(&[Route::Table], seed, levels, 17 << (seed % 7));
+    }
+    agree_with_the_reference(&[Route::Table], 0, 64, 4096);
+    agree_with_the_reference(&[Route::Table], 1, 2, 1 << 16);
+}
+
+#[test]
+fn both_sweeps_agree_with_the_reference() {
+    let sizes = [
+        (2, 2),
+        (2, 32),
+        (3, 27),
+        (2, 512),
+        (3, 3000),
+        (2, 1 << 13),
+        (4, 1 << 12),
+        (5, 16_000),
+        (7, 2401),
+        (16, 4096),
+        (3, 60_000),
+        (2, 1 << 16),
+    ];
+    for (seed, (levels, states)) in (1000..).zip(sizes) {
+        agree_with_the_reference(&[Route::CpuSweep, Route::GpuSweep], seed, levels, states);
+    }
+}
+
+/// Too large for the reference, but large enough to have outer variables.
+#[test]
+fn both_sweeps_agree_with_the_table_on_larger_models() {
+    for (seed, levels) in (2000..).zip([2, 2, 3, 3, 4, 5]) {
+        let model = RandomModel::new(seed, levels, 1 << 23).model();
+        let expected = answer_of(&Route::Table.search(&model).unwrap());
+        for route in [Route::CpuSweep, Route::GpuSweep] {
+            assert!(answer_of(&route.search(&model).unwrap()) == expected, "{route:?}, seed {seed}");
+        }
+    }
+}
+
+fn boolnet(variables: usize, rule: impl Fn(usize) -> String) -> Model {
+    Model::parse(&(0..variables).map(|index| format!("g{index}, {}\n", rule(index))).collect::<String>())
+        .unwrap()
+}
+
+fn all_below(count: usize) -> String {
+    (0..count).fold("1".to_owned(), |all, index| format!("{all} & g{index}"))
+}
+
+fn counter_bit(index: usize) -> String {
+    format!("g{index} & !({0}) | !g{index} & {0}", all_below(index))
+}
+
+#[test]
+fn a_basin_of_one_state_is_found() {
+    let model = boolnet(22, |_| all_below(22));
+    for route in Route::ALL {
+        let expected = [((1 << 22) - 1, vec![vec![0; 22]]), (1, vec![vec![1; 22]])];
+        assert_eq!(answer_of(&route.search(&model).unwrap()), expected, "{route:?}");
+    }
+}
+
+#[test]
+fn over_a_hundred_thousand_attractors_are_told_apart() {
+    let model = boolnet(20, |index| format!("g{}", index % 17));
+    for route in Route::ALL {
+        let found = answer_of(&route.search(&model).unwrap());
+        let fixed_point =
+            |number: usize| (0..20).map(|index| (number >> (16 - index % 17) & 1) as u8).collect();
+        assert!(found.into_iter().eq((0..1 << 17).map(|number| (8, vec![fixed_point(number)]))), "{route:?}");
+    }
+}
+
+#[test]
+fn long_cycles_and_long_transients_are_followed() {
+    let wrapping = boolnet(15, counter_bit);
+    let saturating = boolnet(16, |index| format!("{} | {}", counter_bit(index), all_below(16)));
+    for route in Route::ALL {
+        let counted =
+            (0..1 << 15).map(|count: u32| (0..15).map(|bit| (count >> bit & 1) as u8).collect()).collect();
+        assert!(answer_of(&route.search(&wrapping).unwrap()) == [(1 << 15, counted)], "{route:?}");
+        assert_eq!(
+            answer_of(&route.search(&saturating).unwrap()),
+            [(1 << 16, vec![vec![1; 16]])],
+            "{route:?}"
+        );
+    }
+    assert_eq!(Search::new(&saturating).run().unwrap().method(), Method::Table);
+}
+
+#[test]
+fn a_model_with_nothing_left_to_vary_has_one_attractor() {
+    let mut model = Model::parse("a = 1\nb = a + 1").unwrap();
+    for states in [9, 3, 1] {
+        for route in Route::ALL {
+            assert_eq!(answer_of(&route.search(&model).unwrap()), [(states, vec![vec![1, 2]])], "{route:?}");
+        }
+        model.fix(if states == 9 { "a" } else { "b" }, if states == 9 { 1 } else { 2 }).unwrap();
+    }
+}
+
+#[test]
+fn jobs_past_a_limit_are_refused() {
+    let refusal = |model: &Model, method| match Search::new(model).method(method).run() {
+        Err(error @ Error::TooLarge { .. }) => error.to_string(),
+        other => panic!("{:?}", other.map(|landscape| landscape.attractors().len())),
+    };
+    assert!(refusal(&boolnet(31, |_| "0".into()), Method::Table).contains("at most 2^30"));
+    assert!(refusal(&boolnet(64, |_| "0".into()), Method::Sweep).contains("at most 63"));
+    assert!(
+        refusal(&boolnet(21, |index| format!("in{index}")), Method::Auto)
+            .contains("21 variables keep their level")
+    );
+    let many_fixed_points = boolnet(22, |index| format!("g{index} & !({})", all_below(22)));
+    for method in [Method::Table, Method::Sweep] {
+        assert!(refusal(&many_fixed_points, method).contains("more than 1048576 attractors"));
+    }
+}
+
+#[test]
+fn progress_rises_to_the_total_and_cancelling_stops_the_search() {
+    for (method, variables, endless) in [(Method::Table, 22, 26), (Method::Sweep, 26, 60)] {
+        let chain = |variables| boolnet(variables, |index| format!("g{} & g{}", index / 2, index / 3));
+        let mut reports = Vec::new();
+        Search::new(&chain(variables))
+            .method(method)
+            .on_progress(|now| reports.push((now.done(), now.total())))
+            .run()
+            .unwrap();
+        assert!(reports.len() > 1 && reports.is_sorted());
+        assert_eq!(reports.last(), Some(&(1 << variables, 1 << variables)));
+
+        let (cancel, model) = (CancelToken::new(), chain(endless));
+        let search =
+            Search::new(&model).method(method).cancel_token(&cancel).on_progress(|_| cancel.cancel());
+        assert!(matches!(search.run(), Err(Error::Cancelled)));
+    }
+}

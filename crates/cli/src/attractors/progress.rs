@@ -1,0 +1,58 @@
+//! A search's progress on standard error: a bar in a terminal, and now and then a line in a log.
+
+use std::time::Duration;
+
+use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use kernsmith::attractors::Progress;
+
+use crate::output;
+
+/// Quick searches show nothing, and by now the rate has settled.
+const QUIET: Duration = Duration::from_secs(1);
+const FIRST_LOG_LINE: Duration = Duration::from_secs(5);
+const BETWEEN_LOG_LINES: Duration = Duration::from_secs(60);
+const WORTH_A_WARNING: Duration = Duration::from_secs(3600);
+
+/// Clears its bar when dropped.
+pub(super) struct Meter {
+    bar: ProgressBar,
+    next_log_line: Duration,
+    warned: bool,
+}
+
+impl Meter {
+    pub(super) fn new() -> Self {
+        let style = ProgressStyle::with_template("{wide_bar} {msg}").expect("the template is valid");
+        let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr_with_hz(10));
+        Self {
+            bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
+            next_log_line: FIRST_LOG_LINE,
+            warned: false,
+        }
+    }
+
+    pub(super) fn show(&mut self, progress: &Progress) {
+        let Some(remaining) = progress.remaining().filter(|_| progress.elapsed() >= QUIET) else { return };
+        let (rate, left) = (progress.states_per_second(), HumanDuration(remaining));
+        if remaining >= WORTH_A_WARNING && !std::mem::replace(&mut self.warned, true) {
+            self.bar.suspend(|| {
+                output::note(format_args!(
+                    "warning: this search will take about {left}, at {rate:.1e} states/s\n  \
+                     = help: pin some variables with `--fix NAME=LEVEL`, or stop with Ctrl-C"
+                ));
+            });
+        }
+        let percent = 100.0 * progress.done() as f64 / progress.total() as f64;
+        let status = format!("{percent:.1}%, {rate:.2e} states/s, {left} left");
+        if !self.bar.is_hidden() {
+            self.bar.update(|bar| {
+                bar.set_len(progress.total());
+                bar.set_pos(progress.done());
+            });
+            self.bar.set_message(status);
+        } else if progress.elapsed() >= self.next_log_line {
+            self.next_log_line += BETWEEN_LOG_LINES;
+            output::note(status);
+        }
+    }
+}
