@@ -4,9 +4,13 @@ mod attractors;
 mod cache;
 mod doctor;
 mod figures;
+mod inspect;
 mod interrupt;
+mod kernel_file;
+mod npy;
 mod options;
 mod output;
+mod run;
 
 use std::process::ExitCode;
 
@@ -32,6 +36,10 @@ enum Command {
     Doctor,
     /// Show or empty the cache of compiled kernels
     Cache(cache::Args),
+    /// List the kernels of a CUDA source file, with their parameter types
+    Inspect(inspect::Args),
+    /// Launch a kernel on .npy files and numbers
+    Run(run::Args),
 }
 
 /// Exits with 0 for success, 1 for bad input or a failed check, and 2 for wrong usage.
@@ -42,6 +50,8 @@ fn main() -> ExitCode {
         Command::Attractors(args) => attractors::run(args, &options),
         Command::Doctor => doctor::run(&options),
         Command::Cache(args) => cache::run(args, &options),
+        Command::Inspect(args) => inspect::run(args, &options),
+        Command::Run(args) => run::run(args, &options),
     };
     outcome.map_or_else(|error| output::report(&error), |()| ExitCode::SUCCESS)
 }

@@ -42,8 +42,11 @@ impl Compiled {
         self.artifact.kernels.iter().map(Signature::of).collect()
     }
 
+    /// Leaves out warnings about headers that are not the user's, as compilers do for system headers.
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        self.unit.diagnostics(&self.artifact.log)
+        let mut warnings = self.unit.diagnostics(&self.artifact.log);
+        warnings.retain(|warning| warning.location.as_ref().is_none_or(|place| place.text.is_some()));
+        warnings
     }
 }
 

@@ -3,7 +3,6 @@
 //! NVRTC answers only about names that it is given before it compiles. We guess them from the tokens; if a
 //! guess is wrong or the code holds more, we read the true names from the PTX and compile again.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
@@ -13,8 +12,9 @@ use super::locate::Installation;
 use super::nvrtc::{Input, Nvrtc, Output, c_string};
 use crate::artifact::{Artifact, GlobalInfo, KernelInfo, file_identity};
 use crate::signature::probe;
-use crate::source::Unit;
+use crate::source::include::redirect;
 use crate::source::scan::Declarations;
+use crate::source::{File, Unit};
 use crate::{Error, Result, Severity};
 
 /// The standard headers that NVRTC lacks, under each name that they answer to.
@@ -133,20 +133,24 @@ impl Compiler {
         options.extend(folders.map(|folder| format!("--include-path={}", folder.display())));
         options.extend(unit.options.iter().cloned());
 
-        let mut headers: HashMap<&str, String> = HashMap::new();
-        for (names, text) in STANDARD_HEADERS {
-            headers.extend(names.iter().map(|&name| (name, text.to_owned())));
-        }
-        headers
-            .extend(unit.headers.iter().map(|file| (&*file.key, file.line_directive() + &file.text + "\n")));
+        // Under their real names, our standard headers would also replace libcu++'s own files of those names.
+        let standard = |index| format!("kernsmith_standard_{index}.h");
+        let text_of = |file: &File| {
+            let position = |name: &str| STANDARD_HEADERS.iter().position(|(names, _)| names.contains(&name));
+            file.line_directive() + &redirect(&file.text, |name, _| position(name).map(standard)) + "\n"
+        };
+        let ours =
+            STANDARD_HEADERS.iter().enumerate().map(|(index, (_, text))| (standard(index), text.to_string()));
+        let headers: Vec<_> =
+            ours.chain(unit.headers.iter().map(|file| (file.key.clone(), text_of(file)))).collect();
         // NVRTC applies `-D` to its built-in header too, where a macro named like a parameter does harm.
         let defines: String =
             unit.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
-        let text = [probe::PRELUDE, &defines, &unit.main.line_directive(), &unit.main.text, "\n"].concat();
+        let text = [probe::PRELUDE, &defines, &text_of(&unit.main)].concat();
         Ok(Input {
             text: c_string(&text)?,
-            header_names: headers.keys().map(|name| c_string(name)).collect::<Result<_>>()?,
-            header_texts: headers.values().map(|text| c_string(text)).collect::<Result<_>>()?,
+            header_names: headers.iter().map(|(name, _)| c_string(name)).collect::<Result<_>>()?,
+            header_texts: headers.iter().map(|(_, text)| c_string(text)).collect::<Result<_>>()?,
             options: options.iter().map(|option| c_string(option)).collect::<Result<_>>()?,
         })
     }

@@ -1,66 +1,10 @@
-//! GPU and pinned allocations, and the ordering of the streams that use one.
+//! GPU and pinned allocations.
 
 use std::ffi::c_int;
-use std::sync::Arc;
 
 use super::driver::OUT_OF_MEMORY;
 use super::{Context, Stream};
 use crate::{Error, Result};
-
-/// The streams that may still have work on a piece of memory.
-pub(crate) struct Users {
-    writer: Arc<Stream>,
-    /// Each has already waited for the writer.
-    readers: Vec<Arc<Stream>>,
-}
-
-impl Users {
-    pub fn new(writer: Arc<Stream>) -> Self {
-        Self { writer, readers: Vec::new() }
-    }
-
-    /// Orders the next work on `stream` after the work that it conflicts with. Reads do not wait for reads.
-    #[inline]
-    pub fn admit(&mut self, stream: &Arc<Stream>, writes: bool) -> Result<()> {
-        let is_writer = self.writer.is(stream);
-        if writes {
-            self.all().try_for_each(|user| stream.follow(user))?;
-            self.readers.clear();
-            if !is_writer {
-                self.writer = stream.clone();
-            }
-        } else if !is_writer && !self.readers.iter().any(|reader| reader.is(stream)) {
-            stream.follow(&self.writer)?;
-            self.forget_dropped_readers()?;
-            self.readers.push(stream.clone());
-        }
-        Ok(())
-    }
-
-    /// Keeps the list short when memory is read on a new stream each time. The writer inherits the waiting.
-    fn forget_dropped_readers(&mut self) -> Result<()> {
-        while let Some(index) = self.readers.iter().position(|reader| Arc::strong_count(reader) == 1) {
-            self.writer.follow(&self.readers[index])?;
-            self.readers.swap_remove(index);
-        }
-        Ok(())
-    }
-
-    /// Blocks until the host may read, or also write.
-    pub fn wait_on_host(&self, writes: bool) -> Result<()> {
-        if writes { self.all().try_for_each(|user| user.synchronize()) } else { self.writer.synchronize() }
-    }
-
-    /// A stream whose next work comes after every use.
-    pub fn join(&mut self) -> Result<Arc<Stream>> {
-        let writer = self.writer.clone();
-        self.admit(&writer, true).map(|()| writer)
-    }
-
-    fn all(&self) -> impl Iterator<Item = &Arc<Stream>> {
-        std::iter::once(&self.writer).chain(&self.readers)
-    }
-}
 
 /// Device memory, usable on the stream that it was allocated on.
 pub(crate) struct Allocation {

@@ -8,12 +8,14 @@ mod memory;
 mod module;
 mod nvrtc;
 mod stream;
+mod users;
 
 pub(crate) use compile::Compiler;
 pub(crate) use context::{Context, describe, driver_version, gpu_count};
-pub(crate) use memory::{Allocation, PinnedAllocation, Users};
+pub(crate) use memory::{Allocation, PinnedAllocation};
 pub(crate) use module::{Function, Module};
 pub(crate) use stream::{Event, Graph, Stream};
+pub(crate) use users::Users;
 
 /// Declares a table of C functions that `load` fills from a library. Each returns a status code.
 macro_rules! function_table {

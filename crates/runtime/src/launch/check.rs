@@ -62,7 +62,12 @@ impl Slot {
             (Kind::Null, true) => {}
             (Kind::Scalar(dtype, bytes), false) => {
                 require(self.accepts(*dtype), Misfit::Type)?;
-                target.copy_from_slice(&bytes[..target.len()]);
+                // A copy of known size is one move, where any other is a call.
+                match target.len() {
+                    4 => target.copy_from_slice(&bytes[..4]),
+                    8 => target.copy_from_slice(&bytes[..8]),
+                    size => target.copy_from_slice(&bytes[..size]),
+                }
             }
             (Kind::Number(number), false) => {
                 require(self.accepted != 0, Misfit::Type)?;

@@ -165,21 +165,20 @@ impl Kernel {
     /// `grid` and `args` must have passed the checks, `queue` must be of this device, and the kernel must be safe.
     #[inline]
     pub(crate) unsafe fn run(&self, queue: Option<&cuda::Stream>, grid: Grid, args: &Packed) -> Result<()> {
-        let pointers = args.pointers(&self.0.slots);
         // SAFETY: the caller's duty.
-        unsafe {
+        args.with_pointers(&self.0.slots, |pointers| unsafe {
             match (&self.0.function, queue) {
-                (Function::Cuda(function), Some(queue)) => function.launch(queue, grid, &pointers),
+                (Function::Cuda(function), Some(queue)) => function.launch(queue, grid, pointers),
                 (Function::Cpu(function), _) => function.launch(
                     self.device().pool(),
                     grid.blocks,
                     grid.threads,
                     grid.shared_bytes,
-                    &pointers,
+                    pointers,
                 ),
                 (Function::Cuda(_), None) => unreachable!("every stream of a GPU has a queue"),
             }
-        }
+        })
     }
 
     #[inline]

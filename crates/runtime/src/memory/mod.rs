@@ -5,7 +5,7 @@ mod pinned;
 
 use std::alloc::Layout;
 use std::any::Any;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 pub use buffer::{Buffer, Lender};
 pub use pinned::Pinned;
@@ -21,7 +21,7 @@ pub(crate) struct Memory {
     pub bytes: usize,
     backing: Backing,
     /// `None` on the CPU, where no work outlasts its call.
-    users: Option<Mutex<cuda::Users>>,
+    users: Option<cuda::Users>,
 }
 
 enum Backing {
@@ -42,7 +42,7 @@ enum Backing {
 
 impl Memory {
     fn new(address: u64, bytes: usize, backing: Backing, stream: &Stream) -> Self {
-        let users = stream.queue().map(|queue| Mutex::new(cuda::Users::new(queue.clone())));
+        let users = stream.queue().map(|queue| cuda::Users::new(queue.clone()));
         Self { address, bytes, backing, users }
     }
 
@@ -77,18 +77,13 @@ impl Memory {
     #[inline]
     pub fn admit(&self, stream: &Stream, writes: bool) -> Result<()> {
         match (&self.users, stream.queue()) {
-            (Some(users), Some(queue)) => {
-                users.lock().unwrap_or_else(PoisonError::into_inner).admit(queue, writes)
-            }
+            (Some(users), Some(queue)) => users.admit(queue, writes),
             _ => Ok(()),
         }
     }
 
     fn wait_on_host(&self, writes: bool) -> Result<()> {
-        let wait = |users: &Mutex<cuda::Users>| {
-            users.lock().unwrap_or_else(PoisonError::into_inner).wait_on_host(writes)
-        };
-        self.users.as_ref().map_or(Ok(()), wait)
+        self.users.as_ref().map_or(Ok(()), |users| users.wait_on_host(writes))
     }
 
     /// The address of `bytes` bytes at `offset`, if they lie inside.
@@ -104,8 +99,7 @@ impl Memory {
 impl Drop for Memory {
     // Errors are ignored: they mean that the context has faulted, and then no kernel is running.
     fn drop(&mut self) {
-        let users = self.users.as_mut().map(|users| users.get_mut().unwrap_or_else(PoisonError::into_inner));
-        match (&self.backing, users) {
+        match (&self.backing, &self.users) {
             // SAFETY: allocated with this layout, and this was the last user.
             (&Backing::Host { start, layout }, _) => unsafe { std::alloc::dealloc(start as *mut u8, layout) },
             (Backing::Gpu(allocation), Some(users)) => {

@@ -1,5 +1,6 @@
 //! Source text on its way to a compiler.
 
+pub(crate) mod include;
 pub(crate) mod lexer;
 mod options;
 pub(crate) mod scan;

@@ -3,10 +3,9 @@
 //! Includes are resolved here and rewritten to name an in-memory copy, so the compiler sees exactly the bytes
 //! that were hashed, even if a file is edited meanwhile.
 
-use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
 
-use super::lexer::{Token, tokenize};
+use super::include::{Place, Resolver, has_computed_include};
 use super::scan::{self, Declarations};
 use super::{CompileOptions, Source, normalize, read};
 use crate::diagnostic::{CompileError, Diagnostic, Location, parse_log};
@@ -56,19 +55,12 @@ impl Unit {
     pub fn new(source: Source, options: &CompileOptions) -> Result<Self> {
         let options = options.sorted();
         validate(&source, &options)?;
-        let mut resolver = Resolver {
-            memory: &options.headers,
-            // Each back end brings its own version of the toolkit's headers.
-            folders: options.include_dirs.iter().filter(|it| !it.join("vector_types.h").exists()).collect(),
-            keys: HashMap::new(),
-            pending: Vec::new(),
-            computed: false,
-        };
+        let mut resolver = Resolver::new(&options.headers, &options.include_dirs);
         let text = resolver.rewrite(&source.text, source.folder.clone().map(Place::Disk));
         let main = File::new("kernsmith_main".into(), &source.name, text);
         let mut headers = Vec::new();
         let mut include_dirs = options.include_dirs.clone();
-        if resolver.computed || options.headers.values().any(|text| has_computed_include(&tokenize(text))) {
+        if resolver.computed || options.headers.values().any(|text| has_computed_include(text)) {
             for name in options.headers.keys() {
                 let key = resolver.key(Place::Memory(name.into()));
                 headers.push(File::new(name.clone(), "<forward>", format!("#include \"{key}\"\n")));
@@ -178,107 +170,4 @@ fn validate(source: &Source, options: &CompileOptions) -> Result<()> {
         Some(export) => invalid("export", export, "it must be a C++ name such as `scale<double>`"),
         None => Ok(()),
     }
-}
-
-/// A header or a folder of headers.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Place {
-    Memory(PathBuf),
-    Disk(PathBuf),
-}
-
-impl Place {
-    fn parent(&self) -> Option<Self> {
-        Some(match self {
-            Self::Memory(path) => Self::Memory(path.parent()?.into()),
-            Self::Disk(path) => Self::Disk(path.parent()?.into()),
-        })
-    }
-}
-
-struct Resolver<'a> {
-    memory: &'a BTreeMap<String, String>,
-    folders: Vec<&'a PathBuf>,
-    keys: HashMap<Place, String>,
-    pending: Vec<(String, Place)>,
-    computed: bool,
-}
-
-impl Resolver<'_> {
-    /// Points each include of `text` that can be found at its key, and queues that header.
-    fn rewrite(&mut self, text: &str, folder: Option<Place>) -> String {
-        if !text.contains("include") {
-            return text.to_owned();
-        }
-        let tokens = tokenize(text);
-        self.computed |= has_computed_include(&tokens);
-        let (mut rewritten, mut copied) = (String::new(), 0);
-        for operand in include_operands(&tokens) {
-            let rest = text[operand.offset..].lines().next().unwrap_or_default();
-            let (close, beside) = match rest.bytes().next() {
-                Some(b'"') => ('"', folder.as_ref()),
-                Some(b'<') => ('>', None),
-                _ => continue,
-            };
-            let Some((name, _)) = rest[1..].split_once(close) else { continue };
-            if let Some(place) = self.find(name, beside) {
-                rewritten += &text[copied..operand.offset];
-                rewritten += &format!("\"{}\"", self.key(place));
-                copied = operand.offset + name.len() + 2;
-            }
-        }
-        rewritten + &text[copied..]
-    }
-
-    fn find(&self, name: &str, beside: Option<&Place>) -> Option<Place> {
-        let in_memory = |folder: &Path| {
-            let wanted = without_dots(&folder.join(name));
-            self.memory.keys().find(|name| Path::new(name) == wanted).map(|name| Place::Memory(name.into()))
-        };
-        let on_disk = |folder: &Path| Some(folder.join(name)).filter(|path| path.is_file()).map(Place::Disk);
-        match beside {
-            Some(Place::Memory(folder)) => in_memory(folder).or_else(|| in_memory(Path::new(""))),
-            Some(Place::Disk(folder)) => in_memory(Path::new("")).or_else(|| on_disk(folder)),
-            None => in_memory(Path::new("")),
-        }
-        .or_else(|| self.folders.iter().find_map(|folder| on_disk(folder)))
-        .or_else(|| on_disk(Path::new("")).filter(|_| Path::new(name).is_absolute()))
-    }
-
-    /// One key for each file however it is reached, so that `#pragma once` holds and cycles end.
-    fn key(&mut self, place: Place) -> String {
-        let identity = match &place {
-            Place::Disk(path) => Place::Disk(path.canonicalize().unwrap_or_else(|_| path.clone())),
-            Place::Memory(_) => place.clone(),
-        };
-        let fresh = format!("kernsmith_header_{}.h", self.keys.len());
-        let queue = || {
-            self.pending.push((fresh.clone(), place));
-            fresh
-        };
-        self.keys.entry(identity).or_insert_with(queue).clone()
-    }
-}
-
-/// The first token after each `#include`.
-fn include_operands<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t Token<'a>> {
-    let is_include = |it: &&[Token]| it[0].starts_line && it[0].text == "#" && it[1].text == "include";
-    tokens.windows(3).filter(is_include).map(|it| &it[2]).filter(|operand| !operand.starts_line)
-}
-
-fn has_computed_include(tokens: &[Token]) -> bool {
-    include_operands(tokens).any(|operand| !operand.text.starts_with(['"', '<']))
-        || tokens.iter().any(|token| token.text == "__has_include")
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if plain.pop() => {}
-            _ => plain.push(part),
-        }
-    }
-    plain
 }

@@ -3,14 +3,14 @@
 #define KERNSMITH_MATH_H
 
 #ifndef INFINITY
-#define INFINITY (3e38f * 3e38f)
+#define INFINITY (1.0f / 0.0f)
 #endif
 #ifndef NAN
-#define NAN (INFINITY - INFINITY)
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
 #endif
 #ifndef HUGE_VAL
 #define HUGE_VAL ((double)INFINITY)
-#define HUGE_VALF (3e38f * 3e38f)
+#define HUGE_VALF (1.0f / 0.0f)
 #endif
 
 #define M_E 2.718281828459045

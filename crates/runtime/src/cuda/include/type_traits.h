@@ -29,12 +29,12 @@ template <bool _Test, class _Then, class _Else> using conditional_t = typename c
 KERNSMITH_REMOVE(remove_const, const _Type)
 KERNSMITH_REMOVE(remove_volatile, volatile _Type)
 KERNSMITH_REMOVE(remove_pointer, _Type*)
+KERNSMITH_REMOVE(remove_reference, _Type&)
 #undef KERNSMITH_REMOVE
+template <class _Type> struct remove_reference<_Type&&> { using type = _Type; };
 template <class _Type> struct remove_pointer<_Type* const> { using type = _Type; };
 template <class _Type> struct remove_cv : remove_const<remove_volatile_t<_Type>> {};
 template <class _Type> using remove_cv_t = typename remove_cv<_Type>::type;
-// NVRTC's built-in header declares remove_reference itself.
-template <class _Type> using remove_reference_t = typename remove_reference<_Type>::type;
 
 template <class, class> struct is_same : false_type {};
 template <class _Type> struct is_same<_Type, _Type> : true_type {};

@@ -1,0 +1,164 @@
+//! `kernsmith run`: launch one kernel on .npy files and numbers, and save the arrays that it may have written.
+
+use std::os::fd::{AsFd, AsRawFd};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use kernsmith::{Arg, Complex, DType, Device, Dim3, DynArray, Error, Grid};
+use serde_json::json;
+
+use crate::kernel_file::KernelFile;
+use crate::options::Options;
+use crate::{npy, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    file: KernelFile,
+
+    /// The kernel's name, or an instance of a template such as 'scale<double>'
+    kernel: String,
+
+    /// One for each parameter: a .npy file, a number, or zeros:float32:1024 (zeros:float32:4x8 for a shape)
+    #[arg(value_name = "ARG", allow_negative_numbers = true)]
+    args: Vec<String>,
+
+    /// The number of blocks
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_extent)]
+    grid: Dim3,
+
+    /// The number of threads in a block
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_extent)]
+    block: Dim3,
+
+    /// Dynamic shared memory for each block
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    shared: usize,
+
+    /// Where to write argN.npy for each array passed to a non-const pointer, counting arguments from 0
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+fn parse_extent(text: &str) -> Result<Dim3, &'static str> {
+    let extents = text.split(',').map(|part| part.trim().parse().ok().filter(|&extent: &u32| extent > 0));
+    match extents.collect::<Option<Vec<_>>>().as_deref() {
+        Some(&[x]) => Ok(x.into()),
+        Some(&[x, y]) => Ok((x, y).into()),
+        Some(&[x, y, z]) => Ok((x, y, z).into()),
+        _ => Err("expected one to three positive integers, such as 16,16"),
+    }
+}
+
+enum Value {
+    Integer(i128),
+    Real(f64),
+    Complex(Complex<f64>),
+    Array(Box<DynArray>),
+}
+
+impl Value {
+    fn parse(text: &str, device: &Device) -> Result<Self> {
+        let array = if let Some(description) = text.strip_prefix("zeros:") {
+            zeros(description, device).with_context(|| format!("cannot make `{text}`"))?
+        } else if let Some(number) = Self::number(text) {
+            return Ok(number);
+        } else if text.ends_with(".npy") || Path::new(text).exists() {
+            npy::read(Path::new(text), device)?
+        } else {
+            bail!("`{text}` is not a .npy file, a number, or zeros:TYPE:LENGTH");
+        };
+        Ok(Self::Array(Box::new(array)))
+    }
+
+    fn number(text: &str) -> Option<Self> {
+        let integer = text.parse().ok().or_else(|| text.parse::<bool>().ok().map(i128::from));
+        let real = || text.parse().ok().map(Self::Real);
+        let complex = || text.parse().ok().filter(|_| text.ends_with('j')).map(Self::Complex);
+        integer.map(Self::Integer).or_else(real).or_else(complex)
+    }
+
+    fn as_arg(&mut self) -> Arg<'_> {
+        match self {
+            Self::Integer(value) => Arg::integer(*value),
+            Self::Real(value) => Arg::real(*value),
+            Self::Complex(value) => Arg::complex(value.re, value.im),
+            Self::Array(array) => (&mut **array).into(),
+        }
+    }
+}
+
+fn zeros(description: &str, device: &Device) -> Result<DynArray> {
+    let (dtype, shape) = description.split_once(':').context("expected zeros:TYPE:LENGTH")?;
+    let shape: Option<Vec<usize>> = shape.split(['x', ',']).map(|extent| extent.parse().ok()).collect();
+    let shape = shape.context("expected a length such as 1024, or a shape such as 4x8")?;
+    Ok(DynArray::zeros(device, dtype.parse::<DType>()?, shape)?)
+}
+
+pub fn run(args: Args, options: &Options) -> Result<()> {
+    let (source, mut compile) = (args.file.source()?, args.file.options());
+    if args.kernel.contains('<') {
+        compile = compile.export(&args.kernel);
+    }
+    let device = options.open_device()?;
+    let module = device.compile_with(source, &compile)?;
+    module.warnings().iter().for_each(output::note);
+    let kernel = module.kernel(&args.kernel)?;
+    let mut values = args.args.iter().map(|text| Value::parse(text, &device)).collect::<Result<Vec<_>>>()?;
+    std::fs::create_dir_all(&args.out).with_context(|| format!("cannot create {}", args.out.display()))?;
+
+    let grid = Grid::new(args.grid, args.block).shared(args.shared);
+    let arguments: Vec<_> = values.iter_mut().map(Value::as_arg).collect();
+    // SAFETY: running this kernel on these arguments is what the user asked for, and the process holds nothing
+    // else that a wrong index could harm.
+    let launch = || unsafe { kernel.launch(grid, arguments) }.and_then(|()| device.synchronize());
+    let outcome = if options.json { with_stdout_on_stderr(launch)? } else { launch() };
+    outcome.map_err(|error| name_the_argument(error, &args.args))?;
+
+    let mut written = Vec::new();
+    for (index, (value, param)) in values.iter().zip(kernel.signature().params()).enumerate() {
+        if let (Value::Array(array), true) = (value, param.is_output()) {
+            let path = args.out.join(format!("arg{index}.npy"));
+            npy::write(&path, array)?;
+            written.push((index, path.display().to_string(), array));
+        }
+    }
+    if options.json {
+        let outputs = written.iter().map(|(index, path, array)| {
+            json!({"arg": index, "path": path, "dtype": array.dtype().numpy_name(), "shape": array.shape()})
+        });
+        let outputs: Vec<_> = outputs.collect();
+        return output::print_json(
+            &json!({"kernel": args.kernel, "device": device.id().to_string(), "outputs": outputs}),
+        );
+    }
+    output::print_with(|out| {
+        written.iter().try_for_each(|(_, path, array)| {
+            writeln!(out, "{path}: {} {:?}", array.dtype().numpy_name(), array.shape())
+        })
+    })
+}
+
+/// Says which word of the command line is meant, and gives advice that can be followed there.
+fn name_the_argument(error: Error, words: &[String]) -> Error {
+    let Error::Argument(mut argument) = error else { return error };
+    argument.given = format!("`{}`, {}", words[argument.index], argument.given);
+    if argument.help.contains("struct") {
+        argument.help = "a struct can be passed only from a program".into();
+    }
+    Error::Argument(argument)
+}
+
+/// Keeps a kernel's `printf` out of the JSON document.
+fn with_stdout_on_stderr<T>(work: impl FnOnce() -> T) -> Result<T> {
+    let saved = std::io::stdout().as_fd().try_clone_to_owned()?;
+    // SAFETY: both descriptors are open.
+    unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
+    let outcome = work();
+    // SAFETY: null means every C stream, and both descriptors are open.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::dup2(saved.as_raw_fd(), libc::STDOUT_FILENO);
+    }
+    Ok(outcome)
+}

@@ -1,0 +1,30 @@
+//! Launching on cudarc's memory and streams.
+
+use cudarc::driver::CudaContext;
+use kernsmith_runtime::{DeviceId, Grid, Stream};
+
+use crate::{assert_error, device, kernel, on_gpu};
+
+#[test]
+fn slices_are_checked_and_ordered_on_their_stream_or_ours() {
+    if !on_gpu() {
+        return;
+    }
+    let DeviceId::Cuda(ordinal) = device().id() else { unreachable!() };
+    let context = CudaContext::new(ordinal).unwrap();
+    let (copy, grid) = (kernel("slow_copy"), Grid::new(1, 32));
+    for theirs in [context.default_stream(), context.new_stream().unwrap()] {
+        for stream in [Stream::from_cudarc(device(), &theirs).unwrap(), Stream::new(device()).unwrap()] {
+            let values: Vec<u32> = (0..40).collect();
+            let (x, mut y) = (theirs.clone_htod(&values).unwrap(), theirs.alloc_zeros::<u32>(32).unwrap());
+            let floats = theirs.alloc_zeros::<f32>(32).unwrap();
+            unsafe {
+                assert_error(copy.launch_on(&stream, grid, (&floats, &mut y, 0)), &["argument 1", "f32"]);
+                assert_error(copy.launch_on(&stream, grid, (&x, &y, 0)), &["argument 2", "only be read"]);
+                copy.launch_on(&stream, grid, (&x.slice(8..), &mut y, 5_000_000)).unwrap();
+            }
+            drop(x);
+            assert_eq!(theirs.clone_dtoh(&y).unwrap(), values[8..]);
+        }
+    }
+}

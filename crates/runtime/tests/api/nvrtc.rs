@@ -1,0 +1,147 @@
+//! NVRTC with no GPU. `scripts/test` runs these with NVRTC 12 and with NVRTC 13.
+
+use kernsmith_runtime::{CompileOptions, Cubin, DType, Result, Severity, Template, compile_for};
+use serde_json::json;
+
+use crate::assert_error;
+
+fn compile(source: &str) -> Result<Cubin> {
+    compile_for("sm_90", source, &CompileOptions::new())
+}
+
+fn signatures(cubin: &Cubin) -> Vec<String> {
+    let mut signatures: Vec<_> = cubin.signatures().iter().map(ToString::to_string).collect();
+    signatures.sort();
+    signatures
+}
+
+#[test]
+fn signatures_have_typedefs_resolved() {
+    let cubin = compile(include_str!("kernels/shared.cu")).unwrap();
+    assert!(cubin.bytes().starts_with(b"\x7fELF"));
+    assert_eq!(cubin.warnings(), []);
+    let signatures = signatures(&cubin);
+    for expected in [
+        "axpy(const float*, float*, float, int)",
+        "affine(char, Affine, Mode, double*)",
+        "is_null(const void*, bool*)",
+        "nothing()",
+        "mxnet(const float*, double*, __half*, unsigned char, int, int, signed char, char, long long, unsigned int, \
+         unsigned long)",
+    ] {
+        assert!(signatures.iter().any(|it| it == expected), "{expected} is not in {signatures:#?}");
+    }
+}
+
+#[test]
+fn names_come_from_the_code_where_the_scan_fails() {
+    let cubin = compile(include_str!("kernels/names.cu")).unwrap();
+    let signatures = signatures(&cubin);
+    assert_eq!(signatures[1..], ["f(int)", "fill_short(short*)", "outer::hidden(unsigned int*)"]);
+    let bounded = cubin.signatures().into_iter().find(|it| it.name() == "bounded").unwrap();
+    let facts: Vec<_> = bounded.params().iter().map(|param| (param.dtype(), param.is_output())).collect();
+    assert_eq!(facts, [(Some(DType::I32), false), (None, true)]);
+}
+
+#[test]
+fn overloads_and_explicit_instances_are_found() {
+    let source = "
+        __global__ void set(float* x) {}
+        __global__ void set(const int* x, int y) {}
+        template <int N> __global__ void tiled(char* x) {}
+        template __global__ void tiled<4>(char*);";
+    assert_eq!(
+        signatures(&compile(source).unwrap()),
+        ["set(float*)", "set(int const*, int)", "tiled<4>(char*)"]
+    );
+}
+
+#[test]
+fn exports_and_defines_with_everyday_names_work() {
+    let source = "template <class U> __global__ void scale(U* x, T a) { x[N] *= a * size; }";
+    let options =
+        CompileOptions::new().define("T", "short").define("N", 1).define("size", 2).define("type", 3);
+    let cubin = compile_for("sm_80", source, &options.export("scale<double>")).unwrap();
+    assert_eq!(signatures(&cubin), ["scale<double>(double*, short)"]);
+}
+
+#[test]
+fn standard_and_toolkit_headers_work_together_in_either_order() {
+    let standard = [
+        "stdint.h",
+        "cstdint",
+        "cmath",
+        "float.h",
+        "climits",
+        "type_traits",
+        "limits",
+        "stdio.h",
+        "cassert",
+        "cuda_runtime.h",
+    ];
+    let toolkit = [
+        "cuda_bf16.h",
+        "cuComplex.h",
+        "cooperative_groups.h",
+        "cooperative_groups/reduce.h",
+        "cuda/std/complex",
+    ];
+    let body = r#"
+        static_assert(std::is_same_v<std::conditional_t<std::is_integral<uint8_t>::value, int, float>, std::int32_t>, "");
+        static_assert(std::is_same<std::remove_reference_t<int&>, int>::value && !std::is_signed_v<size_t>, "");
+        __global__ void k(cuda::std::complex<float>* z, cuDoubleComplex* w, float* x) {
+            x[0] = std::sqrt(x[1]) + M_PI + FLT_MAX + INFINITY + NAN + INT_MAX + UINT32_MAX + HUGE_VAL;
+            x[1] = std::numeric_limits<float>::max();
+            assert(x[2] > 0);
+            printf("%f", x[0]);
+        }"#;
+    for headers in [[&standard[..], &toolkit].concat(), [&toolkit[..], &standard].concat()] {
+        let includes: String = headers.iter().map(|header| format!("#include <{header}>\n")).collect();
+        let cubin = compile(&(includes + body)).unwrap();
+        let dtypes: Vec<_> =
+            cubin.signatures()[0].params().iter().map(|param| param.dtype().unwrap()).collect();
+        assert_eq!(dtypes, [DType::C64, DType::C128, DType::F32]);
+        assert_eq!(cubin.warnings(), []);
+    }
+}
+
+#[test]
+fn our_standard_headers_need_no_others() {
+    let source = "#include <cstdint>\n#include <math.h>\n#include <float.h>\n#include <type_traits>\n#include <assert.h>
+        __global__ void k(std::uint64_t* x, float* y) {
+            constexpr float lowest = -INFINITY, unknown = NAN;
+            assert(x != NULL);
+            *y = std::is_floating_point<float>::value ? std::exp(*y) + FLT_MIN : y[1] > 0 ? lowest : unknown;
+        }";
+    assert_eq!(signatures(&compile(source).unwrap()), ["k(unsigned long long*, float*)"]);
+}
+
+#[test]
+fn errors_and_warnings_point_at_their_lines() {
+    let cubin = compile("__global__ void k() {\n    int unused;\n}").unwrap();
+    let [warning] = &cubin.warnings()[..] else { panic!("{:?}", cubin.warnings()) };
+    assert_eq!(
+        (warning.severity, warning.location.as_ref().unwrap().to_string()),
+        (Severity::Warning, "kernel.cu:2:9".into())
+    );
+
+    let template =
+        Template::new("k.cu.j2", "{# a #}\n__global__ void k(int* x) {\n\t*x = {{ value }};\n}").unwrap();
+    let outcome =
+        compile_for("sm_90", template.render(json!({"value": "oops"})).unwrap(), &CompileOptions::new());
+    assert_error(outcome, &["\"oops\" is undefined", "k.cu.j2:3", "k.cu:2:7"]);
+    assert_error(
+        compile(
+            "__global__ void k(int* x) { __shared__ int a[1 << 20]; a[*x] = 1; __syncthreads(); *x = a[1]; }",
+        ),
+        &["too much shared"],
+    );
+}
+
+#[test]
+fn bad_architectures_and_exports_are_named() {
+    let none = CompileOptions::new();
+    assert_error(compile_for("hopper", "", &none), &["architecture `hopper`", "sm_90"]);
+    assert_error(compile_for("sm_999", "", &none), &["architecture `sm_999`", "cannot compile for it"]);
+    assert_error(compile_for("sm_90a", "", &none.export("lost<int>")), &["export `lost<int>`", "undefined"]);
+}
