@@ -85,7 +85,8 @@ impl HostCompiler {
         let scratch = Scratch::new(unit)?;
         let main = scratch.write("main.cpp", unit.main.line_directive() + &unit.main.text + "\n")?;
         let mut command = self.native_command();
-        command.args(["-std=c++17", "-O2"]).args(scratch.preprocessor_options(unit, None));
+        command.args(["-std=c++17", "-O2"]).args(scratch.include_options(unit, None));
+        command.args(unit.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
         // The user's options come last, so that they override ours and `-l` follows what needs it.
         let (image, log) = link(command.arg(main), &unit.options, &scratch, unit)?;
         Ok(Artifact { image, log, ..Artifact::default() })
@@ -129,7 +130,8 @@ pub(super) fn run(command: &mut Command, scratch: &Scratch, unit: &Unit) -> Resu
         let program = command.get_program().display();
         Err(unit.compile_error(&format!("`{program}` failed without a message ({})", output.status)))
     } else {
-        Err(unit.compile_error(&log))
+        // The linker does not mark this as an error, so it would be left out of the message.
+        Err(unit.compile_error(&log.replace(": undefined reference", ": error: undefined reference")))
     }
 }
 

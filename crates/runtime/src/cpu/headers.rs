@@ -1,9 +1,12 @@
 //! The headers that stand in for CUDA's on the CPU.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::scratch::Scratch;
 use crate::Result;
+use crate::source::Unit;
+use crate::source::lexer::{Kind, tokenize};
 
 /// The header that precedes all CUDA source.
 pub(super) const PRELUDE: &str = "kernsmith/prelude.h";
@@ -14,12 +17,6 @@ macro_rules! embed {
 
 const FILES: &[(&str, &str)] = embed![
     "assert.h",
-    "cooperative_groups.h",
-    "cooperative_groups/reduce.h",
-    "cooperative_groups/scan.h",
-    "cuComplex.h",
-    "cuda_bf16.h",
-    "cuda_fp16.h",
     "math_constants.h",
     "kernsmith/abi.h",
     "kernsmith/atomics.h",
@@ -37,6 +34,16 @@ const FILES: &[(&str, &str)] = embed![
     "kernsmith/thread.h",
     "kernsmith/vector_types.h",
     "kernsmith/warp.h",
+];
+
+/// These hold code and are read after the user's macros, from which they must be shielded.
+const SHIELDED: &[(&str, &str)] = embed![
+    "cooperative_groups.h",
+    "cooperative_groups/reduce.h",
+    "cooperative_groups/scan.h",
+    "cuComplex.h",
+    "cuda_bf16.h",
+    "cuda_fp16.h",
 ];
 
 /// The toolkit's headers that add nothing to the prelude. What `mma.h` declares is refused where it is used.
@@ -57,27 +64,70 @@ const EMPTY: &[&str] = &[
     "vector_types.h",
 ];
 
+/// The parts of libcu++ that are the standard library under another name.
+const STANDARD: &[&str] = &[
+    "array",
+    "cassert",
+    "cfloat",
+    "climits",
+    "cmath",
+    "complex",
+    "cstddef",
+    "cstdint",
+    "functional",
+    "limits",
+    "tuple",
+    "type_traits",
+    "utility",
+];
+
 /// Writes every header into `scratch`, and gives the folder to search.
-pub(super) fn write(scratch: &Scratch) -> Result<PathBuf> {
+pub(super) fn write(scratch: &Scratch, unit: &Unit) -> Result<PathBuf> {
     let folder = Path::new("cuda");
-    for (name, text) in FILES.iter().copied().chain(EMPTY.iter().map(|&name| (name, ""))) {
-        // As system headers, they give no warnings.
-        scratch.write(folder.join(name), format!("#pragma GCC system_header\n#line 1\n{text}"))?;
+    // As system headers, they give no warnings.
+    let write = |name: &str, text: &str| {
+        scratch.write(folder.join(name), format!("#pragma GCC system_header\n#line 1\n{text}")).map(drop)
+    };
+    FILES.iter().try_for_each(|(name, text)| write(name, text))?;
+    let macros = macro_names(unit);
+    let hide: String =
+        macros.iter().map(|name| format!("#pragma push_macro(\"{name}\")\n#undef {name}\n")).collect();
+    let show: String = macros.iter().map(|name| format!("#pragma pop_macro(\"{name}\")\n")).collect();
+    SHIELDED.iter().try_for_each(|(name, text)| write(name, &format!("{hide}#line 1\n{text}{show}")))?;
+    EMPTY.iter().try_for_each(|name| write(name, ""))?;
+    for name in STANDARD {
+        let alias = "namespace std {}\nnamespace cuda { namespace std = ::std; }";
+        write(&format!("cuda/std/{name}"), &format!("#include <{name}>\n{alias}\n"))?;
     }
     Ok(scratch.path(folder))
 }
 
+/// The macros that `unit` may define, apart from those that our headers define or need.
+fn macro_names(unit: &Unit) -> BTreeSet<&str> {
+    let mut names: BTreeSet<_> = unit.defines.iter().filter_map(|(name, _)| name.split('(').next()).collect();
+    for file in unit.files() {
+        let tokens = tokenize(&file.text);
+        let definitions = tokens.windows(3).filter(|it| it[0].text == "#" && it[1].text == "define");
+        names
+            .extend(definitions.map(|it| it[2]).filter(|name| name.kind == Kind::Word).map(|name| name.text));
+    }
+    names.retain(|name| !["_", "CUDART_", "FE_", "defined"].iter().any(|prefix| name.starts_with(prefix)));
+    names
+}
+
 /// Changes with the headers and with the code that decides what is compiled, so that no stale library is loaded.
 pub(super) fn fingerprint() -> String {
-    const CODE: [&str; 5] = [
+    const CODE: [&str; 7] = [
         include_str!("compiler.rs"),
+        include_str!("guard.rs"),
+        include_str!("headers.rs"),
         include_str!("options.rs"),
         include_str!("refuse.rs"),
         include_str!("rewrite.rs"),
         include_str!("translate.rs"),
     ];
     let mut hasher = blake3::Hasher::new();
-    for text in FILES.iter().map(|(_, text)| text).chain(&CODE) {
+    for text in FILES.iter().chain(SHIELDED).map(|(_, text)| text).chain(&CODE) {
         hasher.update(text.as_bytes());
     }
     hasher.finalize().to_string()

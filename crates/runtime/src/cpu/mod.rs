@@ -6,6 +6,7 @@
 mod abi;
 mod compiler;
 mod executor;
+mod guard;
 mod headers;
 mod library;
 mod module;

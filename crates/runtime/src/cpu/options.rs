@@ -36,31 +36,35 @@ const IGNORED: &[&str] = &[
     "pch",
 ];
 
-/// The host compiler's arguments.
+/// Options in a form that the host compiler takes.
 #[derive(Debug)]
 pub(super) struct HostOptions {
-    pub always: Vec<String>,
-    /// These are out of place once the source is preprocessed.
-    pub preprocessor: Vec<String>,
+    pub arguments: Vec<String>,
+    /// Lines to put before the source.
+    pub directives: String,
 }
 
 /// The host compiler's arguments for NVRTC's `options`.
 pub(super) fn translate(options: &[String]) -> Result<HostOptions> {
-    let (mut always, mut preprocessor) = (Vec::new(), Vec::new());
+    let (mut arguments, mut directives) = (Vec::new(), String::new());
     for option in options {
         let bare = option.trim_start_matches('-');
         let (name, value) = bare.split_once(['=', ' ']).unwrap_or((bare, ""));
         match (name, value) {
             // Our headers need C++17, in which older device code also compiles.
             ("std", "c++03" | "c++11" | "c++14" | "c++17") | ("fmad", "true") => {}
-            ("std", "c++20") => always.push("-std=c++20".into()),
-            ("fmad", "false") => always.push("-ffp-contract=off".into()),
-            ("G" | "device-debug", _) => always.extend(["-g".into(), "-O0".into()]),
-            ("lineinfo" | "generate-line-info", _) => always.push("-g1".into()),
-            ("w" | "disable-warnings", _) => always.push("-w".into()),
-            ("U" | "undefine-macro", _) => preprocessor.extend(["-U".into(), value.into()]),
-            ("include" | "pre-include", _) => preprocessor.extend(["-include".into(), value.into()]),
-            _ if option.starts_with("-U") => preprocessor.push(option.clone()),
+            ("std", "c++20") => arguments.push("-std=c++20".into()),
+            ("fmad", "false") => arguments.push("-ffp-contract=off".into()),
+            ("G" | "device-debug", _) => arguments.extend(["-g".into(), "-O0".into()]),
+            ("lineinfo" | "generate-line-info", _) => arguments.push("-g1".into()),
+            ("w" | "disable-warnings", _) => arguments.push("-w".into()),
+            ("U" | "undefine-macro", _) => directives += &format!("#undef {value}\n"),
+            ("include" | "pre-include", _) => {
+                let path =
+                    std::path::absolute(value).ok().filter(|path| path.is_file()).unwrap_or(value.into());
+                directives += &format!("#include \"{}\"\n", path.display());
+            }
+            _ if option.starts_with("-U") => directives += &format!("#undef {}\n", &option[2..]),
             _ if IGNORED.contains(&name) && option.starts_with('-') => {}
             _ => {
                 let reason = "CUDA source takes NVRTC's options, and the CPU does not know this one".into();
@@ -68,7 +72,7 @@ pub(super) fn translate(options: &[String]) -> Result<HostOptions> {
             }
         }
     }
-    Ok(HostOptions { always, preprocessor })
+    Ok(HostOptions { arguments, directives })
 }
 
 #[cfg(test)]
@@ -80,8 +84,8 @@ mod tests {
         let given =
             ["--use_fast_math", "-arch=sm_90", "--fmad=false", "--std=c++20", "-UNAME"].map(String::from);
         let host = translate(&given).unwrap();
-        assert_eq!(host.always, ["-ffp-contract=off", "-std=c++20"]);
-        assert_eq!(host.preprocessor, ["-UNAME"]);
+        assert_eq!(host.arguments, ["-ffp-contract=off", "-std=c++20"]);
+        assert_eq!(host.directives, "#undef NAME\n");
         assert!(translate(&["--fast".into()]).unwrap_err().to_string().contains("`--fast`"));
     }
 }

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::guard::Guard;
 use crate::source::lexer::{Kind, Token, closing, split_commas};
 
 /// Gives `text` as plain C++, with every token on its old line. `tokens` are those of `text`, less directives.
-pub(super) fn to_host(text: &str, tokens: &[Token]) -> String {
-    let mut rewriter = Rewriter { tokens, replacements: BTreeMap::new(), dynamic_arrays: HashSet::new() };
+pub(super) fn to_host(text: &str, tokens: &[Token], guards: &[Guard]) -> String {
+    let replacements = guards.iter().flat_map(|guard| guard.replacements(tokens)).collect();
+    let mut rewriter = Rewriter { tokens, replacements, dynamic_arrays: HashSet::new() };
     let mut open_braces = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
         match token.text {
@@ -73,9 +75,13 @@ impl Rewriter<'_, '_> {
         }
         self.replace(index, "");
         // C++ wants `alignas` before every specifier.
-        let mut last = index;
-        while last + 2 < end && tokens[last + 1].text == "alignas" {
-            last = closing(tokens, last + 2);
+        let (mut last, mut next) = (index, index + 1);
+        while next + 1 < end && matches!(tokens[next].text, "alignas" | "static" | "extern" | "__device__") {
+            if tokens[next].text == "alignas" {
+                next = closing(tokens, next + 1);
+                last = next;
+            }
+            next += 1;
         }
         self.replace(last, if last == index { "static thread_local" } else { ") static thread_local" });
         if is_extern && end < tokens.len() {
@@ -114,7 +120,7 @@ mod tests {
     use crate::source::lexer::tokenize;
 
     fn rewritten(text: &str) -> String {
-        to_host(text, &tokenize(text)).split_whitespace().collect::<Vec<_>>().join(" ")
+        to_host(text, &tokenize(text), &[]).split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     #[test]
@@ -136,7 +142,7 @@ mod tests {
             "__noinline__ __global__ void f() {\n extern __shared__\n alignas(8) P<1, 2> a[][2],\n b[]; }";
         for end in 0..=text.len() {
             let cut = &text[..end];
-            assert_eq!(to_host(cut, &tokenize(cut)).matches('\n').count(), cut.matches('\n').count());
+            assert_eq!(to_host(cut, &tokenize(cut), &[]).matches('\n').count(), cut.matches('\n').count());
         }
     }
 }

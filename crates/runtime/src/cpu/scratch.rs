@@ -35,11 +35,10 @@ impl Scratch {
         Ok(path)
     }
 
-    /// The `-I` and `-D` options of `unit`. `built_in` comes before the user's folders, which may hold a toolkit.
-    pub fn preprocessor_options(&self, unit: &Unit, built_in: Option<PathBuf>) -> Vec<OsString> {
+    /// The `-I` options of `unit`. `built_in` comes before the user's folders, which may hold a toolkit.
+    pub fn include_options(&self, unit: &Unit, built_in: Option<PathBuf>) -> Vec<OsString> {
         let folders = [self.path("user")].into_iter().chain(built_in).chain(unit.include_dirs.clone());
-        let includes = folders.flat_map(|folder| ["-I".into(), folder.into()]);
-        includes.chain(unit.defines.iter().map(|(name, value)| format!("-D{name}={value}").into())).collect()
+        folders.flat_map(|folder| ["-I".into(), folder.into()]).collect()
     }
 
     /// Removes this folder's name from a log, where it would mean nothing.

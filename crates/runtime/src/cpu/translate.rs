@@ -8,7 +8,7 @@ use std::process::Command;
 
 use super::compiler::{self, HostCompiler};
 use super::scratch::Scratch;
-use super::{headers, options, refuse, rewrite};
+use super::{guard, headers, options, refuse, rewrite};
 use crate::artifact::{Artifact, GlobalInfo, KernelInfo};
 use crate::signature::{Param, probe};
 use crate::source::lexer::tokenize;
@@ -29,6 +29,8 @@ const FLAGS: &[&str] = &[
     "-fvisibility=hidden",
     // A large local array must hit the guard page of its stack, not the next stack.
     "-fstack-clash-protection",
+    // Each use of a thread-local variable is a call into the loader.
+    "-fno-plt",
     // Warn and forgive as NVRTC does.
     "-Wunused-variable",
     "-Wno-narrowing",
@@ -52,9 +54,11 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
     // One mention is our own declaration.
     let prints = tokens.iter().filter(|token| token.text == "printf").count() > 1;
 
-    let mut host = rewrite::to_host(&text, &tokens) + "\n# 1 \"<entry points>\"\n";
-    for (index, name) in kernels.iter().enumerate().skip(unit.exports.len()) {
-        host += &kernel_entry(index, &format!("::{name}"));
+    let guards = guard::find(&tokens);
+    let mut host = rewrite::to_host(&text, &tokens, &guards) + "\n# 1 \"<entry points>\"\n";
+    for (index, name) in kernels.iter().enumerate() {
+        let address = if index < unit.exports.len() { export_name(index) } else { format!("::{name}") };
+        host += &kernel_entry(index, &address, guard::limit_of(&guards, name));
     }
     for (index, name) in found.globals.iter().enumerate() {
         host += &global_entry(kernels.len() + index, &format!("::{name}"));
@@ -78,7 +82,7 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
 struct Build<'a> {
     compiler: &'a HostCompiler,
     unit: &'a Unit,
-    options: options::HostOptions,
+    arguments: Vec<String>,
     scratch: Scratch,
     built_in: PathBuf,
     main: PathBuf,
@@ -88,21 +92,29 @@ impl<'a> Build<'a> {
     fn prepare(compiler: &'a HostCompiler, unit: &'a Unit) -> Result<Self> {
         let options = options::translate(&unit.options)?;
         let scratch = Scratch::new(unit)?;
-        let built_in = headers::write(&scratch)?;
-        let (probe, line, text) = (probe::PRELUDE, unit.main.line_directive(), &unit.main.text);
+        let built_in = headers::write(&scratch, unit)?;
+        // The user's macros follow the prelude, where one named `T` would do harm.
+        let mut main =
+            format!("#include <{}>\n{}\n#line 1 \"<options>\"\n", headers::PRELUDE, probe::PRELUDE);
+        for (name, value) in &unit.defines {
+            let _ =
+                writeln!(main, "#undef {}\n#define {name} {value}", name.split('(').next().unwrap_or(name));
+        }
+        let (directives, line, text) = (&options.directives, unit.main.line_directive(), &unit.main.text);
+        let _ = write!(main, "#include <assert.h>\n{directives}{line}{text}\n\n#line 1 \"<exports>\"\n");
         // Exports go through the preprocessor, since they may name macros.
-        let mut main = format!("{probe}\n{line}{text}\n\n#line 1 \"<exports>\"\n");
-        main.extend(unit.exports.iter().enumerate().map(|(index, export)| kernel_entry(index, export)));
+        for (index, export) in unit.exports.iter().enumerate() {
+            let _ = writeln!(main, "constexpr auto {} = {export};", export_name(index));
+        }
         let main = scratch.write("main.cpp", main)?;
-        Ok(Self { compiler, unit, options, scratch, built_in, main })
+        Ok(Self { compiler, unit, arguments: options.arguments, scratch, built_in, main })
     }
 
     /// A command that reads the source as the user wrote it.
     fn on_source(&self) -> Command {
         let mut command = self.compiler.native_command();
-        command.args(FLAGS).arg("-include").arg(self.built_in.join(headers::PRELUDE));
-        command.args(self.scratch.preprocessor_options(self.unit, Some(self.built_in.clone())));
-        command.args(&self.options.always).args(&self.options.preprocessor).arg(&self.main);
+        command.args(FLAGS).args(self.scratch.include_options(self.unit, Some(self.built_in.clone())));
+        command.args(&self.arguments).arg(&self.main);
         command
     }
 
@@ -117,7 +129,7 @@ impl<'a> Build<'a> {
     fn compile(&self, host: &str) -> Result<(Vec<u8>, String)> {
         let mut command = self.compiler.native_command();
         command.args(FLAGS).arg(self.scratch.write("host.ii", host)?);
-        let result = compiler::link(&mut command, &self.options.always, &self.scratch, self.unit);
+        let result = compiler::link(&mut command, &self.arguments, &self.scratch, self.unit);
         match result {
             Ok((image, log)) => refuse::check_log(self.unit, &log).map(|()| (image, log)),
             Err(Error::Compile(error)) => {
@@ -155,8 +167,12 @@ fn symbol(index: usize) -> String {
     format!("kernsmith_entry_{index}")
 }
 
-fn kernel_entry(index: usize, kernel: &str) -> String {
-    let value = format!("kernsmith::entry<{kernel}>({kernel})");
+fn export_name(index: usize) -> String {
+    format!("kernsmith_export_{index}")
+}
+
+fn kernel_entry(index: usize, kernel: &str, limit: Option<usize>) -> String {
+    let value = format!("kernsmith::entry<{kernel}, {}>({kernel})", limit.map_or(-1, |it| it as isize));
     entry(index, "const kernsmith::KernelEntry", &value, &probe::kernel_type(kernel))
 }
 

@@ -21,8 +21,6 @@ pub(super) struct Scheduler {
     warps: Vec<Warp>,
     /// Each thread's `threadIdx`, and the block extent that they were worked out for.
     indices: (Option<Dim3>, Vec<Dim3>),
-    /// How many threads brought a true predicate to the coming barrier.
-    votes: u64,
 }
 
 impl Scheduler {
@@ -77,7 +75,7 @@ impl Scheduler {
         let rank = ((thread.z * extent.y + thread.y) * extent.x + thread.x) as usize;
         self.begin(extent, rank)?;
         // SAFETY: the request is that thread's.
-        unsafe { self.record(rank, Some(request), block) }?;
+        unsafe { record(&mut self.warps[rank / LANES], rank % LANES, Some(request), block) }?;
         loop {
             for warp in 0..self.warps.len() {
                 // SAFETY: the warps describe the fibers of this block.
@@ -114,7 +112,6 @@ impl Scheduler {
             .extend((0..threads).step_by(LANES).map(|it| Warp::new(below(threads, it) & !below(rank, it))));
         let (warp, bit) = (&mut self.warps[rank / LANES], 1 << (rank % LANES));
         (warp.unstarted, warp.ready) = (warp.unstarted & !bit, warp.ready & !bit);
-        self.votes = 0;
         Ok(())
     }
 
@@ -122,55 +119,55 @@ impl Scheduler {
     ///
     /// # Safety
     /// The warps must describe the fibers, and these must belong to `block` of `context`.
+    #[inline(never)]
     unsafe fn take_turn(&mut self, number: usize, context: &Context, block: Dim3) -> Result<(), Failure> {
+        let (warp, first) = (&mut self.warps[number], number * LANES);
+        let (fibers, indices) = (&mut self.fibers[first..], &self.indices.1[first..]);
         for _ in 0..MEETINGS_PER_TURN {
-            let warp = &mut self.warps[number];
             let (ready, unstarted) = (std::mem::take(&mut warp.ready), std::mem::take(&mut warp.unstarted));
-            for lane in lanes(ready) {
-                let rank = number * LANES + lane;
-                // SAFETY: the fiber of an unstarted lane is idle, and that of any other awaits its answer.
-                unsafe {
-                    let stop = if unstarted >> lane & 1 == 1 {
-                        let position = Position { block, thread: self.indices.1[rank] };
-                        self.fibers[rank].start(context, Task::Thread(position))
-                    } else {
-                        self.fibers[rank].resume(self.warps[number].answers[lane])
-                    };
-                    self.record(rank, stop, block)?;
+            // SAFETY: the fiber of an unstarted lane is idle, and that of any other awaits its answer.
+            unsafe {
+                for lane in lanes(ready & !unstarted) {
+                    let stop = fibers[lane].resume(warp.answers[lane]);
+                    record(warp, lane, stop, block)?;
+                }
+                for lane in lanes(unstarted) {
+                    let stop =
+                        fibers[lane].start(context, Task::Thread(Position { block, thread: indices[lane] }));
+                    record(warp, lane, stop, block)?;
                 }
             }
-            self.warps[number].release_met();
-            if self.warps[number].ready == 0 {
+            warp.release_met();
+            if warp.ready == 0 {
                 break;
             }
         }
         Ok(())
     }
 
-    /// # Safety
-    /// The fiber of thread `rank` must have just stopped with `stop`.
-    #[inline(always)]
-    unsafe fn record(&mut self, rank: usize, stop: Stop, block: Dim3) -> Result<(), Failure> {
-        let (warp, lane) = (&mut self.warps[rank / LANES], rank % LANES);
-        let Some(request) = stop else {
-            warp.live &= !(1 << lane);
-            return Ok(());
-        };
-        // SAFETY: the request stays on the fiber's stack until the lane is resumed, and the module is loaded.
-        unsafe {
-            if !warp.suspend(lane, request) {
-                return Err(Failure::of_thread(block, lane, request.as_ref()));
-            }
-            self.votes += request.as_ref().value * u64::from(warp.at_barrier >> lane & 1);
-        }
-        Ok(())
-    }
-
     fn release_barrier(&mut self) {
-        let votes = std::mem::take(&mut self.votes);
+        let votes = self.warps.iter_mut().map(|warp| std::mem::take(&mut warp.votes)).sum();
         for warp in &mut self.warps {
             warp.ready = std::mem::take(&mut warp.at_barrier);
             warp.answers = [votes; LANES];
+        }
+    }
+}
+
+/// # Safety
+/// The fiber of `lane` must have just stopped with `stop`.
+#[inline(always)]
+unsafe fn record(warp: &mut Warp, lane: usize, stop: Stop, block: Dim3) -> Result<(), Failure> {
+    let Some(request) = stop else {
+        warp.live &= !(1 << lane);
+        return Ok(());
+    };
+    // SAFETY: the request stays on the fiber's stack until the lane is resumed, and the module is loaded.
+    unsafe {
+        if warp.suspend(lane, request) {
+            Ok(())
+        } else {
+            Err(Failure::of_thread(block, lane, request.as_ref()))
         }
     }
 }

@@ -1,12 +1,12 @@
 //! A coroutine that runs kernel code until it ends or asks for something.
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
-
-use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::Job;
 use super::stack::ThreadStack;
+use super::switch::{Coroutine, Parent};
 use crate::Dim3;
 use crate::cpu::abi::{KernelEntry, Launch, Position, Request};
 
@@ -19,14 +19,14 @@ pub(super) struct Context {
     launch: Launch,
     entry: KernelEntry,
     /// The way out of the fiber that is running.
-    yielder: Cell<*const Yielder<u64, Stop>>,
+    parent: Cell<MaybeUninit<Parent>>,
 }
 
 impl Context {
     pub fn new(job: &Job, dynamic_shared: *mut u8) -> Self {
         let launch =
             Launch { args: job.args.as_ptr(), dynamic_shared, grid: job.grid, block: job.block, wait };
-        Self { launch, entry: job.entry, yielder: Cell::new(ptr::null()) }
+        Self { launch, entry: job.entry, parent: Cell::new(MaybeUninit::uninit()) }
     }
 
     pub fn block_extent(&self) -> Dim3 {
@@ -36,12 +36,11 @@ impl Context {
 
 /// Called by kernel code at each barrier or warp operation.
 unsafe extern "C" fn wait(launch: *const Launch, request: *const Request) -> u64 {
-    // SAFETY: `launch` is the start of a live `Context`, whose yielder belongs to the fiber that made this call.
+    // SAFETY: `launch` is the start of a live `Context`, whose parent the fiber that makes this call has set.
     unsafe {
         let context = &*launch.cast::<Context>();
-        let yielder = context.yielder.get();
-        let answer = (*yielder).suspend(NonNull::new(request.cast_mut()));
-        context.yielder.set(yielder);
+        let (answer, parent) = context.parent.get().assume_init().suspend(request as u64);
+        context.parent.set(MaybeUninit::new(parent));
         answer
     }
 }
@@ -58,31 +57,33 @@ pub(super) enum Task {
 }
 
 /// Runs one task after another, so that starting a thread costs no more than a switch.
-pub(super) struct Fiber(Coroutine<u64, Stop, (), ThreadStack>);
+unsafe extern "C" fn serve(mut order: u64, mut parent: Parent) -> ! {
+    loop {
+        // SAFETY: an idle fiber is resumed only by `start`, which passes the address of this pair and whose caller
+        // vouches for the context.
+        unsafe {
+            let (context, task) = *(order as *const (&Context, Task));
+            context.parent.set(MaybeUninit::new(parent));
+            let launch = ptr::from_ref(context).cast();
+            match task {
+                Task::Blocks { first, count } => (context.entry.run_blocks)(launch, &first, count),
+                Task::Thread(position) => (context.entry.run_thread)(launch, &position),
+            }
+            (order, parent) = context.parent.get().assume_init().suspend(0);
+        }
+    }
+}
+
+pub(super) struct Fiber(Coroutine);
 
 impl Fiber {
     pub fn new(stack: ThreadStack) -> Self {
-        Self(Coroutine::with_stack(stack, |yielder: &Yielder<u64, Stop>, mut order: u64| {
-            loop {
-                // SAFETY: an idle fiber is resumed only by `start`, which passes the address of this pair and whose
-                // caller vouches for the context.
-                unsafe {
-                    let (context, task) = *(order as *const (&Context, Task));
-                    context.yielder.set(yielder);
-                    let launch = ptr::from_ref(context).cast();
-                    match task {
-                        Task::Blocks { first, count } => (context.entry.run_blocks)(launch, &first, count),
-                        Task::Thread(position) => (context.entry.run_thread)(launch, &position),
-                    }
-                }
-                order = yielder.suspend(None);
-            }
-        }))
+        Self(Coroutine::new(stack, serve))
     }
 
     /// # Safety
     /// The fiber must be idle, and `context` a sound launch that outlives the task.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn start(&mut self, context: &Context, task: Task) -> Stop {
         let order = (context, task);
         // SAFETY: an idle fiber reads its answer as the address of such a pair.
@@ -91,18 +92,9 @@ impl Fiber {
 
     /// # Safety
     /// The fiber must have stopped with a request, in a launch that is still going on.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn resume(&mut self, answer: u64) -> Stop {
-        match self.0.resume(answer) {
-            CoroutineResult::Yield(stop) => stop,
-            CoroutineResult::Return(()) => unreachable!("a fiber's loop has no end"),
-        }
-    }
-}
-
-impl Drop for Fiber {
-    fn drop(&mut self) {
-        // SAFETY: the Rust frames on the stack own nothing, and a GPU runs no destructors after a trap either.
-        unsafe { self.0.force_reset() }
+        // SAFETY: `wait` accepts any answer.
+        NonNull::new(unsafe { self.0.resume(answer) } as *mut Request)
     }
 }

@@ -4,6 +4,7 @@ mod block;
 mod fiber;
 mod report;
 mod stack;
+mod switch;
 mod warp;
 
 use std::cell::RefCell;

@@ -24,6 +24,8 @@ pub(super) struct Warp {
     pub ready: u32,
     pub paused: u32,
     pub at_barrier: u32,
+    /// How many of those brought a true predicate.
+    pub votes: u64,
     /// In an operation with a mask.
     meeting: u32,
     /// In `__activemask`.
@@ -43,6 +45,7 @@ impl Warp {
             ready: live,
             paused: 0,
             at_barrier: 0,
+            votes: 0,
             meeting: 0,
             converging: 0,
             requests: [NonNull::dangling(); LANES],
@@ -57,9 +60,13 @@ impl Warp {
     #[inline]
     pub unsafe fn suspend(&mut self, lane: usize, request: NonNull<Request>) -> bool {
         self.requests[lane] = request;
-        let Request { op, mask, .. } = *self.request(lane);
+        let Request { op, mask, value, .. } = *self.request(lane);
+        if op == Op::Barrier {
+            self.at_barrier |= 1 << lane;
+            self.votes += value;
+            return true;
+        }
         let set = match op {
-            Op::Barrier => &mut self.at_barrier,
             Op::ActiveMask => &mut self.converging,
             Op::Pause => &mut self.paused,
             Op::Trap | Op::Assertion => return false,

@@ -9,56 +9,81 @@ template <size_t... indices> struct CountTo<0, indices...> { using type = Indice
 
 inline void enter(const Launch* current) {
     launch = current;
+    known_limit = -1;
     KERNSMITH_COPY_XYZ(gridDim, current->grid);
     KERNSMITH_COPY_XYZ(blockDim, current->block);
 }
 
-template <auto kernel, class Order, class... Params> struct Runner;
+// The value of a parameter that could be a number of elements, or zero.
+template <class T> inline u64 as_limit(const T& value) {
+    if constexpr (is_index<T>) return value > 0 ? value : 0;
+    else return 0;
+}
 
-template <auto kernel, size_t... index, class... Params> struct Runner<kernel, Indices<index...>, Params...> {
-    __attribute__((noinline)) static void run_thread(const Launch* current, const Position* position) {
-        enter(current);
-        KERNSMITH_COPY_XYZ(blockIdx, position->block);
-        KERNSMITH_COPY_XYZ(threadIdx, position->thread);
-        kernel(*static_cast<Params*>(current->args[index])...);
-    }
+// With fewer blocks along x than this, and at most 1,024 threads, no global index overflows an int.
+constexpr u32 plain_blocks = 1 << 20;
 
-    static void run_blocks(const Launch* current, const uint3* first, u32 count) {
-        has_waited = false;
-        if (first->x + count <= max_plain_blocks) {
-            return run_plain_loop(current, first, count, *static_cast<Params*>(current->args[index])...);
-        }
-        Position at{*first, {}};
-        for (; at.block.x != first->x + count; ++at.block.x) {
-            for (at.thread.z = 0; at.thread.z < current->block.z; ++at.thread.z) {
-                for (at.thread.y = 0; at.thread.y < current->block.y; ++at.thread.y) {
-                    for (at.thread.x = 0; at.thread.x < current->block.x; ++at.thread.x) {
-                        run_thread(current, &at);
-                        if (has_waited) return;
-                    }
+__attribute__((noinline)) inline void run_one_by_one(void (*run_thread)(const Launch*, const Position*),
+                                                     const Launch* current, uint3 first, u32 end) {
+    for (Position at{first, {}}; at.block.x < end; ++at.block.x) {
+        for (at.thread.z = 0; at.thread.z < current->block.z; ++at.thread.z) {
+            for (at.thread.y = 0; at.thread.y < current->block.y; ++at.thread.y) {
+                for (at.thread.x = 0; at.thread.x < current->block.x; ++at.thread.x) {
+                    run_thread(current, &at);
+                    if (has_waited) return;
                 }
             }
         }
     }
+}
 
-    static constexpr u32 max_plain_blocks = 1 << 20;
+// `limit` is the number of the parameter to which the kernel compares its index, or -1.
+template <auto kernel, int limit, class Order, class... Params> struct Runner;
+
+template <auto kernel, int limit, size_t... index, class... Params>
+struct Runner<kernel, limit, Indices<index...>, Params...> {
+#define KERNSMITH_ARG *static_cast<Params*>(current->args[index])
+
+    __attribute__((noinline)) static void run_thread(const Launch* current, const Position* position) {
+        enter(current);
+        KERNSMITH_COPY_XYZ(blockIdx, position->block);
+        KERNSMITH_COPY_XYZ(threadIdx, position->thread);
+        kernel(KERNSMITH_ARG...);
+    }
+
+    static void run_blocks(const Launch* current, const uint3* first, u32 count) {
+        has_waited = false;
+        uint3 next = *first;
+        const u32 end = first->x + count, plain_end = min(end, plain_blocks);
+        if constexpr (limit >= 0) {
+            const u64 elements = ((index == limit ? as_limit(KERNSMITH_ARG) : 0) + ... + 0);
+            const u32 full_end = min(elements / current->block.x, plain_end);
+            run_plain_loop<limit>(current, next, full_end, KERNSMITH_ARG...);
+            next.x = max(next.x, full_end);
+        }
+        if (!has_waited) run_plain_loop<-1>(current, next, plain_end, KERNSMITH_ARG...);
+        next.x = max(next.x, plain_end);
+        if (!has_waited && next.x < end) run_one_by_one(run_thread, current, next, end);
+    }
+#undef KERNSMITH_ARG
 
     // A kernel that never waits is inlined here, the test of `has_waited` folds away, and the innermost loop
     // vectorises. The two masks change no value: they prove that blockIdx.x * blockDim.x + threadIdx.x cannot wrap.
-    static void run_plain_loop(const Launch* current, const uint3* first, u32 count, Params... args) {
+    template <int known> static void run_plain_loop(const Launch* current, uint3 first, u32 end, Params... args) {
         enter(current);
-        KERNSMITH_COPY_XYZ(blockIdx, *first);
+        KERNSMITH_COPY_XYZ(blockIdx, first);
         const u32 width = current->block.x & 2047, height = current->block.y, depth = current->block.z;
         blockDim.x = width;
         has_waited = false;
-        for (u32 block = first->x, end = block + count; block != end; ++block) {
-            blockIdx.x = block & (max_plain_blocks - 1);
+        for (u32 block = first.x; block < end; ++block) {
+            blockIdx.x = block & (plain_blocks - 1);
             for (u32 z = 0; z < depth; ++z) {
                 threadIdx.z = z;
                 for (u32 y = 0; y < height; ++y) {
                     threadIdx.y = y;
                     for (u32 x = 0; x < width; ++x) {
                         threadIdx.x = x;
+                        known_limit = known;
                         kernel(args...);
                         if (has_waited) return;
                     }
@@ -68,8 +93,8 @@ template <auto kernel, size_t... index, class... Params> struct Runner<kernel, I
     }
 };
 
-template <auto kernel, class... Params> constexpr KernelEntry entry(void (*)(Params...)) {
-    using Run = Runner<kernel, typename CountTo<sizeof...(Params)>::type, Params...>;
+template <auto kernel, int limit, class... Params> constexpr KernelEntry entry(void (*)(Params...)) {
+    using Run = Runner<kernel, limit, typename CountTo<sizeof...(Params)>::type, Params...>;
     return {Run::run_blocks, Run::run_thread};
 }
 

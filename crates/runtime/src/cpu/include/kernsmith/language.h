@@ -65,6 +65,9 @@ template <class A, class B> constexpr bool is_same = false;
 template <class A> constexpr bool is_same<A, A> = true;
 
 template <class T> constexpr bool is_floating = is_same<T, float> || is_same<T, double>;
+template <class T>
+constexpr bool is_index = is_same<T, int> || is_same<T, u32> || is_same<T, long> || is_same<T, unsigned long> ||
+                          is_same<T, long long> || is_same<T, u64>;
 template <class T> constexpr bool is_class = __is_class(T) || __is_union(T);
 
 template <class T> T&& declval();

@@ -3,6 +3,9 @@
 
 namespace kernsmith {
 
+// Accepts what converts to a number. A test with an operator would consider ours, which leads back to the test.
+void as_number(double);
+
 // The bits nearest to `x` in direction `mode`, in the format with `fraction` stored fraction bits.
 template <int fraction, int mode> inline unsigned short round_to_narrow(double x) {
     constexpr int bias = (1 << (14 - fraction)) - 1;

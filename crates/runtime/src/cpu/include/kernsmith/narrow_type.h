@@ -15,7 +15,7 @@ struct alignas(2) KERNSMITH_ONE {
 
     KERNSMITH_ONE() = default;
     constexpr KERNSMITH_ONE(KERNSMITH_RAW() raw) : __x(raw.x) {}
-    template <class T, class = kernsmith::common<T, int>>
+    template <class T, class = decltype(kernsmith::as_number(kernsmith::declval<kernsmith::if_not_class<T>>()))>
     KERNSMITH_ONE(T x) : __x(kernsmith::narrow<KERNSMITH_FRACTION, FE_TONEAREST>(x)) {}
     KERNSMITH_ONE(const KERNSMITH_ONE&) = default;
     KERNSMITH_ONE& operator=(const KERNSMITH_ONE&) = default;

@@ -18,5 +18,3 @@
 #include "special_functions.h"
 #include "floats.h"
 #include "entry.h"
-
-#include <assert.h>

@@ -16,6 +16,9 @@ namespace kernsmith {
 static thread_local const Launch* launch;
 static thread_local bool has_waited;
 
+// The number of a parameter that exceeds the global index of every thread in this block, or -1. See guard.rs.
+static thread_local int known_limit;
+
 inline u32 thread_rank() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
 inline u32 lane() { return thread_rank() % 32; }
 

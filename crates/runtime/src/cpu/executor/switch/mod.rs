@@ -1,0 +1,49 @@
+//! Switching between stacks. Each implementation offers the same three things:
+//!
+//! - `Coroutine::new(stack, body)`, whose first `resume` calls `body` with that value;
+//! - `Coroutine::resume(value)`, which gives the value of the next `suspend`;
+//! - `Parent::suspend(value)`, which gives the value of the next `resume`, and the way back after it.
+//!
+//! Dropping a coroutine frees its stack without unwinding it, as a GPU runs no destructors after a trap either.
+
+#[cfg(any(test, not(target_arch = "x86_64")))]
+mod portable;
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
+
+#[cfg(not(target_arch = "x86_64"))]
+pub(super) use self::portable::{Coroutine, Parent};
+#[cfg(target_arch = "x86_64")]
+pub(super) use self::x86_64::{Coroutine, Parent};
+
+#[cfg(test)]
+mod tests {
+    use crate::cpu::executor::stack::ThreadStack;
+
+    macro_rules! keeps_its_state {
+        ($implementation:ident) => {
+            #[test]
+            fn $implementation() {
+                use super::$implementation::{Coroutine, Parent};
+
+                unsafe extern "C" fn running_sum(mut value: u64, mut parent: Parent) -> ! {
+                    let mut sum = 0;
+                    loop {
+                        sum += value;
+                        // SAFETY: `parent` is the latest one given to this coroutine.
+                        (value, parent) = unsafe { parent.suspend(sum) };
+                    }
+                }
+                let mut pair =
+                    [0, 1].map(|number| Coroutine::new(ThreadStack::new(number).unwrap(), running_sum));
+                // SAFETY: the body accepts any value.
+                let sums =
+                    [1, 10, 2, 20, 3].map(|value| unsafe { pair[usize::from(value > 9)].resume(value) });
+                assert_eq!(sums, [1, 10, 3, 30, 6]);
+            }
+        };
+    }
+    keeps_its_state!(portable);
+    #[cfg(target_arch = "x86_64")]
+    keeps_its_state!(x86_64);
+}
