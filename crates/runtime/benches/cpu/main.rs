@@ -1,0 +1,112 @@
+//! What running CUDA source on one CPU core costs: against a plain loop, at a barrier, and to compile.
+
+use std::time::Instant;
+
+use kernsmith_runtime::{
+    Arg, Buffer, Cache, CompileOptions, DType, Device, DeviceId, DeviceOptions, Elements, Grid, Module,
+    Result,
+};
+
+const PLAIN_LOOP: &str = r#"extern "C" void saxpy(const float* x, float* y, float a, int n) {
+    for (int i = 0; i < n; ++i) y[i] = a * x[i] + y[i];
+}"#;
+
+const SMALL_KERNEL: &str = "__global__ void saxpy(const float* x, float* y, float a, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = a * x[i] + y[i];
+}";
+
+fn main() -> Result<()> {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let device = DeviceOptions::new().threads(1).cache(Cache::at(folder.path())).open(DeviceId::Cpu)?;
+    let module = device.compile(include_str!("kernels.cu"))?;
+    for n in [1 << 15, 1 << 20, 1 << 25] {
+        saxpy(&module, n)?;
+    }
+    for (kernel, threads, rounds) in [
+        ("barriers", 64, 64),
+        ("barriers", 256, 64),
+        ("barriers", 1024, 64),
+        ("barriers", 256, 1),
+        ("shuffles", 256, 64),
+    ] {
+        waiting(&module, kernel, threads, rounds)?;
+    }
+    for header in ["", "math.h", "cuda_fp16.h", "cooperative_groups.h"] {
+        compiling(&device, header)?;
+    }
+    Ok(())
+}
+
+/// The median time of `runs` runs, in seconds.
+fn median(runs: usize, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    let mut time = |_| {
+        let start = Instant::now();
+        work().map(|()| start.elapsed().as_secs_f64())
+    };
+    let mut times: Vec<_> = (0..runs).map(&mut time).collect::<Result<_>>()?;
+    times.sort_by(f64::total_cmp);
+    Ok(times[runs / 2])
+}
+
+fn saxpy(module: &Module, n: usize) -> Result<()> {
+    let device = module.device();
+    // SAFETY: the source has no initialisers, and the type is that of its function.
+    let library = unsafe { device.compile_host(PLAIN_LOOP, &CompileOptions::new().option("-O3")) }?;
+    // SAFETY: as above.
+    let plain: unsafe extern "C" fn(*const f32, *mut f32, f32, i32) = unsafe { library.function("saxpy") }?;
+    let values: Vec<_> = (0..n).map(|i| (i % 1000) as f32).collect();
+    let expected: Vec<_> = values.iter().map(|value| 1.5 * value).collect();
+    let (x, mut y) = (Buffer::from_slice(device, &values)?, Buffer::zeros(device, 4 * n)?);
+
+    let mut nanoseconds_each = |work: &dyn Fn(&mut Buffer) -> Result<()>| {
+        y.write(0, &values)?;
+        work(&mut y)?;
+        assert!(y.to_vec::<f32>()? == expected, "wrong result");
+        median(((1 << 28) / n).min(1001), || work(&mut y)).map(|seconds| seconds * 1e9 / n as f64)
+    };
+    let baseline = nanoseconds_each(&|y| {
+        // SAFETY: both buffers hold `n` floats, in host memory.
+        unsafe { plain(x.address() as _, y.address() as _, 0.5, n as i32) };
+        Ok(())
+    })?;
+    print!("saxpy, {n:>8} elements: plain loop {baseline:.3} ns each");
+    for index in ["int", "unsigned", "size_t"] {
+        let kernel = module.kernel(&format!("saxpy_{index}"))?;
+        let time = nanoseconds_each(&|y| {
+            let floats = Elements::new(DType::F32, 0);
+            let args = (Arg::elements(&x, floats), Arg::elements_mut(y, floats), 0.5f32, n as i32);
+            // SAFETY: both buffers hold `n` floats.
+            unsafe { kernel.launch(Grid::covering(n), args) }
+        })?;
+        print!(", {index} {:.2}x", time / baseline);
+    }
+    println!();
+    Ok(())
+}
+
+fn waiting(module: &Module, name: &str, threads: u32, rounds: i32) -> Result<()> {
+    let (kernel, count) = (module.kernel(name)?, 1 << 15);
+    let mut out = vec![0; count];
+    // SAFETY: there is an element for each thread.
+    let seconds =
+        median(15, || unsafe { kernel.launch(Grid::covering_with(count, threads), (&mut out, rounds)) })?;
+    let expected = |at: usize| ((at as i32 % threads as i32) ^ (rounds & 1)) + rounds;
+    assert!(out.iter().enumerate().all(|(at, &value)| value == expected(at)), "wrong result");
+    let each = seconds * 1e9 / (count as f64 * f64::from(rounds));
+    println!("{name}, {rounds:>2} in blocks of {threads:>4}: {each:.1} ns for each thread at each");
+    Ok(())
+}
+
+fn compiling(device: &Device, header: &str) -> Result<()> {
+    let include = if header.is_empty() { String::new() } else { format!("#include <{header}>") };
+    let mut run = 0;
+    let seconds = median(7, || {
+        run += 1;
+        let module = device.compile(format!("// {run}\n{include}\n{SMALL_KERNEL}"))?;
+        assert!(!module.was_cached());
+        Ok(())
+    })?;
+    println!("compile and load saxpy: {seconds:.3} s  {include}");
+    Ok(())
+}

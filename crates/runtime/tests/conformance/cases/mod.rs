@@ -1,0 +1,42 @@
+//! The table of cases. Each family is a `.cu` file, and a Rust file with its inputs and references.
+
+use crate::case::Family;
+
+/// Calls a macro with the name of every family.
+macro_rules! with_each_family {
+    ($call:ident) => {
+        $call!(
+            atomics,
+            elementwise,
+            groups,
+            intrinsics,
+            language,
+            matrices,
+            neural,
+            reductions,
+            scans,
+            stencils,
+            warps
+        );
+    };
+}
+pub(crate) use with_each_family;
+
+macro_rules! table {
+    ($($family:ident),*) => {
+        pub const FAMILIES: &[Family] = &[$($family::FAMILY),*];
+    };
+}
+with_each_family!(table);
+
+pub mod atomics;
+pub mod elementwise;
+pub mod groups;
+pub mod intrinsics;
+pub mod language;
+pub mod matrices;
+pub mod neural;
+pub mod reductions;
+pub mod scans;
+pub mod stencils;
+pub mod warps;

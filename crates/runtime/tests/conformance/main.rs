@@ -1,0 +1,59 @@
+//! Kernels written the ways people write them, each checked against a plain reference on every back end.
+//!
+//! `KERNSMITH_TEST_DEVICE=cuda` runs them on a GPU. A [`Case`](case::Case) is only data, so other tests can
+//! include these modules and put the same launches through other paths.
+
+mod case;
+mod cases;
+mod random;
+
+use kernsmith_runtime::{compile_for, testing};
+
+use crate::case::Family;
+
+fn agrees_with_its_reference(family: &Family) {
+    let cases = family.cases();
+    let module = testing::device().compile_with(family.source(), &family.options()).unwrap();
+    let failures: Vec<_> =
+        cases.iter().filter_map(|case| case.check(&case.run(&module).unwrap()).err()).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// Also shows that the two compilers agree on every signature, and that no kernel lacks a case.
+fn compiles_with_nvrtc(family: &Family) {
+    let cubin = compile_for("sm_90", family.source(), &family.options()).unwrap();
+    let module = testing::device().compile_with(family.source(), &family.options()).unwrap();
+    let sorted = |mut lines: Vec<String>| {
+        lines.sort();
+        lines.dedup();
+        lines
+    };
+    let of_nvrtc = sorted(cubin.signatures().iter().map(ToString::to_string).collect());
+    assert_eq!(of_nvrtc, sorted(module.signatures().iter().map(ToString::to_string).collect()));
+    assert_eq!(of_nvrtc.len(), sorted(family.cases().iter().map(|case| case.kernel.into()).collect()).len());
+}
+
+macro_rules! tests {
+    ($($family:ident),*) => {$(
+        mod $family {
+            #[test]
+            fn agrees_with_its_reference() {
+                crate::agrees_with_its_reference(&crate::cases::$family::FAMILY);
+            }
+
+            #[test]
+            fn compiles_with_nvrtc() {
+                crate::compiles_with_nvrtc(&crate::cases::$family::FAMILY);
+            }
+        }
+    )*};
+}
+cases::with_each_family!(tests);
+
+#[test]
+fn no_case_passes_unless_its_kernel_runs() {
+    for case in cases::FAMILIES.iter().flat_map(Family::cases) {
+        let untouched: Vec<_> = case.arrays().map(|array| array.before.clone()).collect();
+        assert!(case.check(&untouched).is_err(), "`{}` passes without running", case.kernel);
+    }
+}
