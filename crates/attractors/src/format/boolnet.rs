@@ -49,24 +49,35 @@ impl Grammar for Boolean {
     }
 }
 
-pub(super) fn read(text: &Text) -> Result<Model> {
+/// What separates the two columns, if `line` can be a BoolNet file's first. The format is a table, and
+/// spreadsheets save it with semicolons or tabs too.
+pub(super) fn separator(line: &str) -> Option<char> {
+    match line.chars().find(|c| matches!(c, '=' | ':' | ',' | ';')) {
+        Some('=' | ':') => None,
+        found => found.or(line.contains('\t').then_some('\t')),
+    }
+}
+
+pub(super) fn read(text: &Text, separator: char) -> Result<Model> {
     let mut draft = Draft::new(text);
-    let mut lines = text.lines().peekable();
-    if let Some(third) = lines.next_if(|line| is_header(line)).and_then(|header| header.split(',').nth(2)) {
-        return Err(match third.trim() {
-            third if third.eq_ignore_ascii_case("probabilities") => text.error(third, PROBABILISTIC),
-            third => text.error(third, "expected only the columns `targets, factors`"),
+    let rows = text.lines().map(|line| line.trim_end_matches(|c| c == separator || is_padding(c)));
+    let mut rows = rows.filter(|row| !row.is_empty()).peekable();
+    let cells = |row| str::split(row, separator).map(|cell| cell.trim_matches(is_padding));
+    if let Some(third) = rows.next_if(|row| is_header(cells(row))).and_then(|header| cells(header).nth(2)) {
+        return Err(match third.eq_ignore_ascii_case("probabilities") {
+            true => text.error(third, PROBABILISTIC),
+            false => text.error(third, "expected only the columns `targets, factors`"),
         });
     }
-    for line in lines {
+    for row in rows {
         let (left, right) =
-            line.split_once(',').ok_or_else(|| text.error(line, "expected `name, expression`"))?;
+            row.split_once(separator).ok_or_else(|| text.error(row, "expected `name, expression`"))?;
+        let (left, right) = (left.trim_matches(is_padding), right.trim_matches(is_padding));
         if let Some(at) = right.find('[') {
             return Err(text.error(&right[at..=at], TEMPORAL));
         }
-        if let Some((_, last)) = right.rsplit_once(',').filter(|(_, last)| last.trim().parse::<f64>().is_ok())
-        {
-            return Err(text.error(last.trim(), PROBABILISTIC));
+        if let Some(last) = cells(right).skip(1).last().filter(|last| last.parse::<f64>().is_ok()) {
+            return Err(text.error(last, PROBABILISTIC));
         }
         let name = draft.target(left)?;
         if Boolean.constant(name) != Ok(None) {
@@ -78,8 +89,12 @@ pub(super) fn read(text: &Text) -> Result<Model> {
     draft.finish(2)
 }
 
-fn is_header(line: &str) -> bool {
-    let mut columns = line.split(',').map(|column| column.trim().to_ascii_lowercase());
-    columns.next().is_some_and(|first| first == "targets")
-        && columns.next().is_some_and(|second| second == "factors" || second == "functions")
+fn is_padding(c: char) -> bool {
+    c == '"' || c.is_whitespace()
+}
+
+fn is_header<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
+    let mut names = cells.map(str::to_ascii_lowercase);
+    names.next().is_some_and(|first| first == "targets")
+        && names.next().is_some_and(|second| second == "factors" || second == "functions")
 }

@@ -68,18 +68,17 @@ impl ReadOptions {
         if first.starts_with('<') {
             return Err(text.error(&first[..1], "this is XML; export the model in BoolNet's format (.bnet)"));
         }
-        let boolean = match first.chars().find(|c| matches!(c, '=' | ':' | ',')) {
-            Some(separator) => separator == ',',
-            None => return Err(text.error(first, "expected `name = expression` or `name, expression`")),
-        };
         let refuse = |levels, reason| Err(Error::Levels { model: origin.to_owned(), levels, reason });
-        match self.levels {
-            None | Some(2) if boolean => boolnet::read(&text),
-            Some(levels) if boolean => refuse(levels, "a BoolNet model has 2".to_owned()),
-            Some(levels) if !(2..=limits::LEVELS).contains(&levels) => {
+        match (boolnet::separator(first), self.levels) {
+            (Some(separator), None | Some(2)) => boolnet::read(&text, separator),
+            (Some(_), Some(levels)) => refuse(levels, "a BoolNet model has 2".to_owned()),
+            (None, _) if !first.contains(['=', ':']) => {
+                Err(text.error(first, "expected `name = expression` or `name, expression`"))
+            }
+            (None, Some(levels)) if !(2..=limits::LEVELS).contains(&levels) => {
                 refuse(levels, format!("the number must be from 2 to {}", limits::LEVELS))
             }
-            levels => rules::read(&text, levels.map(|levels| levels as u8)),
+            (None, levels) => rules::read(&text, levels.map(|levels| levels as u8)),
         }
     }
 }

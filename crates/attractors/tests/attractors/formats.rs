@@ -130,6 +130,20 @@ fn files_as_people_save_them_read_like_clean_ones() {
 }
 
 #[test]
+fn boolnet_tables_as_spreadsheets_save_them_read_like_clean_ones() {
+    let clean = Model::parse("targets, factors\na, !b | c\nb, 1").unwrap();
+    for saved in [
+        "targets;factors\na;!b | c\nb;1",
+        "targets\tfactors\t\na\t!b | c\t\nb\t1\t",
+        "\"targets\",\"factors\"\n\"a\",\"!b | c\"\n\"b\",\"1\"",
+        "targets,factors,,\n,,,\na,!b | c,,\nb,1,,\n,,,",
+    ] {
+        let model = Model::parse(saved).unwrap();
+        assert_eq!((names(&model), answer(&model)), (names(&clean), answer(&clean)), "{saved}");
+    }
+}
+
+#[test]
 fn mistakes_have_a_line_a_column_and_a_cause() {
     let cases: &[(&[u8], usize, usize, &str)] = &[
         (b"", 1, 1, "empty"),

@@ -1,0 +1,153 @@
+//! `kernsmith attractors`, run as a user runs it.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Output, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const SWITCH: &str = "x1 = x2\nx2 = max(x1, u)\n";
+
+/// A folder with `model.txt` in it.
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(model: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        std::fs::write(folder.path().join("model.txt"), model).unwrap();
+        Self(folder)
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kernsmith"));
+        command
+            .current_dir(&self.0)
+            .env_remove("KERNSMITH_DEVICE")
+            .env("KERNSMITH_CACHE_DIR", self.0.path().join("cache"));
+        command.args(["attractors", "model.txt"]).args(arguments.split_whitespace());
+        command
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        self.command(arguments).output().unwrap()
+    }
+
+    fn printed(&self, arguments: &str) -> String {
+        let output = self.run(arguments);
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+}
+
+fn funnel(bits: usize) -> String {
+    (0..bits).map(|bit| format!("g{bit}, g{} & g{}\n", bit / 2, bit / 3)).collect()
+}
+
+#[test]
+fn json_is_one_document_with_the_fixed_keys() {
+    for method in ["table", "sweep"] {
+        let arguments = format!("--json --levels 2 --fix u=0 --stepwise x2 --device cpu --method {method}");
+        let mut document: Value = serde_json::from_str(&Folder::with(SWITCH).printed(&arguments)).unwrap();
+        assert!(document.as_object_mut().unwrap().remove("seconds").unwrap()["search"].is_f64());
+        let expected = json!({
+            "variables": ["x1", "x2", "u"], "states": 4, "exact": true, "method": method, "update": "synchronous",
+            "levels": [2, 2, 2], "inputs": ["u"], "stepwise": ["x2"], "fixed": {"u": 0}, "device": "cpu",
+            "attractors": [
+                {"basin": 2, "cycle": [[0, 1, 0], [1, 0, 0]]},
+                {"basin": 1, "cycle": [[0, 0, 0]]},
+                {"basin": 1, "cycle": [[1, 1, 0]]},
+            ],
+        });
+        assert_eq!(document, expected);
+    }
+}
+
+#[test]
+fn the_listing_shows_each_cycle_whole() {
+    let listing = Folder::with(SWITCH).printed("--fix u=1");
+    let lines: Vec<&str> = listing.lines().filter(|line| !line.starts_with("Search:")).collect();
+    let expected = "\
+Model:    3 variables of 3 levels, 9 states, synchronous update
+Inputs:   u
+Fixed:    u=1
+Found:    2 fixed points and 1 cycle, with exact basins
+
+Attractor 1: fixed point, basin 4 states (44.44%)
+  at 1: x1 x2 u
+
+Attractor 2: cycle of 2 states, basin 4 states (44.44%)
+  at 1: u
+  step 1 2
+  x1   1 2
+  x2   2 1
+
+Attractor 3: fixed point, basin 1 state (11.11%)
+  at 1: u
+  at 2: x1 x2";
+    assert_eq!(lines.join("\n"), expected);
+}
+
+#[test]
+fn a_very_long_cycle_is_shortened_and_says_so() {
+    let listing = Folder::with("levels: 31\nlow = low + 1\nhigh = high + 1 - low^30").printed("");
+    assert!(
+        listing.contains("cycle of 961 states")
+            && listing.contains("shortened to the first 60 of 961 states")
+    );
+}
+
+#[test]
+fn bad_input_exits_with_1_and_wrong_usage_with_2() {
+    let cases = [
+        ("a = (b", "", 1, "model.txt:1:5: unbalanced parentheses"),
+        ("", "", 1, "model.txt:1:1: the file is empty"),
+        (SWITCH, "--fix X1=0", 1, "--fix X1=0: model.txt has no variable `X1`; did you mean `x1`?"),
+        (SWITCH, "--fix u=3", 1, "level 3 is out of range"),
+        (SWITCH, "--fix u=1 --fix u=2", 1, "two levels"),
+        (SWITCH, "--stepwise x1,y", 1, "no variable `y`"),
+        (SWITCH, "--levels 1", 1, "from 2 to 64"),
+        (SWITCH, "--device cuda:99", 1, "error: "),
+        (SWITCH, "--fix u", 2, "expected NAME=LEVEL"),
+        (SWITCH, "--method guess", 2, "possible values"),
+    ];
+    for (model, arguments, status, message) in cases {
+        let output = Folder::with(model).run(&format!("--json {arguments}"));
+        let complaint = String::from_utf8(output.stderr).unwrap();
+        assert!(complaint.contains(message), "{complaint}");
+        assert_eq!((output.status.code(), output.stdout.len()), (Some(status), 0), "{complaint}");
+    }
+}
+
+#[test]
+fn with_no_compiler_auto_uses_the_table_and_a_sweep_says_what_to_install() {
+    let folder = Folder::with(&funnel(25));
+    let run = |arguments| folder.command(arguments).env("CXX", "no-such-compiler").output().unwrap();
+    let document: Value = serde_json::from_slice(&run("--json --device cpu").stdout).unwrap();
+    assert_eq!(
+        (&document["method"], &document["attractors"][0]["basin"]),
+        (&json!("table"), &json!(1 << 24))
+    );
+    let complaint = String::from_utf8(run("--method sweep --device cpu").stderr).unwrap();
+    assert!(complaint.contains("no-such-compiler") && complaint.contains("help:"), "{complaint}");
+}
+
+#[test]
+fn the_generated_source_can_be_saved() {
+    let folder = Folder::with(SWITCH);
+    folder.printed("--method sweep --device cpu --emit-source kernels");
+    let file = folder.0.path().join("kernels").read_dir().unwrap().next().unwrap().unwrap();
+    assert!(std::fs::read_to_string(file.path()).unwrap().contains("void first_steps("));
+}
+
+#[test]
+fn a_job_of_hours_says_so_and_stops_on_ctrl_c() {
+    let folder = Folder::with(&funnel(62));
+    let mut child =
+        folder.command("--method sweep").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut complaints = BufReader::new(child.stderr.take().unwrap()).lines();
+    let first = complaints.next().unwrap().unwrap();
+    assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
+    let output = child.wait_with_output().unwrap();
+    assert!(first.starts_with("warning: this search will take about"), "{first}");
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(130), 0));
+}
