@@ -38,15 +38,15 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The median time of `runs` runs, in seconds.
-fn median(runs: usize, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
-    let mut time = |_| {
+/// The fastest and the median of `runs` runs, in seconds. They differ most on a shared machine.
+fn time(runs: usize, mut work: impl FnMut() -> Result<()>) -> Result<[f64; 2]> {
+    let once = |_| {
         let start = Instant::now();
         work().map(|()| start.elapsed().as_secs_f64())
     };
-    let mut times: Vec<_> = (0..runs).map(&mut time).collect::<Result<_>>()?;
+    let mut times: Vec<_> = (0..runs).map(once).collect::<Result<_>>()?;
     times.sort_by(f64::total_cmp);
-    Ok(times[runs / 2])
+    Ok([times[0], times[runs / 2]])
 }
 
 fn saxpy(module: &Module, n: usize) -> Result<()> {
@@ -63,7 +63,7 @@ fn saxpy(module: &Module, n: usize) -> Result<()> {
         y.write(0, &values)?;
         work(&mut y)?;
         assert!(y.to_vec::<f32>()? == expected, "wrong result");
-        median(((1 << 28) / n).min(1001), || work(&mut y)).map(|seconds| seconds * 1e9 / n as f64)
+        time(((1 << 29) / n).min(10_000), || work(&mut y)).map(|[fastest, _]| fastest * 1e9 / n as f64)
     };
     let baseline = nanoseconds_each(&|y| {
         // SAFETY: both buffers hold `n` floats, in host memory.
@@ -73,40 +73,40 @@ fn saxpy(module: &Module, n: usize) -> Result<()> {
     print!("saxpy, {n:>8} elements: plain loop {baseline:.3} ns each");
     for index in ["int", "unsigned", "size_t"] {
         let kernel = module.kernel(&format!("saxpy_{index}"))?;
-        let time = nanoseconds_each(&|y| {
+        let each = nanoseconds_each(&|y| {
             let floats = Elements::new(DType::F32, 0);
             let args = (Arg::elements(&x, floats), Arg::elements_mut(y, floats), 0.5f32, n as i32);
             // SAFETY: both buffers hold `n` floats.
             unsafe { kernel.launch(Grid::covering(n), args) }
         })?;
-        print!(", {index} {:.2}x", time / baseline);
+        print!(", {index} {:.2}x", each / baseline);
     }
     println!();
     Ok(())
 }
 
 fn waiting(module: &Module, name: &str, threads: u32, rounds: i32) -> Result<()> {
-    let (kernel, count) = (module.kernel(name)?, 1 << 15);
+    let (kernel, count) = (module.kernel(name)?, 1 << 12);
     let mut out = vec![0; count];
     // SAFETY: there is an element for each thread.
     let seconds =
-        median(15, || unsafe { kernel.launch(Grid::covering_with(count, threads), (&mut out, rounds)) })?;
+        time(200, || unsafe { kernel.launch(Grid::covering_with(count, threads), (&mut out, rounds)) })?;
     let expected = |at: usize| ((at as i32 % threads as i32) ^ (rounds & 1)) + rounds;
     assert!(out.iter().enumerate().all(|(at, &value)| value == expected(at)), "wrong result");
-    let each = seconds * 1e9 / (count as f64 * f64::from(rounds));
-    println!("{name}, {rounds:>2} in blocks of {threads:>4}: {each:.1} ns for each thread at each");
+    let [fastest, median] = seconds.map(|it| it * 1e9 / (count as f64 * f64::from(rounds)));
+    println!("{name}, {rounds:>2} in blocks of {threads:>4}: {fastest:.1} ns a thread (median {median:.1})");
     Ok(())
 }
 
 fn compiling(device: &Device, header: &str) -> Result<()> {
     let include = if header.is_empty() { String::new() } else { format!("#include <{header}>") };
     let mut run = 0;
-    let seconds = median(7, || {
+    let [fastest, median] = time(7, || {
         run += 1;
         let module = device.compile(format!("// {run}\n{include}\n{SMALL_KERNEL}"))?;
         assert!(!module.was_cached());
         Ok(())
     })?;
-    println!("compile and load saxpy: {seconds:.3} s  {include}");
+    println!("compile and load saxpy: {fastest:.2} s (median {median:.2})  {include}");
     Ok(())
 }

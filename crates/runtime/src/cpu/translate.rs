@@ -31,6 +31,7 @@ const FLAGS: &[&str] = &[
     "-fstack-clash-protection",
     // Each use of a thread-local variable is a call into the loader.
     "-fno-plt",
+    "-ftls-model=local-dynamic",
     // Warn and forgive as NVRTC does.
     "-Wunused-variable",
     "-Wno-narrowing",

@@ -128,10 +128,12 @@ impl Scheduler {
             // SAFETY: the fiber of an unstarted lane is idle, and that of any other awaits its answer.
             unsafe {
                 for lane in lanes(ready & !unstarted) {
+                    prefetch(fibers, lane);
                     let stop = fibers[lane].resume(warp.answers[lane]);
                     record(warp, lane, stop, block)?;
                 }
                 for lane in lanes(unstarted) {
+                    prefetch(fibers, lane);
                     let stop =
                         fibers[lane].start(context, Task::Thread(Position { block, thread: indices[lane] }));
                     record(warp, lane, stop, block)?;
@@ -152,6 +154,12 @@ impl Scheduler {
             warp.answers = [votes; LANES];
         }
     }
+}
+
+/// A block's stacks do not fit the first-level cache, so fetch one that will soon be needed.
+#[inline(always)]
+fn prefetch(fibers: &[Fiber], running: usize) {
+    fibers.get(running + 2).inspect(|fiber| fiber.prefetch());
 }
 
 /// # Safety

@@ -62,12 +62,12 @@ unsafe extern "C" fn serve(mut order: u64, mut parent: Parent) -> ! {
         // SAFETY: an idle fiber is resumed only by `start`, which passes the address of this pair and whose caller
         // vouches for the context.
         unsafe {
-            let (context, task) = *(order as *const (&Context, Task));
+            let &(context, ref task) = &*(order as *const (&Context, Task));
             context.parent.set(MaybeUninit::new(parent));
             let launch = ptr::from_ref(context).cast();
             match task {
-                Task::Blocks { first, count } => (context.entry.run_blocks)(launch, &first, count),
-                Task::Thread(position) => (context.entry.run_thread)(launch, &position),
+                Task::Blocks { first, count } => (context.entry.run_blocks)(launch, first, *count),
+                Task::Thread(position) => (context.entry.run_thread)(launch, position),
             }
             (order, parent) = context.parent.get().assume_init().suspend(0);
         }
@@ -79,6 +79,11 @@ pub(super) struct Fiber(Coroutine);
 impl Fiber {
     pub fn new(stack: ThreadStack) -> Self {
         Self(Coroutine::new(stack, serve))
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        self.0.prefetch();
     }
 
     /// # Safety

@@ -1,7 +1,8 @@
-//! Switching between stacks. Each implementation offers the same three things:
+//! Switching between stacks. Each implementation offers the same things:
 //!
 //! - `Coroutine::new(stack, body)`, whose first `resume` calls `body` with that value;
 //! - `Coroutine::resume(value)`, which gives the value of the next `suspend`;
+//! - `Coroutine::prefetch()`, a hint that `resume` will follow soon;
 //! - `Parent::suspend(value)`, which gives the value of the next `resume`, and the way back after it.
 //!
 //! Dropping a coroutine frees its stack without unwinding it, as a GPU runs no destructors after a trap either.
@@ -36,6 +37,7 @@ mod tests {
                 }
                 let mut pair =
                     [0, 1].map(|number| Coroutine::new(ThreadStack::new(number).unwrap(), running_sum));
+                pair[0].prefetch();
                 // SAFETY: the body accepts any value.
                 let sums =
                     [1, 10, 2, 20, 3].map(|value| unsafe { pair[usize::from(value > 9)].resume(value) });

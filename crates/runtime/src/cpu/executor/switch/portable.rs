@@ -28,6 +28,9 @@ impl Coroutine {
         }))
     }
 
+    /// `corosensei` does not tell where the stack stands.
+    pub fn prefetch(&self) {}
+
     /// # Safety
     /// `value` must be what the body expects at this point.
     #[inline(always)]

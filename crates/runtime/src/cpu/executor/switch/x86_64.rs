@@ -5,69 +5,73 @@
 //! the address that the thread before it pushed, which is nearly always the same one.
 
 use std::arch::asm;
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 
 use corosensei::stack::Stack;
 
 use crate::cpu::executor::stack::ThreadStack;
 
-/// Jumps to the address on top of `stack`, with `value` and the stack just left as its two arguments.
-/// Gives the same two things when something jumps back.
-///
-/// # Safety
-/// `stack` must have been left by this function or prepared by [`Coroutine::new`], and not been used since.
-#[inline(always)]
-unsafe fn switch(value: u64, stack: usize) -> (u64, usize) {
-    let (answer, left);
-    // SAFETY: rbx and rbp are restored, and every other register is declared as changed.
-    unsafe {
-        asm!(
-            "push rbp",
-            "push rbx",
-            "lea rax, [rip + 2f]",
-            "push rax",
-            "xchg rsi, rsp",
-            "pop rax",
-            "jmp rax",
-            "2:",
-            "pop rbx",
-            "pop rbp",
-            inout("rdi") value => answer,
-            inout("rsi") stack => left,
-            out("r12") _, out("r13") _, out("r14") _, out("r15") _,
-            clobber_abi("C"),
-        );
-    }
-    (answer, left)
+/// Where the code on one stack stopped.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Parent {
+    stack: usize,
+    next_instruction: usize,
 }
 
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Parent(usize);
-
 impl Parent {
+    /// Goes on from this place, with `value` and the place just left in the registers of a call's arguments.
+    ///
     /// # Safety
-    /// This must be the latest parent given to the running coroutine.
+    /// This must be the latest parent given to the running coroutine, or the latest place of a stopped one.
     #[inline(always)]
     pub unsafe fn suspend(self, value: u64) -> (u64, Self) {
-        // SAFETY: the latest parent is the stack that `resume` left.
-        let (value, parent) = unsafe { switch(value, self.0) };
-        (value, Self(parent))
+        let (answer, stack, next_instruction);
+        // SAFETY: rbx and rbp are restored, and every other register is declared as changed.
+        unsafe {
+            asm!(
+                "push rbp",
+                "push rbx",
+                "lea rdx, [rip + 2f]",
+                "mov rsi, rsp",
+                "mov rsp, rcx",
+                "jmp rax",
+                "2:",
+                "pop rbx",
+                "pop rbp",
+                inout("rdi") value => answer,
+                out("rsi") stack,
+                out("rdx") next_instruction,
+                in("rcx") self.stack,
+                in("rax") self.next_instruction,
+                out("r12") _, out("r13") _, out("r14") _, out("r15") _,
+                clobber_abi("C"),
+            );
+        }
+        (answer, Self { stack, next_instruction })
     }
 }
 
 pub struct Coroutine {
-    top: usize,
+    place: Parent,
     _stack: ThreadStack,
 }
 
 impl Coroutine {
     pub fn new(stack: ThreadStack, body: unsafe extern "C" fn(u64, Parent) -> !) -> Self {
-        // Once `body` is popped, the stack is as a call leaves it. A return address of zero ends backtraces.
-        let frame = [body as usize, 0];
-        let top = stack.base().get() - size_of_val(&frame);
-        // SAFETY: these are the last two words of the stack, which nothing else uses.
-        unsafe { (top as *mut [usize; 2]).write(frame) };
-        Self { top, _stack: stack }
+        // Leave the stack as a call would. A return address of zero ends backtraces.
+        let top = stack.base().get() - size_of::<usize>();
+        // SAFETY: this is the last word of the stack, which nothing else uses.
+        unsafe { (top as *mut usize).write(0) };
+        Self { place: Parent { stack: top, next_instruction: body as usize }, _stack: stack }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        for line in 0..3 {
+            // SAFETY: a prefetch reads nothing that the program can see, at any address.
+            unsafe { _mm_prefetch((self.place.stack + 64 * line) as *const i8, _MM_HINT_T0) };
+        }
     }
 
     /// # Safety
@@ -75,8 +79,8 @@ impl Coroutine {
     #[inline(always)]
     pub unsafe fn resume(&mut self, value: u64) -> u64 {
         let answer;
-        // SAFETY: `top` is replaced each time that it is used.
-        (answer, self.top) = unsafe { switch(value, self.top) };
+        // SAFETY: the place is replaced each time that it is used.
+        (answer, self.place) = unsafe { self.place.suspend(value) };
         answer
     }
 }

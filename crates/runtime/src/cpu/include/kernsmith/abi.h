@@ -51,6 +51,7 @@ struct Launch {
     u64 (*wait)(const Launch*, const Request*);
 };
 
+// Both functions copy the position that they are given before any thread runs.
 struct KernelEntry {
     // Runs every thread of `count` blocks along x, one after another. Once a thread has called `wait`, this
     // returns as that thread ends, and the rest is left to the scheduler.

@@ -54,7 +54,7 @@ struct Runner<kernel, limit, Indices<index...>, Params...> {
     static void run_blocks(const Launch* current, const uint3* first, u32 count) {
         has_waited = false;
         uint3 next = *first;
-        const u32 end = first->x + count, plain_end = min(end, plain_blocks);
+        const u32 end = next.x + count, plain_end = min(end, plain_blocks);
         if constexpr (limit >= 0) {
             const u64 elements = ((index == limit ? as_limit(KERNSMITH_ARG) : 0) + ... + 0);
             const u32 full_end = min(elements / current->block.x, plain_end);

@@ -1,6 +1,9 @@
 // The functions that CUDA shares with the C library, with their C++ overloads, and min, max and abs.
 #pragma once
 
+// libstdc++'s special functions are not for device code, and take most of the time of including <math.h>.
+#define _GLIBCXX_BITS_SPECFUN_H 1
+
 namespace kernsmith {
 template <class T, class Result = float> using if_float = enable_if<is_same<T, float>, Result>;
 
