@@ -44,7 +44,7 @@ enum Command {
 
 /// Exits with 0 for success, 1 for bad input or a failed check, and 2 for wrong usage.
 fn main() -> ExitCode {
-    let Cli { command, options } = Cli::parse();
+    let Cli { command, options } = Cli::parse_from(run::shield_negative_numbers(std::env::args_os()));
     output::show_warnings();
     let outcome = match command {
         Command::Attractors(args) => attractors::run(args, &options),

@@ -1,5 +1,7 @@
 //! `kernsmith run`: launch one kernel on .npy files and numbers, and save the arrays that it may have written.
 
+use std::convert::Infallible;
+use std::ffi::OsString;
 use std::os::fd::{AsFd, AsRawFd};
 use std::path::{Path, PathBuf};
 
@@ -20,7 +22,7 @@ pub struct Args {
     kernel: String,
 
     /// One for each parameter: a .npy file, a number, or zeros:float32:1024 (zeros:float32:4x8 for a shape)
-    #[arg(value_name = "ARG", allow_negative_numbers = true)]
+    #[arg(value_name = "ARG", value_parser = unshield)]
     args: Vec<String>,
 
     /// The number of blocks
@@ -38,6 +40,21 @@ pub struct Args {
     /// Where to write argN.npy for each array passed to a non-const pointer, counting arguments from 0
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+}
+
+/// Puts a space before each negative number after `run`, since clap takes `-1e-3` and `-inf` for options.
+pub fn shield_negative_numbers(words: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    let mut is_run = false;
+    words.map(move |word| {
+        is_run |= word == "run";
+        let number =
+            word.to_str().filter(|text| is_run && text.starts_with('-') && Value::number(text).is_some());
+        number.map(|text| format!(" {text}").into()).unwrap_or(word)
+    })
+}
+
+fn unshield(word: &str) -> Result<String, Infallible> {
+    Ok(word.strip_prefix(' ').filter(|rest| rest.starts_with('-')).unwrap_or(word).to_owned())
 }
 
 fn parse_extent(text: &str) -> Result<Dim3, &'static str> {

@@ -38,8 +38,11 @@ impl Compiled {
         Ok(Self { unit, artifact, was_cached: false })
     }
 
+    /// The source's own kernels, then the exports in the order that they were asked for.
     pub fn signatures(&self) -> Vec<Signature> {
-        self.artifact.kernels.iter().map(Signature::of).collect()
+        let mut signatures: Vec<_> = self.artifact.kernels.iter().map(Signature::of).collect();
+        signatures.sort_by_key(|signature| self.unit.exports.iter().position(|it| it == signature.name()));
+        signatures
     }
 
     /// Leaves out warnings about headers that are not the user's, as compilers do for system headers.

@@ -50,7 +50,8 @@ impl Stream {
             .map_or(Ok(Self::host()), |context| Ok(Self::cuda(Arc::new(cuda::Stream::new(context)?))))
     }
 
-    /// Wraps another library's `CUstream` or `cudaStream_t`. Null is CUDA's default stream.
+    /// Wraps another library's `CUstream` or `cudaStream_t`. Null is CUDA's default stream, and
+    /// `CU_STREAM_PER_THREAD` is that of the calling thread.
     ///
     /// `owner` is kept until the last buffer that was used on the stream lets go of it. Pass `()` if there is none.
     ///
@@ -61,20 +62,17 @@ impl Stream {
         handle: *mut c_void,
         owner: impl Any + Send + Sync,
     ) -> Result<Self> {
-        const PER_THREAD: usize = 2;
-        let refuse =
-            |reason: &str| Error::Unsupported { operation: "wrap a CUDA stream", reason: reason.into() };
-        let context = device.context().ok_or_else(|| refuse("the device is the CPU"))?;
-        if handle.addr() == PER_THREAD {
-            return Err(refuse("the per-thread default stream is a different stream on each thread"));
-        }
+        let context = device.context().ok_or_else(|| Error::Unsupported {
+            operation: "wrap a CUDA stream",
+            reason: "the device is the CPU".into(),
+        })?;
         // SAFETY: the caller's duty.
         Ok(Self::cuda(Arc::new(unsafe { cuda::Stream::borrowed(context, handle, Box::new(owner)) })))
     }
 
     /// The `CUstream`, or `None` on the CPU.
     pub fn as_raw(&self) -> Option<*mut c_void> {
-        self.queue.as_ref().map(|queue| queue.handle.0)
+        self.queue.as_ref().map(|queue| queue.handle().0)
     }
 
     /// The device that runs this stream.

@@ -12,10 +12,14 @@ use super::locate::Installation;
 use super::nvrtc::{Input, Nvrtc, Output, c_string};
 use crate::artifact::{Artifact, GlobalInfo, KernelInfo, file_identity};
 use crate::signature::probe;
-use crate::source::include::redirect;
+use crate::source::include::{KEY_PREFIX, redirect};
 use crate::source::scan::Declarations;
 use crate::source::{File, Unit};
 use crate::{Error, Result, Severity};
+
+/// Where in-memory files claim to be. NVRTC looks for a quoted include beside the file that names it, and for a
+/// bare name that is the working folder, whose headers the cache key does not cover.
+const NO_FOLDER: &str = "/dev/null";
 
 /// The standard headers that NVRTC lacks, under each name that they answer to.
 const STANDARD_HEADERS: [(&[&str], &str); 6] = [
@@ -134,20 +138,25 @@ impl Compiler {
         options.extend(unit.options.iter().cloned());
 
         // Under their real names, our standard headers would also replace libcu++'s own files of those names.
-        let standard = |index| format!("kernsmith_standard_{index}.h");
+        let standard = |index| format!("{NO_FOLDER}/standard_{index}.h");
+        let supplied = |key: &str| key.starts_with(KEY_PREFIX).then(|| format!("{NO_FOLDER}/{key}"));
         let text_of = |file: &File| {
             let position = |name: &str| STANDARD_HEADERS.iter().position(|(names, _)| names.contains(&name));
-            file.line_directive() + &redirect(&file.text, |name, _| position(name).map(standard)) + "\n"
+            let text =
+                redirect(&file.text, |name, _| position(name).map(standard).or_else(|| supplied(name)));
+            file.line_directive() + &text + "\n"
         };
         let ours =
             STANDARD_HEADERS.iter().enumerate().map(|(index, (_, text))| (standard(index), text.to_string()));
-        let headers: Vec<_> =
-            ours.chain(unit.headers.iter().map(|file| (file.key.clone(), text_of(file)))).collect();
+        let users =
+            unit.headers.iter().map(|file| (supplied(&file.key).unwrap_or(file.key.clone()), text_of(file)));
+        let headers: Vec<_> = ours.chain(users).collect();
         // NVRTC applies `-D` to its built-in header too, where a macro named like a parameter does harm.
         let defines: String =
             unit.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
         let text = [probe::PRELUDE, &defines, &text_of(&unit.main)].concat();
         Ok(Input {
+            name: c_string(&format!("{NO_FOLDER}/main"))?,
             text: c_string(&text)?,
             header_names: headers.iter().map(|(name, _)| c_string(name)).collect::<Result<_>>()?,
             header_texts: headers.iter().map(|(_, text)| c_string(text)).collect::<Result<_>>()?,

@@ -19,7 +19,7 @@ impl Allocation {
         let mut allocate = || unsafe {
             match context.pool {
                 Some(pool) => {
-                    (driver.cuMemAllocFromPoolAsync)(&mut address, bytes.max(1), pool, stream.handle)
+                    (driver.cuMemAllocFromPoolAsync)(&mut address, bytes.max(1), pool, stream.handle())
                 }
                 None => (driver.cuMemAlloc_v2)(&mut address, bytes.max(1)),
             }
@@ -41,9 +41,9 @@ impl Allocation {
         // SAFETY: the caller's duty.
         stream.context.release(|driver| unsafe {
             if stream.context.pool.is_some() {
-                return (driver.cuMemFreeAsync)(self.address, stream.handle);
+                return (driver.cuMemFreeAsync)(self.address, stream.handle());
             }
-            (driver.cuStreamSynchronize)(stream.handle);
+            (driver.cuStreamSynchronize)(stream.handle());
             (driver.cuMemFree_v2)(self.address)
         });
     }

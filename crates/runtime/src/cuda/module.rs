@@ -130,7 +130,7 @@ impl Function {
                     threads.y,
                     threads.z,
                     shared_bytes as u32,
-                    stream.handle,
+                    stream.handle(),
                     args.as_ptr(),
                     std::ptr::null_mut()
                 )

@@ -35,6 +35,7 @@ pub(super) struct Nvrtc {
 
 /// Everything that NVRTC is given but the name expressions.
 pub(super) struct Input {
+    pub name: CString,
     pub text: CString,
     pub header_names: Vec<CString>,
     pub header_texts: Vec<CString>,
@@ -89,7 +90,7 @@ impl Nvrtc {
         // SAFETY: every pointer is to a C string or an array of the stated length that outlives the call, and
         // lowered names are copied while the program lives.
         unsafe {
-            let (text, name, count) = (input.text.as_ptr(), c"kernsmith_main".as_ptr(), names.len() as c_int);
+            let (text, name, count) = (input.text.as_ptr(), input.name.as_ptr(), names.len() as c_int);
             let status = (api.nvrtcCreateProgram)(
                 &mut program.handle,
                 text,

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ffi::{c_uint, c_void};
 use std::sync::{Mutex, PoisonError};
+use std::thread::{self, ThreadId};
 
 use super::Context;
 use super::driver::{Handle, NOT_READY, call};
@@ -10,7 +11,9 @@ use crate::Result;
 
 pub(crate) struct Stream {
     pub context: &'static Context,
-    pub handle: Handle,
+    handle: Handle,
+    /// Set for CUDA's per-thread default stream, whose handle means another stream on each thread.
+    thread: Option<ThreadId>,
     /// What keeps another library's stream alive. Ours have none, and are destroyed on drop.
     lender: Option<Box<dyn Any + Send + Sync>>,
 }
@@ -29,7 +32,7 @@ impl Stream {
         let (_current, mut handle) = (context.enter()?, Handle::default());
         // SAFETY: writes one handle.
         unsafe { call!(context.driver, cuStreamCreate(&mut handle, flags)) }?;
-        Ok(Self { context, handle, lender: None })
+        Ok(Self { context, handle, thread: None, lender: None })
     }
 
     /// # Safety
@@ -39,18 +42,31 @@ impl Stream {
         handle: *mut c_void,
         lender: Box<dyn Any + Send + Sync>,
     ) -> Self {
-        Self { context, handle: Handle(handle), lender: Some(lender) }
+        const PER_THREAD: usize = 2;
+        let thread = (handle.addr() == PER_THREAD).then(|| thread::current().id());
+        Self { context, handle: Handle(handle), thread, lender: Some(lender) }
+    }
+
+    /// For another thread's default stream this is the null stream, which CUDA orders with it in both directions.
+    #[inline]
+    pub fn handle(&self) -> Handle {
+        if self.thread.is_some_and(|owner| owner != thread::current().id()) {
+            Handle::default()
+        } else {
+            self.handle
+        }
     }
 
     #[inline]
     pub fn is(&self, other: &Self) -> bool {
-        self.handle == other.handle && std::ptr::eq(self.context, other.context)
+        (self.handle, self.thread) == (other.handle, other.thread)
+            && std::ptr::eq(self.context, other.context)
     }
 
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the stream is alive.
-        unsafe { call!(self.context.driver, cuStreamSynchronize(self.handle)) }
+        unsafe { call!(self.context.driver, cuStreamSynchronize(self.handle())) }
     }
 
     pub fn record(&self, timed: bool) -> Result<Event> {
@@ -61,14 +77,14 @@ impl Stream {
         unsafe { call!(context.driver, cuEventCreate(&mut handle, if timed { 0 } else { DISABLE_TIMING })) }?;
         let event = Event { context, handle };
         // SAFETY: both are alive and of this context.
-        unsafe { call!(context.driver, cuEventRecord(handle, self.handle)) }?;
+        unsafe { call!(context.driver, cuEventRecord(handle, self.handle())) }?;
         Ok(event)
     }
 
     pub fn wait(&self, event: &Event) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: both are alive.
-        unsafe { call!(self.context.driver, cuStreamWaitEvent(self.handle, event.handle, 0)) }
+        unsafe { call!(self.context.driver, cuStreamWaitEvent(self.handle(), event.handle, 0)) }
     }
 
     /// Makes later work on this stream wait for the work now on `other`.
@@ -82,7 +98,7 @@ impl Stream {
     pub unsafe fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the caller's duty.
-        unsafe { call!(self.context.driver, cuMemcpyAsync(to, from, bytes, self.handle)) }
+        unsafe { call!(self.context.driver, cuMemcpyAsync(to, from, bytes, self.handle())) }
     }
 
     /// # Safety
@@ -90,7 +106,7 @@ impl Stream {
     pub unsafe fn fill(&self, to: u64, byte: u8, bytes: usize) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the caller's duty.
-        unsafe { call!(self.context.driver, cuMemsetD8Async(to, byte, bytes, self.handle)) }
+        unsafe { call!(self.context.driver, cuMemsetD8Async(to, byte, bytes, self.handle())) }
     }
 }
 
@@ -176,7 +192,7 @@ impl Graph {
         let executable = self.executable.lock().unwrap_or_else(PoisonError::into_inner);
         let _current = self.context.enter()?;
         // SAFETY: the caller's duty.
-        unsafe { call!(self.context.driver, cuGraphLaunch(*executable, stream.handle)) }
+        unsafe { call!(self.context.driver, cuGraphLaunch(*executable, stream.handle())) }
     }
 }
 

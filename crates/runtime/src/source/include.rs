@@ -5,6 +5,9 @@ use std::path::{Component, Path, PathBuf};
 
 use super::lexer::{Token, tokenize};
 
+/// How the key of every resolved header starts.
+pub(crate) const KEY_PREFIX: &str = "kernsmith_header_";
+
 /// A header or a folder of headers.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Place {
@@ -68,7 +71,7 @@ impl<'a> Resolver<'a> {
             Place::Disk(path) => Place::Disk(path.canonicalize().unwrap_or_else(|_| path.clone())),
             Place::Memory(_) => place.clone(),
         };
-        let fresh = format!("kernsmith_header_{}.h", self.keys.len());
+        let fresh = format!("{KEY_PREFIX}{}.h", self.keys.len());
         let queue = || {
             self.pending.push((fresh.clone(), place));
             fresh

@@ -14,7 +14,7 @@ pub use options::CompileOptions;
 pub use template::Template;
 pub(crate) use unit::{File, Unit};
 
-use crate::{Error, Result};
+use crate::{Error, Location, Result};
 
 /// C++ text with the name that messages call it. A plain string converts to one named `kernel.cu`.
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ impl Source {
         Self { name: name.into(), text: normalize(text.into()), folder: None, rendering: None }
     }
 
-    /// Reads a UTF-8 file. Its quoted includes are looked for beside it first.
+    /// Reads a file of UTF-8, or of UTF-16 with a byte-order mark. Its quoted includes are looked for beside it first.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let folder = path.parent().map(Path::to_owned);
@@ -74,8 +74,19 @@ impl From<&Source> for Source {
     }
 }
 
+/// Comments are often in some other encoding, which compilers ignore. Anywhere else it would change the meaning.
 fn read(path: &Path) -> Result<String> {
-    std::fs::read_to_string(path).map_err(Error::io("read", path))
+    let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+    let text = normalize(text.into_owned());
+    let tokens = if is_damaged { lexer::tokenize(&text) } else { Vec::new() };
+    match tokens.iter().find(|token| token.text.contains(char::REPLACEMENT_CHARACTER)) {
+        Some(token) => {
+            let line = Location::at("", &text, token.offset).line;
+            Err(Error::io("read", path)(std::io::Error::other(format!("line {line} is not UTF-8"))))
+        }
+        None => Ok(text),
+    }
 }
 
 /// Drops a byte-order mark, which compilers accept only at the very start, and makes every line end in LF.

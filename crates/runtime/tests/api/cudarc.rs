@@ -1,6 +1,7 @@
 //! Launching on cudarc's memory and streams.
 
 use cudarc::driver::CudaContext;
+use kernsmith_array::Array;
 use kernsmith_runtime::{DeviceId, Grid, Stream};
 
 use crate::{assert_error, device, kernel, on_gpu};
@@ -13,7 +14,7 @@ fn slices_are_checked_and_ordered_on_their_stream_or_ours() {
     let DeviceId::Cuda(ordinal) = device().id() else { unreachable!() };
     let context = CudaContext::new(ordinal).unwrap();
     let (copy, grid) = (kernel("slow_copy"), Grid::new(1, 32));
-    for theirs in [context.default_stream(), context.new_stream().unwrap()] {
+    for theirs in [context.default_stream(), context.per_thread_stream(), context.new_stream().unwrap()] {
         for stream in [Stream::from_cudarc(device(), &theirs).unwrap(), Stream::new(device()).unwrap()] {
             let values: Vec<u32> = (0..40).collect();
             let (x, mut y) = (theirs.clone_htod(&values).unwrap(), theirs.alloc_zeros::<u32>(32).unwrap());
@@ -27,4 +28,19 @@ fn slices_are_checked_and_ordered_on_their_stream_or_ours() {
             assert_eq!(theirs.clone_dtoh(&y).unwrap(), values[8..]);
         }
     }
+}
+
+#[test]
+fn work_on_one_threads_default_stream_is_seen_from_another_thread() {
+    if !on_gpu() {
+        return;
+    }
+    let DeviceId::Cuda(ordinal) = device().id() else { unreachable!() };
+    let stream =
+        Stream::from_cudarc(device(), &CudaContext::new(ordinal).unwrap().per_thread_stream()).unwrap();
+    let (x, mut y) =
+        (Array::from_slice(device(), &[7u32; 32]).unwrap(), Array::<u32>::zeros(device(), 32).unwrap());
+    let reader = Stream::new(device()).unwrap();
+    unsafe { kernel("slow_copy").launch_on(&stream, Grid::new(1, 32), (&x, &mut y, 5_000_000)) }.unwrap();
+    assert_eq!(std::thread::spawn(move || reader.scope(|| y.to_vec())).join().unwrap().unwrap(), [7; 32]);
 }

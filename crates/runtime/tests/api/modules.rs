@@ -45,10 +45,10 @@ fn handles_can_be_shared_between_threads() {
 fn defines_headers_and_exports_reach_the_compiler() {
     let source = "#include <lib/scale.cuh>\n#include \"lib/../lib/scale.cuh\"\n";
     let options = CompileOptions::new()
-        .header("lib/scale.cuh", "#pragma once\n#include \"base.cuh\"\nnamespace lib { template <class U, int K> __global__ void scale(int* out) { *out = sizeof(U) * K * FACTOR + BASE + (WHOLE)0.5; } }")
+        .header("lib/scale.cuh", "#pragma once\n#include \"base.cuh\"\nnamespace lib { template <class U, int K> __global__ void scale(int* out) { *out = sizeof(U) * K * N + BASE + (T)0.5; } }")
         .header("lib/base.cuh", "#define BASE 1000")
-        .define("FACTOR", 3)
-        .option("-DWHOLE=int")
+        .define("N", 3)
+        .option("-DT=int")
         .export("lib::scale<double, 2>")
         .export("lib::scale<char, 5>");
     let module = device().compile_with(source, &options).unwrap();

@@ -66,6 +66,13 @@ fn exports_and_defines_with_everyday_names_work() {
 }
 
 #[test]
+fn headers_are_read_once_however_they_are_named() {
+    let options = CompileOptions::new().header("a/once.h", "#pragma once\n__global__ void k() {}");
+    let source = "#define NAME <a/once.h>\n#include NAME\n#include \"a/once.h\"\n#include <a/../a/once.h>";
+    assert_eq!(signatures(&compile_for("sm_90", source, &options).unwrap()), ["k()"]);
+}
+
+#[test]
 fn standard_and_toolkit_headers_work_together_in_either_order() {
     let standard = [
         "stdint.h",

@@ -18,7 +18,7 @@ extern "C" __global__ void mxnet(const float* a, double* b, __half* c, uint8_t d
 __global__ void nothing() {}
 
 __global__ void affine(char tag, Affine map, Mode mode, double* value) {
-    *value = (int(mode) == int(Multiply) ? *value * map.scale : *value + map.shift) + tag;
+    *value = (mode == Multiply ? *value * map.scale : *value + map.shift) + tag;
 }
 
 __global__ void drift(Particle* particles) { particles[threadIdx.x].position += particles[threadIdx.x].velocity; }
