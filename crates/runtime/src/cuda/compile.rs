@@ -259,6 +259,10 @@ fn unasked_names(ptx: &str, asked: &[String]) -> Declarations {
             words.find(|word| word.starts_with(|it: char| it.is_alphabetic() || it == '_' || it == '$'));
         let Some(symbol) = symbol.filter(|symbol| !asked.iter().any(|it| it == symbol)) else { continue };
         let name = source_name(symbol, DemangleOptions::new().no_params());
+        // Asking about these would double the time that every use of such a library takes to compile.
+        if ["cub::", "cuda::", "thrust::", "cooperative_groups::"].iter().any(|it| name.starts_with(it)) {
+            continue;
+        }
         if space == ".entry" {
             entries.push((symbol, name));
         } else if !symbol.starts_with("_ZZ") && !name.contains(['$', '{', '<']) && !name.contains("__") {
@@ -287,4 +291,26 @@ fn source_name(symbol: &str, options: DemangleOptions) -> String {
         .and_then(|it| it.split_once("::"))
         .map_or(&*name, |(_, name)| name)
         .to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_users_own_names_are_read_from_ptx() {
+        let ptx = r"
+.visible .entry asked(
+.visible .entry f(
+.entry _ZN2ns4fillIiEEvPT_(
+.visible .entry _ZN3cub11EmptyKernelIvEEvv()
+.const .align 4 .b8 weights[12] = {0, 1};
+.global .align 4 .u32 _ZN2ns5countE;
+.global .align 1 .b8 $str[3] = {37, 102};
+.global .align 4 .u32 _ZZ1fvE5local;
+.global .align 1 .b8 _ZN6thrust3seqE[1];";
+        let missed = unasked_names(ptx, &["asked".into()]);
+        assert_eq!(missed.kernels, ["f", "ns::fill<int>"]);
+        assert_eq!(missed.globals, ["weights", "ns::count"]);
+    }
 }
