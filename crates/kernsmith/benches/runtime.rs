@@ -175,10 +175,9 @@ fn compare_launches(device: &Device) -> Outcome {
         for _ in 0..ROUNDS {
             bare.push(each(&mut || {
                 // SAFETY: axpy touches 256 elements of x and y, and the arguments are those of its signature.
-                assert_eq!(
-                    unsafe { launch(function, 1, 1, 1, 256, 1, 1, 0, stream, args.as_ptr(), null_mut()) },
-                    0
-                );
+                let status =
+                    unsafe { launch(function, 1, 1, 1, 256, 1, 1, 0, stream, args.as_ptr(), null_mut()) };
+                assert_eq!(status, 0);
                 Ok(())
             })?);
             // SAFETY: axpy touches 256 elements of x and y.
