@@ -38,6 +38,17 @@ pub enum Error {
         /// The variable whose name is most like it.
         nearest: Option<String>,
     },
+    /// Several SBML species have the name that was asked for.
+    #[error("`{name}` names several variables in {model}; use one of the ids {}", ids.join(", "))]
+    #[non_exhaustive]
+    AmbiguousName {
+        /// The model's file or name.
+        model: String,
+        /// The name that was asked for.
+        name: String,
+        /// The species that have it.
+        ids: Vec<String>,
+    },
     /// A variable was given a level that it does not have.
     #[error("level {level} is out of range: `{name}` in {model} has the levels 0 to {top}")]
     #[non_exhaustive]

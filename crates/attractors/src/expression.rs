@@ -14,6 +14,12 @@ pub(crate) enum Op {
     Add,
     Subtract,
     Multiply,
+    /// The top level if the variable has this level or a higher one, and otherwise 0.
+    AtLeast(u32, u8),
+    /// Of two operands that are each 0 or the top level.
+    Xor,
+    /// This level where the second operand is the top level, and the first operand where it is 0.
+    Override(u8),
 }
 
 /// A well-formed postfix program that leaves one value.
@@ -24,7 +30,7 @@ impl Expression {
     /// The variables that the expression names, in rising order.
     pub(crate) fn regulators(&self) -> Vec<usize> {
         let named = self.0.iter().filter_map(|op| match op {
-            Op::Variable(index) => Some(*index as usize),
+            Op::Variable(index) | Op::AtLeast(index, _) => Some(*index as usize),
             _ => None,
         });
         named.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
@@ -32,7 +38,7 @@ impl Expression {
 
     pub(crate) fn renumber(&mut self, new_index: &[u32]) {
         for op in &mut self.0 {
-            if let Op::Variable(index) = op {
+            if let Op::Variable(index) | Op::AtLeast(index, _) = op {
                 *index = new_index[*index as usize];
             }
         }

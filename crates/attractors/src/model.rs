@@ -21,6 +21,8 @@ pub struct Model {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Variable {
     pub(crate) name: String,
+    /// Differs from every other name and label in the model.
+    pub(crate) label: Option<String>,
     pub(crate) levels: u8,
     pub(crate) input: bool,
     pub(crate) stepwise: bool,
@@ -55,17 +57,18 @@ pub(crate) fn names_in(list: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Model {
-    /// Reads a rules or BoolNet file, telling the two apart by their content.
+    /// Reads a rules, BoolNet or SBML-qual file, telling them apart by their content.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         ReadOptions::new().read(path)
     }
 
-    /// Reads a model from the text of a rules or BoolNet file.
+    /// Reads a model from the text of a rules, BoolNet or SBML-qual file.
     pub fn parse(text: &str) -> Result<Self> {
         ReadOptions::new().parse(text)
     }
 
     /// The variables in the order of their rules, then the inputs in the order of their first mention.
+    /// In SBML-qual they are in the order of the species.
     pub fn variables(&self) -> &[Variable] {
         &self.variables
     }
@@ -78,11 +81,7 @@ impl Model {
     /// Pins a variable at a level, in the starting states and ever after, which shrinks the state space.
     pub fn fix(&mut self, name: &str, level: u32) -> Result<&mut Self> {
         let index = self.position(name)?;
-        let variable = &mut self.variables[index];
-        let top = variable.levels - 1;
-        variable.fixed = Some(u8::try_from(level).ok().filter(|level| *level <= top).ok_or_else(|| {
-            Error::LevelOutOfRange { model: self.origin.clone(), name: name.to_owned(), level, top }
-        })?);
+        self.variables[index].fixed = Some(self.checked_level(index, level)?);
         Ok(self)
     }
 
@@ -100,18 +99,54 @@ impl Model {
         Ok(self)
     }
 
+    /// The [names](Variable::name) of the variables in a list as a person types it: names or labels,
+    /// separated by commas or spaces. A label may hold commas and spaces itself.
+    pub fn names_in(&self, list: &str) -> Result<Vec<String>> {
+        let most_pieces = self.variables.iter().map(|v| v.label().split(',').count()).max().unwrap_or(1);
+        let pieces: Vec<&str> = list.split(',').collect();
+        let (mut rest, mut found) = (&pieces[..], Vec::new());
+        while let Some(piece) = rest.first() {
+            let whole = |count| Some((count, self.position(rest.get(..count)?.join(",").trim()).ok()?));
+            let (count, indices) = match (1..=most_pieces).rev().find_map(whole) {
+                Some((count, index)) => (count, vec![index]),
+                None => (1, names_in(piece).map(|word| self.position(word)).collect::<Result<_>>()?),
+            };
+            found.extend(indices.into_iter().map(|index| self.variables[index].name.clone()));
+            rest = &rest[count..];
+        }
+        Ok(found)
+    }
+
+    /// The index of the variable with this name or label.
     pub(crate) fn position(&self, name: &str) -> Result<usize> {
-        self.variables.iter().position(|v| v.name == name).ok_or_else(|| Error::UnknownVariable {
+        if let Some(index) = self.variables.iter().position(|v| v.name == name || v.label() == name) {
+            return Ok(index);
+        }
+        let sharing = self.variables.iter().filter(|v| v.label() == format!("{name} ({})", v.name));
+        let ids: Vec<String> = sharing.map(|v| v.name.clone()).collect();
+        let (model, nearest) = (self.origin.clone(), self.nearest(name).map(str::to_owned));
+        Err(match ids.len() {
+            0 | 1 => Error::UnknownVariable { model, name: name.to_owned(), nearest },
+            _ => Error::AmbiguousName { model, name: name.to_owned(), ids },
+        })
+    }
+
+    /// `level`, if the variable at `index` has it.
+    pub(crate) fn checked_level(&self, index: usize, level: u32) -> Result<u8> {
+        let variable = &self.variables[index];
+        let top = variable.levels - 1;
+        u8::try_from(level).ok().filter(|level| *level <= top).ok_or_else(|| Error::LevelOutOfRange {
             model: self.origin.clone(),
-            name: name.to_owned(),
-            nearest: self.nearest(name).map(str::to_owned),
+            name: variable.label().to_owned(),
+            level,
+            top,
         })
     }
 
     /// The most similar name. A name inside another counts as close, since collections add prefixes like `v_`.
     pub(crate) fn nearest(&self, name: &str) -> Option<&str> {
         let wanted: String = name.chars().take(100).flat_map(char::to_lowercase).collect();
-        let names = self.variables.iter().map(|v| v.name.as_str());
+        let names = self.variables.iter().flat_map(|v| [v.label(), v.name()]);
         names.min_by_key(|candidate| {
             let candidate = candidate.to_lowercase();
             let distance = strsim::osa_distance(&candidate, &wanted);
@@ -121,9 +156,15 @@ impl Model {
 }
 
 impl Variable {
-    /// The name in the model file.
+    /// The name in the model file; in SBML-qual, the id. JSON documents use it.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// What people call the variable: its `qual:name` in SBML-qual, and otherwise its name. A `qual:name`
+    /// that is not unique is followed by the id. A label is accepted wherever a name is.
+    pub fn label(&self) -> &str {
+        self.label.as_deref().unwrap_or(&self.name)
     }
 
     /// How many levels the variable has. They count from 0.

@@ -1,5 +1,7 @@
 //! Expressions to gates. A value is a list of planes, one per threshold: level >= 1, level >= 2, and so on.
 
+use std::iter::repeat_n;
+
 use rustc_hash::FxHashMap;
 
 use super::{Builder, Circuit, Signal, minimise};
@@ -34,6 +36,18 @@ impl Translator {
                 Op::Not => stack.extend(a.iter().rev().map(|&plane| !plane)),
                 Op::Min => stack.extend(a.iter().zip(b).map(|(&a, &b)| builder.and(a, b))),
                 Op::Max => stack.extend(a.iter().zip(b).map(|(&a, &b)| builder.or(a, b))),
+                Op::AtLeast(index, level) => {
+                    let planes = [vec![Signal::TRUE], planes_of(index as usize)].concat();
+                    stack.extend(repeat_n(planes.get(usize::from(level)).unwrap_or(&Signal::FALSE), width));
+                }
+                Op::Xor => stack.extend(repeat_n(builder.xor(a[0], b[0]), width)),
+                Op::Override(level) => stack.extend((1..levels).zip(a).map(|(threshold, &otherwise)| {
+                    if level >= threshold {
+                        builder.or(b[0], otherwise)
+                    } else {
+                        builder.and(!b[0], otherwise)
+                    }
+                })),
                 Op::Add | Op::Subtract if levels == 2 => stack.push(builder.xor(a[0], b[0])),
                 _ => {
                     let operator = self.operators.entry((op, levels)).or_insert_with(|| operator(op, levels));
@@ -61,9 +75,9 @@ pub(crate) fn step_towards(builder: &mut Builder, current: &[Signal], target: &[
 
 fn arity(op: Op) -> usize {
     match op {
-        Op::Level(_) | Op::Variable(_) => 0,
+        Op::Level(_) | Op::Variable(_) | Op::AtLeast(..) => 0,
         Op::Not | Op::Negate | Op::Power(_) => 1,
-        Op::Min | Op::Max | Op::Add | Op::Subtract | Op::Multiply => 2,
+        Op::Min | Op::Max | Op::Add | Op::Subtract | Op::Multiply | Op::Xor | Op::Override(_) => 2,
     }
 }
 

@@ -92,7 +92,17 @@ impl<'a> Draft<'a> {
                 let mut rule = entry.rule.take().map(|(_, rule)| rule);
                 rule.iter_mut().for_each(|rule| rule.renumber(&new_index));
                 let name = entry.name.to_string();
-                (Variable { name, levels, input: rule.is_none(), stepwise: false, fixed: None }, rule)
+                (
+                    Variable {
+                        name,
+                        label: None,
+                        levels,
+                        input: rule.is_none(),
+                        stepwise: false,
+                        fixed: None,
+                    },
+                    rule,
+                )
             })
             .unzip();
         Ok(Model { origin: self.text.origin.to_owned(), variables, rules })

@@ -4,6 +4,7 @@ mod boolnet;
 mod draft;
 mod infix;
 mod rules;
+mod sbml;
 mod text;
 
 use std::fs::File;
@@ -34,7 +35,7 @@ impl ReadOptions {
         self
     }
 
-    /// Reads a rules or BoolNet file, telling the two apart by their content.
+    /// Reads a rules, BoolNet or SBML-qual file, telling them apart by their content.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Model> {
         let path = path.as_ref();
         let mut bytes = Vec::new();
@@ -44,7 +45,7 @@ impl ReadOptions {
         self.decode(&path.display().to_string(), &bytes)
     }
 
-    /// Reads a model from the text of a rules or BoolNet file.
+    /// Reads a model from the text of a rules, BoolNet or SBML-qual file.
     pub fn parse(&self, text: &str) -> Result<Model> {
         self.decode("<model>", text.as_bytes())
     }
@@ -65,10 +66,13 @@ impl ReadOptions {
         let Some(first) = text.lines().next() else {
             return Err(text.error(&content[..0], "the file is empty: it has no rules"));
         };
-        if first.starts_with('<') {
-            return Err(text.error(&first[..1], "this is XML; export the model in BoolNet's format (.bnet)"));
-        }
         let refuse = |levels, reason| Err(Error::Levels { model: origin.to_owned(), levels, reason });
+        if first.starts_with('<') {
+            return match self.levels {
+                Some(levels) => refuse(levels, "in SBML-qual each species has its own `maxLevel`".to_owned()),
+                None => sbml::read(&text),
+            };
+        }
         match (boolnet::separator(first), self.levels) {
             (Some(separator), None | Some(2)) => boolnet::read(&text, separator),
             (Some(_), Some(levels)) => refuse(levels, "a BoolNet model has 2".to_owned()),

@@ -7,7 +7,7 @@ use crate::error::{Error, SyntaxError};
 /// The whole file. Every line and token is a slice of it, so its address gives its place.
 pub(super) struct Text<'a> {
     pub(super) origin: &'a str,
-    content: &'a str,
+    pub(super) content: &'a str,
 }
 
 impl<'a> Text<'a> {

@@ -89,6 +89,26 @@ fn every_published_boolnet_file_parses_to_its_listed_size() {
 }
 
 #[test]
+fn every_sbml_file_parses_and_gives_its_answers() {
+    let Some(models) = models() else { return };
+    let files = files(models.join("sbml"));
+    let mut answers = 0;
+    for file in &files {
+        let mut model = Model::read(file).unwrap();
+        // The first is the default.
+        for stepwise in ["all", "none"] {
+            let name = format!("{}.stepwise-{stepwise}.json", file.file_stem().unwrap().display());
+            if let Ok(expected) = std::fs::read(models.join("expected").join(name)) {
+                check(file, &Search::new(&model).run().unwrap(), &serde_json::from_slice(&expected).unwrap());
+                answers += 1;
+            }
+            model.set_stepwise(&Stepwise::None).unwrap();
+        }
+    }
+    assert!(files.len() >= 17 && answers >= 18);
+}
+
+#[test]
 fn probabilistic_and_temporal_files_are_refused_by_name() {
     let Some(models) = models() else { return };
     for (file, kind) in

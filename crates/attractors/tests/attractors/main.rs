@@ -4,4 +4,5 @@ mod corpus;
 mod formats;
 mod reference;
 mod routes;
+mod sbml;
 mod searches;
