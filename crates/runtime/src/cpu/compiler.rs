@@ -13,8 +13,10 @@ use crate::{Error, Result};
 
 const NATIVE: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
 
-/// With these, a missing function is a compile error, and loading does not pull in an unused C++ library.
-const LINKER: &[&str] = if cfg!(target_os = "linux") { &["-Wl,--no-undefined,--as-needed"] } else { &[] };
+/// With these, a missing function is a compile error, loading does not pull in an unused C++ library, and each
+/// library keeps its own inline variables, which g++ would otherwise share by name across the process.
+const LINKER: &[&str] =
+    if cfg!(target_os = "linux") { &["-Wl,--no-undefined,--as-needed,-Bsymbolic"] } else { &[] };
 
 /// g++, clang++, or anything that takes their options.
 pub(crate) struct HostCompiler {

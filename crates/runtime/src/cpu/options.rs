@@ -42,11 +42,13 @@ pub(super) struct HostOptions {
     pub arguments: Vec<String>,
     /// Lines to put before the source.
     pub directives: String,
+    /// Whether to leave warnings out of the result.
+    pub quiet: bool,
 }
 
 /// The host compiler's arguments for NVRTC's `options`.
 pub(super) fn translate(options: &[String]) -> Result<HostOptions> {
-    let (mut arguments, mut directives) = (Vec::new(), String::new());
+    let (mut arguments, mut directives, mut quiet) = (Vec::new(), String::new(), false);
     for option in options {
         let bare = option.trim_start_matches('-');
         let (name, value) = bare.split_once(['=', ' ']).unwrap_or((bare, ""));
@@ -57,7 +59,8 @@ pub(super) fn translate(options: &[String]) -> Result<HostOptions> {
             ("fmad", "false") => arguments.push("-ffp-contract=off".into()),
             ("G" | "device-debug", _) => arguments.extend(["-g".into(), "-O0".into()]),
             ("lineinfo" | "generate-line-info", _) => arguments.push("-g1".into()),
-            ("w" | "disable-warnings", _) => arguments.push("-w".into()),
+            // The compiler must still warn, because that is how some refused features are found.
+            ("w" | "disable-warnings", _) => quiet = true,
             ("U" | "undefine-macro", _) => directives += &format!("#undef {value}\n"),
             ("include" | "pre-include", _) => {
                 let path =
@@ -72,7 +75,7 @@ pub(super) fn translate(options: &[String]) -> Result<HostOptions> {
             }
         }
     }
-    Ok(HostOptions { arguments, directives })
+    Ok(HostOptions { arguments, directives, quiet })
 }
 
 #[cfg(test)]

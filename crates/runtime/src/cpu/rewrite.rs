@@ -14,7 +14,8 @@ pub(super) fn to_host(text: &str, tokens: &[Token], guards: &[Guard]) -> String 
         match token.text {
             "{" => open_braces.push(index),
             "}" => drop(open_braces.pop()),
-            "__global__" => rewriter.kernel(index),
+            // `inline` lets the compiler merge a kernel of some size into the loop over threads.
+            "__global__" | "__forceinline__" => rewriter.make_inline(index),
             "__shared__" => rewriter.shared(index, open_braces.last().copied()),
             // `restrict` would let the compiler move a store across a barrier, behind which another thread reads it.
             "__device__" | "__constant__" | "__managed__" | "__restrict__" | "__restrict" => {
@@ -55,12 +56,14 @@ impl Rewriter<'_, '_> {
         before.map_or(0, |at| at + 1)
     }
 
-    /// `inline` lets the compiler merge a kernel of some size into the loop over threads.
-    fn kernel(&mut self, index: usize) {
-        let rest = &self.tokens[self.declaration_start(index)..];
-        let head = &rest[..rest.iter().position(|it| matches!(it.text, ";" | "{")).unwrap_or(rest.len())];
+    /// Replaces the token by `inline`, unless that would be the second or stand in an explicit instantiation.
+    fn make_inline(&mut self, index: usize) {
+        let (start, tokens) = (self.declaration_start(index), self.tokens);
+        let length = tokens[start..].iter().position(|token| matches!(token.text, ";" | "{"));
+        let head = &tokens[start..length.map_or(tokens.len(), |length| start + length)];
         let instantiates = head.windows(2).any(|pair| pair[0].text == "template" && pair[1].text != "<");
-        let is_inline = head.iter().any(|token| matches!(token.text, "inline" | "__inline__" | "__inline"));
+        let is_inline = head.iter().any(|token| matches!(token.text, "inline" | "__inline__" | "__inline"))
+            || self.replacements.range(start..index).any(|(_, text)| text == "inline");
         self.replace(index, if instantiates || is_inline { "" } else { "inline" });
     }
 

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::compiler::{self, HostCompiler};
+use super::options::HostOptions;
 use super::scratch::Scratch;
 use super::{guard, headers, options, refuse, rewrite};
 use crate::artifact::{Artifact, GlobalInfo, KernelInfo};
 use crate::signature::{Param, probe};
-use crate::source::lexer::tokenize;
+use crate::source::lexer::{Token, closing, tokenize};
 use crate::source::{Unit, scan};
 use crate::{CompileError, Error, Result, Severity};
 
@@ -25,7 +26,7 @@ const FLAGS: &[&str] = &[
     "-fno-trapping-math",
     // NVRTC's default, --fmad=true.
     "-ffp-contract=fast",
-    // With nothing else exported, no two modules share a variable, and g++ marks no symbol as never to be unloaded.
+    // Kernels can be inlined only if no other library could replace them.
     "-fvisibility=hidden",
     // A large local array must hit the guard page of its stack, not the next stack.
     "-fstack-clash-protection",
@@ -42,7 +43,7 @@ const EXPORT: &str = r#"extern "C" __attribute__((visibility("default")))"#;
 
 pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> {
     let build = Build::prepare(compiler, unit)?;
-    let (text, mut log) = build.preprocess()?;
+    let (text, log) = build.preprocess()?;
     let mut tokens = tokenize(&text);
     refuse::check_tokens(unit, &text, &tokens)?;
     tokens.retain(|token| !token.directive);
@@ -58,7 +59,10 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
     let guards = guard::find(&tokens);
     let mut host = rewrite::to_host(&text, &tokens, &guards) + "\n# 1 \"<entry points>\"\n";
     for (index, name) in kernels.iter().enumerate() {
-        let address = if index < unit.exports.len() { export_name(index) } else { format!("::{name}") };
+        if index >= unit.exports.len() {
+            host += &name_kernel(index, name, &tokens);
+        }
+        let address = export_name(index);
         host += &kernel_entry(index, &address, guard::limit_of(&guards, name));
     }
     for (index, name) in found.globals.iter().enumerate() {
@@ -67,7 +71,7 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
     let _ = writeln!(host, "{EXPORT} const bool kernsmith_prints = {prints};");
 
     let (image, compile_log) = build.compile(&host)?;
-    log += &compile_log;
+    let log = if build.options.quiet { String::new() } else { log + &compile_log };
     let kernel =
         |(index, name)| Ok(KernelInfo { name, symbol: symbol(index), params: signature(&image, index)? });
     let kernels: Vec<_> = kernels.into_iter().enumerate().map(kernel).collect::<Result<_>>()?;
@@ -83,7 +87,7 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
 struct Build<'a> {
     compiler: &'a HostCompiler,
     unit: &'a Unit,
-    arguments: Vec<String>,
+    options: HostOptions,
     scratch: Scratch,
     built_in: PathBuf,
     main: PathBuf,
@@ -108,14 +112,14 @@ impl<'a> Build<'a> {
             let _ = writeln!(main, "constexpr auto {} = {export};", export_name(index));
         }
         let main = scratch.write("main.cpp", main)?;
-        Ok(Self { compiler, unit, arguments: options.arguments, scratch, built_in, main })
+        Ok(Self { compiler, unit, options, scratch, built_in, main })
     }
 
     /// A command that reads the source as the user wrote it.
     fn on_source(&self) -> Command {
         let mut command = self.compiler.native_command();
         command.args(FLAGS).args(self.scratch.include_options(self.unit, Some(self.built_in.clone())));
-        command.args(&self.arguments).arg(&self.main);
+        command.args(&self.options.arguments).arg(&self.main);
         command
     }
 
@@ -130,7 +134,7 @@ impl<'a> Build<'a> {
     fn compile(&self, host: &str) -> Result<(Vec<u8>, String)> {
         let mut command = self.compiler.native_command();
         command.args(FLAGS).arg(self.scratch.write("host.ii", host)?);
-        let result = compiler::link(&mut command, &self.arguments, &self.scratch, self.unit);
+        let result = compiler::link(&mut command, &self.options.arguments, &self.scratch, self.unit);
         match result {
             Ok((image, log)) => refuse::check_log(self.unit, &log).map(|()| (image, log)),
             Err(Error::Compile(error)) => {
@@ -170,6 +174,32 @@ fn symbol(index: usize) -> String {
 
 fn export_name(index: usize) -> String {
     format!("kernsmith_export_{index}")
+}
+
+/// Gives the kernel `name` the name that an export would have.
+///
+/// A kernel may share its name with other functions, ours included (`norm`, `max`). Its parameter list picks it out,
+/// and means the right thing only inside its namespace.
+fn name_kernel(index: usize, name: &str, tokens: &[Token]) -> String {
+    let (scope, plain) = name.rsplit_once("::").unwrap_or(("", name));
+    let has = |head: &[Token], text| head.iter().any(|token| token.text == text);
+    let heads = tokens.split_inclusive(|token| matches!(token.text, ";" | "{" | "}"));
+    let kernels = heads.filter(|head| has(head, "__global__") && has(head, "{") && !has(head, "template"));
+    let mut lists = kernels.filter_map(|head| {
+        let open = 1 + head.windows(2).position(|pair| pair[0].text == plain && pair[1].text == "(")?;
+        Some(&head[open..=closing(head, open)]).filter(|list| !has(list, "{"))
+    });
+    let export = export_name(index);
+    let (Some(list), None) = (lists.next(), lists.next()) else {
+        return format!("constexpr auto {export} = ::{name};\n");
+    };
+    let spaced = |pair: &[Token]| if pair[0].end() == pair[1].offset { "" } else { " " };
+    let list: String = list.windows(2).flat_map(|pair| [pair[0].text, spaced(pair)]).collect();
+    let prototype = format!("kernsmith_prototype_{index}");
+    let inside = if scope.is_empty() { "extern \"C++\"".into() } else { format!("namespace {scope}") };
+    format!(
+        "{inside} {{ void {prototype}{list}); }} constexpr decltype(&{scope}::{prototype}) {export} = ::{name};\n"
+    )
 }
 
 fn kernel_entry(index: usize, kernel: &str, limit: Option<usize>) -> String {

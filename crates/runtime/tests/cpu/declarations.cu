@@ -31,3 +31,13 @@ __global__ void overloaded(float* out) { *out = 5; }
 #if __CUDA_ARCH__ < 300
 __global__ void compiled_out(int*) {}
 #endif
+
+// Kernels named like built-in functions, and like a helper of their own.
+__global__ void norm(int* __restrict__ out) { *out = 6; }
+namespace outer {
+typedef int Count;
+inline __forceinline__ __device__ int max(int a) { return a + 1; }
+__global__ void max(Count* out) { *out = max(6); }
+}  // namespace outer
+namespace first { __global__ void twin(int* out) { *out = 8; } }
+namespace second { __global__ void twin(int* out) { *out = 9; } }

@@ -14,7 +14,7 @@ fn standard_headers_and_own_overloads_do_not_clash() {
 #[test]
 fn rounding_and_special_functions_are_right() {
     let module = device().compile(include_str!("without_headers.cu")).unwrap();
-    assert_eq!(run(&module, "facts", Grid::new(1, 1), 17).unwrap(), [1; 17]);
+    assert_eq!(run(&module, "facts", Grid::new(1, 1), 19).unwrap(), [1; 19]);
 }
 
 #[test]

@@ -17,6 +17,8 @@ fn every_form_of_declaration_works() {
     assert_eq!(result("reverse<REAL>", 3, 3), [5, 3, 1]);
     assert_eq!(result("aliases", 1, 4), [9, 9, 9, 0]);
     let kernels = ["declared_first", "outer::hidden", "in_c_block", overload];
+    let namesakes = ["norm", "outer::max", "first::twin", "second::twin"];
+    assert_eq!(namesakes.map(|kernel| result(kernel, 1, 1)[0]), [6, 7, 8, 9]);
     assert_eq!(kernels.map(|kernel| result(kernel, 1, 1)[0]), [1, 2, 3, 4]);
     assert!(module.kernel("no_parameters").is_ok() && module.kernel("compiled_out").is_err());
     assert_eq!(module.warnings(), []);
@@ -52,4 +54,35 @@ fn multiplying_and_adding_stay_apart_on_request() {
                 __global__ void f(int* out) { *out = (x * x - 1.00048828125f) * 0x1p24f; }";
     let module = device().compile_with(text, &CompileOptions::new().option("--fmad=false")).unwrap();
     assert_eq!(run(&module, "f", Grid::new(1, 1), 1).unwrap(), [0]);
+}
+
+#[test]
+fn a_debug_build_runs_the_same() {
+    let options = CompileOptions::new().option("-G").export("reverse<int>");
+    let module = device().compile_with(include_str!("declarations.cu"), &options).unwrap();
+    assert_eq!(run(&module, "reverse<int>", Grid::new(1, 3).shared(12), 3).unwrap(), [4, 2, 0]);
+}
+
+#[test]
+fn turning_warnings_off_hides_them_but_no_refusal() {
+    let (quiet, unused) = (CompileOptions::new().option("-w"), "__global__ void f() { int unused; }");
+    assert_eq!(device().compile(unused).unwrap().warnings().len(), 1);
+    assert_eq!(device().compile_with(unused, &quiet).unwrap().warnings(), []);
+    let text =
+        "#include <cooperative_groups.h>\n__global__ void f() { cooperative_groups::this_grid().sync(); }";
+    assert_contains(device().compile_with(text, &quiet).err().unwrap(), &["grid-wide sync"]);
+}
+
+#[test]
+fn host_libraries_do_not_share_inline_variables() {
+    let text = r#"inline int table[] = {VALUE}; extern "C" int first() { return table[0]; }"#;
+    // SAFETY: the source has no initialisers that run, and `first` has the type given to it.
+    let values = unsafe {
+        let libraries =
+            [1, 2].map(|it| device().compile_host(text, &CompileOptions::new().define("VALUE", it)).unwrap());
+        libraries
+            .each_ref()
+            .map(|library| library.function::<unsafe extern "C" fn() -> i32>("first").unwrap()())
+    };
+    assert_eq!(values, [1, 2]);
 }

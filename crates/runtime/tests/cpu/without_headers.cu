@@ -5,6 +5,8 @@ typedef unsigned long long uint64_t;
 typedef long long int64_t;
 #define M_PI 3.0
 
+template <class T> __device__ T abs(T x) { return x; }
+
 // Each element is 1 if its fact holds.
 __global__ void facts(int* out) {
     const auto near = [](double found, double expected) { return fabs(found / expected - 1) < 1e-13; };
@@ -29,6 +31,8 @@ __global__ void facts(int* out) {
         near(erfcinv(1e-200), 21.37478304902626),
         near(erfinv(1e-10), 8.8622692545275801e-11),
         near(cyl_bessel_i0(3.0), 4.8807925858650241) && near(cyl_bessel_i1(-3.0), -3.9533702174026094),
+        abs(-1.5f) == 1.5f && sizeof(sqrt(4)) == 8 && sizeof(sqrt(4.0f)) == 4,
+        __vsetlts4(0x80017f00, 0x01010101) == 0x01000001 && __vsads2(0xffff0005, 0x00020001) == 7,
         near(norm3d(2.0, 3.0, 6.0), 7),
     };
     for (bool holds : facts) *out++ = holds;

@@ -126,13 +126,19 @@ KERNSMITH_PACKED(__vaddss, int, kernsmith::saturate(x + y, low, high))
 KERNSMITH_PACKED(__vsubss, int, kernsmith::saturate(x - y, low, high))
 KERNSMITH_PACKED(__vaddus, unsigned int, kernsmith::saturate(x + y, low, high))
 KERNSMITH_PACKED(__vsubus, unsigned int, kernsmith::saturate(x - y, low, high))
+KERNSMITH_PACKED(__vnegss, int, kernsmith::saturate(-x, low, high))
+KERNSMITH_PACKED(__vabsss, int, kernsmith::saturate(x < 0 ? -x : x, low, high))
+KERNSMITH_PACKED(__vavgs, int, (x + y + (x + y < 0 ? -1 : 1)) / 2)
+KERNSMITH_PACKED(__vhaddu, unsigned int, (x + y) / 2)
 KERNSMITH_PACKED(__vavgu, unsigned int, (x + y + 1) / 2)
-KERNSMITH_PACKED(__vcmpeq, int, -(x == y))
-KERNSMITH_PACKED(__vcmpne, int, -(x != y))
-KERNSMITH_PACKED_SIGNS(__vcmpgt, -(x > y))
-KERNSMITH_PACKED_SIGNS(__vcmpge, -(x >= y))
-KERNSMITH_PACKED_SIGNS(__vcmplt, -(x < y))
-KERNSMITH_PACKED_SIGNS(__vcmple, -(x <= y))
+#define KERNSMITH_COMPARISON(define, name, ...) define(__vcmp##name, __VA_ARGS__ ? -1 : 0) define(__vset##name, __VA_ARGS__)
+KERNSMITH_COMPARISON(KERNSMITH_PACKED, eq, int, x == y)
+KERNSMITH_COMPARISON(KERNSMITH_PACKED, ne, int, x != y)
+KERNSMITH_COMPARISON(KERNSMITH_PACKED_SIGNS, gt, x > y)
+KERNSMITH_COMPARISON(KERNSMITH_PACKED_SIGNS, ge, x >= y)
+KERNSMITH_COMPARISON(KERNSMITH_PACKED_SIGNS, lt, x < y)
+KERNSMITH_COMPARISON(KERNSMITH_PACKED_SIGNS, le, x <= y)
+#undef KERNSMITH_COMPARISON
 KERNSMITH_PACKED_SIGNS(__vmin, x < y ? x : y)
 KERNSMITH_PACKED_SIGNS(__vmax, x > y ? x : y)
 KERNSMITH_PACKED_SIGNS(__vabsdiff, x > y ? x - y : y - x)
@@ -140,6 +146,13 @@ KERNSMITH_PACKED_SIGNS(__vabsdiff, x > y ? x - y : y - x)
 #undef KERNSMITH_PACKED
 #undef KERNSMITH_PACKED_AS
 
-inline unsigned int __vsadu4(unsigned int a, unsigned int b) {
-    return __dp4a(__vabsdiffu4(a, b), 0x01010101u, 0u);
-}
+#define KERNSMITH_SUM_OF_DIFFERENCES(sign)                                               \
+    template <int = 0> inline unsigned int __vsad##sign##2(unsigned int a, unsigned int b) { \
+        return __dp2a_lo(__vabsdiff##sign##2(a, b), 0x0101u, 0u);                        \
+    }                                                                                    \
+    template <int = 0> inline unsigned int __vsad##sign##4(unsigned int a, unsigned int b) { \
+        return __dp4a(__vabsdiff##sign##4(a, b), 0x01010101u, 0u);                       \
+    }
+KERNSMITH_SUM_OF_DIFFERENCES(s)
+KERNSMITH_SUM_OF_DIFFERENCES(u)
+#undef KERNSMITH_SUM_OF_DIFFERENCES

@@ -19,6 +19,7 @@
 #define __managed__
 #define __shared__
 #define __noinline__
+#define __forceinline__ inline
 #else
 // These pass through the preprocessor, and rewrite.rs replaces them.
 #define __global__ __global__
@@ -26,9 +27,9 @@
 #define __constant__ __constant__
 #define __managed__ __managed__
 #define __shared__ __shared__
+#define __forceinline__ __forceinline__
 #endif
 
-#define __forceinline__ inline
 #define __host__
 #define __grid_constant__
 #define __launch_bounds__(...)

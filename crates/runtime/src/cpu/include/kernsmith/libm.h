@@ -5,7 +5,7 @@
 #define _GLIBCXX_BITS_SPECFUN_H 1
 
 namespace kernsmith {
-template <class T, class Result = float> using if_float = enable_if<is_same<T, float>, Result>;
+template <class T> using if_float = enable_if<is_same<T, float>, float>;
 
 // The type in which two numbers meet. Classes and pointers have none, which leaves them to other overloads.
 template <class T> using if_not_class = enable_if<!is_class<T>, T>;
@@ -15,7 +15,7 @@ template <class A, class B> using common = decltype(declval<if_not_class<A>>() *
 #define KERNSMITH_UNARY_TO(Double, Float, name)                                        \
     extern "C" Double name(double) noexcept;                                           \
     extern "C" Float name##f(float) noexcept;                                          \
-    template <class T> inline kernsmith::if_float<T, Float> name(T x) { return name##f(x); }
+    template <int = 0> inline Float name(float x) { return name##f(x); }
 #define KERNSMITH_UNARY(name) KERNSMITH_UNARY_TO(double, float, name)
 #define KERNSMITH_BINARY(name)                                                         \
     extern "C" double name(double, double) noexcept;                                   \
@@ -74,11 +74,10 @@ template <class T> inline kernsmith::if_float<T> remquo(T x, T y, int* bits) { r
 KERNSMITH_CLASSIFY(isnan) KERNSMITH_CLASSIFY(isinf) KERNSMITH_CLASSIFY(isfinite) KERNSMITH_CLASSIFY(signbit)
 #undef KERNSMITH_CLASSIFY
 
-template <class T> inline kernsmith::enable_if<kernsmith::is_floating<T>, T> abs(T x) { return fabs(x); }
-template <class T>
-inline kernsmith::enable_if<kernsmith::is_same<T, long> || kernsmith::is_same<T, long long>, T> abs(T x) {
-    return llabs(x);
-}
+template <int = 0> inline float abs(float x) { return fabsf(x); }
+template <int = 0> inline double abs(double x) { return fabs(x); }
+template <int = 0> inline long abs(long x) { return labs(x); }
+template <int = 0> inline long long abs(long long x) { return llabs(x); }
 
 // CUDA's min and max mix signed with unsigned and float with double, and prefer a number to NaN.
 template <class A, class B> constexpr kernsmith::common<A, B> min(A a, B b) {

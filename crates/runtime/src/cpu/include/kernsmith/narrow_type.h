@@ -61,6 +61,8 @@ KERNSMITH_INTEGER(int, int)
 KERNSMITH_INTEGER(uint, unsigned int)
 KERNSMITH_INTEGER(ll, long long)
 KERNSMITH_INTEGER(ull, unsigned long long)
+KERNSMITH_TO(KERNSMITH_NAME(__, 2char_rz), FE_TOWARDZERO, signed char)
+KERNSMITH_TO(KERNSMITH_NAME(__, 2uchar_rz), FE_TOWARDZERO, unsigned char)
 #undef KERNSMITH_INTEGER
 #undef KERNSMITH_EXPANDED
 #undef KERNSMITH_TO
@@ -144,6 +146,11 @@ KERNSMITH_MATH(trunc, truncf(a)) KERNSMITH_MATH(rint, rintf(a))
 #undef KERNSMITH_FUSED
 #undef KERNSMITH_BINARY
 #undef KERNSMITH_UNARY
+
+// a * b + c, with each pair as a complex number.
+template <int = 0> inline KERNSMITH_TWO __hcmadd(KERNSMITH_TWO a, KERNSMITH_TWO b, KERNSMITH_TWO c) {
+    return {__hfma(__hneg(a.y), b.y, __hfma(a.x, b.x, c.x)), __hfma(a.y, b.x, __hfma(a.x, b.y, c.y))};
+}
 
 // Comparisons. The `u` forms also hold when an operand is NaN.
 
