@@ -13,19 +13,23 @@ use crate::{Error, Result};
 
 const NATIVE: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
 
-/// With these, a missing function is a compile error, loading does not pull in an unused C++ library, and each
-/// library keeps its own inline variables, which g++ would otherwise share by name across the process.
-const LINKER: &[&str] =
-    if cfg!(target_os = "linux") { &["-Wl,--no-undefined,--as-needed,-Bsymbolic"] } else { &[] };
+/// With these, a missing function is a compile error, loading does not pull in an unused C++ library, and a library
+/// calls its own functions even where the C library has one of the same name.
+const LINKER: &str = "-Wl,--no-undefined,--as-needed,-Bsymbolic";
 
 /// g++, clang++, or anything that takes their options.
 pub(crate) struct HostCompiler {
     program: PathBuf,
     /// The rest of a `CXX` such as `ccache g++`.
     arguments: Vec<OsString>,
+    is_gcc: OnceLock<bool>,
 }
 
 impl HostCompiler {
+    fn new(program: PathBuf, arguments: Vec<OsString>) -> Self {
+        Self { program, arguments, is_gcc: OnceLock::new() }
+    }
+
     /// The compiler that `CXX` names, else `c++`. Starts no process.
     pub fn find() -> Result<Self> {
         let named = std::env::var_os("CXX").filter(|it| !it.is_empty());
@@ -36,19 +40,19 @@ impl HostCompiler {
         let locate = |name: &OsStr| which::which_in(name, Some(path), ".").ok();
         let Some(named) = named else {
             let program = ["c++", "g++", "clang++"].into_iter().find_map(|name| locate(name.as_ref()));
-            return program.map(|program| Self { program, arguments: Vec::new() }).ok_or_else(|| {
+            return program.map(|program| Self::new(program, Vec::new())).ok_or_else(|| {
                 let search = format!("`c++`, `g++` and `clang++` on PATH ({})", path.display());
                 missing(vec!["CXX (not set)".into(), search])
             });
         };
         if let Some(program) = locate(named) {
-            return Ok(Self { program, arguments: Vec::new() });
+            return Ok(Self::new(program, Vec::new()));
         }
         let text = named.to_string_lossy();
         let mut words = text.split_whitespace().map(OsString::from);
         let program = words.next().and_then(|first| locate(&first));
         program
-            .map(|program| Self { program, arguments: words.collect() })
+            .map(|program| Self::new(program, words.collect()))
             .ok_or_else(|| missing(vec![format!("CXX (`{text}`)"), format!("PATH ({})", path.display())]))
     }
 
@@ -98,6 +102,10 @@ impl HostCompiler {
     pub(super) fn native_command(&self) -> Command {
         let mut command = self.command();
         command.args([NATIVE, "-fPIC", "-pipe", "-fdiagnostics-color=never"]);
+        // g++ would share inline variables of the same name between all libraries. clang++ rejects the option.
+        let is_gcc =
+            self.is_gcc.get_or_init(|| self.version().is_ok_and(|version| !version.contains("clang")));
+        command.args(is_gcc.then_some("-fno-gnu-unique"));
         command
     }
 
@@ -117,7 +125,10 @@ pub(super) fn link(
     unit: &Unit,
 ) -> Result<(Vec<u8>, String)> {
     let library = scratch.path("module.so");
-    let log = run(command.arg("-shared").args(LINKER).arg("-o").arg(&library).args(last), scratch, unit)?;
+    if cfg!(target_os = "linux") {
+        command.arg(LINKER);
+    }
+    let log = run(command.args(["-shared", "-o"]).arg(&library).args(last), scratch, unit)?;
     Ok((std::fs::read(&library).map_err(Error::io("read the compiler's output", &library))?, log))
 }
 

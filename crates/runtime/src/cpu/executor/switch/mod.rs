@@ -38,10 +38,10 @@ mod tests {
                 let mut pair =
                     [0, 1].map(|number| Coroutine::new(ThreadStack::new(number).unwrap(), running_sum));
                 pair[0].prefetch();
-                // SAFETY: the body accepts any value.
-                let sums =
-                    [1, 10, 2, 20, 3].map(|value| unsafe { pair[usize::from(value > 9)].resume(value) });
-                assert_eq!(sums, [1, 10, 3, 30, 6]);
+                for (which, value, sum) in [(0, 1, 1), (1, 10, 10), (0, 2, 3), (1, 20, 30), (0, 3, 6)] {
+                    // SAFETY: the body accepts any value.
+                    assert_eq!(unsafe { pair[which].resume(value) }, sum);
+                }
             }
         };
     }
