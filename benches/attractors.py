@@ -18,6 +18,8 @@ from typing import Any
 
 HERE = Path(__file__).parent
 
+SWEEP = ("--method", "sweep", "--no-reduce")
+
 BOOLNET = """
 suppressMessages(library(BoolNet))
 network <- suppressWarnings(loadNetwork(commandArgs(TRUE)[1]))
@@ -59,19 +61,26 @@ class Bench:
         expected = json.loads((self.models / "expected" / f"{model.stem}.json").read_text())
         searches, commands, peaks = [], [], []
         for _ in range(runs):
-            with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile() as output:
-                command = [self.kernsmith, "attractors", str(model), "--json", "--method", "sweep", *options]
+            with tempfile.TemporaryDirectory() as cache:
+                output, notes = (open(Path(cache) / name, "w+") for name in ("output", "notes"))
+                command = [self.kernsmith, "attractors", str(model), "--json", "--timings", *SWEEP, *options]
                 started = time.perf_counter()
-                child = subprocess.Popen(command, stdout=output, env=os.environ | {"KERNSMITH_CACHE_DIR": cache})
+                child = subprocess.Popen(
+                    command, stdout=output, stderr=notes, env=os.environ | {"KERNSMITH_CACHE_DIR": cache}
+                )
                 _, child.returncode, usage = os.wait4(child.pid, 0)
                 commands.append(time.perf_counter() - started)
-                output.seek(0)
-                found = json.load(output)
+                with output, notes:
+                    found = json.loads(Path(output.name).read_text())
+                    searches.append(float(re.findall(r"search (\S+) s", Path(notes.name).read_text())[-1]))
             require(basins_and_periods(found) == basins_and_periods(expected), f"the answer for {model.name}")
-            searches.append(found["seconds"]["search"])
             peaks.append(usage.ru_maxrss / 1024)
         timing = Timing(
-            found["states"], basins_and_periods(found), statistics.median(searches), statistics.median(commands), max(peaks)
+            found["states"],
+            basins_and_periods(found),
+            statistics.median(searches),
+            statistics.median(commands),
+            max(peaks),
         )
         print(f"{model.stem} {' '.join(options)}: {timing}", flush=True)
         return timing
@@ -81,9 +90,14 @@ class Bench:
         self.time(self.find("polynomial/final_continuous*"), "--device", "cpu", "--threads", "1")
         model = self.find("bnet/005_*")
         ours = self.time(model, "--device", "cpu", "--threads", "1")
-        run = subprocess.run(["Rscript", "-", str(model)], input=BOOLNET, capture_output=True, text=True, check=True)
+        run = subprocess.run(
+            ["Rscript", "-", str(model)], input=BOOLNET, capture_output=True, text=True, check=True
+        )
         seconds, *numbers = run.stdout.split()
-        require(sorted(zip(map(int, numbers[::2]), map(int, numbers[1::2]), strict=True)) == ours.basins, "BoolNet's answer")
+        require(
+            sorted(zip(map(int, numbers[::2]), map(int, numbers[1::2]), strict=True)) == ours.basins,
+            "BoolNet's answer",
+        )
         print(f"BoolNet: {float(seconds):.1f} s, {float(seconds) / ours.command:.0f}x the whole command")
 
     def gpu(self) -> None:

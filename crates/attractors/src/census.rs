@@ -2,32 +2,48 @@
 
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::packing::Key;
 
-/// One attractor, named by the smallest key on its cycle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Basin {
-    pub(crate) first: u64,
+/// One attractor, named by a state in its basin, and the states that were counted for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Basin<Count = u64> {
+    pub(crate) member: Key,
     pub(crate) period: u32,
-    pub(crate) states: u64,
+    pub(crate) states: Count,
 }
 
-#[derive(Default)]
-pub(crate) struct Census {
-    pub(crate) basins: Vec<Basin>,
+/// Counts attractors and their cycles' states against the limits.
+#[derive(Clone, Default)]
+pub(crate) struct Quota {
+    attractors: usize,
     cycle_states: u64,
 }
 
-impl Census {
-    /// Adds an attractor with no states counted yet, and returns its index.
-    pub(crate) fn discover(&mut self, first: u64, period: u64) -> Result<u32> {
+impl Quota {
+    pub(crate) fn admit(&mut self, period: u64) -> Result<()> {
+        self.attractors += 1;
         self.cycle_states += period;
-        if self.basins.len() == limits::ATTRACTORS {
+        if self.attractors > limits::ATTRACTORS {
             return Err(Error::too_many_attractors());
         }
         if self.cycle_states > limits::CYCLE_STATES {
             return Err(Error::cycles_too_long());
         }
-        self.basins.push(Basin { first, period: period as u32, states: 0 });
+        Ok(())
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Census {
+    pub(crate) basins: Vec<Basin>,
+    quota: Quota,
+}
+
+impl Census {
+    /// Adds an attractor with no states counted yet, and returns its index.
+    pub(crate) fn discover(&mut self, member: Key, period: u64) -> Result<u32> {
+        self.quota.admit(period)?;
+        self.basins.push(Basin { member, period: period as u32, states: 0 });
         Ok(self.basins.len() as u32 - 1)
     }
 

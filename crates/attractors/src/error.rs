@@ -15,7 +15,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The model file could not be read.
+    /// A file could not be read.
     #[error("cannot read {}: {cause}", path.display())]
     #[non_exhaustive]
     Read {
@@ -82,6 +82,38 @@ pub enum Error {
         /// How to get under the limit.
         help: &'static str,
     },
+    /// The model has more attractors, or longer cycles, than a result holds. No other method would do better.
+    #[error("{excess}\n  = help: {FIX_SOME}")]
+    #[non_exhaustive]
+    TooManyAttractors {
+        /// What is too large, and the limit.
+        excess: String,
+    },
+    /// A setting of the search is out of range.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Setting {
+        /// The setting, its value and its range.
+        reason: String,
+    },
+    /// A sweep's part or checkpoint is damaged, or does not belong with the others.
+    #[error("{origin} {problem}")]
+    #[non_exhaustive]
+    Part {
+        /// The file, or the part's number.
+        origin: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A file could not be written. Any earlier file of that name is unchanged.
+    #[error("cannot write {}: {cause}", path.display())]
+    #[non_exhaustive]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// What the operating system said.
+        cause: std::io::Error,
+    },
     /// The search was stopped through its cancel token.
     #[error("the search was cancelled")]
     Cancelled,
@@ -107,13 +139,13 @@ pub(crate) const FIX_SOME: &str = "pin some variables with `--fix NAME=LEVEL`, i
 impl Error {
     pub(crate) fn too_many_attractors() -> Self {
         let excess = format!("the model has more than {} attractors, which is the limit", limits::ATTRACTORS);
-        Self::TooLarge { excess, help: FIX_SOME }
+        Self::TooManyAttractors { excess }
     }
 
     pub(crate) fn cycles_too_long() -> Self {
         let excess =
             format!("the model's cycles hold more than {} states, which is the limit", limits::CYCLE_STATES);
-        Self::TooLarge { excess, help: FIX_SOME }
+        Self::TooManyAttractors { excess }
     }
 }
 

@@ -22,25 +22,31 @@ struct Document<'a, Attractors> {
     inputs: Vec<&'a str>,
     stepwise: Vec<&'a str>,
     fixed: BTreeMap<&'a str, u8>,
-    device: String,
-    seconds: Seconds,
+    #[serde(flatten)]
+    sampling: Option<Sampled>,
     attractors: Attractors,
 }
 
 #[derive(Serialize)]
-struct Seconds {
-    setup: f64,
-    search: f64,
+struct Sampled {
+    samples: u64,
+    seed: u64,
+    warning: &'static str,
 }
 
 #[derive(Serialize)]
 struct Entry<'a, Cycle> {
-    basin: Count<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    basin: Option<Count<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fraction: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    interval: Option<(f64, f64)>,
     cycle: Cycle,
 }
 
 /// An integer of any size, written in full.
-struct Count<'a>(&'a BigUint);
+pub(crate) struct Count<'a>(pub(crate) &'a BigUint);
 
 impl Serialize for Count<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -59,18 +65,28 @@ impl<Items: Iterator<Item: Serialize> + Clone> Serialize for Streamed<Items> {
 
 impl Landscape {
     /// Writes the document that `kernsmith attractors --json` prints, without a final newline.
+    ///
+    /// It has no times and no device, so that equal answers are equal documents.
     pub fn write_json(&self, writer: impl io::Write) -> io::Result<()> {
+        Ok(serde_json::to_writer(writer, &self.document())?)
+    }
+
+    pub(crate) fn document(&self) -> impl Serialize {
         let variables = self.variables();
         let names = |chosen: fn(&Variable) -> bool| {
             variables.iter().filter(|v| chosen(v)).map(Variable::name).collect()
         };
-        let entries = self
-            .attractors()
-            .map(|found| Entry { basin: Count(found.basin()), cycle: Streamed(found.cycle()) });
-        let document = Document {
+        let entries = self.attractors().map(|found| Entry {
+            basin: found.basin().map(Count),
+            fraction: (!self.is_exact()).then(|| found.fraction()),
+            interval: found.interval(),
+            cycle: Streamed(found.cycle()),
+        });
+        let warning = "the fractions are estimates with 95% intervals, and attractors may be missing";
+        Document {
             variables: names(|_| true),
             states: Count(self.states()),
-            exact: true,
+            exact: self.is_exact(),
             method: self.method().to_string(),
             update: "synchronous",
             levels: variables.iter().map(Variable::levels).collect(),
@@ -80,13 +96,12 @@ impl Landscape {
                 .iter()
                 .filter_map(|variable| Some((variable.name(), variable.fixed()?)))
                 .collect(),
-            device: self.device().id.to_string(),
-            seconds: Seconds {
-                setup: self.setup_time().as_secs_f64(),
-                search: self.search_time().as_secs_f64(),
-            },
+            sampling: self.sampling().map(|sampling| Sampled {
+                samples: sampling.samples,
+                seed: sampling.seed,
+                warning,
+            }),
             attractors: Streamed(entries),
-        };
-        Ok(serde_json::to_writer(writer, &document)?)
+        }
     }
 }

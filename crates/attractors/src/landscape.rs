@@ -1,85 +1,100 @@
-//! The result of a search: every attractor with its cycle and its basin.
+//! The result of a search: the attractors with their cycles and basins.
 
-use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use kernsmith_runtime::{CancelToken, DeviceInfo};
+use kernsmith_runtime::{Device, DeviceInfo};
 use num_bigint::BigUint;
 
-use crate::census::Census;
-use crate::dynamics::Dynamics;
+use crate::collect::Cycles;
 use crate::error::{Error, Result};
 use crate::method::Method;
-use crate::model::{Model, Variable};
-use crate::packing::Packing;
-use crate::progress::go_on;
+use crate::model::Variable;
+use crate::packing::{Packing, count_states};
+use crate::sample;
 
-/// All the attractors of a model under synchronous update. Their basins add up to the number of states.
+/// The attractors of a model under synchronous update.
+///
+/// If it [is exact](Self::is_exact), it has them all, and their basins add up to the number of states.
 #[derive(Clone, Debug)]
 pub struct Landscape {
     variables: Vec<Variable>,
     states: BigUint,
     packing: Packing,
-    /// Each basin, and its cycle's place in `keys`.
-    attractors: Vec<(BigUint, Range<usize>)>,
-    keys: Vec<u64>,
-    pub(crate) run: Run,
+    cycles: Cycles,
+    method: Method,
+    sampling: Option<Sampling>,
+    run: Option<Run>,
 }
 
-/// How a result was come by.
+/// How a [`Landscape`] that is not exact was estimated.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Sampling {
+    /// The random states that were followed.
+    pub samples: u64,
+    /// The seed that chose them.
+    pub seed: u64,
+    /// Roughly what sweeping every state would take on this machine.
+    pub sweep_seconds: f64,
+}
+
+/// Where a search ran and how long it took.
 #[derive(Clone, Debug)]
-pub(crate) struct Run {
-    pub(crate) method: Method,
-    pub(crate) device: DeviceInfo,
-    pub(crate) setup: Duration,
-    pub(crate) search: Duration,
+#[non_exhaustive]
+pub struct Run {
+    /// The device of the method that gave the answer.
+    pub device: DeviceInfo,
+    /// The time of that method's search.
+    pub search: Duration,
+    /// All other time: the circuit, starting the device, compiling, and methods that were given up.
+    pub setup: Duration,
+}
+
+impl Run {
+    pub(crate) fn since(started: Instant, device: &Device, search: Duration) -> Self {
+        Self { device: device.info().clone(), search, setup: started.elapsed().saturating_sub(search) }
+    }
 }
 
 /// One fixed point or cycle of a [`Landscape`].
 #[derive(Clone, Copy, Debug)]
 pub struct Attractor<'a> {
     landscape: &'a Landscape,
-    basin: &'a BigUint,
+    /// States, or samples.
+    count: &'a BigUint,
     keys: &'a [u64],
 }
 
-impl Landscape {
-    /// Checks the count, sorts the attractors and spells out their cycles.
-    pub(crate) fn new(
-        model: &Model,
-        dynamics: &Dynamics,
-        census: Census,
-        run: Run,
-        cancel: &CancelToken,
-    ) -> Result<Self> {
-        let mut basins = census.basins;
-        let counted = BigUint::from(basins.iter().map(|basin| u128::from(basin.states)).sum::<u128>());
-        let states = model.states();
-        if counted != states {
-            return Err(Error::Miscount { counted, states });
-        }
-        basins.sort_unstable_by_key(|basin| (std::cmp::Reverse(basin.states), basin.first));
+fn free_levels(variables: &[Variable]) -> Vec<u8> {
+    variables.iter().filter(|variable| variable.fixed.is_none()).map(|variable| variable.levels).collect()
+}
 
-        let mut walker = dynamics.walker();
-        let mut keys = Vec::with_capacity(basins.iter().map(|basin| basin.period as usize).sum());
-        let mut attractors = Vec::with_capacity(basins.len());
-        for basin in basins {
-            let start = keys.len();
-            keys.push(basin.first);
-            for previous in start..start + basin.period as usize - 1 {
-                go_on(cancel)?;
-                keys.push(walker.successor(keys[previous]));
-            }
-            attractors.push((basin.states.into(), start..keys.len()));
+/// The packing of the variables that are not fixed.
+pub(crate) fn packing_of(variables: &[Variable]) -> Packing {
+    Packing::of(&free_levels(variables))
+}
+
+impl Landscape {
+    /// Checks the counts and sorts the attractors.
+    pub(crate) fn new(
+        variables: Vec<Variable>,
+        mut cycles: Cycles,
+        method: Method,
+        sampling: Option<Sampling>,
+    ) -> Result<Self> {
+        let (packing, states) = (packing_of(&variables), count_states(&free_levels(&variables)));
+        let counted: BigUint = cycles.attractors.iter().map(|(count, _)| count).sum();
+        let expected = sampling.map_or_else(|| states.clone(), |sampling| sampling.samples.into());
+        if counted != expected {
+            return Err(Error::Miscount { counted, states: expected });
         }
-        Ok(Self {
-            variables: model.variables.clone(),
-            states,
-            packing: dynamics.packing.clone(),
-            attractors,
-            keys,
-            run,
-        })
+        let first = |cycle: &std::ops::Range<usize>| &cycles.keys[cycle.start..][..packing.words];
+        cycles.attractors.sort_unstable_by(|a, b| b.0.cmp(&a.0).then_with(|| first(&a.1).cmp(first(&b.1))));
+        Ok(Self { variables, states, packing, cycles, method, sampling, run: None })
+    }
+
+    pub(crate) fn with_run(self, run: Run) -> Self {
+        Self { run: Some(run), ..self }
     }
 
     /// The model's variables, in the order of the levels in each state.
@@ -94,60 +109,91 @@ impl Landscape {
 
     /// The attractors by falling basin, then by first state.
     pub fn attractors(&self) -> impl ExactSizeIterator<Item = Attractor<'_>> + Clone {
-        self.attractors.iter().map(|(basin, cycle)| Attractor {
+        let Cycles { attractors, keys } = &self.cycles;
+        attractors.iter().map(|(count, cycle)| Attractor {
             landscape: self,
-            basin,
-            keys: &self.keys[cycle.clone()],
+            count,
+            keys: &keys[cycle.clone()],
         })
+    }
+
+    /// Whether every state is accounted for. If not, basins are estimates and attractors may be missing.
+    pub fn is_exact(&self) -> bool {
+        self.sampling.is_none()
+    }
+
+    /// The sample behind the estimates, if it is not exact.
+    pub fn sampling(&self) -> Option<&Sampling> {
+        self.sampling.as_ref()
     }
 
     /// The method that found them, which is never [`Method::Auto`].
     pub fn method(&self) -> Method {
-        self.run.method
+        self.method
     }
 
-    /// The device that searched.
-    pub fn device(&self) -> &DeviceInfo {
-        &self.run.device
+    /// The device and the times, unless it was merged from parts.
+    pub fn run(&self) -> Option<&Run> {
+        self.run.as_ref()
     }
 
-    /// The time spent before the search: on the circuit, the plan, the device and compiling.
-    pub fn setup_time(&self) -> Duration {
-        self.run.setup
-    }
-
-    /// The time that the search itself took.
-    pub fn search_time(&self) -> Duration {
-        self.run.search
-    }
-
-    fn levels_of(&self, key: u64) -> Vec<u8> {
-        let mut free = self.packing.fields.iter().map(|field| field.get(key));
+    fn levels_of(&self, key: &[u64]) -> Vec<u8> {
+        let mut free = self.packing.unpack(key);
         self.variables.iter().filter_map(|variable| variable.fixed.or_else(|| free.next())).collect()
     }
 }
 
 impl<'a> Attractor<'a> {
-    /// The number of states that end in this attractor, its own included.
-    pub fn basin(&self) -> &'a BigUint {
-        self.basin
+    /// The number of states that end in this attractor, its own included, if the result is exact.
+    pub fn basin(&self) -> Option<&'a BigUint> {
+        self.landscape.is_exact().then_some(self.count)
     }
 
-    /// The basin as a share of all states, from 0 to 1.
+    /// The basin as a share of all states, or of the sample, from 0 to 1.
     pub fn fraction(&self) -> f64 {
-        let excess = self.landscape.states.bits().saturating_sub(u64::BITS.into());
-        let leading = |count: &BigUint| (count >> excess).iter_u64_digits().next().unwrap_or(0) as f64;
-        leading(self.basin) / leading(&self.landscape.states)
+        self.landscape.fraction_of(self.count)
+    }
+
+    /// The 95% confidence interval of the fraction, if it is an estimate.
+    pub fn interval(&self) -> Option<(f64, f64)> {
+        self.landscape.interval_of(self.count)
     }
 
     /// The number of states on the cycle, which is 1 for a fixed point.
     pub fn period(&self) -> usize {
-        self.keys.len()
+        self.keys.len() / self.landscape.packing.words
     }
 
     /// The cycle's states in the order of time, from the smallest. Each has a level for every variable.
     pub fn cycle(&self) -> impl ExactSizeIterator<Item = Vec<u8>> + Clone + use<'a> {
         let landscape = self.landscape;
-        self.keys.iter().map(move |&key| landscape.levels_of(key))
+        self.keys.chunks(landscape.packing.words).map(move |key| landscape.levels_of(key))
     }
+
+    /// The states or samples that end in it, for adding attractors up.
+    #[allow(dead_code)]
+    pub(crate) fn count(&self) -> &'a BigUint {
+        self.count
+    }
+}
+
+impl Landscape {
+    /// A count of states or samples as a share of all of them.
+    pub(crate) fn fraction_of(&self, count: &BigUint) -> f64 {
+        let whole =
+            self.sampling.map_or_else(|| approximate(&self.states), |sampling| (sampling.samples as f64, 0));
+        let part = approximate(count);
+        part.0 / whole.0 * 2f64.powi(part.1 - whole.1)
+    }
+
+    /// The 95% confidence interval of that share, if it is an estimate.
+    pub(crate) fn interval_of(&self, count: &BigUint) -> Option<(f64, f64)> {
+        Some(sample::interval(approximate(count).0, self.sampling?.samples as f64))
+    }
+}
+
+/// The leading 64 bits, and the power of two that scales them. Counts can be past the range of a float.
+fn approximate(count: &BigUint) -> (f64, i32) {
+    let excess = count.bits().saturating_sub(u64::BITS.into());
+    ((count >> excess).iter_u64_digits().next().unwrap_or(0) as f64, excess as i32)
 }

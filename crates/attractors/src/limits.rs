@@ -8,7 +8,7 @@ pub(crate) const VARIABLES: usize = 20_000;
 pub(crate) const LEVELS: u32 = 64;
 /// Gates in the circuit of one rule, and of the whole model.
 pub(crate) const GATES: usize = 4 << 20;
-/// Bits in a packed state. The 64th marks a hash table's slot as taken.
+/// Bits in one word of a packed state, and so in a state that is swept. The 64th marks a slot as taken.
 pub(crate) const KEY_BITS: u32 = 63;
 /// States that the `table` method holds, at four bytes each.
 pub(crate) const TABLE_STATES: u64 = 1 << 30;
@@ -18,3 +18,7 @@ pub(crate) const ATTRACTORS: usize = 1 << 20;
 pub(crate) const CYCLE_STATES: u64 = 1 << 24;
 /// Steps for which the `sweep` method follows one state before it gives up.
 pub(crate) const WALK_STEPS: u64 = 1 << 26;
+/// Decision-diagram nodes of all workers together, which is about 3 GB.
+pub(crate) const NODES: usize = 1 << 26;
+/// States in one sample.
+pub(crate) const SAMPLES: u64 = 1 << 50;

@@ -12,6 +12,8 @@ use crate::format::ReadOptions;
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) origin: String,
+    /// Of the text that it was read from. Stored parts name their model by it, so it must never change.
+    pub(crate) digest: blake3::Hash,
     pub(crate) variables: Vec<Variable>,
     /// One for each variable; inputs have none.
     pub(crate) rules: Vec<Option<Expression>>,

@@ -8,6 +8,7 @@ use crate::expression::Expression;
 use crate::limits;
 use crate::model::Model;
 
+#[derive(Clone)]
 pub(crate) struct Network {
     /// The levels of each variable that is not fixed, in the model's order.
     pub(crate) levels: Vec<u8>,

@@ -1,13 +1,21 @@
-//! States as 64-bit keys: each variable's level in binary, the first variable highest, so keys sort as states do.
+//! States as keys: each variable's level in binary, the first variable highest, so keys sort as states do.
+
+use num_bigint::BigUint;
+use smallvec::SmallVec;
 
 use crate::circuit::{Builder, Signal};
 use crate::limits;
 use crate::network::plane_ranges;
 
+/// One state. Lists of states are flat, with [`Packing::words`] words for each.
+pub(crate) type Key = SmallVec<[u64; 2]>;
+
+/// One variable's place in a key.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Field {
     pub(crate) levels: u8,
-    pub(crate) shift: u32,
+    word: usize,
+    shift: u32,
 }
 
 impl Field {
@@ -15,16 +23,18 @@ impl Field {
         width(self.levels)
     }
 
-    pub(crate) fn get(self, key: u64) -> u8 {
-        (key >> self.shift & ((1 << self.width()) - 1)) as u8
+    pub(crate) fn get(self, key: &[u64]) -> u8 {
+        (key[self.word] >> self.shift & ((1 << self.width()) - 1)) as u8
     }
 
-    pub(crate) fn with(self, key: u64, level: u8) -> u64 {
-        key ^ u64::from(self.get(key) ^ level) << self.shift
+    pub(crate) fn set(self, key: &mut [u64], level: u8) {
+        key[self.word] ^= u64::from(self.get(key) ^ level) << self.shift;
     }
 
+    /// Its bits, lowest first, where bit `b` of word `w` is number `64 * w + b`.
     pub(crate) fn bits(self) -> std::ops::Range<usize> {
-        self.shift as usize..(self.shift + self.width()) as usize
+        let first = 64 * self.word + self.shift as usize;
+        first..first + self.width() as usize
     }
 }
 
@@ -32,34 +42,51 @@ fn width(levels: u8) -> u32 {
     u8::BITS - (levels - 1).leading_zeros()
 }
 
+/// The number of states of variables with these levels.
+pub(crate) fn count_states(levels: &[u8]) -> BigUint {
+    levels.iter().map(|&levels| BigUint::from(levels)).product()
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Packing {
     pub(crate) fields: Vec<Field>,
+    pub(crate) words: usize,
+    /// One past the highest number of a bit in use.
     pub(crate) bits: usize,
-    pub(crate) states: u64,
 }
 
 impl Packing {
-    /// The packing of variables with these levels, or the number of bits that it would need.
-    pub(crate) fn of(levels: &[u8]) -> Result<Self, u32> {
-        let bits: u32 = levels.iter().map(|&levels| width(levels)).sum();
-        if bits > limits::KEY_BITS {
-            return Err(bits);
+    pub(crate) fn of(levels: &[u8]) -> Self {
+        let mut fields: Vec<Field> = Vec::new();
+        let mut used = vec![0];
+        for &levels in levels {
+            if used[used.len() - 1] + width(levels) > limits::KEY_BITS {
+                used.push(0);
+            }
+            let word = used.len() - 1;
+            used[word] += width(levels);
+            fields.push(Field { levels, word, shift: used[word] });
         }
-        let mut shift = bits;
-        let field = |&levels: &u8| {
-            shift -= width(levels);
-            Field { levels, shift }
-        };
-        let fields = levels.iter().map(field).collect();
-        Ok(Self {
-            fields,
-            bits: bits as usize,
-            states: levels.iter().map(|&levels| u64::from(levels)).product(),
-        })
+        fields.iter_mut().for_each(|field| field.shift = used[field.word] - field.shift);
+        Self { fields, words: used.len(), bits: 64 * (used.len() - 1) + used[used.len() - 1] as usize }
     }
 
-    /// The key of the state with this rank among all states.
+    /// The number of states, if a key is one word, which is what visiting every state takes.
+    pub(crate) fn enumerable(&self) -> Option<u64> {
+        (self.words == 1).then(|| self.fields.iter().map(|field| u64::from(field.levels)).product())
+    }
+
+    pub(crate) fn pack(&self, levels: impl IntoIterator<Item = u8>) -> Key {
+        let mut key = Key::from_elem(0, self.words);
+        self.fields.iter().zip(levels).for_each(|(field, level)| field.set(&mut key, level));
+        key
+    }
+
+    pub(crate) fn unpack<'a>(&'a self, key: &'a [u64]) -> impl Iterator<Item = u8> + 'a {
+        self.fields.iter().map(|field| field.get(key))
+    }
+
+    /// The one-word key of the state with this rank among all states.
     pub(crate) fn key(&self, mut rank: u64) -> u64 {
         self.fields.iter().rev().fold(0, |key, field| {
             let level = rank % u64::from(field.levels);
@@ -68,18 +95,19 @@ impl Packing {
         })
     }
 
-    /// The key of the next rank. The last state is followed by the first.
-    pub(crate) fn following(&self, mut key: u64) -> u64 {
+    /// The one-word key of the next rank. The last state is followed by the first.
+    pub(crate) fn following(&self, key: u64) -> u64 {
+        let mut key = [key];
         for field in self.fields.iter().rev() {
-            if field.get(key) + 1 < field.levels {
-                return key + (1 << field.shift);
+            if field.get(&key) + 1 < field.levels {
+                return key[0] + (1 << field.shift);
             }
-            key = field.with(key, 0);
+            field.set(&mut key, 0);
         }
-        key
+        key[0]
     }
 
-    /// What each bit of a key adds to its state's rank.
+    /// What each bit of a one-word key adds to its state's rank.
     pub(crate) fn rank_weights(&self) -> Vec<u64> {
         let (mut weights, mut stride) = (Vec::new(), 1);
         for field in self.fields.iter().rev() {

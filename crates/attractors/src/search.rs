@@ -1,41 +1,49 @@
-//! Running a search: from a model and the caller's choices to a checked result.
+//! Setting up a search, and running it to a checked result.
 
-use std::time::Instant;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
-use kernsmith_runtime::{CancelToken, Device, DeviceId, DeviceOptions};
+use kernsmith_runtime::{CancelToken, Device, DeviceOptions};
 
-use crate::circuit::Signal;
-use crate::dynamics::Dynamics;
-use crate::error::{Error, FIX_SOME, Result};
+use crate::error::{Error, Result};
+use crate::job::{Job, Settings};
 use crate::landscape::{Landscape, Run};
-use crate::method::{Method, Workload};
+use crate::method::Method;
 use crate::model::Model;
-use crate::network::{Network, plane_ranges};
-use crate::packing::Packing;
-use crate::progress::{Listener, Monitor, Progress};
-use crate::sweep::Sweep;
-use crate::{limits, probe, table};
+use crate::part::Part;
+use crate::progress::{Listener, Progress};
+use crate::shard::{self, Shard};
+use crate::{limits, race};
 
 /// A search for all the attractors of a model, to be set up and then [`run`](Self::run).
 #[must_use]
 pub struct Search<'a> {
     model: &'a Model,
     method: Method,
-    device: Option<Device>,
-    device_options: DeviceOptions,
-    listener: Option<Box<Listener<'a>>>,
+    settings: Settings,
+    checkpoint: Option<PathBuf>,
+    listener: Box<Listener<'a>>,
     cancel: CancelToken,
 }
 
 impl<'a> Search<'a> {
     /// A search by the method and on the device that should be fastest.
     pub fn new(model: &'a Model) -> Self {
+        let settings = Settings {
+            device: None,
+            device_options: DeviceOptions::new(),
+            reduce: true,
+            may_compile: true,
+            time_limit: Duration::from_secs(60),
+            samples: None,
+            seed: 0,
+        };
         Self {
             model,
             method: Method::Auto,
-            device: None,
-            device_options: DeviceOptions::new(),
-            listener: None,
+            settings,
+            checkpoint: None,
+            listener: Box::new(|_| {}),
             cancel: CancelToken::new(),
         }
     }
@@ -45,19 +53,51 @@ impl<'a> Search<'a> {
         Self { method, ..self }
     }
 
-    /// Sweeps on this device. A table is always in the host's memory; the result says which device ran.
-    pub fn device(self, device: &Device) -> Self {
-        Self { device: Some(device.clone()), ..self }
+    /// Sweeps and samples on this device. The other methods use the CPU; the result says which device ran.
+    pub fn device(mut self, device: &Device) -> Self {
+        self.settings.device = Some(device.clone());
+        self
     }
 
     /// The options for any device that the search opens itself.
-    pub fn device_options(self, device_options: DeviceOptions) -> Self {
-        Self { device_options, ..self }
+    pub fn device_options(mut self, options: DeviceOptions) -> Self {
+        self.settings.device_options = options;
+        self
+    }
+
+    /// Whether to shrink the model by exact reductions first, as is the default. The answer is the same.
+    pub fn reduce(mut self, reduce: bool) -> Self {
+        self.settings.reduce = reduce;
+        self
+    }
+
+    /// How long [`Method::Auto`] tries for an exact answer before it samples. The default is a minute.
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.settings.time_limit = limit;
+        self
+    }
+
+    /// The states in a sample. The default is a million, or fewer for a model with very large rules.
+    pub fn samples(mut self, samples: u64) -> Self {
+        self.settings.samples = Some(samples);
+        self
+    }
+
+    /// The seed of a sample, which gives the same states on every device. The default is 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.settings.seed = seed;
+        self
+    }
+
+    /// Makes the search a sweep that saves its progress in this file every few seconds, and goes on from the
+    /// file if it is there.
+    pub fn checkpoint(self, file: impl Into<PathBuf>) -> Self {
+        Self { checkpoint: Some(file.into()), ..self }
     }
 
     /// Calls `listener` as the search goes on, about ten times a second or more.
     pub fn on_progress(self, listener: impl FnMut(&Progress) + Send + 'a) -> Self {
-        Self { listener: Some(Box::new(listener)), ..self }
+        Self { listener: Box::new(listener), ..self }
     }
 
     /// Ends the search with [`Error::Cancelled`] soon after `token` is cancelled.
@@ -65,102 +105,61 @@ impl<'a> Search<'a> {
         Self { cancel: token.clone(), ..self }
     }
 
-    /// Finds every attractor with its exact basin, and checks that the basins add up.
+    /// Keeps [`Method::Auto`] and samples to what needs no compiler, for running many small searches.
+    #[allow(dead_code)]
+    pub(crate) fn without_compiling(mut self) -> Self {
+        self.settings.may_compile = false;
+        self
+    }
+
+    /// Finds the attractors, and checks that their basins add up.
     pub fn run(mut self) -> Result<Landscape> {
         let started = Instant::now();
-        let packing = packing_of(self.model, self.method)?;
-        let network = Network::of(self.model)?;
-        refuse_many_inputs(&network)?;
-        let dynamics = Dynamics::new(&network, packing);
-        let host = match &self.device {
-            Some(device) if !device.is_gpu() => device.clone(),
-            _ => self.device_options.open(DeviceId::Cpu)?,
-        };
-        let sweep = self.prepare_sweep(&network, &dynamics, &host)?;
-
-        let setup = started.elapsed();
-        let mut monitor = Monitor::start(dynamics.packing.states, self.listener.as_deref_mut(), &self.cancel);
-        monitor.reached(0)?;
-        let (method, device, census) = match sweep {
-            Some((sweep, device)) => (Method::Sweep, device, sweep.run(&dynamics, &mut monitor)?),
-            None => (Method::Table, host.clone(), host.install(|| table::search(&dynamics, &mut monitor))?),
-        };
-        monitor.reached(dynamics.packing.states)?;
-        let run = Run { method, device: device.info().clone(), setup, search: started.elapsed() - setup };
-        Landscape::new(self.model, &dynamics, census, run, &self.cancel)
-    }
-
-    /// The compiled sweep and its device, or `None` if the table is to be used.
-    fn prepare_sweep(
-        &self,
-        network: &Network,
-        dynamics: &Dynamics,
-        host: &Device,
-    ) -> Result<Option<(Sweep, Device)>> {
-        if self.method == Method::Table {
-            return Ok(None);
+        if self.checkpoint.is_some() {
+            let (part, run) = self.sweep_shard(Shard::WHOLE)?;
+            return Ok(Part::merge([part])?.with_run(run));
         }
-        let workload = Workload {
-            states: dynamics.packing.states,
-            gates: network.step.gates.len(),
-            settling_steps: probe::settling_steps(dynamics),
-            threads: host.info().multiprocessors,
-        };
-        let gpu_named = self.device.as_ref().is_some_and(Device::takes_cuda_path);
-        if self.method == Method::Auto && workload.method(gpu_named) == Method::Table {
-            return Ok(None);
+        if let Some(samples) =
+            self.settings.samples.filter(|samples| !(1..=limits::SAMPLES).contains(samples))
+        {
+            let reason =
+                format!("a sample has from 1 to 2^{} states, not {samples}", limits::SAMPLES.ilog2());
+            return Err(Error::Setting { reason });
         }
-        let device = match &self.device {
-            Some(device) => device.clone(),
-            None if workload.repays_a_gpu() => self.device_options.open_best()?,
-            None => host.clone(),
+        let job = Job::new(self.model, &self.settings)?;
+        let (listener, cancel) = (&mut *self.listener, &self.cancel);
+        let outcome = match self.method {
+            Method::Auto => race::auto(&job, listener, cancel)?,
+            Method::Symbolic => race::symbolic(&job, listener, cancel)?,
+            Method::Sample => job.sample(listener, cancel)?,
+            Method::Table | Method::Sweep => {
+                let (visit, device) = job.plan(&[self.method])?;
+                job.visit(visit, device, listener, cancel)?
+            }
         };
-        let table_would_do =
-            self.method == Method::Auto && !gpu_named && workload.states <= limits::TABLE_STATES;
-        match Sweep::prepare(network, dynamics, workload.settling_steps, &device) {
-            Err(Error::Runtime(kernsmith_runtime::Error::Missing { .. })) if table_would_do => Ok(None),
-            prepared => Ok(Some((prepared?, device))),
+        let run = Run::since(started, &outcome.device, outcome.search);
+        let variables = self.model.variables.clone();
+        Ok(Landscape::new(variables, outcome.cycles, outcome.method, outcome.sampling)?.with_run(run))
+    }
+
+    /// Sweeps one shard of the states. [`Part::merge`] makes the answer from all of them, wherever they ran.
+    pub fn run_shard(mut self, shard: Shard) -> Result<Part> {
+        Ok(self.sweep_shard(shard)?.0)
+    }
+
+    fn sweep_shard(&mut self, shard: Shard) -> Result<(Part, Run)> {
+        if !matches!(self.method, Method::Auto | Method::Sweep) {
+            let reason =
+                format!("only a sweep has checkpoints and shards; the {} method has not", self.method);
+            return Err(Error::Setting { reason });
         }
+        shard::sweep(
+            self.model,
+            &self.settings,
+            shard,
+            self.checkpoint.as_deref(),
+            &mut *self.listener,
+            &self.cancel,
+        )
     }
-}
-
-/// Refuses a model that is too large before any work is spent on its rules.
-fn packing_of(model: &Model, method: Method) -> Result<Packing> {
-    let levels: Vec<u8> = model.variables.iter().filter(|v| v.fixed.is_none()).map(|v| v.levels).collect();
-    let size = format!("2^{:.1} states", levels.iter().map(|&levels| f64::from(levels).log2()).sum::<f64>());
-    let packing = Packing::of(&levels).map_err(|bits| Error::TooLarge {
-        excess: format!(
-            "the model has {size} of {bits} bits each, and a search takes at most {} bits",
-            limits::KEY_BITS
-        ),
-        help: FIX_SOME,
-    })?;
-    if method == Method::Table && packing.states > limits::TABLE_STATES {
-        return Err(Error::TooLarge {
-            excess: format!(
-                "the model has {size}, and a table holds at most 2^{}",
-                limits::TABLE_STATES.ilog2()
-            ),
-            help: "use `--method sweep`, or pin some variables with `--fix NAME=LEVEL`",
-        });
-    }
-    Ok(packing)
-}
-
-/// Each setting of the variables that keep their level has attractors of its own.
-fn refuse_many_inputs(network: &Network) -> Result<()> {
-    let keeps = |plane: usize| network.step.outputs[plane] == Signal::input(plane);
-    let variables = plane_ranges(&network.levels).into_iter().zip(&network.levels);
-    let held: Vec<u64> =
-        variables.filter(|(planes, _)| planes.clone().all(keeps)).map(|(_, &l)| l.into()).collect();
-    let settings: u64 = held.iter().product();
-    if settings <= limits::ATTRACTORS as u64 {
-        return Ok(());
-    }
-    let excess = format!(
-        "{} variables keep their level, so the model has at least {settings} attractors; the limit is {}",
-        held.len(),
-        limits::ATTRACTORS
-    );
-    Err(Error::TooLarge { excess, help: FIX_SOME })
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::census::Census;
 use crate::dynamics::{BATCH, Dynamics};
 use crate::error::{Error, Result};
-use crate::packing::Packing;
+use crate::packing::{Key, Packing};
 use crate::progress::{Monitor, go_on};
 
 // An entry starts as the successor's rank, gains ON_PATH while it is being followed, and ends as its
@@ -18,8 +18,8 @@ const LOOKAHEAD: usize = 24;
 const REPORT_EVERY: u32 = 1 << 20;
 
 /// Runs on the current rayon pool. Filling the table counts as the first half of the progress.
-pub(crate) fn search(dynamics: &Dynamics, monitor: &mut Monitor) -> Result<Census> {
-    let mut pass = Pass { table: successors(dynamics, monitor)?, steps: 0, settled: 0, monitor };
+pub(crate) fn search(dynamics: &Dynamics, states: u64, monitor: &mut Monitor) -> Result<Census> {
+    let mut pass = Pass { table: successors(dynamics, states, monitor)?, steps: 0, settled: 0, monitor };
     let mut census = Census::default();
     for start in 0..pass.table.len() {
         // Most paths are one step long, so the cache miss for that step is started early.
@@ -33,8 +33,8 @@ pub(crate) fn search(dynamics: &Dynamics, monitor: &mut Monitor) -> Result<Censu
         let attractor = match pass.table[end] {
             entry if entry & SETTLED != 0 => entry & !SETTLED,
             _ => {
-                let (first, period) = pass.measure_cycle(end)?;
-                census.discover(dynamics.packing.key(first as u64), period)?
+                let member = Key::from_elem(dynamics.packing.key(end as u64), 1);
+                census.discover(member, pass.period(end)?)?
             }
         };
         census.credit(attractor, pass.settle_path(start, attractor)?);
@@ -42,13 +42,12 @@ pub(crate) fn search(dynamics: &Dynamics, monitor: &mut Monitor) -> Result<Censu
     Ok(census)
 }
 
-fn successors(dynamics: &Dynamics, monitor: &mut Monitor) -> Result<Vec<u32>> {
+fn successors(dynamics: &Dynamics, states: u64, monitor: &mut Monitor) -> Result<Vec<u32>> {
     let packing = &dynamics.packing;
-    let mut table: Vec<u32> =
-        bytemuck::try_zeroed_vec(packing.states as usize).map_err(|()| Error::TooLarge {
-            excess: format!("there is no memory for a table of {} MiB", packing.states >> 18),
-            help: "`--method sweep` needs little memory",
-        })?;
+    let mut table: Vec<u32> = bytemuck::try_zeroed_vec(states as usize).map_err(|()| Error::TooLarge {
+        excess: format!("there is no memory for a table of {} MiB", states >> 18),
+        help: "`--method sweep` needs little memory",
+    })?;
     let ranks = Ranks::of(packing);
     let cancel = monitor.cancel;
     let share = BATCH * ((1 << 14) / dynamics.gates().max(1)).max(1);
@@ -92,14 +91,14 @@ impl Ranks {
     }
 }
 
-struct Pass<'a, 'caller, 'listener> {
+struct Pass<'a, 'caller> {
     table: Vec<u32>,
     steps: u32,
     settled: u64,
-    monitor: &'a mut Monitor<'caller, 'listener>,
+    monitor: &'a mut Monitor<'caller>,
 }
 
-impl Pass<'_, '_, '_> {
+impl Pass<'_, '_> {
     /// Marks the path from `state`, and returns its first state that was settled or marked before.
     fn mark_path(&mut self, mut state: usize) -> Result<usize> {
         while self.table[state] & (SETTLED | ON_PATH) == 0 {
@@ -109,13 +108,13 @@ impl Pass<'_, '_, '_> {
         Ok(state)
     }
 
-    /// The smallest rank on the cycle through `entry`, and the cycle's length.
-    fn measure_cycle(&mut self, entry: usize) -> Result<(usize, u64)> {
-        let (mut first, mut period, mut state) = (entry, 1, self.follow(entry)?);
+    /// The length of the cycle through `entry`.
+    fn period(&mut self, entry: usize) -> Result<u64> {
+        let (mut period, mut state) = (1, self.follow(entry)?);
         while state != entry {
-            (first, period, state) = (first.min(state), period + 1, self.follow(state)?);
+            (period, state) = (period + 1, self.follow(state)?);
         }
-        Ok((first, period))
+        Ok(period)
     }
 
     /// Gives the marked path from `state` to `attractor`, and returns its length.

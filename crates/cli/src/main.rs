@@ -30,8 +30,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Find every attractor of a network model, with its exact basin
+    /// Find the attractors of a network model, with their basins
     Attractors(attractors::Args),
+    /// Join the parts of a sweep that was split with --shard
+    Merge(attractors::MergeArgs),
     /// Show the devices and compilers found, and how to get what is missing
     Doctor,
     /// Show or empty the cache of compiled kernels
@@ -44,10 +46,16 @@ enum Command {
 
 /// Exits with 0 for success, 1 for bad input or a failed check, and 2 for wrong usage.
 fn main() -> ExitCode {
+    if std::env::var_os("OXIDD_STACK_SIZE").is_none() {
+        // Each store of decision diagrams has an idle thread, whose stack would take 1 GiB of address space.
+        // SAFETY: no other thread has been started.
+        unsafe { std::env::set_var("OXIDD_STACK_SIZE", "1048576") };
+    }
     let Cli { command, options } = Cli::parse_from(run::shield_negative_numbers(std::env::args_os()));
     output::show_warnings();
     let outcome = match command {
         Command::Attractors(args) => attractors::run(args, &options),
+        Command::Merge(args) => attractors::merge(args, &options),
         Command::Doctor => doctor::run(&options),
         Command::Cache(args) => cache::run(args, &options),
         Command::Inspect(args) => inspect::run(args, &options),

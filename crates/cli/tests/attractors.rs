@@ -45,13 +45,12 @@ fn funnel(bits: usize) -> String {
 
 #[test]
 fn json_is_one_document_with_the_fixed_keys() {
-    for method in ["table", "sweep"] {
+    for method in ["table", "sweep", "symbolic"] {
         let arguments = format!("--json --levels 2 --fix u=0 --stepwise x2 --device cpu --method {method}");
-        let mut document: Value = serde_json::from_str(&Folder::with(SWITCH).printed(&arguments)).unwrap();
-        assert!(document.as_object_mut().unwrap().remove("seconds").unwrap()["search"].is_f64());
+        let document: Value = serde_json::from_str(&Folder::with(SWITCH).printed(&arguments)).unwrap();
         let expected = json!({
             "variables": ["x1", "x2", "u"], "states": 4, "exact": true, "method": method, "update": "synchronous",
-            "levels": [2, 2, 2], "inputs": ["u"], "stepwise": ["x2"], "fixed": {"u": 0}, "device": "cpu",
+            "levels": [2, 2, 2], "inputs": ["u"], "stepwise": ["x2"], "fixed": {"u": 0},
             "attractors": [
                 {"basin": 2, "cycle": [[0, 1, 0], [1, 0, 0]]},
                 {"basin": 1, "cycle": [[0, 0, 0]]},
@@ -119,14 +118,11 @@ fn bad_input_exits_with_1_and_wrong_usage_with_2() {
 }
 
 #[test]
-fn with_no_compiler_auto_uses_the_table_and_a_sweep_says_what_to_install() {
+fn with_no_compiler_auto_is_still_exact_and_a_sweep_says_what_to_install() {
     let folder = Folder::with(&funnel(25));
     let run = |arguments| folder.command(arguments).env("CXX", "no-such-compiler").output().unwrap();
-    let document: Value = serde_json::from_slice(&run("--json --device cpu").stdout).unwrap();
-    assert_eq!(
-        (&document["method"], &document["attractors"][0]["basin"]),
-        (&json!("table"), &json!(1 << 24))
-    );
+    let document: Value = serde_json::from_slice(&run("--json --device cpu --no-reduce").stdout).unwrap();
+    assert_eq!((&document["exact"], &document["attractors"][0]["basin"]), (&json!(true), &json!(1 << 24)));
     let complaint = String::from_utf8(run("--method sweep --device cpu").stderr).unwrap();
     assert!(complaint.contains("no-such-compiler") && complaint.contains("help:"), "{complaint}");
 }
@@ -142,12 +138,69 @@ fn the_generated_source_can_be_saved() {
 #[test]
 fn a_job_of_hours_says_so_and_stops_on_ctrl_c() {
     let folder = Folder::with(&funnel(62));
-    let mut child =
-        folder.command("--method sweep").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = folder
+        .command("--method sweep --no-reduce")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut complaints = BufReader::new(child.stderr.take().unwrap()).lines();
     let first = complaints.next().unwrap().unwrap();
     assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
     let output = child.wait_with_output().unwrap();
-    assert!(first.starts_with("warning: this search will take about"), "{first}");
+    assert!(first.starts_with("warning: this sweep will take about"), "{first}");
     assert_eq!((output.status.code(), output.stdout.len()), (Some(130), 0));
+}
+
+#[test]
+fn shards_merge_to_the_document_of_one_whole_run() {
+    let folder = Folder::with(&funnel(24));
+    for index in 1..=3 {
+        folder.printed(&format!("--no-reduce --shard {index}/3 --out part{index}"));
+    }
+    let merge = |parts: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kernsmith"));
+        command.current_dir(&folder.0).args(["merge", "--json"]).args(parts).output().unwrap()
+    };
+    assert_eq!(
+        merge(&["part3", "part1", "part2"]).stdout,
+        folder.printed("--method sweep --json").as_bytes()
+    );
+
+    std::fs::write(folder.0.path().join("cut"), &std::fs::read(folder.0.path().join("part2")).unwrap()[..99])
+        .unwrap();
+    for (second, message) in
+        [("part1", "part1 repeats shard 1/3"), ("cut", "cut is damaged"), ("gone", "cannot read gone")]
+    {
+        let output = merge(&["part1", second, "part3"]);
+        assert!(String::from_utf8(output.stderr).unwrap().contains(message), "{message}");
+        assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
+    }
+}
+
+#[test]
+fn a_killed_sweep_resumes_with_the_identical_answer() {
+    let folder = Folder::with(&funnel(36));
+    let (arguments, file) =
+        ("--no-reduce --device cpu --json --checkpoint saved", folder.0.path().join("saved"));
+    let mut child = folder.command(arguments).stdout(Stdio::null()).spawn().unwrap();
+    let units_done =
+        || serde_json::from_slice::<Value>(&std::fs::read(&file).ok()?).unwrap()["content"]["done"].as_u64();
+    while units_done().unwrap_or(0) == 0 && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(units_done() > Some(0));
+    assert_eq!(folder.printed(arguments), folder.printed("--method sweep --json"));
+}
+
+#[test]
+fn a_sample_says_that_it_is_not_exact() {
+    let listing = Folder::with(SWITCH).printed("--method sample --samples 1e3 --seed 7");
+    assert!(
+        listing.contains("estimated from 1,000 random states (seed 7), and attractors may be missing"),
+        "{listing}"
+    );
+    assert!(listing.contains("95% interval") && !listing.contains("exact basins"), "{listing}");
 }

@@ -5,6 +5,7 @@ mod factor;
 pub(crate) mod lut;
 mod minimise;
 mod simulate;
+mod support;
 mod translate;
 
 use std::ops::Not;
@@ -74,7 +75,7 @@ impl Gate {
 }
 
 /// A finished circuit: every gate comes after its operands and reaches an output.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Circuit {
     pub(crate) inputs: usize,
     pub(crate) gates: Vec<Gate>,

@@ -105,6 +105,6 @@ impl<'a> Draft<'a> {
                 )
             })
             .unzip();
-        Ok(Model { origin: self.text.origin.to_owned(), variables, rules })
+        Ok(Model { origin: self.text.origin.to_owned(), digest: self.text.digest(), variables, rules })
     }
 }

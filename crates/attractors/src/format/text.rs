@@ -15,6 +15,10 @@ impl<'a> Text<'a> {
         Self { origin, content }
     }
 
+    pub(super) fn digest(&self) -> blake3::Hash {
+        blake3::hash(self.content.trim_end().as_bytes())
+    }
+
     /// The lines that say something, without comments and outer space.
     pub(super) fn lines(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let uncommented = self.content.split('\n').map(|line| line.split('#').next().unwrap_or(line));

@@ -7,16 +7,18 @@ use rayon::prelude::*;
 
 use super::layout::Layout;
 use super::stages::Stages;
-use super::tally::{Arrival, Tally};
 use super::{Engine, Round, source};
 use crate::error::Result;
 use crate::progress::go_on;
+use crate::tally::Tally;
 
 /// Each thread's cache has 2^13 entries, which is 128 KB and so stays in the second-level cache.
 const CACHE_BITS: u32 = 13;
 /// Evictions that a thread gathers before it takes the tally's lock.
 const EVICTIONS_PER_TALLY: usize = 4096;
 
+/// A key and its count.
+type Arrival = [u64; 2];
 /// `sweep` of cpu.cpp.j2.
 type SweepCell = unsafe extern "C" fn(u64, *const u32, *const u32, u32, *mut Arrival, *mut Arrival) -> u64;
 
@@ -41,7 +43,7 @@ pub(super) struct CpuEngine {
 
 struct Program {
     sweep_cell: SweepCell,
-    cells: u64,
+    unit_cells: u64,
     across: Vec<u32>,
     turns: Vec<u32>,
     _keeps_the_code_loaded: HostLibrary,
@@ -54,15 +56,20 @@ struct Workspace {
 }
 
 impl CpuEngine {
-    pub(super) fn new(device: &Device, layout: &Layout, stages: &Stages) -> Result<Self> {
+    pub(super) fn new(
+        device: &Device,
+        stages: &Stages,
+        layout: &Layout,
+        between_units: &[u8],
+    ) -> Result<Self> {
         let options = CompileOptions::new().option("-fno-strict-aliasing");
-        let source = source::for_cpu(layout, stages, CACHE_BITS)?;
+        let source = source::for_cpu(stages, layout, between_units, CACHE_BITS)?;
         // SAFETY: the source has no code that runs when it is loaded or unloaded.
         let library = unsafe { device.compile_host(source, &options)? };
         let program = Program {
             // SAFETY: the template defines `sweep` with this signature, and `Program` keeps the library.
             sweep_cell: unsafe { library.function("sweep")? },
-            cells: layout.cells(),
+            unit_cells: layout.cells(),
             across: layout.across_table(),
             turns: layout.turn_table(),
             _keeps_the_code_loaded: library,
@@ -80,12 +87,8 @@ impl CpuEngine {
 }
 
 impl Engine for CpuEngine {
-    fn tasks(&self) -> u64 {
-        self.program.cells
-    }
-
     fn wave(&self) -> u64 {
-        4 * self.workspaces.len() as u64
+        (4 * self.workspaces.len() as u64).div_ceil(self.program.unit_cells)
     }
 
     fn trial_seconds(&self) -> f64 {
@@ -95,10 +98,14 @@ impl Engine for CpuEngine {
     fn run(&mut self, round: &Round, tally: &Tally, cancel: &CancelToken) -> Result<bool> {
         let (program, workspaces) = (&self.program, &mut self.workspaces);
         let next = AtomicU64::new(0);
-        let cells = || {
-            let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < round.count);
-            std::iter::from_fn(claim).map(|index| (round.first + index * round.stride) % program.cells)
+        let cell = |index: u64| {
+            round.unit(index / program.unit_cells) * program.unit_cells + index % program.unit_cells
         };
+        let claim = || {
+            Some(next.fetch_add(1, Ordering::Relaxed))
+                .filter(|&index| index < round.count * program.unit_cells)
+        };
+        let cells = || std::iter::from_fn(claim).map(cell);
         let work = |workspace: &mut Workspace| program.run(cells(), round.repeats, workspace, tally, cancel);
         self.device.install(|| workspaces.par_iter_mut().with_max_len(1).try_for_each(work))?;
         Ok(true)
@@ -124,10 +131,12 @@ impl Program {
             evictions +=
                 unsafe { (self.sweep_cell)(cell, across, turns, repeats, cache.as_mut_ptr(), room) } as usize;
             if evictions > EVICTIONS_PER_TALLY {
-                tally.add(&evicted[..std::mem::take(&mut evictions)])?;
+                tally.add_arrivals(evicted[..std::mem::take(&mut evictions)].as_flattened())?;
             }
         }
-        let cached = cache.iter_mut().filter(|slot| slot.key != 0).map(std::mem::take);
-        tally.add(&cached.chain(evicted[..evictions].iter().copied()).collect::<Vec<_>>())
+        let cached = cache.iter_mut().filter(|slot| slot[0] != 0).map(std::mem::take);
+        tally.add_arrivals(
+            cached.chain(evicted[..evictions].iter().copied()).collect::<Vec<_>>().as_flattened(),
+        )
     }
 }

@@ -1,77 +1,64 @@
-//! Running a sweep as a CUDA kernel: one block per task, counting into a hash table in the device's memory.
+//! Running a sweep as a CUDA kernel: one thread per cell, counting into a hash table in the device's memory.
 
 use kernsmith_array::Array;
 use kernsmith_runtime::{CancelToken, Device, Grid, Kernel};
 
-use super::layout::Layout;
 use super::stages::Stages;
-use super::tally::Tally;
 use super::{Engine, Round, source};
 use crate::error::Result;
+use crate::tally::Tally;
 
 pub(super) const LANES: u64 = 32;
 pub(super) const LOCKSTEP: u64 = 32 * LANES;
 const THREADS: u32 = 128;
-/// The distinct states that one round may leave.
-pub(super) const MOST_ARRIVALS: u64 = 1 << 20;
 
-pub(super) struct GpuEngine {
-    device: Device,
-    sweep: Kernel,
-    drain: Kernel,
-    tasks: u64,
-    wave: u64,
-    across: Array<u32>,
-    turns: Array<u32>,
-    table: Table,
-    arrivals: Array<u64>,
+/// Where the kernel's starting states come from.
+pub(super) struct Cells {
+    /// Defines `run_cell`, which reads `data`.
+    pub(super) source: String,
+    pub(super) data: Vec<u32>,
+    pub(super) per_unit: u64,
 }
 
-/// `Table` of gpu.cu.j2. It has twice as many slots as its capacity.
-struct Table {
+pub(super) struct GpuEngine {
+    sweep: Kernel,
+    drain: Kernel,
+    unit_cells: u64,
+    wave: u64,
+    data: Array<u32>,
+    /// The words of a key and its count.
+    record_words: usize,
+    /// With `claimed` and `claims`, this is `Table` of gpu.cu.j2. It has two slots for each entry of `claimed`.
     slots: Array<u64>,
     claimed: Array<u32>,
     claims: Array<u32>,
-}
-
-impl Table {
-    fn empty(device: &Device, capacity: usize) -> Result<Self> {
-        let (slots, claimed) = (Array::zeros(device, 4 * capacity)?, Array::zeros(device, capacity)?);
-        Ok(Self { slots, claimed, claims: Array::zeros(device, 1)? })
-    }
-
-    fn capacity(&self) -> usize {
-        self.claimed.len()
-    }
+    arrivals: Array<u64>,
 }
 
 impl GpuEngine {
-    /// The table holds `most_arrivals` states, but never fewer than one task can leave.
-    pub(super) fn new(device: &Device, layout: &Layout, stages: &Stages, most_arrivals: u64) -> Result<Self> {
-        let tasks = layout.cells().div_ceil(THREADS.into());
-        let module = device.compile(source::for_gpu(layout, stages, THREADS, tasks)?)?;
+    /// The table has room for every state of one unit.
+    pub(super) fn new(device: &Device, stages: &Stages, cells: Cells, unit_states: u64) -> Result<Self> {
+        let module = device.compile(source::for_gpu(stages, &cells.source, THREADS, cells.per_unit)?)?;
         let sweep = module.kernel("sweep")?;
-        let most_cells = (most_arrivals / layout.cell_states()).max(THREADS.into());
-        let capacity = (layout.cells().min(most_cells) * layout.cell_states()).next_power_of_two() as usize;
+        let resident_blocks = device.info().multiprocessors as u64 * u64::from(sweep.occupancy(THREADS, 0)?);
+        let (capacity, record_words) =
+            (unit_states.next_power_of_two() as usize, stages.constant_bits.len() + 1);
         Ok(Self {
-            device: device.clone(),
-            wave: device.info().multiprocessors as u64 * u64::from(sweep.occupancy(THREADS, 0)?.max(1)),
             sweep,
             drain: module.kernel("drain")?,
-            tasks,
-            across: Array::from_slice(device, &layout.across_table())?,
-            turns: Array::from_slice(device, &layout.turn_table())?,
-            table: Table::empty(device, capacity)?,
-            arrivals: Array::zeros(device, 2 * capacity)?,
+            unit_cells: cells.per_unit,
+            wave: (resident_blocks * u64::from(THREADS) / cells.per_unit).max(1),
+            data: Array::from_slice(device, &cells.data)?,
+            record_words,
+            slots: Array::zeros(device, 2 * capacity * record_words)?,
+            claimed: Array::zeros(device, capacity)?,
+            claims: Array::zeros(device, 1)?,
+            arrivals: Array::zeros(device, capacity * record_words)?,
         })
     }
 }
 
 impl Engine for GpuEngine {
-    fn tasks(&self) -> u64 {
-        self.tasks
-    }
-
     fn wave(&self) -> u64 {
         self.wave
     }
@@ -81,74 +68,66 @@ impl Engine for GpuEngine {
     }
 
     fn run(&mut self, round: &Round, tally: &Tally, _: &CancelToken) -> Result<bool> {
-        let capacity = self.table.capacity();
-        let Table { slots, claimed, claims } = &mut self.table;
-        let Round { first, stride, count, repeats } = *round;
-        let mask = 2 * capacity as u32 - 1;
-        let arguments = (
-            &self.across,
-            &self.turns,
-            first,
-            stride,
-            repeats,
-            &mut *slots,
-            &mut *claimed,
-            &mut *claims,
-            mask,
-        );
-        // SAFETY: the kernel and both its input tables come from one layout. It indexes `slots` through
-        // `mask`, and `claimed` only below the capacity.
-        unsafe { self.sweep.launch(Grid::new(count as u32, THREADS), arguments)? };
+        let Self { data, slots, claimed, claims, arrivals, .. } = self;
+        let Round { first, stride, units, count, repeats } = *round;
+        let capacity = claimed.len() as u32;
+        let grid = Grid::covering_with((count * self.unit_cells) as usize, THREADS);
+        let mask = 2 * capacity - 1;
+        let arguments =
+            (&*data, first, stride, units, count, repeats, &mut *slots, &mut *claimed, &mut *claims, mask);
+        // SAFETY: `data` was made with the kernel's `run_cell`. The kernel indexes `slots` through `mask`, and
+        // `claimed` only below the capacity.
+        unsafe { self.sweep.launch(grid, arguments)? };
 
         let distinct = claims.to_vec()?[0];
-        if distinct as usize > capacity {
-            self.table = Table::empty(&self.device, capacity)?;
+        if distinct > capacity {
+            slots.fill_zero()?;
+            claims.fill_zero()?;
             return Ok(false);
         }
-        // SAFETY: the first `distinct` entries of `claimed` are slots, and `arrivals` has a pair for each.
+        // SAFETY: the first `distinct` entries of `claimed` are slots, and `arrivals` has a record for each.
         unsafe {
             self.drain.launch(
                 Grid::covering(distinct as usize),
-                (slots, &*claimed, claims, distinct, &mut self.arrivals),
+                (slots, &*claimed, claims, distinct, &mut *arrivals),
             )?
         };
-        let arrivals = self.arrivals.view().slice(0, ..2 * distinct as usize)?.to_vec()?;
-        tally.add(bytemuck::cast_slice(&arrivals))?;
+        tally.add_arrivals(&arrivals.view().slice(0, ..distinct as usize * self.record_words)?.to_vec()?)?;
         Ok(true)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use kernsmith_runtime::testing;
+    use kernsmith_runtime::{DeviceOptions, testing};
 
     use super::*;
     use crate::Model;
     use crate::dynamics::Dynamics;
     use crate::network::Network;
-    use crate::packing::Packing;
-    use crate::progress::Monitor;
-    use crate::sweep::Sweep;
     use crate::sweep::tuner::Tuner;
+    use crate::sweep::{Sweep, Units};
 
-    /// A shift register that drains into its last bit. After one step it has far more states than the table.
+    /// A shift register that drains into its last bit. After one step it has far more states than one unit.
     #[test]
     fn rounds_that_overflow_the_table_are_run_again_in_parts() {
         let shifts: String = (1..17).map(|bit| format!("g{bit}, g{}\n", bit - 1)).collect();
-        let network =
-            Network::of(&Model::parse(&format!("g0, g16 & g0\n{shifts}last, last | g16")).unwrap()).unwrap();
-        let dynamics = Dynamics::new(&network, Packing::of(&network.levels).unwrap());
-        let layout = Layout::choose(&network.levels, &(0..18).collect::<Vec<_>>(), LANES, LOCKSTEP, 1);
-        let stages = Stages::of(&network, &dynamics.packing, &layout);
-        let mut engine = GpuEngine::new(&testing::device(), &layout, &stages, 0).unwrap();
+        let model = Model::parse(&format!("g0, g16 & g0\n{shifts}last, last | g16")).unwrap();
+        let network = Network::of(&model).unwrap();
+        let dynamics = Dynamics::of(&network);
+        let device = testing::device_with(DeviceOptions::new().cuda_path_on_cpu(true));
+        let units = Units { variables: (12..18).collect(), ..Units::numbered(64) };
+        let mut sweep = Sweep::of_all_states(&network, &dynamics, Some(units), Some(1), &device).unwrap();
 
         let cancel = CancelToken::new();
-        let whole = Round { first: 0, stride: 1, count: engine.tasks, repeats: 0 };
-        assert!(!engine.run(&whole, &Tally::new(&dynamics, &cancel), &cancel).unwrap());
+        let tally = Tally::new(&dynamics, &cancel);
+        let whole = Round { first: 0, stride: 1, units: 64, count: 64, repeats: 0 };
+        assert!(!sweep.engine.run(&whole, &tally, &cancel).unwrap());
 
-        let sweep = Sweep { engine: Box::new(engine), tuner: Tuner::new(0, 1) };
-        let census = sweep.run(&dynamics, &mut Monitor::start(1 << 18, None, &cancel)).unwrap();
-        let mut basins: Vec<_> = census.basins.iter().map(|basin| (basin.first, basin.states)).collect();
+        sweep.tuner = Tuner::new(0, 1);
+        sweep.run(0..64, &tally, &cancel, |_| Ok(())).unwrap();
+        let mut basins: Vec<_> =
+            tally.census().basins.iter().map(|basin| (basin.member[0], basin.states)).collect();
         basins.sort_unstable();
         assert_eq!(basins, [(0, 1), (1, (1 << 18) - 3), ((1 << 18) - 1, 2)]);
     }

@@ -42,7 +42,7 @@ impl Group {
 }
 
 impl Layout {
-    /// `order` has the variables by rising influence. `lockstep` is the number of lanes that wait for each
+    /// `order` has the variables that vary within a unit, by rising influence. `lockstep` is the number of lanes that wait for each
     /// other: a word on the CPU, a warp's words on the GPU. `most_turns` bounds the time of one cell.
     pub(super) fn choose(levels: &[u8], order: &[usize], lanes: u64, lockstep: u64, most_turns: u64) -> Self {
         let mut layout =
@@ -67,6 +67,7 @@ impl Layout {
         self.across.settings().div_ceil(self.lanes)
     }
 
+    /// The cells of one unit.
     pub(super) fn cells(&self) -> u64 {
         self.words() * self.outer.settings()
     }

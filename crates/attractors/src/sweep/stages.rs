@@ -4,10 +4,10 @@
 //! every starting state. Those steps are written out one after another, each shedding the gates that have
 //! become constant, and the repeated step carries only the planes that are still live.
 
-use super::layout::Layout;
 use crate::circuit::{Builder, Circuit, Signal};
 use crate::network::{Network, plane_ranges};
 use crate::packing::Packing;
+use crate::tally::TAKEN;
 
 /// Gates past which no more steps are written out, to keep compiling quick and the code in cache.
 const UNROLLED_GATES: usize = 2000;
@@ -15,7 +15,7 @@ const UNROLLED_GATES: usize = 2000;
 const PAIRED_GATES: usize = 300;
 
 pub(super) struct Stages {
-    /// From the planes across the lanes, the looped ones and the outer ones, to the live planes.
+    /// From the starting states to the live planes.
     pub(super) start: Circuit,
     pub(super) start_steps: usize,
     /// From the live planes to the live planes.
@@ -25,22 +25,34 @@ pub(super) struct Stages {
     pub(super) digits: Circuit,
     /// The place in the key of each output of `digits`.
     pub(super) places: Vec<usize>,
-    /// The bits of the key that are always set.
-    pub(super) constant_bits: u64,
+    /// For each word of the key, the bits that are always set.
+    pub(super) constant_bits: Vec<u64>,
 }
 
 impl Stages {
-    pub(super) fn of(network: &Network, packing: &Packing, layout: &Layout) -> Self {
-        let step = &network.step;
-        let mut builder = Builder::new(step.inputs);
-        let mut planes = vec![Signal::FALSE; step.inputs];
+    /// Starts from the planes of the variables in this order.
+    pub(super) fn from_planes(
+        network: &Network,
+        packing: &Packing,
+        order: impl Iterator<Item = usize>,
+    ) -> Self {
+        let mut planes = vec![Signal::FALSE; network.step.inputs];
         let ranges = plane_ranges(&network.levels);
-        let in_kernel_order =
-            [&layout.across, &layout.looped, &layout.outer].into_iter().flat_map(|g| &g.variables);
-        for (input, plane) in in_kernel_order.flat_map(|&variable| ranges[variable].clone()).enumerate() {
+        for (input, plane) in order.flat_map(|variable| ranges[variable].clone()).enumerate() {
             planes[plane] = Signal::input(input);
         }
+        Self::new(&network.step, packing, Builder::new(planes.len()), planes)
+    }
 
+    /// Starts from the bits of a key.
+    pub(super) fn from_key_bits(network: &Network, packing: &Packing) -> Self {
+        let mut builder = Builder::new(packing.bits);
+        let bits = builder.inputs();
+        let planes = packing.decode(&mut builder, &bits);
+        Self::new(&network.step, packing, builder, planes)
+    }
+
+    fn new(step: &Circuit, packing: &Packing, mut builder: Builder, mut planes: Vec<Signal>) -> Self {
         // What is constant after one step from any state is so after every later step, so this only grows.
         let mut known: Vec<Option<bool>> = vec![None; step.inputs];
         let mut start_steps = 0;
@@ -65,8 +77,10 @@ impl Stages {
         let places: Vec<usize> =
             (0..bits.len()).filter(|&place| bits[place].as_constant().is_none()).collect();
         let digits = builder.finish(&places.iter().map(|&place| bits[place]).collect::<Vec<_>>());
-        let constant_bits =
-            (0..).zip(&bits).map(|(place, &bit)| u64::from(bit == Signal::TRUE) << place).sum();
+        let mut constant_bits = vec![TAKEN; packing.words];
+        for (place, &bit) in bits.iter().enumerate() {
+            constant_bits[place / 64] |= u64::from(bit == Signal::TRUE) << (place % 64);
+        }
         Self { start, start_steps, repeat, repeat_steps, digits, places, constant_bits }
     }
 

@@ -51,20 +51,20 @@ fn check(file: &Path, landscape: &Landscape, expected: &Value) {
             let mut cycle: Vec<Vec<u8>> = serde_json::from_value(entry["cycle"].clone()).unwrap();
             let smallest = (0..cycle.len()).min_by_key(|&at| &cycle[at]).unwrap();
             cycle.rotate_left(smallest);
-            (entry["basin"].as_u64().unwrap(), cycle)
+            (entry["basin"].to_string().parse::<u128>().unwrap(), cycle)
         };
         let mut wanted: Vec<_> = attractors.iter().map(entry).collect();
         wanted.sort_by(|a, b| b.0.cmp(&a.0).then(a.1.cmp(&b.1)));
         assert_eq!(answer, wanted, "{file:?}");
     } else {
-        let histogram = |value: fn(&(u64, Vec<Vec<u8>>)) -> u64| {
-            let mut counts = BTreeMap::<u64, u64>::new();
+        let histogram = |value: fn(&(u128, Vec<Vec<u8>>)) -> u128| {
+            let mut counts = BTreeMap::<u128, u64>::new();
             answer.iter().for_each(|attractor| *counts.entry(value(attractor)).or_default() += 1);
             json!(counts.into_iter().collect::<Vec<_>>())
         };
         assert_eq!(json!(answer.len()), expected["attractor_count"], "{file:?}");
         assert_eq!(
-            histogram(|(_, cycle)| cycle.len() as u64),
+            histogram(|(_, cycle)| cycle.len() as u128),
             expected["cycle_length_histogram"],
             "{file:?}"
         );

@@ -2,7 +2,9 @@
 
 mod corpus;
 mod formats;
+mod parts;
 mod reference;
 mod routes;
+mod samples;
 mod sbml;
 mod searches;

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use kernsmith_attractors::{Model, Stepwise};
 
 /// Each basin with its cycle, in the documented order.
-pub type Answer = Vec<(u64, Vec<Vec<u8>>)>;
+pub type Answer = Vec<(u128, Vec<Vec<u8>>)>;
 
 enum Term {
     Number(u32),
@@ -154,7 +154,7 @@ impl RandomModel {
         let next: Vec<usize> = states.iter().map(|state| number[&self.successor(state)]).collect();
 
         // States are numbered in their order, so a cycle's smallest number is its first state.
-        let mut basins = BTreeMap::<usize, u64>::new();
+        let mut basins = BTreeMap::<usize, u128>::new();
         let mut visited_from = vec![usize::MAX; next.len()];
         let cycle_from = |start: usize| {
             std::iter::successors(Some(start), |&at| Some(next[at]))

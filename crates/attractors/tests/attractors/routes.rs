@@ -1,6 +1,6 @@
 //! The ways to search a model, so that one test body runs on all of them.
 
-use kernsmith_attractors::{Landscape, Method, Model, Result, Search};
+use kernsmith_attractors::{Attractor, Landscape, Method, Model, Result, Search};
 use kernsmith_runtime::{Device, DeviceOptions, compile_for, testing};
 
 use crate::reference::Answer;
@@ -8,41 +8,64 @@ use crate::reference::Answer;
 #[derive(Clone, Copy, Debug)]
 pub enum Route {
     Table,
+    Symbolic,
     CpuSweep,
     /// The CUDA kernel: on the test device if that is a GPU, and otherwise on the CPU back end.
     GpuSweep,
 }
 
+pub fn cuda_path() -> Device {
+    testing::device_with(DeviceOptions::new().cuda_path_on_cpu(true))
+}
+
 impl Route {
+    /// The routes that visit every state.
     pub const ALL: [Self; 3] = [Self::Table, Self::CpuSweep, Self::GpuSweep];
 
+    /// Searches the model as it is.
     pub fn search(self, model: &Model) -> Result<Landscape> {
+        self.search_reduced(model, false)
+    }
+
+    pub fn search_reduced(self, model: &Model, reduce: bool) -> Result<Landscape> {
         let (method, device) = match self {
             Self::Table => (Method::Table, Device::cpu()?),
+            Self::Symbolic => (Method::Symbolic, Device::cpu()?),
             Self::CpuSweep => (Method::Sweep, Device::cpu()?),
-            Self::GpuSweep => {
-                (Method::Sweep, testing::device_with(DeviceOptions::new().cuda_path_on_cpu(true)))
-            }
+            Self::GpuSweep => (Method::Sweep, cuda_path()),
         };
-        let landscape = Search::new(model).method(method).device(&device).run()?;
-        assert_eq!((landscape.method(), landscape.device().id), (method, device.id()));
+        let landscape = Search::new(model).method(method).reduce(reduce).device(&device).run()?;
+        assert_eq!((landscape.method(), landscape.run().unwrap().device.id), (method, device.id()));
         Ok(landscape)
     }
 }
 
 pub fn answer_of(landscape: &Landscape) -> Answer {
-    landscape.attractors().map(|found| (found.basin().try_into().unwrap(), found.cycle().collect())).collect()
+    let entry = |found: Attractor| (found.basin().unwrap().try_into().unwrap(), found.cycle().collect());
+    landscape.attractors().map(entry).collect()
+}
+
+pub fn json_of(landscape: &Landscape) -> String {
+    let mut bytes = Vec::new();
+    landscape.write_json(&mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
 }
 
 #[test]
-fn the_emitted_kernel_compiles_for_a_gpu_and_holds_no_names() {
-    for text in
-        ["levels: 5\nsecret = other * secret + 1\nother = not(secret)", "secret, 1", "secret, !secret"]
-    {
+fn nvrtc_compiles_the_emitted_kernels_which_hold_no_names() {
+    let wide: String =
+        (0..70).map(|index| format!("secret{index}, secret{} & secret0\n", (index + 1) % 70)).collect();
+    let cases = [
+        ("levels: 5\nsecret = other * secret + 1\nother = not(secret)", Method::Auto),
+        ("secret, 1", Method::Sweep),
+        ("secret = secret + 1", Method::Sample),
+        (&wide, Method::Sample),
+    ];
+    for (text, method) in cases {
         let folder = tempfile::tempdir().unwrap();
         let device =
             testing::device_with(DeviceOptions::new().cuda_path_on_cpu(true).emit_source(folder.path()));
-        Search::new(&Model::parse(text).unwrap()).device(&device).run().unwrap();
+        Search::new(&Model::parse(text).unwrap()).method(method).samples(10).device(&device).run().unwrap();
         let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
         let source = std::fs::read_to_string(file).unwrap();
         assert!(!source.contains("secret"));

@@ -9,20 +9,20 @@ use crate::routes::{Route, answer_of};
 fn agree_with_the_reference(routes: &[Route], seed: u64, levels: u32, states: u64) {
     let random = RandomModel::new(seed, levels, states);
     let (model, expected) = (random.model(), random.answer());
-    for route in routes {
-        let found = answer_of(&route.search(&model).unwrap());
-        assert!(found == expected, "{route:?}, seed {seed}:\n{}", random.text());
+    for (route, reduce) in routes.iter().flat_map(|route| [(route, false), (route, true)]) {
+        let found = answer_of(&route.search_reduced(&model, reduce).unwrap());
+        assert!(found == expected, "{route:?}, reduce {reduce}, seed {seed}:\n{}", random.text());
     }
 }
 
 #[test]
-fn the_table_agrees_with_the_reference() {
+fn the_table_and_the_symbolic_method_agree_with_the_reference() {
     for seed in 0..300 {
         let levels = [2, 2, 2, 3, 3, 4, 5, 6, 7, 11, 16, 17][seed as usize % 12];
-        agree_with_the_reference(&[Route::Table], seed, levels, 17 << (seed % 7));
+        agree_with_the_reference(&[Route::Table, Route::Symbolic], seed, levels, 17 << (seed % 7));
     }
     agree_with_the_reference(&[Route::Table], 0, 64, 4096);
-    agree_with_the_reference(&[Route::Table], 1, 2, 1 << 16);
+    agree_with_the_reference(&[Route::Table, Route::Symbolic], 1, 2, 1 << 16);
 }
 
 #[test]
@@ -48,22 +48,22 @@ fn both_sweeps_agree_with_the_reference() {
 
 /// Too large for the reference, but large enough to have outer variables.
 #[test]
-fn both_sweeps_agree_with_the_table_on_larger_models() {
+fn the_other_methods_agree_with_the_table_on_larger_models() {
     for (seed, levels) in (2000..).zip([2, 2, 3, 3, 4, 5]) {
         let model = RandomModel::new(seed, levels, 1 << 23).model();
         let expected = answer_of(&Route::Table.search(&model).unwrap());
-        for route in [Route::CpuSweep, Route::GpuSweep] {
+        for route in [Route::CpuSweep, Route::GpuSweep, Route::Symbolic] {
             assert!(answer_of(&route.search(&model).unwrap()) == expected, "{route:?}, seed {seed}");
         }
     }
 }
 
-fn boolnet(variables: usize, rule: impl Fn(usize) -> String) -> Model {
+pub fn boolnet(variables: usize, rule: impl Fn(usize) -> String) -> Model {
     Model::parse(&(0..variables).map(|index| format!("g{index}, {}\n", rule(index))).collect::<String>())
         .unwrap()
 }
 
-fn all_below(count: usize) -> String {
+pub fn all_below(count: usize) -> String {
     (0..count).fold("1".to_owned(), |all, index| format!("{all} & g{index}"))
 }
 
@@ -105,7 +105,8 @@ fn long_cycles_and_long_transients_are_followed() {
             "{route:?}"
         );
     }
-    assert_eq!(Search::new(&saturating).run().unwrap().method(), Method::Table);
+    let short = boolnet(9, |index| format!("{} | {}", counter_bit(index), all_below(9)));
+    assert_eq!(answer_of(&Route::Symbolic.search(&short).unwrap()), [(1 << 9, vec![vec![1; 9]])]);
 }
 
 #[test]
@@ -121,15 +122,15 @@ fn a_model_with_nothing_left_to_vary_has_one_attractor() {
 
 #[test]
 fn jobs_past_a_limit_are_refused() {
-    let refusal = |model: &Model, method| match Search::new(model).method(method).run() {
-        Err(error @ Error::TooLarge { .. }) => error.to_string(),
+    let refusal = |model: &Model, method| match Search::new(model).method(method).reduce(false).run() {
+        Err(error @ (Error::TooLarge { .. } | Error::TooManyAttractors { .. })) => error.to_string(),
         other => panic!("{:?}", other.map(|landscape| landscape.attractors().len())),
     };
     assert!(refusal(&boolnet(31, |_| "0".into()), Method::Table).contains("at most 2^30"));
     assert!(refusal(&boolnet(64, |_| "0".into()), Method::Sweep).contains("at most 63"));
     assert!(
         refusal(&boolnet(21, |index| format!("in{index}")), Method::Auto)
-            .contains("21 variables keep their level")
+            .contains("21 free inputs, and so at least 2^21 attractors")
     );
     let many_fixed_points = boolnet(22, |index| format!("g{index} & !({})", all_below(22)));
     for method in [Method::Table, Method::Sweep] {
@@ -144,6 +145,7 @@ fn progress_rises_to_the_total_and_cancelling_stops_the_search() {
         let mut reports = Vec::new();
         Search::new(&chain(variables))
             .method(method)
+            .reduce(false)
             .on_progress(|now| reports.push((now.done(), now.total())))
             .run()
             .unwrap();
@@ -151,8 +153,25 @@ fn progress_rises_to_the_total_and_cancelling_stops_the_search() {
         assert_eq!(reports.last(), Some(&(1 << variables, 1 << variables)));
 
         let (cancel, model) = (CancelToken::new(), chain(endless));
-        let search =
-            Search::new(&model).method(method).cancel_token(&cancel).on_progress(|_| cancel.cancel());
+        let search = Search::new(&model)
+            .method(method)
+            .reduce(false)
+            .cancel_token(&cancel)
+            .on_progress(|_| cancel.cancel());
         assert!(matches!(search.run(), Err(Error::Cancelled)));
     }
+}
+
+#[test]
+fn basins_past_64_bits_are_exact() {
+    // A core that dies out from every state but one, and a tail of outputs.
+    let model = boolnet(120, |index| if index < 100 { all_below(100) } else { format!("!g{}", index - 1) });
+    let state = |core: u8| {
+        (0..120).map(|index| if index < 100 || index % 2 == 1 { core } else { 1 - core }).collect()
+    };
+    let expected = [((1 << 120) - (1 << 20), vec![state(0)]), (1 << 20, vec![state(1)])];
+    for reduce in [false, true] {
+        assert_eq!(answer_of(&Route::Symbolic.search_reduced(&model, reduce).unwrap()), expected);
+    }
+    assert_eq!(answer_of(&Search::new(&model).run().unwrap()), expected);
 }

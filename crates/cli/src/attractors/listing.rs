@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::time::Duration;
 
 use console::{Alignment, measure_text_width, pad_str};
-use kernsmith::attractors::{Attractor, Landscape, Variable};
+use indicatif::HumanDuration;
+use kernsmith::attractors::{Attractor, Landscape, Sampling, Variable};
 
 use crate::figures::{counted, grouped};
 
@@ -20,8 +22,15 @@ pub(super) fn write(out: &mut dyn Write, landscape: &Landscape) -> io::Result<()
             1 => "fixed point".to_owned(),
             period => format!("cycle of {}", counted(period, "state")),
         };
-        let (basin, share) = (counted(attractor.basin(), "state"), percent(attractor.fraction()));
-        writeln!(out, "\nAttractor {number}: {kind}, basin {basin} ({share})")?;
+        let share = percent(attractor.fraction());
+        let basin = match (attractor.basin(), attractor.interval()) {
+            (Some(basin), _) => format!("{} ({share})", counted(basin, "state")),
+            (_, interval) => {
+                let (low, high) = interval.unwrap_or((0.0, 1.0));
+                format!("about {share} (95% interval {:.4}% to {:.4}%)", 100.0 * low, 100.0 * high)
+            }
+        };
+        writeln!(out, "\nAttractor {number}: {kind}, basin {basin}")?;
         write_states(out, landscape.variables(), attractor)?;
     }
     Ok(())
@@ -43,12 +52,38 @@ fn write_summary(out: &mut dyn Write, landscape: &Landscape) -> io::Result<()> {
         variables.iter().filter_map(|v| Some(format!("{}={}", v.name(), v.fixed()?))),
     )?;
 
-    let (search, setup) = (landscape.search_time().as_secs_f64(), landscape.setup_time().as_secs_f64());
-    let (method, device) = (landscape.method(), landscape.device().id);
-    writeln!(out, "Search:   {method} on {device}, {search:.2} s after {setup:.2} s of setup")?;
+    write!(out, "Search:   {}", landscape.method())?;
+    if let Some(run) = landscape.run() {
+        let (search, setup) = (run.search.as_secs_f64(), run.setup.as_secs_f64());
+        write!(out, " on {}, {search:.2} s after {setup:.2} s of setup", run.device.id)?;
+    }
     let fixed_points = landscape.attractors().filter(|attractor| attractor.period() == 1).count();
     let cycles = counted(landscape.attractors().len() - fixed_points, "cycle");
-    writeln!(out, "Found:    {} and {cycles}, with exact basins", counted(fixed_points, "fixed point"))
+    write!(out, "\nFound:    {} and {cycles}", counted(fixed_points, "fixed point"))?;
+    match landscape.sampling() {
+        None => writeln!(out, ", with exact basins"),
+        Some(sampling) => writeln!(out, "\nCaution:  {}", caveat(sampling).join("\n          ")),
+    }
+}
+
+/// What a sampled result does not say, and what an exact one would take.
+pub(super) fn caveat(sampling: &Sampling) -> [String; 2] {
+    const YEAR: f64 = 365.25 * 86_400.0;
+    let time = match sampling.sweep_seconds {
+        seconds if seconds < 1000.0 * YEAR => {
+            HumanDuration(Duration::from_secs_f64(seconds.max(1.0))).to_string()
+        }
+        seconds => format!("{:.0e} years", (seconds / YEAR).min(f64::MAX)),
+    };
+    let (samples, seed) = (counted(sampling.samples, "random state"), sampling.seed);
+    [
+        format!(
+            "not exact: basins are estimated from {samples} (seed {seed}), and attractors may be missing"
+        ),
+        format!(
+            "an exact sweep would take about {time}; `--fix` or a higher `--time-limit` may give an exact answer"
+        ),
+    ]
 }
 
 /// The steady variables by level, then a row for each of the others with a column for each step.

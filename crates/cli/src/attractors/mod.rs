@@ -1,55 +1,63 @@
-//! `kernsmith attractors`: every attractor of a network model, with its exact basin.
+//! `kernsmith attractors`: the attractors of a network model, with their basins.
 
 mod listing;
+mod long_run;
 mod model;
 mod progress;
+mod search;
 
 use anyhow::Result;
-use kernsmith::attractors::{Method, Search};
+use kernsmith::attractors::{self, Landscape, Method, Search};
+pub use long_run::{MergeArgs, merge};
 
 use crate::interrupt::interruptible;
-use crate::options::{DeviceChoice, Options};
+use crate::options::Options;
 use crate::output;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     model: model::Args,
+    #[command(flatten)]
+    search: search::Args,
+    #[command(flatten)]
+    long_run: long_run::Args,
 
-    /// How to search; all methods give the same answer
-    #[arg(long, value_enum, default_value = "auto")]
-    method: MethodName,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum MethodName {
-    /// The one that should be fastest for the model
-    Auto,
-    /// All successors in memory: up to 2^30 states, transients of any length, no compiler
-    Table,
-    /// A generated kernel steps every state, in little memory
-    Sweep,
+    /// Print the method, the device and the times on standard error
+    #[arg(long)]
+    timings: bool,
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
     let model = args.model.read()?;
-    let method = match args.method {
-        MethodName::Auto => Method::Auto,
-        MethodName::Table => Method::Table,
-        MethodName::Sweep => Method::Sweep,
-    };
-    let mut search = Search::new(&model).method(method).device_options(options.device_options());
-    if options.device != DeviceChoice::Auto {
-        search = search.device(&options.open_device()?);
+    let search = args.long_run.apply(args.search.search(&model, options)?);
+    if let (Some(shard), Some(out)) = (args.long_run.shard, &args.long_run.out) {
+        return long_run::run_shard(search, shard, out, options);
     }
+    let landscape = watched(search, Search::run)?;
+    let method = landscape.method();
+    if options.emit_source.is_some() && matches!(method, Method::Table | Method::Symbolic) {
+        output::note(format_args!("warning: the {method} method generates no source; `--method sweep` does"));
+    }
+    if let Some(run) = landscape.run().filter(|_| args.timings) {
+        let (search, setup) = (run.search.as_secs_f64(), run.setup.as_secs_f64());
+        output::note(format_args!("{method} on {}: search {search:.4} s, setup {setup:.4} s", run.device.id));
+    }
+    if let Some(sampling) = landscape.sampling().filter(|_| options.json) {
+        output::note(format_args!("warning: {}", listing::caveat(sampling).join("\n  = help: ")));
+    }
+    print(&landscape, options)
+}
+
+/// Runs a search with a progress meter, until Ctrl-C.
+fn watched<'a, T>(search: Search<'a>, run: impl FnOnce(Search<'a>) -> attractors::Result<T>) -> Result<T> {
     let mut meter = progress::Meter::new();
-    let landscape =
-        interruptible(|cancel| search.cancel_token(cancel).on_progress(move |now| meter.show(now)).run())??;
-    if options.emit_source.is_some() && landscape.method() == Method::Table {
-        output::note("warning: the table method generates no source; add `--method sweep` to get some");
-    }
+    Ok(interruptible(|cancel| run(search.cancel_token(cancel).on_progress(move |now| meter.show(now))))??)
+}
+
+fn print(landscape: &Landscape, options: &Options) -> Result<()> {
     output::print_with(|out| match options.json {
         true => landscape.write_json(&mut *out).and_then(|()| writeln!(out)),
-        false => listing::write(out, &landscape),
+        false => listing::write(out, landscape),
     })
 }

@@ -32,18 +32,25 @@ impl Meter {
     }
 
     pub(super) fn show(&mut self, progress: &Progress) {
-        let Some(remaining) = progress.remaining().filter(|_| progress.elapsed() >= QUIET) else { return };
-        let (rate, left) = (progress.states_per_second(), HumanDuration(remaining));
-        if remaining >= WORTH_A_WARNING && !std::mem::replace(&mut self.warned, true) {
-            self.bar.suspend(|| {
-                output::note(format_args!(
-                    "warning: this search will take about {left}, at {rate:.1e} states/s\n  \
-                     = help: pin some variables with `--fix NAME=LEVEL`, or stop with Ctrl-C"
-                ));
-            });
+        if progress.elapsed() < QUIET {
+            return;
         }
-        let percent = 100.0 * progress.done() as f64 / progress.total() as f64;
-        let status = format!("{percent:.1}%, {rate:.2e} states/s, {left} left");
+        let (method, done, total) = (progress.method(), progress.done(), progress.total());
+        let status = match progress.states_per_second().zip(progress.remaining()) {
+            Some((rate, remaining)) => {
+                let (percent, left) = (100.0 * done as f64 / total as f64, HumanDuration(remaining));
+                if remaining >= WORTH_A_WARNING && !std::mem::replace(&mut self.warned, true) {
+                    self.bar.suspend(|| {
+                        output::note(format_args!(
+                            "warning: this {method} will take about {left}, at {rate:.1e} states/s\n  \
+                             = help: `--fix` shrinks it, `--checkpoint` makes it resumable, and `--shard` splits it"
+                        ));
+                    });
+                }
+                format!("{method}: {percent:.1}%, {rate:.2e} states/s, {left} left")
+            }
+            None => format!("{method}: {done} of {total} pieces after {}", HumanDuration(progress.elapsed())),
+        };
         if !self.bar.is_hidden() {
             self.bar.update(|bar| {
                 bar.set_len(progress.total());

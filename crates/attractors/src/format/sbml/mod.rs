@@ -51,7 +51,7 @@ pub(super) fn read(text: &Text) -> Result<Model> {
     for transition in model.listed("listOfTransitions", "transition") {
         species.read_transition(transition)?;
     }
-    Ok(species.finish(text.origin))
+    Ok(species.finish(text))
 }
 
 impl<'a> Species<'a> {
@@ -148,7 +148,7 @@ impl<'a> Species<'a> {
         Ok(Expression(conditions.rule))
     }
 
-    fn finish(self, origin: &str) -> Model {
+    fn finish(self, text: &Text) -> Model {
         let names: Vec<Option<String>> = self.entries.iter().map(Entry::written_name).collect();
         let mut uses = HashMap::<&str, usize>::new();
         for word in names.iter().flatten().map(String::as_str).chain(self.indices.keys().copied()) {
@@ -173,7 +173,7 @@ impl<'a> Species<'a> {
             (variable, rule)
         };
         let (variables, rules) = self.entries.into_iter().zip(&names).map(variable).unzip();
-        Model { origin: origin.to_owned(), variables, rules }
+        Model { origin: text.origin.to_owned(), digest: text.digest(), variables, rules }
     }
 }
 

@@ -1,0 +1,151 @@
+//! The attractors and basins of one network, from its funnel.
+
+use num_bigint::BigUint;
+use oxidd::BooleanFunction;
+
+use super::diagrams::{Attempt, Bdd, Diagrams};
+use super::funnel::{Funnel, Rule, Stage};
+use crate::census::{Basin, Quota};
+use crate::circuit::{Gate, Signal, Simulator};
+use crate::network::{Network, plane_ranges};
+use crate::packing::{Key, Packing};
+
+/// A network with a position in the variable order for each plane. A state is a value for each position.
+pub(super) struct Ordered<'a> {
+    pub(super) network: &'a Network,
+    pub(super) positions: Vec<usize>,
+    pub(super) diagrams: &'a Diagrams,
+}
+
+impl Ordered<'_> {
+    pub(super) fn basins(&self) -> Attempt<Vec<Basin<BigUint>>> {
+        let diagrams = self.diagrams;
+        let all_states = self.all_states()?;
+        let Funnel { stages, ends_in_cycles } = Funnel::build(diagrams, all_states.clone(), &self.rules()?)?;
+        let (last, earlier) = stages.split_last().expect("a funnel starts with all states");
+        tracing::trace!(stages = stages.len(), tracked = last.rules.len(), ends_in_cycles, "built a funnel");
+
+        let (mut basins, mut quota, packing) =
+            (Vec::new(), Quota::default(), Packing::of(&self.network.levels));
+        let mut unclaimed = last.states.clone();
+        while unclaimed.satisfiable() {
+            let mut state = self.member(&unclaimed, &stages)?;
+            let (period, mut basin) = self.walk_to_cycle(&mut state, last)?;
+            quota.admit(period)?;
+            if !ends_in_cycles {
+                basin = self.grow(basin, last)?;
+            }
+            unclaimed = diagrams.and_not(&unclaimed, &basin)?;
+
+            // Only a stage's own states matter there, which leaves room to keep the diagram small.
+            basin = diagrams.simplify(&basin, &last.states)?;
+            for stage in earlier.iter().rev() {
+                basin = diagrams.simplify(&diagrams.substitute(&basin, &stage.step)?, &stage.states)?;
+            }
+            let states = diagrams.count(&diagrams.and(&basin, &all_states)?, self.positions.len());
+            basins.push(Basin { member: self.key(&packing, &state), period: period as u32, states });
+        }
+        Ok(basins)
+    }
+
+    /// The values of the planes that stand for a level: no threshold is met without the one below it.
+    fn all_states(&self) -> Attempt<Bdd> {
+        let diagrams = self.diagrams;
+        let mut valid = diagrams.constant(true);
+        for plane in plane_ranges(&self.network.levels).into_iter().flat_map(|planes| planes.skip(1)) {
+            let (upper, lower) =
+                (diagrams.now(self.positions[plane])?, diagrams.now(self.positions[plane - 1])?);
+            valid = diagrams.and_not(&valid, &diagrams.and_not(&upper, &lower)?)?;
+        }
+        Ok(valid)
+    }
+
+    fn rules(&self) -> Attempt<Vec<Rule>> {
+        let (diagrams, step) = (self.diagrams, &self.network.step);
+        let read =
+            |nodes: &[Bdd], signal: Signal| diagrams.not_if(&nodes[signal.node()], signal.is_negated());
+        let mut nodes = vec![diagrams.constant(false)];
+        for &position in &self.positions {
+            nodes.push(diagrams.now(position)?);
+        }
+        for gate in &step.gates {
+            let [a, b] = gate.operands();
+            let (a, b) = (read(&nodes, a)?, read(&nodes, b)?);
+            nodes.push(if let Gate::And(..) = gate {
+                diagrams.and(&a, &b)?
+            } else {
+                diagrams.xor(&a, &b)?
+            });
+        }
+        let rule = |(&position, &output)| Ok(Rule::new(position, read(&nodes, output)?));
+        let mut rules = self.positions.iter().zip(&step.outputs).map(rule).collect::<Attempt<Vec<_>>>()?;
+        rules.sort_by_key(|rule| rule.position);
+        Ok(rules)
+    }
+
+    /// A whole state that is in every stage, and whose tracked positions are in `set`.
+    fn member(&self, set: &Bdd, stages: &[Stage]) -> Attempt<Vec<bool>> {
+        let mut state = vec![false; self.positions.len()];
+        Diagrams::pick(set, &mut state);
+        for stage in stages.iter().rev().filter(|stage| stage.entered != stage.states) {
+            Diagrams::pick(
+                &self.diagrams.and(&self.tracked_part(&state, stage)?, &stage.entered)?,
+                &mut state,
+            );
+        }
+        Ok(state)
+    }
+
+    fn tracked_part(&self, state: &[bool], stage: &Stage) -> Attempt<Bdd> {
+        self.diagrams.cube(stage.rules.iter().map(|rule| (rule.position, state[rule.position])))
+    }
+
+    /// Follows `state` until its tracked positions are on their cycle. Returns the cycle's length and states.
+    fn walk_to_cycle(&self, state: &mut [bool], last: &Stage) -> Attempt<(u64, Bdd)> {
+        let mut simulator = Simulator::<1>::new(&self.network.step);
+        let mut step = |state: &mut [bool]| {
+            simulator
+                .run(&self.positions.iter().map(|&position| [state[position].into()]).collect::<Vec<_>>());
+            self.positions
+                .iter()
+                .enumerate()
+                .for_each(|(plane, &at)| state[at] = simulator.output(plane)[0] & 1 == 1);
+        };
+        let (mut anchor, mut period, mut window) = (state.to_vec(), 0, 1);
+        while period == 0 || last.rules.iter().any(|rule| state[rule.position] != anchor[rule.position]) {
+            self.diagrams.go_on()?;
+            if period == window {
+                (anchor, period, window) = (state.to_vec(), 0, 2 * window);
+            }
+            step(state);
+            period += 1;
+        }
+        Quota::default().admit(period)?;
+        let mut cycle = self.diagrams.constant(false);
+        for _ in 0..period {
+            cycle = self.diagrams.or(&cycle, &self.tracked_part(state, last)?)?;
+            step(state);
+        }
+        Ok((period, cycle))
+    }
+
+    /// All the states of the last stage that lead into `set`, which is closed under the step.
+    fn grow(&self, mut set: Bdd, last: &Stage) -> Attempt<Bdd> {
+        let diagrams = self.diagrams;
+        loop {
+            let before = diagrams.substitute(&diagrams.simplify(&set, &last.states)?, &last.step)?;
+            let larger = diagrams.and(&before, &last.states)?;
+            if larger == set {
+                return Ok(set);
+            }
+            set = larger;
+        }
+    }
+
+    fn key(&self, packing: &Packing, state: &[bool]) -> Key {
+        let level = |planes: std::ops::Range<usize>| {
+            planes.filter(|&plane| state[self.positions[plane]]).count() as u8
+        };
+        packing.pack(plane_ranges(&self.network.levels).into_iter().map(level))
+    }
+}

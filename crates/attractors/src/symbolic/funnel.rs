@@ -1,0 +1,134 @@
+//! Where the states can be after each step: a chain of shrinking sets, with ever simpler rules on each.
+//!
+//! Each stage's set is closed under the step and holds the successors of all of the stage before. It may hold
+//! more, which is how a set that would be too large a diagram is avoided. The attractors are looked for in
+//! the last stage, and their basins are carried back through the others.
+
+use oxidd::{BooleanFunction, Function, Subst};
+
+use super::diagrams::{Attempt, Bdd, Diagrams};
+
+/// Past this many stages, the rest of a long transient is left to the backward search.
+const MOST_STAGES: usize = 200;
+/// The size of diagram at which an image is first given up for a larger, simpler set.
+const FIRST_TOLERANCE: usize = 2000;
+
+pub(super) struct Stage {
+    /// The set, over the positions that the stage before tracks.
+    pub(super) entered: Bdd,
+    /// The same over the tracked positions only.
+    pub(super) states: Bdd,
+    /// The positions that still feed back, in rising order, each with its rule as it is on this set.
+    pub(super) rules: Vec<Rule>,
+    pub(super) step: Subst<Bdd>,
+}
+
+pub(super) struct Rule {
+    pub(super) position: usize,
+    function: Bdd,
+    support: Vec<usize>,
+}
+
+impl Rule {
+    pub(super) fn new(position: usize, function: Bdd) -> Self {
+        Self { position, support: Diagrams::support(&function), function }
+    }
+}
+
+impl Stage {
+    fn new(diagrams: &Diagrams, entered: Bdd, earlier: &[Rule]) -> Attempt<Self> {
+        let simplified =
+            |rule: &Rule| Ok(Rule::new(rule.position, diagrams.simplify(&rule.function, &entered)?));
+        let mut rules = earlier.iter().map(simplified).collect::<Attempt<Vec<Rule>>>()?;
+        let mut dropped = Vec::new();
+        loop {
+            let mut is_read = vec![false; earlier.last().map_or(0, |rule| rule.position + 1)];
+            rules.iter().flat_map(|rule| &rule.support).for_each(|&position| is_read[position] = true);
+            let before = dropped.len();
+            dropped.extend(rules.extract_if(.., |rule| !is_read[rule.position]).map(|rule| rule.position));
+            if dropped.len() == before {
+                break;
+            }
+        }
+        dropped.sort_unstable();
+        let step = Diagrams::substitution(rules.iter().map(|rule| (rule.position, rule.function.clone())));
+        Ok(Self { states: diagrams.exists(&entered, &dropped)?, entered, rules, step })
+    }
+
+    /// The values that constant rules give, which cost nothing to follow.
+    fn constants(&self, diagrams: &Diagrams) -> Attempt<Bdd> {
+        let constant = self.rules.iter().filter(|rule| rule.support.is_empty());
+        diagrams.cube(constant.map(|rule| (rule.position, rule.function.valid())))
+    }
+
+    /// A set that holds every successor of the stage's states, and whether it holds nothing else.
+    ///
+    /// The rules are joined one by one, and a present value is quantified away once no later rule reads it.
+    /// When that grows past `tolerance` nodes, the rules so far give one factor and the rest start afresh.
+    fn image(&self, diagrams: &Diagrams, renaming: &Subst<Bdd>, tolerance: usize) -> Attempt<(Bdd, bool)> {
+        let mut rules: Vec<&Rule> = self.rules.iter().collect();
+        rules.sort_by_key(|rule| {
+            rule.support.iter().chain([&rule.position]).sum::<usize>() * 16 / (rule.support.len() + 1)
+        });
+        let tracked: Vec<usize> = self.rules.iter().map(|rule| rule.position).collect();
+        let mut last_reader = vec![0; tracked.last().map_or(0, |last| last + 1)];
+        for (index, rule) in rules.iter().enumerate() {
+            rule.support.iter().for_each(|&position| last_reader[position] = index);
+        }
+        let read_until = |chosen: &dyn Fn(usize) -> bool| -> Vec<usize> {
+            tracked.iter().copied().filter(|&position| chosen(last_reader[position])).collect()
+        };
+
+        let (mut image, mut joined, mut exact) = (diagrams.constant(true), self.states.clone(), true);
+        for (index, rule) in rules.iter().enumerate() {
+            let relation =
+                diagrams.not_if(&diagrams.xor(&diagrams.next(rule.position)?, &rule.function)?, true)?;
+            joined = diagrams.and_exists(&joined, &relation, &read_until(&|last| last == index))?;
+            let is_last = index + 1 == rules.len();
+            if is_last || joined.node_count() > tolerance {
+                let factor = diagrams.exists(&joined, &read_until(&|last| last > index))?;
+                image = diagrams.and(&image, &diagrams.substitute(&factor, renaming)?)?;
+                joined = diagrams.exists(&self.states, &read_until(&|last| last <= index))?;
+                exact &= is_last;
+                if image.node_count() > tolerance {
+                    break;
+                }
+            }
+        }
+        Ok((image, exact))
+    }
+}
+
+pub(super) struct Funnel {
+    pub(super) stages: Vec<Stage>,
+    /// Whether the last stage holds only states that are on cycles.
+    pub(super) ends_in_cycles: bool,
+}
+
+impl Funnel {
+    pub(super) fn build(diagrams: &Diagrams, all_states: Bdd, rules: &[Rule]) -> Attempt<Self> {
+        let renaming = diagrams.renaming()?;
+        let mut stages = vec![Stage::new(diagrams, all_states, rules)?];
+        let mut tolerance = FIRST_TOLERANCE;
+        while stages.len() < MOST_STAGES {
+            let stage = &stages[stages.len() - 1];
+            let mut entered = diagrams.and(&stage.states, &stage.constants(diagrams)?)?;
+            if entered == stage.states {
+                let (image, exact) = stage.image(diagrams, &renaming, tolerance)?;
+                entered = if exact { image } else { diagrams.and(&stage.states, &image)? };
+                if entered == stage.states && exact {
+                    return Ok(Self { stages, ends_in_cycles: true });
+                }
+                if entered == stage.states || (!exact && entered.node_count() > tolerance) {
+                    tolerance *= 4;
+                    if tolerance > diagrams.nodes / 8 {
+                        break;
+                    }
+                    continue;
+                }
+            }
+            stages.push(Stage::new(diagrams, entered, &stage.rules)?);
+        }
+        Ok(Self { stages, ends_in_cycles: false })
+    }
+}

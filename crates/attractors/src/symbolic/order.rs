@@ -1,0 +1,120 @@
+//! An order of the variables in which few signals cross any point, which keeps diagrams small.
+
+use crate::network::{Network, plane_ranges};
+
+/// Moves of one variable that an order may take for each unit of effort, counted in pins visited.
+const WORK: usize = 400_000;
+
+/// The position of each plane. More effort gives a better order, and each effort a different one.
+pub(super) fn plane_positions(network: &Network, effort: usize) -> Vec<usize> {
+    let planes = plane_ranges(&network.levels);
+    let nets = nets(network);
+    let pins = nets.iter().map(Vec::len).sum::<usize>() + planes.len() + 1;
+    let mut random = fastrand::Rng::with_seed(effort as u64);
+    let starts = (effort * WORK / (4 * pins * planes.len().max(1))).clamp(1, 2 * effort);
+    let candidate = |_| sift(&nets, spread(&nets, planes.len(), &mut random));
+    let (_, order) = (0..starts).map(candidate).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+
+    let mut positions = vec![0; network.step.inputs];
+    for (position, plane) in order.into_iter().flat_map(|variable| planes[variable].clone()).enumerate() {
+        positions[plane] = position;
+    }
+    positions
+}
+
+/// Each variable together with the variables that it regulates.
+fn nets(network: &Network) -> Vec<Vec<usize>> {
+    let planes = plane_ranges(&network.levels);
+    let supports = network.step.supports();
+    let reads = |target: usize, source: usize| {
+        planes[target].clone().any(|p| planes[source].clone().any(|q| supports.has(p, q)))
+    };
+    let net =
+        |source| (0..planes.len()).filter(|&target| target == source || reads(target, source)).collect();
+    let group =
+        |target| (0..planes.len()).filter(|&source| target == source || reads(target, source)).collect();
+    let mut all: Vec<Vec<usize>> = (0..planes.len()).map(net).chain((0..planes.len()).map(group)).collect();
+    all.retain(|net| net.len() > 1);
+    all
+}
+
+/// A first order: from random places, each variable moves again and again to the mean of its nets' centres.
+fn spread(nets: &[Vec<usize>], variables: usize, random: &mut fastrand::Rng) -> Vec<usize> {
+    let mut places: Vec<f64> = (0..variables).map(|_| random.f64()).collect();
+    for _ in 0..random.usize(variables / 4..=2 * variables).min(400) {
+        let mut pull: Vec<(f64, f64)> = places.iter().map(|&place| (place, 1.0)).collect();
+        for net in nets {
+            let centre = net.iter().map(|&variable| places[variable]).sum::<f64>() / net.len() as f64;
+            net.iter()
+                .for_each(|&variable| pull[variable] = (pull[variable].0 + centre, pull[variable].1 + 1.0));
+        }
+        places = pull.into_iter().map(|(sum, count)| sum / count).collect();
+        // The places draw together, and would soon be equal to the last digit.
+        let low = places.iter().copied().fold(f64::INFINITY, f64::min);
+        let width = places.iter().map(|place| place - low).fold(f64::MIN_POSITIVE, f64::max);
+        places.iter_mut().for_each(|place| *place = (*place - low) / width);
+    }
+    let mut order: Vec<usize> = (0..variables).collect();
+    order.sort_by(|&a, &b| places[a].total_cmp(&places[b]));
+    order
+}
+
+/// Moves each variable to its best place until none gains. Returns the order and its cost, in which each gap
+/// counts exponentially in the nets that cross it, as the width of a diagram does.
+fn sift(nets: &[Vec<usize>], mut order: Vec<usize>) -> (f64, Vec<usize>) {
+    const MOST_PASSES: usize = 8;
+    let base = 1.2f64;
+    let weights: Vec<f64> = (0..=nets.len()).map(|crossing| base.powi(crossing.min(3000) as i32)).collect();
+    let mut cost = f64::INFINITY;
+    for _ in 0..MOST_PASSES {
+        let before = cost;
+        for variable in order.clone() {
+            order.retain(|&other| other != variable);
+            let (left, right) = crossings(nets, &order, variable);
+            // At place p, the variable is to the right of the gaps up to p, and to the left of those from p on.
+            let mut costs = vec![0.0; left.len()];
+            let mut sum = 0.0;
+            costs.iter_mut().zip(&right).for_each(|(cost, &crossing)| {
+                (sum, *cost) = (sum + weights[crossing], sum + weights[crossing])
+            });
+            sum = 0.0;
+            costs.iter_mut().zip(&left).rev().for_each(|(cost, &crossing)| {
+                (sum, *cost) = (sum + weights[crossing], *cost + sum + weights[crossing])
+            });
+            let (place, least) =
+                costs.into_iter().enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+            order.insert(place, variable);
+            cost = least;
+        }
+        if cost > 0.99 * before {
+            break;
+        }
+    }
+    (cost, order)
+}
+
+/// The nets that cross the gap before each of `others` and after the last, when `variable` is to the left of
+/// the gap, and when it is to the right.
+fn crossings(nets: &[Vec<usize>], others: &[usize], variable: usize) -> (Vec<usize>, Vec<usize>) {
+    let mut place = vec![0; others.len() + 1];
+    others.iter().enumerate().for_each(|(index, &other)| place[other] = index);
+    let (mut left, mut right) = (vec![0isize; others.len() + 2], vec![0isize; others.len() + 2]);
+    for net in nets {
+        let places = net.iter().filter(|&&member| member != variable).map(|&member| place[member]);
+        let (first, last) =
+            places.fold((usize::MAX, 0), |(first, last), place| (first.min(place), last.max(place)));
+        let has_variable = net.contains(&variable);
+        left[if has_variable { 0 } else { first + 1 }] += 1;
+        left[last + 1] -= 1;
+        right[first + 1] += 1;
+        right[if has_variable { others.len() + 1 } else { last + 1 }] -= 1;
+    }
+    let running = |changes: Vec<isize>| {
+        let sums = changes.into_iter().take(others.len() + 1).scan(0, |sum, change| {
+            *sum += change;
+            Some(*sum as usize)
+        });
+        sums.collect()
+    };
+    (running(left), running(right))
+}

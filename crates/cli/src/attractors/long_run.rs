@@ -1,0 +1,72 @@
+//! Checkpoints and shards of a sweep, and `kernsmith merge`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kernsmith::attractors::{Part, Search, Shard};
+use serde_json::json;
+
+use crate::options::Options;
+use crate::output;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Args {
+    /// Sweep, saving the progress in this file, and go on from it if it is there
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+
+    /// Sweep only share I of N, counting from 1; `kernsmith merge` joins the parts
+    #[arg(long, value_name = "I/N", value_parser = parse_shard, requires = "out")]
+    pub(super) shard: Option<Shard>,
+
+    /// Where the shard's part goes
+    #[arg(long, value_name = "PART", requires = "shard")]
+    pub(super) out: Option<PathBuf>,
+}
+
+fn parse_shard(text: &str) -> Result<Shard, String> {
+    let numbers =
+        text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+    let (index, count) = numbers.ok_or("expected I/N, such as 3/16")?;
+    Shard::new(index, count).map_err(|error| error.to_string())
+}
+
+impl Args {
+    pub(super) fn apply<'a>(&self, search: Search<'a>) -> Search<'a> {
+        self.checkpoint.iter().fold(search, Search::checkpoint)
+    }
+}
+
+/// Runs one shard and writes its part.
+pub(super) fn run_shard(
+    search: Search,
+    shard: Shard,
+    out: &std::path::Path,
+    options: &Options,
+) -> Result<()> {
+    // A sweep of hours should not end in finding that its folder is not there.
+    let folder = out.parent().unwrap_or(out);
+    anyhow::Context::with_context(tempfile::NamedTempFile::new_in(folder), || {
+        format!("cannot write {}", out.display())
+    })?;
+    super::watched(search, |search| search.run_shard(shard))?.write(out)?;
+    match options.json {
+        true => output::print_json(
+            &json!({"shard": shard.index(), "shards": shard.count(), "part": out.to_string_lossy()}),
+        ),
+        false => output::print(format_args!("Wrote shard {shard} to {}", out.display())),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct MergeArgs {
+    /// One part for each shard, in any order
+    #[arg(value_name = "PART", required = true)]
+    parts: Vec<PathBuf>,
+}
+
+pub fn merge(args: MergeArgs, options: &Options) -> Result<()> {
+    let parts = args.parts.iter().map(Part::read).collect::<Result<Vec<_>, _>>()?;
+    super::print(&Part::merge(parts)?, options)
+}
