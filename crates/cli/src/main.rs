@@ -1,5 +1,6 @@
 //! The `kernsmith` command. Each subcommand has a file, with its `Args` and a `run`.
 
+mod ascend;
 mod attractors;
 mod cache;
 mod doctor;
@@ -42,6 +43,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Launch a kernel on .npy files and numbers
     Run(run::Args),
+    /// Tiling layouts and replay sources for Ascend C operators
+    Ascend(ascend::Args),
 }
 
 /// Exits with 0 for success, 1 for bad input or a failed check, and 2 for wrong usage.
@@ -60,6 +63,7 @@ fn main() -> ExitCode {
         Command::Cache(args) => cache::run(args, &options),
         Command::Inspect(args) => inspect::run(args, &options),
         Command::Run(args) => run::run(args, &options),
+        Command::Ascend(args) => ascend::run(args, &options),
     };
     outcome.map_or_else(|error| output::report(&error), |()| ExitCode::SUCCESS)
 }

@@ -23,6 +23,9 @@
 //! default, lets kernels take cudarc's slices and run on its streams.
 
 pub use kernsmith_array::*;
+#[cfg(feature = "ascend")]
+#[doc(inline)]
+pub use kernsmith_ascend as ascend;
 #[cfg(feature = "attractors")]
 #[doc(inline)]
 pub use kernsmith_attractors as attractors;

@@ -1,0 +1,67 @@
+//! `kernsmith ascend`: its two subcommands, and the flags with which both read a tiling header.
+
+mod replay_codegen;
+mod tiling;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kernsmith::ascend::{Layout, TilingOptions};
+
+use crate::options::Options;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Lay out the structs of a tiling header; write the kernel's header; turn values into bytes and back
+    Tiling(tiling::Args),
+    /// Write the four replay sources of each chosen operator
+    ReplayCodegen(replay_codegen::Args),
+}
+
+pub fn run(args: Args, options: &Options) -> Result<()> {
+    match args.command {
+        Command::Tiling(args) => tiling::run(args, options),
+        Command::ReplayCodegen(args) => replay_codegen::run(args, options),
+    }
+}
+
+#[derive(clap::Args)]
+struct HeaderFlags {
+    /// aligned or packed [default: aligned for tiling, packed for replay-codegen]
+    #[arg(long)]
+    layout: Option<Layout>,
+
+    /// The size of a library's struct, where it is unknown or not that of CANN 8.1
+    #[arg(long = "struct-size", value_name = "NAME=BYTES", value_parser = parse_size)]
+    struct_sizes: Vec<(String, usize)>,
+
+    /// Look for included headers in this folder too
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+
+    /// Define a macro while reading the header
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+}
+
+impl HeaderFlags {
+    fn options(&self) -> TilingOptions {
+        let options = self.layout.into_iter().fold(TilingOptions::new(), TilingOptions::layout);
+        let options = self.include_dirs.iter().fold(options, TilingOptions::include_dir);
+        let options = self.struct_sizes.iter().fold(options, |it, (name, size)| it.struct_size(name, *size));
+        let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
+        defines.fold(options, |options, (name, value)| options.define(name, value))
+    }
+}
+
+fn parse_size(text: &str) -> Result<(String, usize), &'static str> {
+    let pair = text.split_once('=').and_then(|(name, size)| Some((name.to_owned(), size.parse().ok()?)));
+    pair.filter(|(name, size)| !name.is_empty() && *size > 0)
+        .ok_or("expected NAME=BYTES, such as TCubeTiling=200")
+}

@@ -1,0 +1,130 @@
+//! `kernsmith ascend tiling`: a header's layout, its kernel-side header, and values to bytes and back.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use kernsmith::Source;
+use kernsmith::ascend::{Field, Role, Tiling};
+use serde_json::json;
+
+use super::HeaderFlags;
+use crate::options::Options;
+use crate::output;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("action").args(["kernel_header", "encode", "decode"]))]
+pub struct Args {
+    /// The header with BEGIN_TILING_DATA_DEF
+    header: PathBuf,
+
+    #[command(flatten)]
+    flags: HeaderFlags,
+
+    /// Give the kernel's side of the structs: a C++ header with loaders and static assertions
+    #[arg(long)]
+    kernel_header: bool,
+
+    /// Turn a JSON object of field values into bytes, printed in hexadecimal unless --out is given
+    #[arg(long, value_name = "VALUES.json")]
+    encode: Option<PathBuf>,
+
+    /// Turn a file of tiling bytes into a JSON object of field values
+    #[arg(long, value_name = "FILE")]
+    decode: Option<PathBuf>,
+
+    /// The struct to encode, decode or load with GET_TILING_DATA, by its name or key [default: the operator's]
+    #[arg(long = "struct", value_name = "NAME", requires = "action")]
+    name: Option<String>,
+
+    /// Write the header, bytes or values to this file
+    #[arg(long, value_name = "FILE", requires = "action")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(args: Args, options: &Options) -> Result<()> {
+    let tiling = args.flags.options().read(&args.header)?;
+    let chosen = || match &args.name {
+        Some(name) => Ok(tiling.get(name)?),
+        None => {
+            tiling.default_struct().map_err(|cause| anyhow!("{cause}\n  = help: choose one with --struct"))
+        }
+    };
+    // Each result has three forms: for a file, for the terminal and for --json.
+    let (bytes, text, document) = if let Some(path) = &args.encode {
+        let values: serde_json::Value = serde_json::from_str(Source::from_file(path)?.text())
+            .with_context(|| format!("`{}` is not JSON", path.display()))?;
+        let chosen = chosen()?;
+        let bytes = chosen.encode(values)?;
+        let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        let document = json!({"struct": chosen.name(), "size": bytes.len(), "hex": hex});
+        (bytes, hex, document.to_string())
+    } else if let Some(path) = &args.decode {
+        let bytes = fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
+        let values = chosen()?.decode(&bytes)?;
+        let text = serde_json::to_string_pretty(&values)?;
+        (format!("{text}\n").into_bytes(), text, serde_json::to_string(&values)?)
+    } else if args.kernel_header {
+        let header = tiling.kernel_header(args.name.as_deref())?;
+        (header.clone().into_bytes(), header.trim_end().to_owned(), json!({"header": header}).to_string())
+    } else if options.json {
+        return output::print_json(&tiling);
+    } else {
+        return output::print_with(|out| table(&tiling, out));
+    };
+    if let Some(path) = &args.out {
+        save(path, &bytes).with_context(|| format!("cannot write `{}`", path.display()))?;
+    }
+    match (options.json, &args.out) {
+        (true, _) => output::print(document),
+        (false, None) => output::print(text),
+        (false, Some(_)) => Ok(()),
+    }
+}
+
+/// Replaces a plain file in one step. A link, pipe or device is written through.
+fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn table(tiling: &Tiling, out: &mut dyn Write) -> io::Result<()> {
+    let kind = |field: &Field| match field.count() {
+        Some(count) => format!("{}[{count}]", field.type_name()),
+        None => field.type_name().to_owned(),
+    };
+    for (index, layout) in tiling.structs().iter().enumerate() {
+        if index > 0 {
+            writeln!(out)?;
+        }
+        write!(out, "{}: {} bytes, {}", layout.name(), layout.size(), tiling.layout())?;
+        for registration in tiling.registrations().iter().filter(|it| it.name == layout.name()) {
+            match &registration.role {
+                Role::Default { operator } => write!(out, ", default of {operator}")?,
+                Role::Keyed { operator, tiling_key } => write!(out, ", key {tiling_key} of {operator}")?,
+                _ => write!(out, ", nested")?,
+            }
+        }
+        let width = layout.fields().iter().map(|field| kind(field).len()).fold("type".len(), usize::max);
+        writeln!(out, "\n  offset    size  {:width$}  field", "type")?;
+        for field in layout.fields() {
+            writeln!(
+                out,
+                "{:8}{:8}  {:width$}  {}",
+                field.offset(),
+                field.size(),
+                kind(field),
+                field.name()
+            )?;
+        }
+    }
+    Ok(())
+}
