@@ -62,6 +62,56 @@ pub enum Error {
         /// The variable's highest level.
         top: u8,
     },
+    /// A condition or a starting state disagrees with a fixed variable.
+    #[error("{setting} gives `{name}` level {level}, but it is fixed at {fixed}")]
+    #[non_exhaustive]
+    Conflict {
+        /// What asked for the level.
+        setting: String,
+        /// The variable.
+        name: String,
+        /// The level that was asked for.
+        level: u32,
+        /// The level at which the variable is fixed.
+        fixed: u8,
+    },
+    /// A state is not written as one, or has the wrong number of levels.
+    #[error("not a state: {cause}")]
+    #[non_exhaustive]
+    State {
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A list of variables is empty.
+    #[error("{purpose} needs at least one variable")]
+    #[non_exhaustive]
+    NoVariables {
+        /// What the list is for.
+        purpose: &'static str,
+    },
+    /// A readout or a result was used with a model that it does not come from.
+    #[error("{what} belongs to another model")]
+    #[non_exhaustive]
+    OtherModel {
+        /// Which of them.
+        what: &'static str,
+    },
+    /// A row that was run on its own does not fit its screen.
+    #[error("row {index} of the screen {problem}")]
+    #[non_exhaustive]
+    ScreenRow {
+        /// The row, counting from 0.
+        index: usize,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
+    /// The bytes of a screen's row cannot be read.
+    #[error("a row of the screen is damaged: {cause}")]
+    #[non_exhaustive]
+    DamagedRow {
+        /// What the reader found.
+        cause: String,
+    },
     /// The model cannot have the number of levels that was asked for.
     #[error("{model} cannot have {levels} levels: {reason}")]
     #[non_exhaustive]

@@ -8,6 +8,12 @@ use crate::error::{Error, Result};
 /// Writes beside `path` and renames, so that a full disk or a kill leaves any earlier file as it was.
 pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let attempt = || {
+        // A rename would put a file in the place of a pipe or a device, such as /dev/stdout.
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
+            let mut out = BufWriter::new(std::fs::File::create(path)?);
+            return write(&mut out).and_then(|()| out.flush());
+        }
+        let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));

@@ -36,6 +36,16 @@ pub(crate) struct Settings {
     pub(crate) seed: u64,
 }
 
+impl Settings {
+    /// The CPU, which runs whatever is not compiled.
+    pub(crate) fn host(&self) -> Result<Device> {
+        match &self.device {
+            Some(device) if !device.is_gpu() => Ok(device.clone()),
+            _ => Ok(self.device_options.open(DeviceId::Cpu)?),
+        }
+    }
+}
+
 pub(crate) struct Job<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) host: Device,
@@ -74,10 +84,7 @@ impl<'a> Job<'a> {
             &held_variables(&network).iter().map(|&held| network.levels[held]).collect::<Vec<_>>(),
         )?;
 
-        let host = match &settings.device {
-            Some(device) if !device.is_gpu() => device.clone(),
-            _ => settings.device_options.open(DeviceId::Cpu)?,
-        };
+        let host = settings.host()?;
         let [trimmed, split] = match settings.reduce {
             true => [Reduction::trimmed(&network, &[]), Reduction::split(&network)],
             false => [Reduction::none(&network), Reduction::none(&network)],

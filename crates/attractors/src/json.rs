@@ -55,7 +55,7 @@ impl Serialize for Count<'_> {
 }
 
 /// A list that is written as it is produced, since a cycle can have millions of states.
-struct Streamed<Items>(Items);
+pub(crate) struct Streamed<Items>(pub(crate) Items);
 
 impl<Items: Iterator<Item: Serialize> + Clone> Serialize for Streamed<Items> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -171,7 +171,6 @@ impl<'a> Attractor<'a> {
     }
 
     /// The states or samples that end in it, for adding attractors up.
-    #[allow(dead_code)]
     pub(crate) fn count(&self) -> &'a BigUint {
         self.count
     }
@@ -180,16 +179,19 @@ impl<'a> Attractor<'a> {
 impl Landscape {
     /// A count of states or samples as a share of all of them.
     pub(crate) fn fraction_of(&self, count: &BigUint) -> f64 {
-        let whole =
-            self.sampling.map_or_else(|| approximate(&self.states), |sampling| (sampling.samples as f64, 0));
-        let part = approximate(count);
-        part.0 / whole.0 * 2f64.powi(part.1 - whole.1)
+        self.sampling
+            .map_or_else(|| ratio(count, &self.states), |sampling| ratio(count, &sampling.samples.into()))
     }
 
     /// The 95% confidence interval of that share, if it is an estimate.
     pub(crate) fn interval_of(&self, count: &BigUint) -> Option<(f64, f64)> {
         Some(sample::interval(approximate(count).0, self.sampling?.samples as f64))
     }
+}
+
+pub(crate) fn ratio(part: &BigUint, whole: &BigUint) -> f64 {
+    let (part, whole) = (approximate(part), approximate(whole));
+    part.0 / whole.0 * 2f64.powi(part.1 - whole.1)
 }
 
 /// The leading 64 bits, and the power of two that scales them. Counts can be past the range of a float.

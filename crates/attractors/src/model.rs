@@ -1,5 +1,6 @@
 //! A network model: its variables, their rules, and which of them are stepwise or fixed.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use num_bigint::BigUint;
@@ -131,6 +132,10 @@ impl Model {
             0 | 1 => Error::UnknownVariable { model, name: name.to_owned(), nearest },
             _ => Error::AmbiguousName { model, name: name.to_owned(), ids },
         })
+    }
+
+    pub(crate) fn fixed_levels(&self) -> BTreeMap<&str, u8> {
+        self.variables.iter().filter_map(|variable| Some((variable.name(), variable.fixed?))).collect()
     }
 
     /// `level`, if the variable at `index` has it.

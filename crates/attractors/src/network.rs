@@ -82,7 +82,7 @@ impl Network {
 }
 
 /// The rule of variable `index` as a circuit over the planes of its free regulators.
-fn rule_circuit(
+pub(crate) fn rule_circuit(
     translator: &mut Translator,
     model: &Model,
     index: usize,

@@ -106,15 +106,23 @@ impl<'a> Search<'a> {
     }
 
     /// Keeps [`Method::Auto`] and samples to what needs no compiler, for running many small searches.
-    #[allow(dead_code)]
     pub(crate) fn without_compiling(mut self) -> Self {
         self.settings.may_compile = false;
         self
     }
 
+    /// The CPU threads that the search would use.
+    pub(crate) fn threads(&self) -> Result<usize> {
+        Ok(self.settings.host()?.info().multiprocessors)
+    }
+
     /// Finds the attractors, and checks that their basins add up.
     pub fn run(mut self) -> Result<Landscape> {
         let started = Instant::now();
+        if !self.settings.may_compile && (self.method == Method::Sweep || self.checkpoint.is_some()) {
+            let reason = "a sweep would compile a kernel for each row of a screen; use another method".into();
+            return Err(Error::Setting { reason });
+        }
         if self.checkpoint.is_some() {
             let (part, run) = self.sweep_shard(Shard::WHOLE)?;
             return Ok(Part::merge([part])?.with_run(run));

@@ -35,6 +35,10 @@ enum Command {
     Attractors(attractors::Args),
     /// Join the parts of a sweep that was split with --shard
     Merge(attractors::MergeArgs),
+    /// Show what each knock-out and over-expression does to a network model's phenotypes
+    Screen(attractors::screen::Args),
+    /// Follow one state of a network model to its attractor
+    Simulate(attractors::simulate::Args),
     /// Show the devices and compilers found, and how to get what is missing
     Doctor,
     /// Show or empty the cache of compiled kernels
@@ -58,6 +62,8 @@ fn main() -> ExitCode {
     output::show_warnings();
     let outcome = match command {
         Command::Attractors(args) => attractors::run(args, &options),
+        Command::Screen(args) => attractors::screen::run(args, &options),
+        Command::Simulate(args) => attractors::simulate::run(args, &options),
         Command::Merge(args) => attractors::merge(args, &options),
         Command::Doctor => doctor::run(&options),
         Command::Cache(args) => cache::run(args, &options),

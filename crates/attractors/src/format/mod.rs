@@ -1,6 +1,7 @@
-//! Reading model files.
+//! Reading model files, and tables of conditions.
 
 mod boolnet;
+mod conditions;
 mod draft;
 mod infix;
 mod rules;
@@ -11,6 +12,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use crate::condition::Condition;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::Model;
@@ -38,31 +40,16 @@ impl ReadOptions {
     /// Reads a rules, BoolNet or SBML-qual file, telling them apart by their content.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Model> {
         let path = path.as_ref();
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
-        self.decode(&path.display().to_string(), &bytes)
+        self.parse_text(&path.display().to_string(), &load(path)?)
     }
 
     /// Reads a model from the text of a rules, BoolNet or SBML-qual file.
     pub fn parse(&self, text: &str) -> Result<Model> {
-        self.decode("<model>", text.as_bytes())
+        self.parse_text("<model>", &decode("<model>", text.as_bytes())?)
     }
 
-    fn decode(&self, origin: &str, bytes: &[u8]) -> Result<Model> {
-        if bytes.len() as u64 > limits::FILE_BYTES {
-            return Err(Error::TooLarge {
-                excess: format!(
-                    "{origin} is larger than {} MiB, which is the limit",
-                    limits::FILE_BYTES >> 20
-                ),
-                help: "check that this is the model file",
-            });
-        }
-        // Bytes that are not UTF-8 become U+FFFD, which is harmless in a comment and an error elsewhere.
-        let content = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
-        let text = Text::new(origin, &content);
+    fn parse_text(&self, origin: &str, content: &str) -> Result<Model> {
+        let text = Text::new(origin, content);
         let Some(first) = text.lines().next() else {
             return Err(text.error(&content[..0], "the file is empty: it has no rules"));
         };
@@ -85,4 +72,27 @@ impl ReadOptions {
             (None, levels) => rules::read(&text, levels.map(|levels| levels as u8)),
         }
     }
+}
+
+pub(crate) fn read_conditions(model: &Model, path: &Path) -> Result<Vec<Condition>> {
+    conditions::read(model, &Text::new(&path.display().to_string(), &load(path)?))
+}
+
+fn load(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
+    decode(&path.display().to_string(), &bytes)
+}
+
+fn decode(origin: &str, bytes: &[u8]) -> Result<String> {
+    if bytes.len() as u64 > limits::FILE_BYTES {
+        return Err(Error::TooLarge {
+            excess: format!("{origin} is larger than {} MiB, which is the limit", limits::FILE_BYTES >> 20),
+            help: "check that this is the right file",
+        });
+    }
+    // Bytes that are not UTF-8 become U+FFFD, which is harmless in a comment and an error elsewhere.
+    Ok(encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }

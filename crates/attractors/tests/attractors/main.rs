@@ -1,10 +1,13 @@
 //! The attractors crate, tested through its public interface.
 
+mod conditions;
 mod corpus;
 mod formats;
 mod parts;
 mod reference;
+mod reports;
 mod routes;
 mod samples;
 mod sbml;
+mod screens;
 mod searches;

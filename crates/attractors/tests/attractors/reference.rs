@@ -87,7 +87,7 @@ pub struct RandomModel {
     boolnet: bool,
     rules: Vec<Term>,
     stepwise: Vec<bool>,
-    fixed: Vec<Option<u8>>,
+    pub fixed: Vec<Option<u8>>,
 }
 
 impl RandomModel {
@@ -129,7 +129,7 @@ impl RandomModel {
         model
     }
 
-    fn successor(&self, state: &[u8]) -> Vec<u8> {
+    pub fn successor(&self, state: &[u8]) -> Vec<u8> {
         let next = |index: usize| match (self.fixed[index], self.rules[index].value(state, self.levels) as u8)
         {
             (Some(level), _) => level,

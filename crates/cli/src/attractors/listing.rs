@@ -1,57 +1,112 @@
 //! The attractors of a model as text for a person to read.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use console::{Alignment, measure_text_width, pad_str};
 use indicatif::HumanDuration;
-use kernsmith::attractors::{Attractor, Landscape, Sampling, Variable};
+use kernsmith::attractors::{Attractor, BigUint, Landscape, Phenotype, Readout, Sampling, Survey, Variable};
 
+use super::states::{write_list, write_states};
+use super::table::Table;
 use crate::figures::{counted, grouped};
-
-const LINE_WIDTH: usize = 100;
-/// A cycle of more states than this is shortened.
-const LONGEST_WHOLE_CYCLE: usize = 400;
-const SHORTENED_TO: usize = 60;
 
 pub(super) fn write(out: &mut dyn Write, landscape: &Landscape) -> io::Result<()> {
     write_summary(out, landscape)?;
-    for (number, attractor) in (1..).zip(landscape.attractors()) {
-        let kind = match attractor.period() {
-            1 => "fixed point".to_owned(),
-            period => format!("cycle of {}", counted(period, "state")),
-        };
-        let share = percent(attractor.fraction());
-        let basin = match (attractor.basin(), attractor.interval()) {
-            (Some(basin), _) => format!("{} ({share})", counted(basin, "state")),
-            (_, interval) => {
-                let (low, high) = interval.unwrap_or((0.0, 1.0));
-                format!("about {share} (95% interval {:.4}% to {:.4}%)", 100.0 * low, 100.0 * high)
-            }
-        };
-        writeln!(out, "\nAttractor {number}: {kind}, basin {basin}")?;
-        write_states(out, landscape.variables(), attractor)?;
+    (0..).zip(landscape.attractors()).try_for_each(|found| write_attractor(out, landscape, found, None))
+}
+
+/// Each condition in turn. With a readout, the attractors come by phenotype.
+pub(super) fn write_survey(out: &mut dyn Write, survey: &Survey) -> io::Result<()> {
+    for (place, finding) in survey.findings().iter().enumerate() {
+        if let Some(name) = finding.condition() {
+            writeln!(out, "{}Condition: {name}", if place == 0 { "" } else { "\n\n" })?;
+        }
+        let landscape = finding.landscape();
+        write_summary(out, landscape)?;
+        survey
+            .readout()
+            .iter()
+            .try_for_each(|readout| write_phenotypes(out, readout, finding.phenotypes()))?;
+        let mut attractors: Vec<_> = (0..).zip(landscape.attractors()).collect();
+        attractors.sort_by_key(|(place, _)| finding.phenotype_of(*place));
+        for found in attractors {
+            write_attractor(out, landscape, found, finding.phenotype_of(found.0))?;
+        }
     }
     Ok(())
 }
 
-fn write_summary(out: &mut dyn Write, landscape: &Landscape) -> io::Result<()> {
-    let variables = landscape.variables();
-    let levels = variables.iter().map(Variable::levels).max().unwrap_or(0);
-    let (count, states) = (counted(variables.len(), "variable"), counted(landscape.states(), "state"));
-    writeln!(out, "Model:    {count} of {levels} levels, {states}, synchronous update")?;
+fn write_phenotypes(out: &mut dyn Write, readout: &Readout, phenotypes: &[Phenotype]) -> io::Result<()> {
+    writeln!(out, "Readout:  {}; ~ is oscillating\n", counted(phenotypes.len(), "phenotype"))?;
+    let mut table = Table::new("Phenotype", readout.variables(), &["Share", "States", "Attractors"]);
+    for (number, phenotype) in (1..).zip(phenotypes) {
+        let states = phenotype.basin().map_or("sampled".to_owned(), grouped);
+        let figures = [percent(phenotype.fraction()), states, grouped(phenotype.attractor_count())];
+        table.push(
+            &grouped(number),
+            phenotype.pattern(),
+            &figures,
+            &phenotype.interval().map(estimate).unwrap_or_default(),
+        );
+    }
+    table.write(out)
+}
 
-    let names =
-        |chosen: fn(&Variable) -> bool| variables.iter().filter(move |v| chosen(v)).map(Variable::name);
-    write_list(out, "Inputs:  ", names(Variable::is_input))?;
-    write_list(out, "Stepwise:", names(Variable::is_stepwise))?;
+fn write_attractor(
+    out: &mut dyn Write,
+    landscape: &Landscape,
+    (place, attractor): (usize, Attractor),
+    phenotype: Option<usize>,
+) -> io::Result<()> {
+    let share = percent(attractor.fraction());
+    let basin = match attractor.basin() {
+        Some(basin) => format!("{} ({share})", counted(basin, "state")),
+        None => format!("about {share} ({})", estimate(attractor.interval().unwrap_or((0.0, 1.0)))),
+    };
+    let phenotype = phenotype.map(|place| format!(", phenotype {}", place + 1)).unwrap_or_default();
+    writeln!(out, "\nAttractor {}: {}, basin {basin}{phenotype}", place + 1, kind(attractor.period()))?;
+    write_states(out, landscape.variables(), attractor.cycle(), 1)
+}
+
+pub(super) fn kind(period: usize) -> String {
+    if period == 1 { "fixed point".to_owned() } else { format!("cycle of {}", counted(period, "state")) }
+}
+
+pub(super) fn estimate((low, high): (f64, f64)) -> String {
+    format!("95% interval {:.4}% to {:.4}%", 100.0 * low, 100.0 * high)
+}
+
+pub(super) fn write_model(
+    out: &mut dyn Write,
+    variables: &[Variable],
+    states: Option<&BigUint>,
+) -> io::Result<()> {
+    let levels = variables.iter().map(Variable::levels);
+    let (fewest, most) = (levels.clone().min().unwrap_or(0), levels.max().unwrap_or(0));
+    let levels = if fewest == most { most.to_string() } else { format!("{fewest} to {most}") };
+    let states = states.map(|states| format!(", {}", counted(states, "state"))).unwrap_or_default();
+    writeln!(
+        out,
+        "Model:    {} of {levels} levels{states}, synchronous update",
+        counted(variables.len(), "variable")
+    )?;
+
+    let labels =
+        |chosen: fn(&Variable) -> bool| variables.iter().filter(move |v| chosen(v)).map(Variable::label);
+    write_list(out, "Inputs:  ", labels(Variable::is_input))?;
+    match variables.iter().all(Variable::is_stepwise) {
+        true => writeln!(out, "Stepwise: all")?,
+        false => write_list(out, "Stepwise:", labels(Variable::is_stepwise))?,
+    }
     write_list(
         out,
         "Fixed:   ",
-        variables.iter().filter_map(|v| Some(format!("{}={}", v.name(), v.fixed()?))),
-    )?;
+        variables.iter().filter_map(|v| Some(format!("{}={}", v.label(), v.fixed()?))),
+    )
+}
 
+fn write_summary(out: &mut dyn Write, landscape: &Landscape) -> io::Result<()> {
+    write_model(out, landscape.variables(), Some(landscape.states()))?;
     write!(out, "Search:   {}", landscape.method())?;
     if let Some(run) = landscape.run() {
         let (search, setup) = (run.search.as_secs_f64(), run.setup.as_secs_f64());
@@ -86,79 +141,10 @@ pub(super) fn caveat(sampling: &Sampling) -> [String; 2] {
     ]
 }
 
-/// The steady variables by level, then a row for each of the others with a column for each step.
-fn write_states(out: &mut dyn Write, variables: &[Variable], attractor: Attractor) -> io::Result<()> {
-    let period = attractor.period();
-    let shown: Vec<Vec<u8>> =
-        attractor.cycle().take(if period > LONGEST_WHOLE_CYCLE { SHORTENED_TO } else { period }).collect();
-    let mut oscillates = vec![false; variables.len()];
-    for state in attractor.cycle() {
-        oscillates.iter_mut().zip(state.iter().zip(&shown[0])).for_each(|(flag, (a, b))| *flag |= a != b);
-    }
-
-    let mut steady = BTreeMap::<u8, Vec<&str>>::new();
-    let mut rows = Vec::new();
-    for (index, variable) in variables.iter().enumerate() {
-        match oscillates[index] {
-            true => rows.push((variable.name(), index)),
-            false => steady.entry(shown[0][index]).or_default().push(variable.name()),
-        }
-    }
-    for (level, names) in steady {
-        write_list(out, &format!("  at {level}:"), names.into_iter())?;
-    }
-    if period == 1 {
-        return Ok(());
-    }
-
-    let label_width = rows.iter().map(|(name, _)| measure_text_width(name)).fold("step".len(), usize::max);
-    let width =
-        shown.iter().flatten().map(|&level| level.into()).fold(shown.len(), usize::max).to_string().len();
-    let per_line = (LINE_WIDTH.saturating_sub(label_width + 2) / (width + 1)).max(10);
-    for (first, states) in (1..).step_by(per_line).zip(shown.chunks(per_line)) {
-        let mut write_row = |label, cells: &mut dyn Iterator<Item = usize>| {
-            let cells: String = cells.map(|cell| format!(" {cell:width$}")).collect();
-            writeln!(out, "  {}{cells}", pad_str(label, label_width, Alignment::Left, None))
-        };
-        write_row("step", &mut (first..first + states.len()))?;
-        for &(name, index) in &rows {
-            write_row(name, &mut states.iter().map(|state| state[index].into()))?;
-        }
-    }
-    if shown.len() < period {
-        writeln!(
-            out,
-            "  shortened to the first {} of {} states; --json has them all",
-            shown.len(),
-            grouped(period)
-        )?;
-    }
-    Ok(())
-}
-
-/// The words after a label, wrapped under the first. Nothing is written if there are none.
-fn write_list(
-    out: &mut dyn Write,
-    label: &str,
-    words: impl Iterator<Item = impl AsRef<str>>,
-) -> io::Result<()> {
-    let mut column = None;
-    for word in words {
-        let (word, width) = (word.as_ref(), 1 + measure_text_width(word.as_ref()));
-        match column {
-            None => write!(out, "{label}")?,
-            Some(used) if used + width > LINE_WIDTH => write!(out, "\n{:1$}", "", label.len())?,
-            Some(_) => {}
-        }
-        write!(out, " {word}")?;
-        column = Some(column.filter(|used| used + width <= LINE_WIDTH).unwrap_or(label.len()) + width);
-    }
-    column.map_or(Ok(()), |_| writeln!(out))
-}
-
 /// Never rounds a part up to the whole or down to nothing.
-fn percent(fraction: f64) -> String {
+pub(super) fn percent(fraction: f64) -> String {
     match 100.0 * fraction {
+        0.0 => "0%".to_owned(),
         share if share < 0.01 => "under 0.01%".to_owned(),
         share if share > 99.99 && fraction < 1.0 => "over 99.99%".to_owned(),
         share => format!("{share:.2}%"),

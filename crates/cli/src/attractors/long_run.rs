@@ -13,11 +13,12 @@ use crate::output;
 #[group(skip)]
 pub(super) struct Args {
     /// Sweep, saving the progress in this file, and go on from it if it is there
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "conditions")]
     checkpoint: Option<PathBuf>,
 
     /// Sweep only share I of N, counting from 1; `kernsmith merge` joins the parts
     #[arg(long, value_name = "I/N", value_parser = parse_shard, requires = "out")]
+    #[arg(conflicts_with_all = ["conditions", "readout", "pictures"])]
     pub(super) shard: Option<Shard>,
 
     /// Where the shard's part goes

@@ -4,10 +4,16 @@ mod listing;
 mod long_run;
 mod model;
 mod progress;
+mod report;
+pub mod screen;
 mod search;
+pub mod simulate;
+mod states;
+mod study;
+mod table;
 
 use anyhow::Result;
-use kernsmith::attractors::{self, Landscape, Method, Search};
+use kernsmith::attractors::{self, Landscape, Method, Report, Search, Survey};
 pub use long_run::{MergeArgs, merge};
 
 use crate::interrupt::interruptible;
@@ -18,6 +24,10 @@ use crate::output;
 pub struct Args {
     #[command(flatten)]
     model: model::Args,
+    #[command(flatten)]
+    study: study::Args,
+    #[command(flatten)]
+    report: report::Args,
     #[command(flatten)]
     search: search::Args,
     #[command(flatten)]
@@ -30,29 +40,48 @@ pub struct Args {
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
     let model = args.model.read()?;
-    let search = args.long_run.apply(args.search.search(&model, options)?);
+    let (conditions, readout) = (args.study.conditions(&model)?, args.study.readout(&model)?);
+    args.report.check(&model, &args.model.inputs(&args.study))?;
+    let configure = args.search.configure(options)?;
     if let (Some(shard), Some(out)) = (args.long_run.shard, &args.long_run.out) {
-        return long_run::run_shard(search, shard, out, options);
+        return long_run::run_shard(args.long_run.apply(configure(Search::new(&model))), shard, out, options);
     }
-    let landscape = watched(search, Search::run)?;
+    let survey = interruptible(|cancel| {
+        Survey::run(&model, &conditions, readout, |model| {
+            metered(args.long_run.apply(configure(Search::new(model)))).cancel_token(cancel).run()
+        })
+    })??;
+    survey.findings().iter().for_each(|finding| note_run(finding.landscape(), args.timings, options));
+    output::print_with(|out| match options.json {
+        true => survey.write_json(&mut *out).and_then(|()| writeln!(out)),
+        false => listing::write_survey(out, &survey),
+    })?;
+    args.report.write(&model, Report::of_survey(&survey))
+}
+
+/// What standard error has to say about a finished search.
+fn note_run(landscape: &Landscape, timings: bool, options: &Options) {
     let method = landscape.method();
     if options.emit_source.is_some() && matches!(method, Method::Table | Method::Symbolic) {
         output::note(format_args!("warning: the {method} method generates no source; `--method sweep` does"));
     }
-    if let Some(run) = landscape.run().filter(|_| args.timings) {
+    if let Some(run) = landscape.run().filter(|_| timings) {
         let (search, setup) = (run.search.as_secs_f64(), run.setup.as_secs_f64());
         output::note(format_args!("{method} on {}: search {search:.4} s, setup {setup:.4} s", run.device.id));
     }
     if let Some(sampling) = landscape.sampling().filter(|_| options.json) {
         output::note(format_args!("warning: {}", listing::caveat(sampling).join("\n  = help: ")));
     }
-    print(&landscape, options)
 }
 
 /// Runs a search with a progress meter, until Ctrl-C.
 fn watched<'a, T>(search: Search<'a>, run: impl FnOnce(Search<'a>) -> attractors::Result<T>) -> Result<T> {
+    Ok(interruptible(|cancel| run(metered(search).cancel_token(cancel)))??)
+}
+
+fn metered(search: Search) -> Search {
     let mut meter = progress::Meter::new();
-    Ok(interruptible(|cancel| run(search.cancel_token(cancel).on_progress(move |now| meter.show(now))))??)
+    search.on_progress(move |now| meter.show(now))
 }
 
 fn print(landscape: &Landscape, options: &Options) -> Result<()> {

@@ -1,50 +1,79 @@
 //! The arguments that name a model and adjust it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use kernsmith::attractors::{Model, ReadOptions, Stepwise};
+use kernsmith::attractors::{Model, ReadOptions, Stepwise, Variable};
+
+use super::study;
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Args {
-    /// A rules or BoolNet file
-    model: PathBuf,
+    /// A rules, BoolNet or SBML-qual file
+    pub(super) model: PathBuf,
 
     /// Levels of each variable in a rules file, 2 to 64 [default: the file's, or else 3]
     #[arg(long, value_name = "N")]
     levels: Option<u32>,
 
     /// Pin a variable, which shrinks the state space; may be repeated
-    #[arg(long, value_name = "NAME=LEVEL", value_parser = parse_fix, value_delimiter = ',')]
-    fix: Vec<(String, u32)>,
+    #[arg(long, value_name = "NAME=LEVEL", value_parser = parse_fix)]
+    fix: Vec<Pins>,
 
-    /// Variables that move one level per step [default: the file's, or else none]
+    /// Variables that move one level per step [default: the file's; all in SBML-qual, or else none]
     #[arg(long, value_name = "all|none|NAME,...")]
     stepwise: Option<String>,
 }
 
-fn parse_fix(text: &str) -> Result<(String, u32), &'static str> {
-    let (name, level) = text.split_once('=').ok_or("expected NAME=LEVEL")?;
-    Ok((name.trim().to_owned(), level.trim().parse().map_err(|_| "a level is a whole number, from 0 up")?))
+#[derive(Clone)]
+struct Pins(Vec<(String, u32)>);
+
+/// An SBML name may hold commas, so only one after a level ends an entry.
+fn parse_fix(mut rest: &str) -> Result<Pins, &'static str> {
+    let mut pins = Vec::new();
+    while pins.is_empty() || !rest.is_empty() {
+        let (name, after) = rest.split_once('=').ok_or("expected NAME=LEVEL")?;
+        let level;
+        (level, rest) = after.split_once(',').unwrap_or((after, ""));
+        pins.push((
+            name.trim().to_owned(),
+            level.trim().parse().map_err(|_| "a level is a whole number, from 0 up")?,
+        ));
+    }
+    Ok(Pins(pins))
 }
 
 impl Args {
     pub(super) fn read(&self) -> Result<Model> {
         let options = self.levels.into_iter().fold(ReadOptions::new(), ReadOptions::levels);
         let mut model = options.read(&self.model)?;
-        if let Some(stepwise) = &self.stepwise {
-            model
-                .set_stepwise(&Stepwise::from(stepwise.as_str()))
-                .with_context(|| format!("--stepwise {stepwise}"))?;
+        if let Some(list) = &self.stepwise {
+            let stepwise = match Stepwise::from(list.as_str()) {
+                Stepwise::Only(_) => {
+                    Stepwise::Only(model.names_in(list).with_context(|| format!("--stepwise {list}"))?)
+                }
+                all_or_none => all_or_none,
+            };
+            model.set_stepwise(&stepwise)?;
         }
-        for (name, level) in &self.fix {
+        for (name, level) in self.fix.iter().flat_map(|pins| &pins.0) {
+            let earlier = model
+                .variables()
+                .iter()
+                .find(|v| v.name() == name || v.label() == name)
+                .and_then(Variable::fixed);
             ensure!(
-                self.fix.iter().all(|(other, at)| other != name || at == level),
+                earlier.is_none_or(|earlier| u32::from(earlier) == *level),
                 "--fix gives `{name}` two levels"
             );
             model.fix(name, *level).with_context(|| format!("--fix {name}={level}"))?;
         }
         Ok(model)
+    }
+
+    /// The files that a command reads.
+    pub(super) fn inputs<'a>(&'a self, study: &'a study::Args) -> Vec<&'a Path> {
+        study.conditions.iter().chain([&self.model]).map(PathBuf::as_path).collect()
     }
 }

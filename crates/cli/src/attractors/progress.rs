@@ -5,6 +5,7 @@ use std::time::Duration;
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use kernsmith::attractors::Progress;
 
+use crate::figures::grouped;
 use crate::output;
 
 /// Quick searches show nothing, and by now the rate has settled.
@@ -51,13 +52,27 @@ impl Meter {
             }
             None => format!("{method}: {done} of {total} pieces after {}", HumanDuration(progress.elapsed())),
         };
+        self.display(done, total, progress.elapsed(), status);
+    }
+
+    /// A screen's progress.
+    pub(super) fn show_rows(&mut self, done: usize, total: usize) {
+        let elapsed = self.bar.elapsed();
+        if elapsed >= QUIET {
+            let left = HumanDuration(elapsed.mul_f64((total - done) as f64 / done as f64));
+            let status = format!("screen: {} of {} rows, {left} left", grouped(done), grouped(total));
+            self.display(done as u64, total as u64, elapsed, status);
+        }
+    }
+
+    fn display(&mut self, done: u64, total: u64, elapsed: Duration, status: String) {
         if !self.bar.is_hidden() {
             self.bar.update(|bar| {
-                bar.set_len(progress.total());
-                bar.set_pos(progress.done());
+                bar.set_len(total);
+                bar.set_pos(done);
             });
             self.bar.set_message(status);
-        } else if progress.elapsed() >= self.next_log_line {
+        } else if elapsed >= self.next_log_line {
             self.next_log_line += BETWEEN_LOG_LINES;
             output::note(status);
         }

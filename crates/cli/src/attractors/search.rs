@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use kernsmith::attractors::{Method, Model, Search};
+use kernsmith::attractors::{Method, Search};
 
 use crate::options::{DeviceChoice, Options};
 
@@ -57,7 +57,8 @@ fn parse_count(text: &str) -> Result<u64, &'static str> {
 }
 
 impl Args {
-    pub(super) fn search<'a>(&self, model: &'a Model, options: &Options) -> Result<Search<'a>> {
+    /// Opens any device that was named, and gives what sets up each search.
+    pub(super) fn configure(&self, options: &Options) -> Result<impl Fn(Search<'_>) -> Search<'_> + Sync> {
         let method = match self.method {
             MethodName::Auto => Method::Auto,
             MethodName::Table => Method::Table,
@@ -65,13 +66,16 @@ impl Args {
             MethodName::Symbolic => Method::Symbolic,
             MethodName::Sample => Method::Sample,
         };
-        let search = Search::new(model).method(method).time_limit(self.time_limit).reduce(!self.no_reduce);
-        let search = self.samples.into_iter().fold(search.seed(self.seed), Search::samples);
-        Ok(match options.device {
-            DeviceChoice::Auto => search.device_options(options.device_options()),
-            DeviceChoice::Named(_) => {
-                search.device_options(options.device_options()).device(&options.open_device()?)
-            }
-        })
+        let device = (options.device != DeviceChoice::Auto).then(|| options.open_device()).transpose()?;
+        Ok(for_any_model(move |search| {
+            let search = search.method(method).time_limit(self.time_limit).reduce(!self.no_reduce);
+            let search = self.samples.into_iter().fold(search.seed(self.seed), Search::samples);
+            device.iter().fold(search.device_options(options.device_options()), Search::device)
+        }))
     }
+}
+
+/// Tells the compiler that a closure takes searches of any lifetime.
+fn for_any_model<F: Fn(Search<'_>) -> Search<'_>>(configure: F) -> F {
+    configure
 }
