@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
 
 use kernsmith_runtime::{Arg, Buffer, DType, Device, Element, Elements, Error, Result, bytemuck};
 
@@ -26,6 +26,17 @@ impl DynArray {
     pub fn zeros(device: &Device, dtype: DType, shape: impl Into<Shape>) -> Result<Self> {
         let layout = Layout::row_major(shape)?;
         Self::from_buffer(Buffer::zeros(device, layout.len().saturating_mul(dtype.size()))?, dtype, layout)
+    }
+
+    /// A row-major array whose elements may hold what earlier memory left. On a GPU this saves a pass over them.
+    ///
+    /// # Safety
+    /// No element may be read before it is written.
+    pub unsafe fn uninitialized(device: &Device, dtype: DType, shape: impl Into<Shape>) -> Result<Self> {
+        let layout = Layout::row_major(shape)?;
+        // SAFETY: the caller's duty.
+        let buffer = unsafe { Buffer::uninitialized(device, layout.len().saturating_mul(dtype.size())) }?;
+        Self::from_buffer(buffer, dtype, layout)
     }
 
     /// Reads `buffer`, which may be borrowed from another library, as elements of `dtype` placed by `layout`.
@@ -105,6 +116,34 @@ impl<S: Storage> DynArray<S> {
         Self::new(self.storage, self.dtype, change(&self.layout)?)
     }
 
+    /// Keeps `range` of `axis`. Call it on a [`view`](Self::view) to keep the whole array too.
+    pub fn slice(self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.map_layout(|layout| layout.slice(axis, range))
+    }
+
+    /// Gives a contiguous array another shape of the same size.
+    pub fn reshape(self, shape: impl Into<Shape>) -> Result<Self> {
+        self.map_layout(|layout| layout.reshape(shape))
+    }
+
+    /// Reverses the order of the axes, without moving any element.
+    #[must_use]
+    pub fn transpose(self) -> Self {
+        Self { layout: self.layout.transpose(), ..self }
+    }
+
+    /// Downloads the only element, which must be a `T`. Waits for the current stream.
+    pub fn item<T: Element>(&self) -> Result<T> {
+        let mut value = [T::zeroed()];
+        self.view().typed()?.download(&mut value)?;
+        Ok(value[0])
+    }
+
+    /// The address on the device of the element whose indices are all zero.
+    pub fn address(&self) -> u64 {
+        self.buffer().address() + (self.layout.offset() * self.dtype.size()) as u64
+    }
+
     /// The same array with its element type known at compile time, if that is `T`.
     pub fn typed<T: Element>(self) -> Result<Array<T, S>> {
         if self.dtype != T::DTYPE {
@@ -121,11 +160,14 @@ impl<S: Storage> DynArray<S> {
         Ok(bytes)
     }
 
-    /// A row-major copy on `device`. Unless the array is contiguous and already there, it goes through the host.
+    /// A row-major copy on `device`. Between two devices it goes through the host.
     pub fn copy_to(&self, device: &Device) -> Result<DynArray> {
-        if device.id() == self.device().id() && self.layout.is_contiguous() {
-            let mut copy = DynArray::zeros(device, self.dtype, self.shape())?;
-            return copy.copy_from(self).map(|()| copy);
+        let contiguous = self.layout.is_contiguous();
+        // On the CPU, a strided array is gathered below, which needs no compiler.
+        if device.id() == self.device().id() && (contiguous || device.is_gpu()) {
+            // SAFETY: every element is written next.
+            let mut copy = unsafe { DynArray::uninitialized(device, self.dtype, self.shape()) }?;
+            return if contiguous { copy.copy_from(self) } else { copy.assign(self) }.map(|()| copy);
         }
         DynArray::from_buffer(
             Buffer::from_slice(device, &self.to_bytes()?)?,

@@ -186,6 +186,40 @@ impl Layout {
         Self::strided(target.shape, &target.strides, self.offset)
     }
 
+    /// Repeats the elements to fill `shape` without copying, by NumPy's rule.
+    pub fn broadcast(&self, shape: impl Into<Shape>) -> Result<Self> {
+        let shape = shape.into();
+        let mut pairs = self.shape().iter().rev().zip(shape.0.iter().rev());
+        if self.strides.len() > shape.0.len() || pairs.any(|(&ours, &theirs)| ours != theirs && ours != 1) {
+            let (expected, found) =
+                (format!("a shape that broadcasts to {:?}", shape.0), format!("{:?}", self.shape()));
+            return Err(Error::Mismatch { operation: "broadcast", expected, found });
+        }
+        let strides: SmallVec<[isize; 4]> =
+            (0..shape.0.len()).map(|axis| self.broadcast_stride(&shape.0, axis)).collect();
+        Self::strided(shape, &strides, self.offset)
+    }
+
+    /// The stride along `axis` of `shape`, which this broadcasts to.
+    pub(crate) fn broadcast_stride(&self, shape: &[usize], axis: usize) -> isize {
+        let ours = (axis + self.strides.len()).checked_sub(shape.len());
+        ours.filter(|&ours| self.shape.0[ours] == shape[axis]).map_or(0, |ours| self.strides[ours])
+    }
+
+    /// Whether two indices might name one position. Slices, steps and transposes of a whole array never do.
+    pub(crate) fn may_overlap(&self) -> bool {
+        if self.contiguous {
+            return false;
+        }
+        let axes = self.strides.iter().map(|stride| stride.unsigned_abs()).zip(self.shape().iter().copied());
+        let mut axes: SmallVec<[(usize, usize); 4]> = axes.filter(|&(_, extent)| extent > 1).collect();
+        axes.sort_unstable();
+        let reach = |reach: usize, &(stride, extent): &(usize, usize)| {
+            (stride > reach).then(|| reach + stride * (extent - 1))
+        };
+        axes.iter().try_fold(0, reach).is_none()
+    }
+
     pub(crate) fn span(&self) -> Range<usize> {
         self.span.clone()
     }

@@ -8,7 +8,7 @@ use kernsmith_runtime::bytemuck::Pod;
 use kernsmith_runtime::{Arg, Buffer, DType, Device, Element, Error, Lender, Pinned, Result};
 
 use crate::dynamic::host_zeros;
-use crate::{DynArray, Exclusive, Layout, Shape, Shared, Storage, StorageMut};
+use crate::{DynArray, DynViewMut, Exclusive, Layout, Shape, Shared, Storage, StorageMut};
 
 /// An [`Array`] that borrows its memory for reading.
 pub type ArrayView<'a, T> = Array<T, Shared<'a>>;
@@ -101,18 +101,18 @@ impl<T: Element, S: Storage> Array<T, S> {
 
     /// Keeps `range` of `axis`. Call it on a [`view`](Self::view) to keep the whole array too.
     pub fn slice(self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
-        self.map_layout(|layout| layout.slice(axis, range))
+        self.untyped.slice(axis, range).map(Self::assume)
     }
 
     /// Gives a contiguous array another shape of the same size.
     pub fn reshape(self, shape: impl Into<Shape>) -> Result<Self> {
-        self.map_layout(|layout| layout.reshape(shape))
+        self.untyped.reshape(shape).map(Self::assume)
     }
 
     /// Reverses the order of the axes, without moving any element.
     #[must_use]
     pub fn transpose(self) -> Self {
-        self.map_layout(|layout| Ok(layout.transpose())).expect("the same elements fit the same memory")
+        Self::assume(self.untyped.transpose())
     }
 
     /// Downloads the elements, in row-major order. Waits for the current stream.
@@ -176,6 +176,11 @@ impl<T: Element, S: StorageMut> Array<T, S> {
     /// Borrows the array for reading and writing.
     pub fn view_mut(&mut self) -> ArrayViewMut<'_, T> {
         Array::assume(self.untyped.view_mut())
+    }
+
+    /// Borrows the array as an output of a generated kernel.
+    pub fn as_output(&mut self) -> DynViewMut<'_> {
+        self.untyped.view_mut()
     }
 
     /// Overwrites a contiguous array with as many `values`. Returns when the copy is done.

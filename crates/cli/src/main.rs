@@ -6,6 +6,7 @@ mod cache;
 mod doctor;
 mod figures;
 mod inspect;
+mod integrate;
 mod interrupt;
 mod kernel_file;
 mod npy;
@@ -39,6 +40,8 @@ enum Command {
     Screen(attractors::screen::Args),
     /// Follow one state of a network model to its attractor
     Simulate(attractors::simulate::Args),
+    /// Integrate the samples in a .npy file or a table
+    Integrate(integrate::Args),
     /// Show the devices and compilers found, and how to get what is missing
     Doctor,
     /// Show or empty the cache of compiled kernels
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         Command::Screen(args) => attractors::screen::run(args, &options),
         Command::Simulate(args) => attractors::simulate::run(args, &options),
         Command::Merge(args) => attractors::merge(args, &options),
+        Command::Integrate(args) => integrate::run(args, &options),
         Command::Doctor => doctor::run(&options),
         Command::Cache(args) => cache::run(args, &options),
         Command::Inspect(args) => inspect::run(args, &options),

@@ -9,6 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use kernsmith::{Buffer, DType, Device, DynArray, Layout};
 use npyz::{Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 
+/// How every file starts.
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+
 /// NumPy has no bfloat16; `ml_dtypes` and JAX save it as two opaque bytes.
 const TYPE_CODES: [(DType, &str); 15] = [
     (DType::Bool, "b1"),
@@ -34,8 +37,9 @@ pub fn read(path: &Path, device: &Device) -> Result<DynArray> {
     attempt().with_context(|| format!("cannot read {}", path.display()))
 }
 
-fn parse(mut file: Vec<u8>, device: &Device) -> Result<DynArray> {
-    ensure!(file.starts_with(b"\x93NUMPY"), "it is not a .npy file; save one array with `numpy.save`");
+/// Like [`read`], from the bytes of a file.
+pub fn parse(mut file: Vec<u8>, device: &Device) -> Result<DynArray> {
+    ensure!(file.starts_with(MAGIC), "it is not a .npy file; save one array with `numpy.save`");
     let mut rest = &file[..];
     let header = NpyHeader::from_reader(&mut rest).context("its header is damaged")?;
     let data_start = file.len() - rest.len();

@@ -29,4 +29,7 @@ pub use kernsmith_ascend as ascend;
 #[cfg(feature = "attractors")]
 #[doc(inline)]
 pub use kernsmith_attractors as attractors;
+#[cfg(feature = "integrate")]
+#[doc(inline)]
+pub use kernsmith_integrate as integrate;
 pub use kernsmith_runtime::*;

@@ -1,0 +1,35 @@
+//! The everyday operations on arrays, built on the generators.
+
+mod arithmetic;
+mod create;
+mod totals;
+mod typed;
+
+pub use arithmetic::Arithmetic;
+use kernsmith_runtime::{DType, Error};
+pub use typed::Number;
+
+const PREAMBLE: &str = include_str!("basics.cuh");
+const PARSES: &str = "our parameter lists parse";
+
+/// The widest type of the same kind.
+pub(crate) fn widest(dtype: DType) -> DType {
+    match dtype {
+        DType::U8 | DType::U16 | DType::U32 | DType::U64 => DType::U64,
+        DType::F16 | DType::BF16 | DType::F32 | DType::F64 => DType::F64,
+        DType::C64 | DType::C128 => DType::C128,
+        _ => DType::I64,
+    }
+}
+
+fn is_complex(dtype: DType) -> bool {
+    widest(dtype) == DType::C128
+}
+
+fn unsupported(operation: &'static str, reason: impl Into<String>) -> Error {
+    Error::Unsupported { operation, reason: reason.into() }
+}
+
+fn elementwise(name: &str, inputs: &str, outputs: &str, operation: &str) -> crate::Elementwise {
+    crate::Elementwise::new(name, inputs, outputs, operation).expect(PARSES).preamble(PREAMBLE)
+}

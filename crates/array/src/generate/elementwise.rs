@@ -1,0 +1,82 @@
+//! Kernels that run a statement for each element.
+
+use kernsmith_runtime::{CompileOptions, Result};
+
+use super::axes::Direction;
+use super::binding::{Binding, expect_shape};
+use super::operand::Operand;
+use super::parameter::Access;
+use super::plan::Kind;
+use super::program::Program;
+use crate::{DynArray, DynViewMut};
+
+/// A statement of C that runs once for each element of some arrays.
+///
+/// Parameters are a type and a name. A type of one capital letter is a placeholder that the operands decide. A
+/// `raw` parameter is a pointer to a whole array. The code also sees `i`, the element's row-major index, and `n`,
+/// the number of elements. Work goes to the current stream of the arrays' device.
+///
+/// ```
+/// # use kernsmith_array::{Array, Elementwise};
+/// # let device = kernsmith_runtime::Device::cpu()?;
+/// let axpy = Elementwise::new("axpy", "T a, T x, T y", "T z", "z = a * x + y")?;
+/// let x = Array::from_slice(&device, &[1.0f32, 2.0, 3.0])?;
+/// // SAFETY: the code indexes nothing, and assigns its output.
+/// let z = unsafe { axpy.call(&[2.0.into(), (&x).into(), 1.0.into()]) }?.remove(0);
+/// assert_eq!(z.typed::<f32>()?.to_vec()?, [3.0, 5.0, 7.0]);
+/// # Ok::<(), kernsmith_runtime::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Elementwise(Program);
+
+impl Elementwise {
+    /// Reads the parameter lists. Nothing is compiled until a call gives the types.
+    pub fn new(name: &str, inputs: &str, outputs: &str, operation: &str) -> Result<Self> {
+        Program::new(Kind::Elementwise, name, inputs, outputs, operation).map(Self)
+    }
+
+    /// Source that goes before the code, such as `__device__` functions. It sees the placeholders.
+    #[must_use]
+    pub fn preamble(mut self, source: &str) -> Self {
+        self.0.edit().preamble = source.to_owned();
+        self
+    }
+
+    /// Options, defines and headers for the compiler.
+    #[must_use]
+    pub fn options(mut self, options: CompileOptions) -> Self {
+        self.0.edit().options = options;
+        self
+    }
+
+    /// Runs the code into new row-major arrays, of the shape that the inputs broadcast to.
+    ///
+    /// # Safety
+    /// As for [`call_into`](Self::call_into), and the code must assign every output before it reads it or ends.
+    pub unsafe fn call(&self, inputs: &[Operand]) -> Result<Vec<DynArray>> {
+        let binding = Binding::new(&self.0, inputs, None)?;
+        // SAFETY: the caller promises that the code writes them.
+        let mut outputs = unsafe { self.0.allocate(&binding, &binding.shape) }?;
+        let mut views: Vec<_> = outputs.iter_mut().map(DynArray::view_mut).collect();
+        // SAFETY: the caller's duty.
+        unsafe { self.0.run(&binding, inputs, &mut views, Direction::Innermost) }?;
+        drop(views);
+        Ok(outputs)
+    }
+
+    /// Runs the code on existing outputs, which it may also read, as in `y += a * x`. Inputs broadcast to them.
+    ///
+    /// # Safety
+    /// The code and the preamble must have no undefined behaviour in C++: they index raw arrays within bounds, and
+    /// no element's code writes what another's uses.
+    pub unsafe fn call_into(&self, inputs: &[Operand], outputs: &mut [DynViewMut]) -> Result<()> {
+        let mut binding = Binding::new(&self.0, inputs, Some(outputs))?;
+        let shaped =
+            || self.0.outputs.iter().zip(&*outputs).filter(|(parameter, _)| parameter.access != Access::Raw);
+        shaped().try_for_each(|(parameter, output)| binding.broadcast(&parameter.name, output.shape()))?;
+        shaped()
+            .try_for_each(|(parameter, output)| expect_shape(parameter, output.layout(), &binding.shape))?;
+        // SAFETY: the caller's duty.
+        unsafe { self.0.run(&binding, inputs, outputs, Direction::Innermost) }
+    }
+}

@@ -1,0 +1,102 @@
+// The element types that C++ lacks: complex numbers, and 16-bit floats that are stored narrow and used as float.
+#pragma once
+
+#ifdef __KERNSMITH_CPU__
+#include <cuda_fp16.h>
+// <math.h> takes longer to compile than all the rest.
+#ifndef INFINITY
+#define INFINITY __builtin_inff()
+#define NAN __builtin_nanf("")
+#endif
+#ifndef M_PI
+#define M_PI 3.14159265358979323846
+#endif
+#define KS_INLINE __device__ inline __attribute__((always_inline))
+#define KS_UNROLL _Pragma("GCC unroll 32")
+#else
+#include <math.h>
+#define KS_INLINE __device__ __forceinline__
+#define KS_UNROLL _Pragma("unroll")
+#endif
+
+template <class Real> struct complex {
+    Real re, im;
+
+    complex() = default;
+    KS_INLINE complex(Real re, Real im = 0) : re(re), im(im) {}
+    template <class Other> KS_INLINE complex(complex<Other> z) : re(z.re), im(z.im) {}
+
+    KS_INLINE Real real() const { return re; }
+    KS_INLINE Real imag() const { return im; }
+    KS_INLINE friend Real real(complex z) { return z.re; }
+    KS_INLINE friend Real imag(complex z) { return z.im; }
+    KS_INLINE friend complex conj(complex z) { return {z.re, -z.im}; }
+    KS_INLINE friend Real abs(complex z) { return hypot(z.re, z.im); }
+    KS_INLINE friend Real arg(complex z) { return atan2(z.im, z.re); }
+    KS_INLINE friend complex exp(complex z) { return complex(cos(z.im), sin(z.im)) * Real(exp(z.re)); }
+    KS_INLINE friend complex log(complex z) { return complex(log(abs(z)), arg(z)); }
+
+    KS_INLINE friend bool operator==(complex z, complex w) { return z.re == w.re && z.im == w.im; }
+    KS_INLINE friend bool operator!=(complex z, complex w) { return !(z == w); }
+    KS_INLINE friend complex operator-(complex z) { return {-z.re, -z.im}; }
+    KS_INLINE friend complex operator+(complex z, complex w) { return {z.re + w.re, z.im + w.im}; }
+    KS_INLINE friend complex operator-(complex z, complex w) { return {z.re - w.re, z.im - w.im}; }
+    KS_INLINE friend complex operator*(complex z, Real scale) { return {z.re * scale, z.im * scale}; }
+    KS_INLINE friend complex operator*(Real scale, complex z) { return z * scale; }
+    KS_INLINE friend complex operator/(complex z, Real scale) { return {z.re / scale, z.im / scale}; }
+    KS_INLINE friend complex operator*(complex z, complex w) {
+        return {z.re * w.re - z.im * w.im, z.re * w.im + z.im * w.re};
+    }
+    // Scaled first, so that squaring the divisor neither overflows nor vanishes.
+    KS_INLINE friend complex operator/(complex z, complex w) {
+        const Real scale = fmax(fabs(w.re), fabs(w.im));
+        if (w.im == 0) return z / w.re;
+        w = w / scale;
+        return z / scale * conj(w) / (w.re * w.re + w.im * w.im);
+    }
+    template <class Other> KS_INLINE complex& operator+=(Other w) { return *this = *this + w; }
+    template <class Other> KS_INLINE complex& operator-=(Other w) { return *this = *this - w; }
+    template <class Other> KS_INLINE complex& operator*=(Other w) { return *this = *this * w; }
+    template <class Other> KS_INLINE complex& operator/=(Other w) { return *this = *this / w; }
+};
+
+namespace ks {
+
+using Index = long long;
+
+struct f16 {
+    unsigned short bits;
+
+    f16() = default;
+#ifdef __KERNSMITH_CPU__
+    KS_INLINE f16(float value) : bits(kernsmith::narrow<10, FE_TONEAREST>(value)) {}
+    KS_INLINE operator float() const { return kernsmith::widen<10>(bits); }
+#else
+    KS_INLINE f16(float value) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value)); }
+    KS_INLINE operator float() const {
+        float value;
+        asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+        return value;
+    }
+#endif
+};
+
+struct bf16 {
+    unsigned short bits;
+
+    bf16() = default;
+    KS_INLINE bf16(float value) {
+        const unsigned wide = __float_as_uint(value);
+        bits = value != value ? 0x7fff : (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
+    }
+    KS_INLINE operator float() const { return __uint_as_float(unsigned(bits) << 16); }
+};
+
+// An element and its neighbours along the axis: `y[-1]`, `y[0]`, `y[1]`.
+template <class Value, int BEFORE, int AFTER> struct Window {
+    Value values[BEFORE + 1 + AFTER];
+    int behind, ahead;  // how many of the neighbours lie inside the line
+    KS_INLINE Value operator[](int offset) const { return values[BEFORE + offset]; }
+};
+
+}  // namespace ks

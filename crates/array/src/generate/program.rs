@@ -1,0 +1,220 @@
+//! What the three generators share: the user's text, its compiled variants, and the launch of one call.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use kernsmith_runtime::{Arg, Buffer, CompileOptions, DType, Device, Error, Grid, Kernel, Result, bytemuck};
+
+use super::axes::Direction;
+use super::binding::{Binding, mismatch, refuse};
+use super::operand::Operand;
+use super::parameter::{Access, Parameter, Type, invalid, is_identifier};
+use super::plan::{Kind, Tiles, Tuning};
+use super::source::Variant;
+use crate::{DynArray, DynViewMut};
+
+/// The most variants that stay loaded. Each holds its device open; the others reload from the disk cache.
+const LOADED_VARIANTS: usize = 64;
+
+/// The parts that only reductions and scans have.
+#[derive(Debug, Default)]
+pub(super) struct Fold {
+    pub combine: String,
+    pub neutral: String,
+    pub finish: String,
+    /// The accumulator's type, and whether to take the widest of its kind. By default, that of the result.
+    pub accumulator: Option<(Type, bool)>,
+    pub exclusive: bool,
+}
+
+impl Fold {
+    pub fn new(combine: &str, neutral: &str) -> Self {
+        Self {
+            combine: combine.to_owned(),
+            neutral: neutral.to_owned(),
+            finish: "a".into(),
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Program {
+    pub kind: Kind,
+    pub name: String,
+    pub inputs: Vec<Parameter>,
+    pub outputs: Vec<Parameter>,
+    pub code: String,
+    pub preamble: String,
+    pub options: CompileOptions,
+    pub fold: Fold,
+    /// The most recently loaded last.
+    loaded: Mutex<Vec<(Variant, Arc<[Kernel]>)>>,
+}
+
+impl Program {
+    pub fn new(kind: Kind, name: &str, inputs: &str, outputs: &str, code: &str) -> Result<Self> {
+        if !is_identifier(name) {
+            return Err(invalid("kernel name", name, "it must be an identifier of C"));
+        }
+        let program = Self {
+            kind,
+            name: name.to_owned(),
+            inputs: Parameter::parse_list(inputs)?,
+            outputs: Parameter::parse_list(outputs)?,
+            code: code.to_owned(),
+            preamble: String::new(),
+            options: CompileOptions::new(),
+            fold: Fold::default(),
+            loaded: Mutex::default(),
+        };
+        for (index, parameter) in program.parameters().enumerate() {
+            if program.parameters().take(index).any(|earlier| earlier.name == parameter.name) {
+                return Err(invalid("parameter", &parameter.name, "two parameters have this name"));
+            }
+            let may_have_window = kind != Kind::Elementwise && index < program.inputs.len();
+            if matches!(parameter.access, Access::Window { .. }) && !may_have_window {
+                return Err(invalid(
+                    "parameter",
+                    &parameter.name,
+                    "only inputs of reductions and scans have windows",
+                ));
+            }
+        }
+        let raw = |parameter: &Parameter| parameter.access == Access::Raw;
+        match (kind, program.outputs.split_first()) {
+            (Kind::Elementwise, Some(_)) => Ok(program),
+            (_, Some((result, rest))) if !raw(result) && rest.iter().all(raw) => Ok(program),
+            (Kind::Elementwise, None) => Err(invalid("outputs", outputs, "there must be at least one")),
+            _ => Err(invalid("outputs", outputs, "there must be one result, and any others must be raw")),
+        }
+    }
+
+    /// Gives the text for changing, and forgets what was compiled from it.
+    pub fn edit(&mut self) -> &mut Self {
+        self.loaded = Mutex::default();
+        self
+    }
+
+    pub fn set_accumulator(&mut self, text: &str) -> Result<()> {
+        let (name, wide) = text.trim().strip_prefix("wide ").map_or((text, false), |name| (name, true));
+        let ty = Type::parse(name)?;
+        if matches!(ty, Type::Placeholder(_)) && self.parameters().all(|parameter| parameter.ty != ty) {
+            return Err(invalid("accumulator", text, "no parameter has this placeholder"));
+        }
+        self.edit().fold.accumulator = Some((ty, wide));
+        Ok(())
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.inputs.iter().chain(&self.outputs)
+    }
+
+    pub fn has_windows(&self) -> bool {
+        self.inputs.iter().any(|parameter| matches!(parameter.access, Access::Window { .. }))
+    }
+
+    /// New row-major outputs of `shape`.
+    ///
+    /// # Safety
+    /// They are not initialised: the caller must have every element written.
+    pub unsafe fn allocate(&self, binding: &Binding, shape: &[usize]) -> Result<Vec<DynArray>> {
+        let allocate = |parameter: &Parameter| {
+            if parameter.access == Access::Raw {
+                return Err(refuse(format!(
+                    "the raw output `{}` has no shape; pass the outputs",
+                    parameter.name
+                )));
+            }
+            // SAFETY: the caller's duty.
+            unsafe { DynArray::uninitialized(&binding.device, binding.dtype(&parameter.ty)?, shape) }
+        };
+        self.outputs.iter().map(allocate).collect()
+    }
+
+    /// Queues the kernels of one call, whose shapes have been checked.
+    ///
+    /// # Safety
+    /// The user's text must be sound for these operands.
+    pub unsafe fn run(
+        &self,
+        binding: &Binding,
+        inputs: &[Operand],
+        outputs: &mut [DynViewMut],
+        direction: Direction,
+    ) -> Result<()> {
+        let Some((variant, plan)) = self.plan(binding, inputs, outputs, direction)? else { return Ok(()) };
+        let (device, loops) = (&binding.device, variant.tuning == Tuning::LOOPS);
+        let kernels = self.load(device, &variant)?;
+        let Tiles { line_shift, strips, segments, .. } = plan.tiles;
+        let sum_size = variant.sum.map_or(0, DType::size);
+        let mut scratch = match plan.partials {
+            0 => None,
+            _ if self.kind == Kind::Scan && !loops => {
+                // The ticket and the posts of `lookback.cuh`.
+                let posts = 1 + ((plan.planes.count() * strips * (segments + segments / 7)) << line_shift);
+                Some(Buffer::zeros(device, posts * sum_size.div_ceil(4) * 8)?)
+            }
+            // SAFETY: the first kernel writes every partial result.
+            partials => Some(unsafe { Buffer::uninitialized(device, plan.results * partials * sum_size) }?),
+        };
+
+        let words = plan.words();
+        let mut args = vec![Arg::bytes(bytemuck::cast_slice(&words))];
+        args.extend(inputs.iter().map(|operand| match operand {
+            Operand::Array(array) => array.strided_arg(),
+            Operand::Scalar(scalar) => scalar.arg(),
+        }));
+        args.extend(outputs.iter_mut().map(DynArray::strided_arg_mut));
+        args.push(scratch.as_mut().map_or_else(Arg::null, Arg::from));
+        let threads = variant.tuning.threads;
+        let launch = |kernel: &Kernel, blocks: usize| {
+            let grid = Grid::new(u32::try_from(blocks).unwrap_or(u32::MAX), threads as u32);
+            // SAFETY: the plan keeps our indexing inside the operands, and the caller vouches for the rest.
+            unsafe { kernel.launch(grid, &args[..]) }.map_err(|error| self.explain(error))
+        };
+        match (self.kind, &kernels[..]) {
+            (Kind::Reduction, [reduce, join]) if plan.partials > 0 => {
+                let results_in_block = threads / plan.partials.div_ceil(4).next_power_of_two().min(threads);
+                launch(reduce, plan.blocks())?;
+                launch(join, plan.results.div_ceil(results_in_block))
+            }
+            (Kind::Scan, [totals, scan]) => {
+                launch(totals, if segments > 1 { plan.blocks() } else { 0 })?;
+                launch(scan, plan.blocks())
+            }
+            _ => launch(&kernels[0], plan.blocks()),
+        }
+    }
+
+    fn load(&self, device: &Device, variant: &Variant) -> Result<Arc<[Kernel]>> {
+        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        // Two handles to one device may differ in their threads and options, so each gets its own kernels.
+        let is_ours = |kernel: &Kernel| std::ptr::eq(kernel.device().info(), device.info());
+        if let Some((_, kernels)) =
+            loaded.iter().rfind(|(known, kernels)| is_ours(&kernels[0]) && known == variant)
+        {
+            return Ok(kernels.clone());
+        }
+        let (source, options) = variant.render(self)?;
+        let module = device.compile_with(source, &options)?;
+        let entries = variant.entries(self.kind).1.iter();
+        let kernels: Arc<[Kernel]> =
+            entries.map(|entry| module.kernel(&format!("{}_{entry}", self.name))).collect::<Result<_>>()?;
+        if loaded.len() == LOADED_VARIANTS {
+            loaded.remove(0);
+        }
+        loaded.push((variant.clone(), kernels.clone()));
+        Ok(kernels)
+    }
+
+    /// Names the user's parameter in place of the generated kernel's.
+    fn explain(&self, error: Error) -> Error {
+        let Error::Argument(misfit) = &error else { return error };
+        match misfit.index.checked_sub(1).and_then(|index| self.parameters().nth(index)) {
+            Some(parameter) => {
+                mismatch(format!("{} for `{}`", misfit.expected, parameter.name), misfit.given.clone())
+            }
+            None => error,
+        }
+    }
+}

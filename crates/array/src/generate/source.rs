@@ -1,0 +1,213 @@
+//! Writes the source of one variant of a generator.
+
+use std::sync::LazyLock;
+
+use kernsmith_runtime::{CompileOptions, DType, Result, Source, Template};
+use serde::Serialize;
+use smallvec::SmallVec;
+
+use super::axes::BATCH_AXES;
+use super::parameter::{Access, Parameter, Type};
+use super::plan::{Kind, Tuning};
+use super::program::Program;
+
+macro_rules! headers {
+    ($($name:literal),*) => { [$((concat!("kernsmith/", $name), include_str!(concat!("kernels/", $name)))),*] };
+}
+
+const HEADERS: [(&str, &str); 10] = headers![
+    "elements.cuh",
+    "patch.cuh",
+    "chunks.cuh",
+    "elementwise.cuh",
+    "reduce.cuh",
+    "lookback.cuh",
+    "scan.cuh",
+    "loops.cuh",
+    "elementwise_loops.cuh",
+    "fold_loops.cuh"
+];
+
+static TEMPLATE: LazyLock<Template> = LazyLock::new(|| {
+    Template::new("program.cu.j2", include_str!("kernels/program.cu.j2")).expect("our template parses")
+});
+
+/// An operand's stride in the direction of consecutive memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub(super) enum Step {
+    Broadcast,
+    Unit,
+    Any,
+}
+
+/// All that tells one compiled form of a generator from another. No length is part of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Variant {
+    /// For each input and then each output: its type, and its step unless it is a number or raw.
+    pub operands: SmallVec<[(DType, Option<Step>); 8]>,
+    pub sum: Option<DType>,
+    pub columns: bool,
+    /// Whether `i` counts all the elements, as one more strided operand, and not those of a line.
+    pub flat_index: bool,
+    pub tuning: Tuning,
+}
+
+#[derive(Clone, Serialize)]
+struct Bound<'a> {
+    name: &'a str,
+    role: &'static str,
+    stored: &'static str,
+    value: &'static str,
+    /// As a parameter of the user's code, a member of `Arguments`, and a parameter of the kernel.
+    declaration: String,
+    member: String,
+    passed: &'static str,
+    slot: usize,
+    step: Option<Step>,
+    before: u32,
+    after: u32,
+}
+
+#[derive(Serialize)]
+struct Context<'a> {
+    name: &'a str,
+    placeholders: Vec<(char, &'static str)>,
+    preamble: &'a str,
+    code: &'a str,
+    combine: &'a str,
+    neutral: &'a str,
+    finish: &'a str,
+    index_name: &'static str,
+    count_name: &'static str,
+    accumulator: Option<&'static str>,
+    term: Option<&'static str>,
+    params: Vec<Bound<'a>>,
+    result: Option<Bound<'a>>,
+    columns: bool,
+    exclusive: bool,
+    flat_index: bool,
+    tuning: Tuning,
+    strided: usize,
+    batch_axes: usize,
+    header: &'static str,
+    entries: &'static [&'static str],
+}
+
+impl Variant {
+    /// The header that holds the kernels, and their names.
+    pub fn entries(&self, kind: Kind) -> (&'static str, &'static [&'static str]) {
+        match (kind, self.tuning == Tuning::LOOPS) {
+            (Kind::Elementwise, false) => ("elementwise.cuh", &["elementwise"]),
+            (Kind::Elementwise, true) => ("elementwise_loops.cuh", &["elementwise"]),
+            (Kind::Reduction, false) => ("reduce.cuh", &["reduce", "join"]),
+            (Kind::Reduction, true) => ("fold_loops.cuh", &["reduce", "join"]),
+            (Kind::Scan, false) => ("scan.cuh", &["scan"]),
+            (Kind::Scan, true) => ("fold_loops.cuh", &["totals", "scan"]),
+        }
+    }
+
+    pub fn render(&self, program: &Program) -> Result<(Source, CompileOptions)> {
+        let (mut params, mut placeholders, mut slots) = (Vec::new(), Vec::new(), 0);
+        for (index, (parameter, &(dtype, step))) in program.parameters().zip(&self.operands).enumerate() {
+            let written = index >= program.inputs.len();
+            params.push(bind(parameter, dtype, step, written, program.kind, slots));
+            slots += usize::from(step.is_some());
+            if let Type::Placeholder(letter) = parameter.ty
+                && !placeholders.contains(&(letter, value_name(dtype)))
+            {
+                placeholders.push((letter, value_name(dtype)));
+            }
+        }
+        let result = params.iter().find(|bound| bound.role == "result").cloned();
+        let accumulator = self.sum.map(value_name);
+        let unless_taken = |name| if params.iter().any(|bound| bound.name == name) { "" } else { name };
+        let (header, entries) = self.entries(program.kind);
+        let source = TEMPLATE.render(Context {
+            name: &program.name,
+            placeholders,
+            preamble: &program.preamble,
+            code: &program.code,
+            combine: &program.fold.combine,
+            neutral: &program.fold.neutral,
+            finish: &program.fold.finish,
+            index_name: unless_taken("i"),
+            count_name: unless_taken("n"),
+            accumulator,
+            term: if program.kind == Kind::Scan { result.as_ref().map(|it| it.value) } else { accumulator },
+            result,
+            params,
+            columns: self.columns,
+            exclusive: program.fold.exclusive,
+            flat_index: self.flat_index,
+            tuning: self.tuning,
+            strided: slots + usize::from(self.flat_index),
+            batch_axes: BATCH_AXES,
+            header,
+            entries,
+        })?;
+        let options =
+            HEADERS.iter().fold(program.options.clone(), |options, &(name, text)| options.header(name, text));
+        Ok((Source::new(format!("{}.cu", program.name), source.text()), options))
+    }
+}
+
+fn bind(
+    parameter: &Parameter,
+    dtype: DType,
+    step: Option<Step>,
+    written: bool,
+    kind: Kind,
+    slot: usize,
+) -> Bound<'_> {
+    let (name, value) = (&*parameter.name, value_name(dtype));
+    let stored = match dtype {
+        DType::F16 => "ks::f16",
+        DType::BF16 => "ks::bf16",
+        _ => value,
+    };
+    let pointer = format!("{}{stored}*", if written { "" } else { "const " });
+    let (mut before, mut after) = (0, 0);
+    let (role, ty) = match parameter.access {
+        Access::Raw => ("raw", pointer.clone()),
+        Access::Window { before: behind, after: ahead } => {
+            (before, after) = (behind, ahead);
+            ("window", format!("const ks::Window<{value}, {before}, {after}>"))
+        }
+        Access::Element if written => {
+            (if kind == Kind::Elementwise { "output" } else { "result" }, format!("{value}&"))
+        }
+        Access::Element => (if step.is_some() { "element" } else { "scalar" }, format!("const {value}")),
+    };
+    let (member, passed) = match (role, dtype) {
+        ("scalar", DType::C64 | DType::C128) => (value.to_owned(), dtype.cuda_name()),
+        ("scalar", _) => (value.to_owned(), value),
+        _ => (pointer, if written { "void*" } else { "const void*" }),
+    };
+    Bound {
+        name,
+        role,
+        stored,
+        value,
+        declaration: format!("{ty} {name}"),
+        member,
+        passed,
+        slot,
+        step,
+        before,
+        after,
+    }
+}
+
+/// The type that code computes in: 16-bit floats are only stored as such.
+pub(super) fn computed(dtype: DType) -> DType {
+    if matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype }
+}
+
+fn value_name(dtype: DType) -> &'static str {
+    match dtype {
+        DType::C64 => "complex<float>",
+        DType::C128 => "complex<double>",
+        _ => computed(dtype).cuda_name(),
+    }
+}

@@ -1,0 +1,106 @@
+//! Reductions and scans. Integers make the answers exact.
+#![allow(clippy::undocumented_unsafe_blocks, reason = "the code of each kernel stands beside its call")]
+
+use kernsmith_array::{Array, Reduction, Scan};
+use kernsmith_runtime::{DeviceOptions, Result, testing};
+
+use crate::samples::{LENGTHS, devices, integers, lines, random_shape, scattered};
+
+/// Each length on its own, rows and columns of several tiles, and then seeded shapes and strides.
+fn for_each_array(mut check: impl FnMut(&Array<i32>, &[i32]) -> Result<()>) -> Result<()> {
+    let planes = [[0, 5], [300, 64], [64, 1100], [20_000, 4], [2, 9000], [2500, 36]];
+    for device in devices() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for shape in LENGTHS.map(|len| vec![len]).into_iter().chain(planes.map(Vec::from)) {
+            let values = integers(&mut random, shape.iter().product());
+            check(&Array::from_slice(device, &values)?.reshape(shape)?, &values)?;
+        }
+        for _ in 0..30 {
+            let shape = random_shape(&mut random);
+            let values = integers(&mut random, shape.iter().product());
+            check(&scattered(device, &mut random, &shape, &values, 1 << 30), &values)?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn reductions_of_everything_and_of_each_axis() -> Result<()> {
+    let kernel = Reduction::new("moment", "int x", "int64 out", "x * (i + 1)", "a + b", "0")?.finish("a - n");
+    for_each_array(|array, values| {
+        let moment = |line: &mut dyn Iterator<Item = usize>| {
+            line.zip(1..).map(|(at, i)| i64::from(values[at]) * i - 1).sum()
+        };
+        let all: i64 = unsafe { kernel.call(&[array.into()], None) }?.item()?;
+        assert_eq!(all, moment(&mut (0..values.len())), "{:?}", array.layout());
+        for axis in 0..array.shape().len() {
+            let found = unsafe { kernel.call(&[array.into()], Some(axis)) }?.typed::<i64>()?.to_vec()?;
+            let expected: Vec<i64> = lines(array.shape(), axis).map(|mut line| moment(&mut line)).collect();
+            assert!(found == expected, "axis {axis} of {:?}", array.layout());
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn inclusive_scans_of_windows() -> Result<()> {
+    let kernel = Scan::new("smooth", "int x[-1..1]", "int out", "x[-1] + 2 * x[0] - 5 * x[1]", "a + b", "0")?;
+    for_each_array(|array, values| {
+        for axis in 0..array.shape().len() {
+            let mut expected = vec![0; values.len()];
+            for line in lines(array.shape(), axis).map(Vec::from_iter) {
+                let (x, mut sum) = (|k: usize| values[line[k.min(line.len() - 1)]], 0);
+                for k in 0..line.len() {
+                    sum += x(k.saturating_sub(1)) + 2 * x(k) - 5 * x(k + 1);
+                    expected[line[k]] = sum;
+                }
+            }
+            let found = unsafe { kernel.call(&[array.into()], axis) }?.typed::<i32>()?.to_vec()?;
+            assert!(found == expected, "axis {axis} of {:?}", array.layout());
+        }
+        Ok(())
+    })
+}
+
+/// Composes maps `t -> high * t + low` of 16-bit numbers, which is associative but not commutative.
+#[test]
+fn exclusive_scans_keep_the_order_across_three_levels_of_tiles() -> Result<()> {
+    let compose = "(a >> 16) * (b >> 16) << 16 | ((a & 65535) * (b >> 16) + b & 65535)";
+    let kernel = Scan::new("compose", "uint32 x", "uint32 out", "x", compose, "1 << 16")?.exclusive();
+    let mut random = fastrand::Rng::with_seed(4);
+    for (device, shape) in devices().iter().flat_map(|it| [(it, [2_300_000, 1]), (it, [19_000, 32])]) {
+        let values: Vec<_> = (0..shape[0] * shape[1]).map(|_| random.u32(..) | 1 << 16).collect();
+        let mut expected = vec![1u32 << 16; values.len()];
+        for at in shape[1]..values.len() {
+            let (a, b) = (expected[at - shape[1]], values[at - shape[1]]);
+            expected[at] = ((a >> 16) * (b >> 16)) << 16 | ((a & 65535) * (b >> 16)).wrapping_add(b) & 65535;
+        }
+        let array = Array::from_slice(device, &values)?.reshape(shape)?;
+        assert!(
+            unsafe { kernel.call(&[(&array).into()], 0) }?.typed::<u32>()?.to_vec()? == expected,
+            "{shape:?}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn float_sums_repeat_bit_for_bit_whatever_the_threads() -> Result<()> {
+    let sum = Reduction::new("sum", "T x", "T out", "x", "a + b", "0")?;
+    let scan = Scan::new("scan", "T x", "T out", "x", "a + b", "0")?;
+    let mut random = fastrand::Rng::with_seed(5);
+    let values: Vec<_> = (0..400_000).map(|_| random.f32() - 0.4).collect();
+    for cuda_path in [false, true] {
+        let run = |threads| {
+            let device =
+                testing::device_with(DeviceOptions::new().threads(threads).cuda_path_on_cpu(cuda_path));
+            let array = Array::from_slice(&device, &values)?;
+            let inputs = [(&array).into()];
+            Result::<_>::Ok(unsafe {
+                [sum.call(&inputs, None)?.to_bytes()?, scan.call(&inputs, 0)?.to_bytes()?]
+            })
+        };
+        assert!(run(1)? == run(5)?);
+    }
+    Ok(())
+}

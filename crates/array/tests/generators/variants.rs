@@ -1,0 +1,65 @@
+//! What gets compiled: nothing new for a new length, and nothing that NVRTC refuses.
+
+use std::path::Path;
+
+use kernsmith_array::{Array, DynArray};
+use kernsmith_runtime::{CompileOptions, DType, Device, DeviceOptions, Result, Source, compile_for, testing};
+
+use crate::samples::{LENGTHS, devices};
+
+fn recording(folder: &Path, cuda_path: bool) -> Device {
+    testing::device_with(DeviceOptions::new().emit_source(folder).cuda_path_on_cpu(cuda_path))
+}
+
+fn sources(folder: &Path) -> Vec<std::path::PathBuf> {
+    folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect()
+}
+
+#[test]
+fn a_new_length_never_recompiles() -> Result<()> {
+    for cuda_path in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let device = recording(folder.path(), cuda_path);
+        for len in LENGTHS {
+            for shape in [vec![len], vec![3, len]] {
+                let (x, last) = (Array::full(&device, &shape[..], 1i16)?, shape.len() - 1);
+                assert_eq!(x.sum_over(Some(last))?.typed::<i64>()?.to_vec()?[0], len as i64);
+                x.cumsum(last)?;
+            }
+        }
+        assert_eq!(sources(folder.path()).len(), 3);
+    }
+    Ok(())
+}
+
+#[test]
+fn nvrtc_compiles_each_kind_of_kernel() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let device = recording(folder.path(), true);
+    for (dtype, axis) in [(DType::F16, 0), (DType::C128, 1), (DType::U8, 0)] {
+        let x = DynArray::full(&device, dtype, [40, 40], 1)?;
+        x.sum_over(Some(axis))?;
+        x.cumsum(axis)?;
+    }
+    assert_eq!(sources(folder.path()).len(), 9);
+    for path in sources(folder.path()) {
+        let cubin = compile_for("sm_90", Source::from_file(&path)?, &CompileOptions::new())?;
+        assert!(cubin.warnings().is_empty(), "{:?}", cubin.warnings());
+    }
+    Ok(())
+}
+
+#[test]
+fn a_gpu_indexes_past_two_to_the_31() -> Result<()> {
+    let (device, len) = (&devices()[0], (1u64 << 31) + 12_345);
+    if !device.is_gpu() {
+        eprintln!("skipped: needs a GPU");
+        return Ok(());
+    }
+    let x = Array::arange(device, 0u32, len as u32, 1)?;
+    assert_eq!((x.max()?, x.sum()?), (len as u32 - 1, len * (len - 1) / 2));
+    assert_eq!(x.cumsum(0)?.slice(0, len as usize - 1..)?.item::<u64>()?, len * (len - 1) / 2);
+    let pairs = x.slice(0, 1..)?.reshape([len as usize / 2, 2])?.max_over(Some(0))?;
+    assert_eq!(pairs.typed::<u32>()?.to_vec()?, [len as u32 - 2, len as u32 - 1]);
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! `kernsmith integrate`, run as a user runs it, with no C++ compiler.
+
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+fn run_in(folder: &Path, arguments: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kernsmith"));
+    command.current_dir(folder).env_remove("KERNSMITH_DEVICE").env("CXX", "no-such-compiler");
+    command.arg("integrate").args(arguments.split_whitespace()).output().unwrap()
+}
+
+fn on_table(table: impl AsRef<[u8]>, arguments: &str) -> Output {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("table.csv"), table).unwrap();
+    run_in(folder.path(), &format!("table.csv --json {arguments}"))
+}
+
+fn document(output: Output) -> Value {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn npy(descr: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    let header =
+        format!("{:<117}\n", format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}"));
+    [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), data].concat()
+}
+
+#[test]
+fn tables_as_spreadsheets_save_them() {
+    let utf16: Vec<_> =
+        "\u{feff}t\tv\r\n0\t1.5\r\n2\t2.5\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (table, arguments) in [
+        (&b"t,v\n0,1.5\n2,2.5\n"[..], "--x t --y v"),
+        (b"\xef\xbb\xbf\"t\",\"v\",note\r\n0, 1.5 ,\"a;\r\n\r\nb\"\r\n2,2.5,\r\n,,\r\n\r\n", "--x t --y v"),
+        (b"\nt;v (\xb5m, raw);\r0;1,5;\r2;2,5;", "--x 1 --y 2 --decimal-comma"),
+        (&utf16, "--x T --y V"),
+        (b"a,0,1.5\nb,2,25e-1\n", "--x 2 --y 3"),
+        (b"t,400\n0,1.5\n2,2.5\n", "--x t --y 400"),
+        (b"v\n1.5\n2.5\n", "--dx 2"),
+        (b"-1.5\n-2.5\n", "--dx -2"),
+    ] {
+        assert_eq!(document(on_table(table, arguments)), json!({"shape": [], "value": 4.0}), "{arguments}");
+    }
+}
+
+#[test]
+fn doubtful_tables_are_refused_with_the_row() {
+    for (table, arguments, cause) in [
+        ("t,v\n0,1\n1,\n2,3\n", "--y v", "row 3, column `v`: the cell is empty"),
+        ("v\n1\n\n3\n", "", "row 3 is empty"),
+        ("\n1\n3\n", "", "row 1 is empty"),
+        ("#N/A\n1\n3\n", "", "row 1, column 1: `#N/A` is not a number"),
+        ("v\n1\nNaN\n", "", "row 3, column `v`: `NaN` is not a number"),
+        ("0,oops\n1,2\n", "--y 2", "row 1 mixes numbers with `oops`"),
+        ("t;v\n0;1,5\n", "--y v", "--decimal-comma"),
+        ("v\n1,5\n2,5\n", "", "row 2 has 2 cell(s)"),
+        ("t,v\n0,1\n1,2\nTotal,3\n", "--y v", "row 4 says `Total`"),
+        ("t,v\n0,1\n", "", "--y"),
+        ("t,v\n0,1\n", "--y 0", "count from 1"),
+        ("v,v\n0,1\n", "--y v", "2 columns are named"),
+        ("Run 7,\nt,v\n0,1\n", "--y v", "row 1 has `Run 7`"),
+        ("", "", "it is empty"),
+    ] {
+        let output = on_table(table, arguments);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(1) && output.stdout.is_empty() && message.contains(cause),
+            "{table:?}: {message}"
+        );
+    }
+}
+
+#[test]
+fn rules_and_their_options() {
+    let cubes: String = (0..10).map(|k: i32| format!("{}\n", k.pow(3))).collect();
+    for (even, area) in [("", 1640.5), ("--even avg", 1642.5), ("--even first", 1644.5)] {
+        let value = document(on_table(&cubes, &format!("--rule simpson {even}")))["value"].as_f64().unwrap();
+        assert!((value - area).abs() < 1e-9, "{even}: {value}");
+    }
+    assert_eq!(
+        document(on_table("1\n3\n5", "--cumulative --initial 0")),
+        json!({"shape": [3], "value": [0.0, 2.0, 6.0]})
+    );
+    assert_eq!(document(on_table("1\n3", "--rule romberg"))["value"], 2.0);
+    assert_eq!(document(on_table("-inf\n3", ""))["value"], "-inf");
+    for misuse in ["--even avg", "--rule romberg --cumulative", "--dx 2 --x 1", "--initial 0"] {
+        assert_eq!(on_table(&cubes, misuse).status.code(), Some(2), "{misuse}");
+    }
+}
+
+#[test]
+fn arrays_go_in_and_out() {
+    let folder = TempDir::new().unwrap();
+    let write = |name: &str, bytes: Vec<u8>| std::fs::write(folder.path().join(name), bytes).unwrap();
+    write("y.npy", npy("|i1", "(2, 3)", &[1, 2, 3, 4, 5, 6]));
+    write("x.npy", npy("|u1", "(2,)", &[0, 4]));
+    write("z.npy", npy("<c8", "(2,)", &[1f32, 2.0, 3.0, -4.0].map(f32::to_le_bytes).concat()));
+    let run = |arguments| run_in(folder.path(), arguments);
+
+    let columns = document(run("y.npy --axis 0 --x x.npy --out sums.npy --json"));
+    assert_eq!(columns, json!({"shape": [3], "value": [10.0, 14.0, 18.0]}));
+    assert_eq!(run("sums.npy").stdout, b"28.0\n");
+    assert_eq!(run("y.npy --cumulative").stdout, b"1.5\t4.0\n4.5\t10.0\n");
+    assert_eq!(document(run("z.npy --json"))["value"], json!([2.0, -1.0]));
+    assert!(String::from_utf8_lossy(&run("y.npy --x x.npy").stderr).contains("an x of 3 positions"));
+}

@@ -1,0 +1,70 @@
+//! Long sums of f32, and the same bits from any number of threads.
+
+use kernsmith_array::{Array, DynArray};
+use kernsmith_integrate::{self as integrate, Options};
+use kernsmith_runtime::{DType, DeviceOptions, Result, testing};
+
+use crate::{assert_close, numbers};
+
+const SAMPLE: f32 = 0.1;
+
+/// A GPU gets 2^28 samples. The CPU gets 2^22, where a running sum in f32 is already 4% off.
+#[test]
+fn equal_f32_samples_are_summed_to_one_part_in_a_million() -> Result<()> {
+    let device = testing::device();
+    let len = if device.is_gpu() { 1 << 28 } else { 1 << 22 };
+    let line = if device.is_gpu() {
+        Array::full(&device, len, SAMPLE)
+    } else {
+        Array::from_slice(&device, &vec![SAMPLE; len])
+    }?;
+    for (shape, axis) in [([1, len], 1), ([len / 4, 4], 0)] {
+        let (y, options) = (line.view().reshape(shape)?, Options::new().axis(axis as isize));
+        let exact = |intervals: usize| vec![f64::from(SAMPLE) * intervals as f64; shape[1 - axis]];
+        for total in [integrate::trapezoid(&y, &options)?, integrate::simpson(&y, &options)?] {
+            assert_close(&numbers(&total), &exact(shape[axis] - 1), 1e-6, "total");
+        }
+        for running in
+            [integrate::cumulative_trapezoid(&y, &options)?, integrate::cumulative_simpson(&y, &options)?]
+        {
+            for k in [shape[axis] / 3, shape[axis] - 2] {
+                let value = running.view().slice(axis, k..=k)?.copy_to(&device)?;
+                assert_close(&numbers(&value), &exact(k + 1), 1e-6, "running");
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn results_repeat_bit_for_bit_whatever_the_threads() -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(3);
+    let values: Vec<_> = (0..300_000).map(|_| random.f64() - 0.4).collect();
+    for cuda_path in [false, true] {
+        let run = |threads| {
+            let device =
+                testing::device_with(DeviceOptions::new().threads(threads).cuda_path_on_cpu(cuda_path));
+            let (y, options) = (Array::from_slice(&device, &values)?, Options::new());
+            Result::<_>::Ok([
+                integrate::simpson(&y, &options)?.to_bytes()?,
+                integrate::cumulative_trapezoid(&y, &options)?.to_bytes()?,
+            ])
+        };
+        assert!(run(1)? == run(5)?);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_gpu_integrates_past_two_to_the_31() -> Result<()> {
+    let (device, n) = (testing::device(), (1u32 << 31) + 1000);
+    if !device.is_gpu() {
+        eprintln!("skipped: needs a GPU");
+        return Ok(());
+    }
+    let (y, area) = (DynArray::arange(&device, DType::U32, 0, n, 1)?, f64::from(n - 1).powi(2) / 2.0);
+    assert_close(&numbers(&integrate::simpson(&y, &Options::new().x(&y))?), &[area], 1e-13, "simpson");
+    let running = integrate::cumulative_trapezoid(&y, &Options::new())?;
+    assert_close(&numbers(&running.slice(0, n as usize - 2..)?), &[area], 1e-13, "running");
+    Ok(())
+}
