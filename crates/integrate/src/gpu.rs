@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use kernsmith_array::{Array, DynArray, Operand, Reduction, Scan};
-use kernsmith_runtime::Result;
+use kernsmith_array::{Array, DynArray, DynView, Layout, Operand, Reduction, Scan};
+use kernsmith_runtime::{DType, Result};
 
 use crate::Even;
 use crate::job::{Job, Order, is_complex};
@@ -17,7 +17,57 @@ type Made<G> = Mutex<BTreeMap<(&'static str, String), Arc<G>>>;
 static REDUCTIONS: Made<Reduction> = Mutex::new(BTreeMap::new());
 static SCANS: Made<Scan> = Mutex::new(BTreeMap::new());
 
+/// Lines up to this long share a table of weights, if there are enough samples to pay for making it.
+const SHORT_LINE: usize = 256;
+const MANY_SAMPLES: usize = 1 << 20;
+
 pub(crate) fn run(job: &Job, result: &mut DynArray) -> Result<Order> {
+    let is_one_line = |array: &DynView| {
+        let mut axes = array.shape().iter().zip(array.layout().strides()).enumerate();
+        axes.all(|(axis, (&extent, &stride))| axis == job.axis || extent == 1 || stride == 0)
+    };
+    let shares_weights = matches!(job.rule, Rule::Trapezoid | Rule::Simpson(_))
+        && matches!(job.dx, Operand::Scalar(_))
+        && job.x.as_ref().is_none_or(is_one_line);
+    if shares_weights && (2..=SHORT_LINE).contains(&job.samples()) && job.y.len() >= MANY_SAMPLES {
+        by_table(job, result).map(|()| Order::Kept)
+    } else {
+        by_terms(job, result)
+    }
+}
+
+/// In a short line every warp meets an end, where the rules are costly. So the weights are worked out once: each is
+/// the integral of a row of the identity matrix.
+fn by_table(job: &Job, result: &mut DynArray) -> Result<()> {
+    let (device, n) = (job.y.device(), job.samples());
+    let mut spike = DynArray::zeros(device, DType::F64, 2 * n - 1)?;
+    spike.view_mut().slice(0, n - 1..n)?.fill(1.0)?;
+    let identity = spike.map_layout(|_| Layout::strided([n, n], &[-1, 1], n - 1))?;
+    let for_each_row = |x: &Layout| Layout::strided([n, n], &[0, x.strides()[job.axis]], x.offset());
+    let x = job.x.as_ref().map(|x| x.view().map_layout(for_each_row)).transpose()?;
+    let rows = Job { y: identity.view(), x, dx: again(&job.dx), initial: None, axis: 1, ..*job };
+    // SAFETY: a reduction writes every element.
+    let mut weights = unsafe { DynArray::uninitialized(device, DType::F64, n) }?;
+    by_terms(&rows, &mut weights)?;
+
+    let mut shape = vec![1; job.y.shape().len()];
+    shape[job.axis] = n;
+    let (weights, sum, map) = (weights.reshape(shape)?, accumulator(result), "widen(y) * weight");
+    let reduction = get_or_make(&REDUCTIONS, sum, map, || {
+        let weigh = Reduction::new("weigh", "Y y, double weight", "R area", map, "a + b", "0")?;
+        weigh.preamble(RULES).accumulator(sum)
+    })?;
+    // SAFETY: the code indexes nothing.
+    unsafe {
+        reduction.call_into(&[(&job.y).into(), (&weights).into()], Some(job.axis), &mut [result.view_mut()])
+    }
+}
+
+fn accumulator(result: &DynArray) -> &'static str {
+    if is_complex(result.dtype()) { "complex128" } else { "float64" }
+}
+
+fn by_terms(job: &Job, result: &mut DynArray) -> Result<Order> {
     let name = match job.rule {
         Rule::Trapezoid => "trapezoid",
         Rule::Simpson(Even::Simpson) => "simpson",
@@ -28,7 +78,7 @@ pub(crate) fn run(job: &Job, result: &mut DynArray) -> Result<Order> {
         Rule::CumulativeTrapezoid => "running_trapezoid",
         Rule::CumulativeSimpson => "running_simpson",
     };
-    let sum = if is_complex(result.dtype()) { "complex128" } else { "float64" };
+    let sum = accumulator(result);
     // The compiler drops the neighbours that a rule does not use.
     let (mut parameters, widths, scale, spacing) = match &job.x {
         Some(x) => ("Y y[-2..2], X x[-2..2]".to_owned(), "widths(x)", "", x.into()),

@@ -78,6 +78,25 @@ fn weights_and_grids_give_the_integral() -> Result<()> {
 }
 
 #[test]
+fn many_short_lines_along_either_axis() -> Result<()> {
+    let (mut random, lines, n) = (fastrand::Rng::with_seed(4), 17_500, 60);
+    let y: Vec<_> = (0..lines * n).map(|_| random.f64()).collect();
+    let x: Vec<_> = (0..n).map(|k| k as f64 + random.f64() / 2.0).collect();
+    let steps: Vec<_> = (0..n).map(|k| -0.5 * k as f64).collect();
+    let expected =
+        |x, even| Vec::from_iter(y.chunks(n).map(|y| reference::areas(y, x, even).iter().sum::<f64>()));
+    for device in devices() {
+        let (rows, positions) =
+            (Array::from_slice(device, &y)?.reshape([lines, n])?, Array::from_slice(device, &x)?);
+        let areas = integrate::simpson(&rows, &Options::new().x(&positions))?;
+        assert_close(&numbers(&areas), &expected(&x, Some(Even::Simpson)), 1e-12, "rows");
+        let areas = integrate::trapezoid(&rows.transpose(), &Options::new().dx(-0.5).axis(0))?;
+        assert_close(&numbers(&areas), &expected(&steps, None), 1e-12, "columns");
+    }
+    Ok(())
+}
+
+#[test]
 fn timestamps_and_values_for_each_line() -> Result<()> {
     for device in devices() {
         let y = Array::from_slice(device, &[1u8, 1, 1, 2, 2, 2])?.reshape([2, 3])?;
