@@ -1,0 +1,188 @@
+//! Choosing a layout from samples of the matrix: the fewest bytes win, unless reading x is what takes the time.
+
+use kernsmith_runtime::Device;
+
+use super::sliced::{self, Slicing};
+use super::tiled::Tiling;
+use super::{Design, Layout, PlanOptions, Values, diagonal, sample};
+use crate::{Error, Matrix, Result};
+
+const LARGEST_BLOCK: usize = 8;
+/// What splitting an entry off costs beyond its value and column, in bytes.
+const SPLIT_COST: f64 = 8.0;
+/// The general kernel's search and scan make it slower than its bytes alone would.
+const GENERAL_HANDICAP: f64 = 1.15;
+/// Above this share of entries that start a new cache line of x, reading x outweighs reading the matrix.
+const SCATTERED: f64 = 0.35;
+
+/// What the choice needs to know about a device.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target {
+    /// Whether it runs the CUDA kernels.
+    pub cuda: bool,
+    pub multiprocessors: usize,
+    pub shared_bytes: usize,
+}
+
+impl Target {
+    pub fn of(device: &Device) -> Self {
+        let (cuda, info) = (device.takes_cuda_path(), device.info());
+        // On the CPU the number of threads must not change the plan, and with it the rounding.
+        let multiprocessors = if device.is_gpu() { info.multiprocessors } else { 64 };
+        Self { cuda, multiprocessors, shared_bytes: info.max_shared_bytes }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Choice {
+    pub design: Design,
+    /// Whether to try a dictionary. Only a sample says that the values fit one.
+    pub dictionary: bool,
+    pub reason: String,
+}
+
+struct Candidate {
+    design: Design,
+    /// Estimated bytes for each entry, those that are split off included.
+    cost: f64,
+    /// The estimated share of the entries that are not split off.
+    held: f64,
+}
+
+struct Survey<'a> {
+    matrix: &'a Matrix,
+    target: Target,
+    value_size: usize,
+}
+
+pub(crate) fn choose(matrix: &Matrix, target: Target, options: PlanOptions) -> Result<Choice> {
+    // A forced general layout looks at nothing.
+    let analyse = options.layout != Some(Layout::General);
+    let dictionary = options.dictionary.unwrap_or_else(|| analyse && Values::look_few(matrix));
+    let survey = Survey { matrix, target, value_size: if dictionary { 1 } else { matrix.dtype().size() } };
+    let (design, reason) = match options.layout {
+        Some(layout) => (survey.force(layout)?, "it was asked for".into()),
+        None if matrix.nnz() == 0 => (Design::General, "the matrix has no entries".into()),
+        None => survey.best(),
+    };
+    let stores_values = !matches!(&design, Design::Diagonal(all) if diagonal::count_stored(all) == 0);
+    Ok(Choice { design, dictionary: options.dictionary.unwrap_or(dictionary && stores_values), reason })
+}
+
+impl Survey<'_> {
+    fn force(&self, layout: Layout) -> Result<Design> {
+        let (candidate, shape) = match layout {
+            Layout::General => return Ok(Design::General),
+            Layout::Tiled => return Ok(Design::Tiled(self.tiling())),
+            Layout::Diagonal => (self.diagonal(), "on well-filled diagonals"),
+            Layout::Blocks => (self.sliced(2..=LARGEST_BLOCK), "in rows of dense blocks"),
+            Layout::Sliced => (self.sliced(1..=1), "in rows about as long as their neighbours"),
+        };
+        if candidate.held < 0.5 {
+            let reason = format!("only {:.0}% of its entries lie {shape}", 100.0 * candidate.held);
+            return Err(Error::DoesNotApply { what: format!("the {layout} layout"), reason });
+        }
+        Ok(self.with_window(candidate.design))
+    }
+
+    fn best(&self) -> (Design, String) {
+        let (rows, entries) = (self.matrix.shape()[0] as f64, self.matrix.nnz() as f64);
+        let general = (self.value_size + 4) as f64 + 2.0 * rows / entries;
+        let mut candidates = vec![
+            Candidate { design: Design::General, cost: general, held: 1.0 },
+            self.diagonal(),
+            self.sliced(2..=LARGEST_BLOCK),
+            self.sliced(1..=1),
+        ];
+        candidates.retain(|candidate| candidate.held >= 0.5 && self.fills_the_device(&candidate.design));
+        let time = |it: &Candidate| it.cost * if it.design == Design::General { GENERAL_HANDICAP } else { 1.0 };
+        candidates.sort_by(|a, b| time(a).total_cmp(&time(b)));
+        let costs: Vec<_> = candidates.iter().map(|it| format!("{} {:.1}", it.design.layout(), it.cost)).collect();
+
+        let (design, scatter) = (self.with_window(candidates.swap_remove(0).design), self.scatter());
+        let gathers = matches!(design, Design::General | Design::Sliced(Slicing { block: 1, windowed: false, .. }));
+        if gathers && scatter > SCATTERED && self.tiles_pay() {
+            let reason = format!(
+                "the columns are scattered: {:.0}% of the entries would each fetch their own cache line of x",
+                100.0 * scatter
+            );
+            return (Design::Tiled(self.tiling()), reason);
+        }
+        let reason = match costs.len() {
+            1 => "no specialised layout suits the matrix".into(),
+            _ => format!("it should be the fastest; estimated bytes per entry: {}", costs.join(", ")),
+        };
+        (design, reason)
+    }
+
+    fn candidate(&self, design: Design, bytes: f64, held: f64) -> Candidate {
+        let entries = self.matrix.nnz().max(1) as f64;
+        let held = (held / entries).min(1.0);
+        Candidate { design, cost: bytes / entries + (1.0 - held) * (self.value_size as f64 + 4.0 + SPLIT_COST), held }
+    }
+
+    fn diagonal(&self) -> Candidate {
+        let (diagonals, held) = diagonal::survey(self.matrix, self.value_size);
+        let per_row = diagonals.len().div_ceil(8) + diagonal::count_stored(&diagonals) * self.value_size;
+        self.candidate(Design::Diagonal(diagonals), (per_row * self.matrix.shape()[0]) as f64, held)
+    }
+
+    /// The cheapest slicing with blocks of one of these sides, among those that hold half of the entries if any does.
+    fn sliced(&self, blocks: std::ops::RangeInclusive<usize>) -> Candidate {
+        let slicings = blocks.flat_map(|block| [true, false].map(|narrow| Slicing { block, narrow, windowed: false }));
+        let candidates = slicings.map(|slicing| {
+            let (bytes, held) = sliced::survey(self.matrix, slicing, self.value_size);
+            self.candidate(Design::Sliced(slicing), bytes, held)
+        });
+        let order = |a: &Candidate, b: &Candidate| (a.held < 0.5).cmp(&(b.held < 0.5)).then(a.cost.total_cmp(&b.cost));
+        candidates.min_by(order).expect("the range of sides is not empty")
+    }
+
+    /// One thread takes a whole row of a slice, so a few long rows would leave most of a GPU idle.
+    fn fills_the_device(&self, design: &Design) -> bool {
+        let Design::Sliced(Slicing { block, .. }) = design else { return true };
+        let threads = self.matrix.shape()[0] / block;
+        !self.target.cuda || threads >= 256 * self.target.multiprocessors || self.matrix.nnz() <= 64 * threads
+    }
+
+    /// Gathering from shared memory is faster than from the cache, where two blocks' windows fit it.
+    fn with_window(&self, design: Design) -> Design {
+        let Design::Sliced(slicing @ Slicing { block: 1, narrow: true, .. }) = design else { return design };
+        let room = (self.target.shared_bytes * crate::tune("WR", 45) / 100) / self.matrix.dtype().size();
+        let windows = self.matrix.shape()[0] / (sliced::window_slices() * super::LANES);
+        let pays = self.target.cuda && windows >= self.target.multiprocessors && self.scatter() > SCATTERED / 2.0;
+        // A window is worth loading only if each of its elements is used about twice.
+        let windowed = pays && sliced::widest_window(self.matrix, slicing) <= room.min(self.matrix.nnz() / windows / 2);
+        Design::Sliced(Slicing { windowed, ..slicing })
+    }
+
+    /// The distinct cache lines of x for each entry, in runs of consecutive entries.
+    fn scatter(&self) -> f64 {
+        const RUN: usize = 512;
+        let runs = sample(self.matrix.nnz() / RUN, 64);
+        let distinct = |run: usize| {
+            let mut lines: Vec<_> = self.matrix.columns()[run * RUN..][..RUN].iter().map(|it| it / 16).collect();
+            lines.sort_unstable();
+            lines.dedup();
+            lines.len()
+        };
+        runs.clone().map(distinct).sum::<usize>() as f64 / (runs.len() * RUN).max(1) as f64
+    }
+
+    /// Every worker needs a long panel, and x must be too large for its nearest cache.
+    fn tiles_pay(&self) -> bool {
+        let (Tiling { sum_bits, step, workers }, [rows, columns]) = (self.tiling(), self.matrix.shape());
+        let panel = (self.matrix.nnz() / workers).min((self.matrix.nnz() / rows).max(1) << sum_bits);
+        // A step's offsets reach only so far, and a sparser panel would be mostly padding.
+        let fewest_steps = (columns >> (u32::BITS - sum_bits)).max(32);
+        let x_bytes = columns * self.matrix.dtype().size();
+        3 * panel >= 2 * fewest_steps * step && x_bytes >= if self.target.cuda { 1 << 19 } else { 1 << 22 }
+    }
+
+    fn tiling(&self) -> Tiling {
+        // The other half of a multiprocessor's fast memory is its cache, which the loads in flight need.
+        let room = (self.target.shared_bytes - 1024).min(crate::tune("TS", 128) << 10);
+        let sum_bits = (room / self.matrix.dtype().size()).ilog2();
+        Tiling { sum_bits, step: crate::tune("STEP", 2048), workers: self.target.multiprocessors * crate::tune("TW", 1) }
+    }
+}

@@ -1,0 +1,146 @@
+//! The diagonal layout: no column indices, one bit for each row and diagonal, and no values where they are constant.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{LANES, Part, Stray, Values, sample};
+use crate::Matrix;
+use crate::memory::{Bytes, split};
+
+/// Enough for a 125-point stencil. The constants of that many still fit a kernel's parameters.
+const MOST_DIAGONALS: usize = 128;
+const SAMPLED_ROWS: usize = 4096;
+/// What an isolated entry costs in the general kernel, in bytes, with its scattered use of x and y.
+const STRAY_COST: f64 = 48.0;
+const SLICES_PER_TASK: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Diagonal {
+    /// The column minus the row.
+    pub offset: i64,
+    pub constant: bool,
+}
+
+pub(crate) struct Diagonals {
+    /// By rising offset.
+    pub diagonals: Vec<Diagonal>,
+    /// A finite number for each diagonal, which is used if that is constant.
+    pub constants: Bytes,
+    /// `[slice][diagonal / 8][lane]`: bit `diagonal % 8` tells whether the row has that entry.
+    pub masks: Bytes,
+    /// `[slice][stored diagonal][lane]`.
+    pub values: Bytes,
+}
+
+impl Diagonals {
+    pub fn bytes(&self) -> usize {
+        self.masks.len() + self.values.len()
+    }
+}
+
+pub(crate) fn count_stored(diagonals: &[Diagonal]) -> usize {
+    diagonals.iter().filter(|diagonal| !diagonal.constant).count()
+}
+
+/// The diagonals that are worth keeping when a value takes `value_size` bytes, and about how many entries they hold.
+pub(super) fn survey(matrix: &Matrix, value_size: usize) -> (Vec<Diagonal>, f64) {
+    let (rows, plain) = (sample(matrix.shape()[0], SAMPLED_ROWS), Values::plain(matrix));
+    let sampled = rows.len() as f64;
+    let mut found = Vec::new();
+    // A row with many more entries than there can be diagonals says nothing about them.
+    for row in rows.filter(|&row| matrix.row(row).len() <= 2 * MOST_DIAGONALS) {
+        found.extend(matrix.row(row).map(|entry| (i64::from(matrix.columns()[entry]) - row as i64, entry)));
+    }
+    found.sort_unstable();
+    let mut candidates = Vec::new();
+    for group in found.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() as f64 >= sampled / 64.0) {
+        let alike = commonest(matrix, &plain, group.iter().map(|it| it.1)).map_or(0, |(_, count)| count);
+        let stored_cost = value_size as f64 * sampled;
+        // Exceptions also cost a second kernel, so they must be clearly cheaper.
+        let constant = 50 * (group.len() - alike) <= group.len()
+            && (group.len() - alike) as f64 * STRAY_COST < stored_cost;
+        if constant || stored_cost < group.len() as f64 * STRAY_COST {
+            let held = if constant { alike } else { group.len() };
+            candidates.push((Diagonal { offset: group[0].0, constant }, held));
+        }
+    }
+    candidates.sort_by_key(|&(_, held)| std::cmp::Reverse(held));
+    candidates.truncate(MOST_DIAGONALS);
+    candidates.sort_by_key(|(diagonal, _)| diagonal.offset);
+    let held = candidates.iter().map(|&(_, held)| held).sum::<usize>() as f64;
+    (candidates.into_iter().map(|it| it.0).collect(), held * matrix.shape()[0] as f64 / sampled.max(1.0))
+}
+
+/// One of `entries` that has their commonest finite value, and how many have it.
+fn commonest(matrix: &Matrix, values: &Values, entries: impl Iterator<Item = usize>) -> Option<(usize, usize)> {
+    let mut tally = FxHashMap::default();
+    for entry in entries.filter(|&entry| matrix.value(entry).is_finite()) {
+        tally.entry(values.bits(entry)).or_insert((entry, 0)).1 += 1;
+    }
+    tally.into_values().max_by_key(|&(entry, count)| (count, entry))
+}
+
+/// Where the entries of one diagonal go.
+#[derive(Clone, Copy)]
+enum Home {
+    Stored(usize),
+    /// Only entries with these bits belong, and none if no value is finite.
+    Constant(Option<u128>),
+}
+
+pub(super) fn encode(matrix: &Matrix, values: &Values, diagonals: &[Diagonal]) -> (Part, Vec<Stray>) {
+    let (rows, all_columns) = (matrix.shape()[0], matrix.columns());
+    let (constants, homes) = find_constants(matrix, values, diagonals);
+    let (slices, planes, stored) = (rows.div_ceil(LANES), diagonals.len().div_ceil(8), count_stored(diagonals));
+    let mut masks = Bytes::zeros(slices * planes * LANES);
+    let mut items = Bytes::zeros(slices * stored * LANES * values.size);
+
+    let lanes = || (0..slices).step_by(SLICES_PER_TASK).map(|first| SLICES_PER_TASK.min(slices - first) * LANES);
+    let task_masks = split(masks.cast_mut::<u8>(), lanes().map(|lanes| lanes * planes));
+    let task_items = split(items.cast_mut::<u8>(), lanes().map(|lanes| lanes * stored * values.size));
+    let fill = |(task, (masks, items)): (usize, (&mut [u8], &mut [u8]))| {
+        let (first_row, mut strays) = (task * SLICES_PER_TASK * LANES, Vec::new());
+        for row in first_row..rows.min(first_row + SLICES_PER_TASK * LANES) {
+            let (slice, lane, mut index) = ((row - first_row) / LANES, row % LANES, 0);
+            for entry in matrix.row(row) {
+                let offset = i64::from(all_columns[entry]) - row as i64;
+                while diagonals.get(index).is_some_and(|diagonal| diagonal.offset < offset) {
+                    index += 1;
+                }
+                match diagonals.get(index).filter(|diagonal| diagonal.offset == offset).map(|_| homes[index]) {
+                    Some(Home::Stored(at)) => values.copy(entry, items, (slice * stored + at) * LANES + lane),
+                    Some(Home::Constant(bits)) if bits == Some(values.bits(entry)) => {}
+                    _ => {
+                        strays.push(Stray { row: row as u32, entry });
+                        continue;
+                    }
+                }
+                masks[(slice * planes + index / 8) * LANES + lane] |= 1 << (index % 8);
+                index += 1;
+            }
+        }
+        strays
+    };
+    let strays: Vec<_> = task_masks.into_par_iter().zip(task_items).enumerate().map(fill).collect();
+    (Part::Diagonal(Diagonals { diagonals: diagonals.to_vec(), constants, masks, values: items }), strays.concat())
+}
+
+fn find_constants(matrix: &Matrix, values: &Values, diagonals: &[Diagonal]) -> (Bytes, Vec<Home>) {
+    let plain = Values::plain(matrix);
+    let mut constants = Bytes::zeros(diagonals.len() * plain.size);
+    let home = |(index, diagonal): (usize, &Diagonal)| {
+        if !diagonal.constant {
+            return Home::Stored(count_stored(&diagonals[..index]));
+        }
+        let entries = sample(matrix.shape()[0], SAMPLED_ROWS).filter_map(|row| {
+            let column = u32::try_from(row as i64 + diagonal.offset).ok()?;
+            Some(matrix.row(row).start + matrix.columns()[matrix.row(row)].binary_search(&column).ok()?)
+        });
+        Home::Constant(commonest(matrix, values, entries).map(|(entry, _)| {
+            plain.copy(entry, constants.cast_mut(), index);
+            values.bits(entry)
+        }))
+    };
+    let homes = diagonals.iter().enumerate().map(home).collect();
+    (constants, homes)
+}

@@ -1,0 +1,194 @@
+//! Panels of rows whose entries are sorted by column, so that x is read in one sweep and neighbours share its lines.
+//!
+//! A panel's sums stay in shared memory. Its entries are dealt into steps in which no sum appears twice, so plain
+//! additions with a barrier between steps are free of races, and their order is fixed.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+
+use super::{Part, Stray, Values};
+use crate::Matrix;
+use crate::memory::Bytes;
+
+/// A sum takes one entry in each step, so a longer row gets several sums, which are added at the end.
+fn entries_per_sum() -> usize { crate::tune("EPS", 32) }
+pub(crate) const PADDING: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Tiling {
+    /// The low bits of a key, which name a sum. The others are a column offset.
+    pub sum_bits: u32,
+    /// The entries in a step.
+    pub step: usize,
+    /// How many panels the device works on at once.
+    pub workers: usize,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Panel {
+    pub first_step: u64,
+    pub steps: u32,
+    pub first_row: u32,
+    pub rows: u32,
+    pub sums: u32,
+}
+
+pub(crate) struct Tiles {
+    pub tiling: Tiling,
+    /// The longest first, so that the device finishes evenly.
+    pub panels: Vec<Panel>,
+    /// For each row, where its sums end among those of its panel.
+    pub sum_ends: Bytes,
+    /// For each step, the column that its offsets count from.
+    pub bases: Bytes,
+    /// `[step][entry]`, or [`PADDING`].
+    pub keys: Bytes,
+    pub values: Bytes,
+}
+
+impl Tiles {
+    pub fn bytes(&self) -> usize {
+        self.sum_ends.len() + self.bases.len() + self.keys.len() + self.values.len()
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    column: u32,
+    sum: u32,
+    index: usize,
+}
+
+/// One panel's share of the arrays.
+#[derive(Default)]
+struct Dealt {
+    sum_ends: Vec<u16>,
+    bases: Vec<u32>,
+    keys: Vec<u32>,
+    items: Vec<u8>,
+    strays: Vec<Stray>,
+}
+
+impl Tiling {
+    /// None for a row that is too long for a panel, and is split off.
+    fn sums_of(self, row: Range<usize>, per: usize) -> usize {
+        Some(row.len().div_ceil(per)).filter(|&sums| sums <= 1 << (self.sum_bits - 1)).unwrap_or(0)
+    }
+
+    /// Ranges of rows with equal work, in a number that keeps every worker busy to the end.
+    fn panels(self, matrix: &Matrix) -> Vec<Range<usize>> {
+        let per = entries_per_sum();
+        let (rows, capacity) = (matrix.shape()[0], 1 << self.sum_bits);
+        let all_sums: usize = (0..rows).into_par_iter().map(|row| self.sums_of(matrix.row(row), per)).sum();
+        let rounds = all_sums.div_ceil(capacity * self.workers).max(1);
+        let share = (matrix.nnz() + rows).div_ceil(rounds * self.workers).max(per * self.step);
+        let (mut panels, mut start, mut sums, mut work) = (Vec::new(), 0, 0, 0);
+        for row in 0..rows {
+            let needed = self.sums_of(matrix.row(row), per);
+            if sums + needed > capacity || work >= share {
+                panels.push(start..row);
+                (start, sums, work) = (row, 0, 0);
+            }
+            sums += needed;
+            work += 1 + if needed > 0 { matrix.row(row).len() } else { 0 };
+        }
+        panels.push(start..rows);
+        panels
+    }
+
+    fn deal(self, matrix: &Matrix, values: &Values, rows: Range<usize>, scratch: &mut [Vec<Entry>; 2]) -> Dealt {
+        let per = entries_per_sum();
+        let (mut dealt, columns, mut sums) = (Dealt::default(), matrix.columns(), 0);
+        scratch[0].clear();
+        for row in rows {
+            let needed = self.sums_of(matrix.row(row), per) as u32;
+            if needed == 0 {
+                dealt.strays.extend(matrix.row(row).map(|entry| Stray { row: row as u32, entry }));
+            }
+            let turns = matrix.row(row).zip((sums..sums + needed).cycle());
+            scratch[0].extend(turns.map(|(index, sum)| Entry { column: columns[index], sum, index }));
+            sums += needed;
+            dealt.sum_ends.push(sums as u16);
+        }
+        sort_by_column(scratch);
+
+        let (mut waiting, mut postponed) = (&mut scratch[0][..], Vec::new());
+        let mut last_step = vec![usize::MAX; sums as usize];
+        let reach = (PADDING >> self.sum_bits) - 1;
+        let expected = waiting.len() + waiting.len() / 8 + self.step;
+        dealt.keys.reserve(expected);
+        dealt.items.reserve(expected * values.size);
+        while let Some(&Entry { column: base, .. }) = waiting.first() {
+            let (step, end) = (dealt.bases.len(), dealt.keys.len() + self.step);
+            dealt.bases.push(base);
+            dealt.items.resize(end * values.size, 0);
+            let mut seen = 0;
+            while let Some(&entry) = waiting.get(seen).filter(|it| dealt.keys.len() < end && it.column - base <= reach) {
+                seen += 1;
+                if std::mem::replace(&mut last_step[entry.sum as usize], step) == step {
+                    postponed.push(entry);
+                } else {
+                    values.copy(entry.index, &mut dealt.items, dealt.keys.len());
+                    dealt.keys.push((entry.column - base) << self.sum_bits | entry.sum);
+                }
+            }
+            dealt.keys.resize(end, PADDING);
+            // Entries whose sum was taken go back to the front, still in order.
+            waiting = &mut waiting[seen - postponed.len()..];
+            waiting[..postponed.len()].copy_from_slice(&postponed);
+            postponed.clear();
+        }
+        dealt
+    }
+}
+
+/// Sorts `entries[0]` by radix, which is several times faster than by comparison at this size.
+fn sort_by_column(entries: &mut [Vec<Entry>; 2]) {
+    const DIGIT_BITS: u32 = 11;
+    let highest = entries[0].iter().map(|entry| entry.column).max().unwrap_or(0);
+    for shift in (0..u32::BITS - highest.leading_zeros()).step_by(DIGIT_BITS as usize) {
+        let [from, to] = &mut *entries;
+        let digit = |entry: &Entry| (entry.column >> shift) as usize % (1 << DIGIT_BITS);
+        let (mut starts, mut total) = ([0; 1 << DIGIT_BITS], 0);
+        from.iter().for_each(|entry| starts[digit(entry)] += 1);
+        starts.iter_mut().for_each(|start| total += std::mem::replace(start, total));
+        to.resize(from.len(), Entry::default());
+        for entry in &*from {
+            to[starts[digit(entry)]] = *entry;
+            starts[digit(entry)] += 1;
+        }
+        entries.swap(0, 1);
+    }
+}
+
+pub(super) fn encode(matrix: &Matrix, values: &Values, tiling: Tiling) -> (Part, Vec<Stray>) {
+    let ranges = tiling.panels(matrix);
+    let deal = |scratch: &mut _, rows: &Range<usize>| tiling.deal(matrix, values, rows.clone(), scratch);
+    let dealt: Vec<Dealt> = ranges.par_iter().map_init(Default::default, deal).collect();
+    let mut steps = 0;
+    let describe = |(rows, dealt): (&Range<usize>, &Dealt)| {
+        steps += dealt.bases.len();
+        Panel {
+            first_step: (steps - dealt.bases.len()) as u64,
+            steps: dealt.bases.len() as u32,
+            first_row: rows.start as u32,
+            rows: rows.len() as u32,
+            sums: dealt.sum_ends.last().map_or(0, |&end| end.into()),
+        }
+    };
+    let mut panels: Vec<_> = ranges.iter().zip(&dealt).map(describe).collect();
+    panels.sort_by_key(|panel| std::cmp::Reverse(panel.steps));
+    let join = |array: fn(&Dealt) -> &[u8]| Bytes::join(&dealt.iter().map(array).collect::<Vec<_>>());
+    let tiles = Tiles {
+        tiling,
+        panels,
+        sum_ends: join(|dealt| bytemuck::cast_slice(&dealt.sum_ends)),
+        bases: join(|dealt| bytemuck::cast_slice(&dealt.bases)),
+        keys: join(|dealt| bytemuck::cast_slice(&dealt.keys)),
+        values: join(|dealt| &dealt.items),
+    };
+    (Part::Tiled(tiles), dealt.into_iter().flat_map(|dealt| dealt.strays).collect())
+}

@@ -1,0 +1,50 @@
+//! Sparse products specialised to the matrix, and conjugate gradients, on an NVIDIA GPU or the CPU.
+//!
+//! A [`Matrix`] lives on the host. A [`Plan`] looks at it once, stores it on a device in the [`Layout`] that moves
+//! the fewest bytes, and multiplies by it. A [`Solver`] runs conjugate gradients on a plan.
+//!
+//! ```
+//! use kernsmith_array::Array;
+//! use kernsmith_runtime::Device;
+//! use kernsmith_sparse::{Matrix, Plan, SolveOptions, Solver};
+//!
+//! let device = Device::best()?;
+//! let matrix = Matrix::from_triplets([2, 2], &[0, 0, 1, 1], &[0, 1, 0, 1], &[2.0, -1.0, -1.0, 2.0])?;
+//! let plan = Plan::new(&device, &matrix)?;
+//!
+//! let x = Array::from_slice(&device, &[1.0, 1.0])?;
+//! let mut y = Array::<f64>::zeros(&device, 2)?;
+//! plan.multiply(&x, &mut y)?;
+//! assert_eq!(y.to_vec()?, [1.0, 1.0]);
+//!
+//! let mut solution = Array::<f64>::zeros(&device, 2)?;
+//! let report = Solver::new().solve(&plan, &y, &mut solution, &SolveOptions::new())?;
+//! assert!(report.relative_residual <= 1e-8);
+//! # Ok::<(), kernsmith_sparse::Error>(())
+//! ```
+
+mod cpu;
+mod error;
+mod explain;
+mod gpu;
+mod layout;
+mod market;
+mod matrix;
+mod memory;
+mod operand;
+mod plan;
+mod scalar;
+mod solver;
+
+pub use error::{Error, Result};
+pub use explain::Explanation;
+pub use layout::{Layout, PlanOptions};
+pub use matrix::Matrix;
+pub use operand::Output;
+pub use plan::{Plan, Replacement};
+pub use scalar::Scalar;
+pub use solver::{Failure, Preconditioner, Report, SolveOptions, Solver, Unsolved};
+
+pub(crate) fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |it| it.parse().unwrap())
+}

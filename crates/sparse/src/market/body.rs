@@ -1,0 +1,107 @@
+//! The entries of one chunk of a Matrix Market file.
+
+use super::header::{Field, Header};
+use super::text::Cursor;
+use crate::matrix::{Symmetry, Triplets};
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(super) struct Piece {
+    pub rows: Vec<u32>,
+    pub columns: Vec<u32>,
+    /// One number for each entry, or two if it is complex.
+    numbers: Vec<f64>,
+    /// The entries that the text had.
+    pub len: usize,
+    /// Runs of blank and comment lines, as the entry that follows and the number of lines.
+    gaps: Vec<(usize, usize)>,
+    pub lines_before: usize,
+}
+
+impl Piece {
+    /// The line of an error counts from the start of `text`.
+    pub fn parse(header: &Header, text: &[u8]) -> Result<Self> {
+        let (mut piece, mut cursor) = (Self::default(), Cursor(text));
+        while !cursor.0.is_empty() {
+            if !cursor.at_line_end() {
+                piece.read_entry(header, &mut cursor).map_err(|reason| Error::at_line(piece.lines() + 1, reason))?;
+                piece.len += 1;
+            } else if let Some((_, lines)) = piece.gaps.last_mut().filter(|gap| gap.0 == piece.len) {
+                *lines += 1;
+            } else {
+                piece.gaps.push((piece.len, 1));
+            }
+            cursor.finish_line();
+        }
+        // Exact copies leave the grown vectors for the next chunk to reuse.
+        Ok(Self { rows: piece.rows.clone(), columns: piece.columns.clone(), numbers: piece.numbers.clone(), ..piece })
+    }
+
+    #[inline]
+    fn read_entry(&mut self, header: &Header, cursor: &mut Cursor) -> Result<(), String> {
+        let mut on_diagonal = false;
+        if !header.dense {
+            let row = index(cursor, "row", header.shape[0])?;
+            let column = if header.vector { 0 } else { index(cursor, "column", header.shape[1])? };
+            self.rows.push(row);
+            self.columns.push(column);
+            on_diagonal = row == column;
+        }
+        let mut number = |what| cursor.real().ok_or_else(|| cursor.expected(what));
+        let real = if header.field == Field::Pattern { 1.0 } else { number("a value")? };
+        self.numbers.push(real);
+        let mut imaginary = 0.0;
+        if header.field == Field::Complex {
+            imaginary = number("an imaginary part")?;
+            self.numbers.push(imaginary);
+        }
+        if header.symmetry == Symmetry::Skew && on_diagonal && (real, imaginary) != (0.0, 0.0) {
+            return Err("a skew-symmetric matrix has only zeros on its diagonal".into());
+        }
+        if cursor.at_line_end() { Ok(()) } else { Err(cursor.expected("the end of the entry")) }
+    }
+
+    pub fn lines(&self) -> usize {
+        self.len + self.gaps.iter().map(|gap| gap.1).sum::<usize>()
+    }
+
+    pub fn line_of(&self, entry: usize) -> usize {
+        let skipped: usize = self.gaps.iter().filter(|gap| gap.0 <= entry).map(|gap| gap.1).sum();
+        self.lines_before + skipped + entry + 1
+    }
+
+    /// Gives the values of an `array` file their positions, and drops its zeros.
+    pub fn place(&mut self, positions: &mut impl Iterator<Item = (u32, u32)>) {
+        let numbers = std::mem::take(&mut self.numbers);
+        let Some(width) = numbers.len().checked_div(self.len) else { return };
+        for (value, (row, column)) in numbers.chunks(width).zip(positions) {
+            if value.iter().any(|&part| part != 0.0) {
+                self.rows.push(row);
+                self.columns.push(column);
+                self.numbers.extend(value);
+            }
+        }
+    }
+
+    pub fn triplets(&self) -> Triplets<'_> {
+        Triplets { rows: &self.rows, columns: &self.columns, values: bytemuck::cast_slice(&self.numbers) }
+    }
+}
+
+/// Reads an index that counts from 1, and returns it counted from 0.
+#[inline(always)]
+fn index(cursor: &mut Cursor, axis: &str, extent: usize) -> Result<u32, String> {
+    match cursor.whole_number() {
+        Some(index) if (1..=extent).contains(&index) => Ok(index as u32 - 1),
+        wrong => Err(describe_index(wrong, cursor, axis, extent)),
+    }
+}
+
+#[cold]
+fn describe_index(index: Option<usize>, cursor: &Cursor, axis: &str, extent: usize) -> String {
+    match index {
+        None => cursor.expected(&format!("a {axis} from 1 to {extent}")),
+        Some(0) => format!("the {axis} is 0, but Matrix Market counts from 1\n  = help: add 1 to every index"),
+        Some(index) => format!("{axis} {index} is out of range: the matrix has {extent} {axis}s"),
+    }
+}

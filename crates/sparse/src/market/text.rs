@@ -1,0 +1,167 @@
+//! A stream as chunks of whole lines, and a cursor over the words of a chunk.
+
+use std::io::{self, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use crate::{Error, Result};
+
+/// Small enough to be parsed while it is still in the cache.
+const CHUNK: usize = 1 << 18;
+const LONGEST_LINE: usize = 1 << 24;
+
+/// Text in chunks that end where a line does. The line of an error counts from the start of its chunk.
+pub(super) struct Chunks<'a> {
+    stream: Box<dyn Read + Send + 'a>,
+    unfinished: Vec<u8>,
+    ended: bool,
+}
+
+impl<'a> Chunks<'a> {
+    pub fn new(stream: &'a mut (dyn Read + Send)) -> io::Result<Self> {
+        let mut magic = Vec::new();
+        stream.take(2).read_to_end(&mut magic)?;
+        let gzipped = magic == [0x1f, 0x8b];
+        let whole = io::Cursor::new(magic).chain(stream);
+        let bytes: Box<dyn Read + Send> =
+            if gzipped { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) };
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        Ok(Self { stream: Box::new(text), unfinished: Vec::new(), ended: false })
+    }
+
+    fn read(&mut self) -> Result<Vec<u8>> {
+        let mut chunk = std::mem::take(&mut self.unfinished);
+        while chunk.len() < LONGEST_LINE {
+            let (mut filled, wanted) = (chunk.len(), chunk.len() + CHUNK);
+            chunk.resize(wanted, 0);
+            while filled < wanted {
+                match self.stream.read(&mut chunk[filled..]) {
+                    Ok(0) => {
+                        self.ended = true;
+                        chunk.truncate(filled);
+                        return Ok(chunk);
+                    }
+                    Ok(count) => filled += count,
+                    Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                    Err(cause) => return Err(Error::reading(cause)),
+                }
+            }
+            // A final CR may be half of a CRLF.
+            let settled = chunk.strip_suffix(b"\r").unwrap_or(&chunk);
+            if let Some(end) = settled.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')) {
+                self.unfinished = chunk.split_off(end + 1);
+                return Ok(chunk);
+            }
+        }
+        Err(Error::at_line(1, format!("the line is longer than the limit of {} MiB", LONGEST_LINE >> 20)))
+    }
+}
+
+impl Iterator for Chunks<'_> {
+    type Item = Result<Vec<u8>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        (!self.ended).then(|| self.read().inspect_err(|_| self.ended = true))
+    }
+}
+
+/// The text that is still to be read.
+pub(super) struct Cursor<'a>(pub &'a [u8]);
+
+#[inline]
+fn ends_word(byte: Option<&u8>) -> bool {
+    matches!(byte, None | Some(b' ' | b'\t' | b'\n' | b'\r' | b'%'))
+}
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub fn skip_blanks(&mut self) {
+        while let [b' ' | b'\t', rest @ ..] = self.0 {
+            self.0 = rest;
+        }
+    }
+
+    /// Whether only blanks or a comment are left on this line.
+    #[inline]
+    pub fn at_line_end(&mut self) -> bool {
+        self.skip_blanks();
+        ends_word(self.0.first())
+    }
+
+    /// Returns what is left of this line, and moves past its LF, CRLF or CR.
+    #[inline]
+    pub fn finish_line(&mut self) -> &'a [u8] {
+        let end = self.0.iter().position(|byte| matches!(byte, b'\n' | b'\r')).unwrap_or(self.0.len());
+        let (line, rest) = self.0.split_at(end);
+        self.0 = match rest {
+            [b'\r', b'\n', rest @ ..] | [_, rest @ ..] => rest,
+            [] => rest,
+        };
+        line
+    }
+
+    /// The next word, if it is a whole number that is not negative.
+    #[inline]
+    pub fn whole_number(&mut self) -> Option<usize> {
+        self.skip_blanks();
+        let (mut number, mut digits) = (0usize, 0);
+        while let Some(digit @ 0..=9) = self.0.get(digits).map(|byte| byte.wrapping_sub(b'0')) {
+            number = number.wrapping_mul(10).wrapping_add(digit.into());
+            digits += 1;
+        }
+        if (1..=18).contains(&digits) && ends_word(self.0.get(digits)) {
+            self.0 = &self.0[digits..];
+            return Some(number);
+        }
+        self.unusual_whole_number()
+    }
+
+    /// `+3`, or `3.0e+00` as MATLAB and `numpy.savetxt` write indices.
+    #[cold]
+    fn unusual_whole_number(&mut self) -> Option<usize> {
+        let mut ahead = Cursor(self.0);
+        let number = ahead.real().filter(|it| it.fract() == 0.0 && (0.0..2f64.powi(64)).contains(it))?;
+        self.0 = ahead.0;
+        Some(number as usize)
+    }
+
+    /// The next word, if it is a number.
+    #[inline]
+    pub fn real(&mut self) -> Option<f64> {
+        self.skip_blanks();
+        let (number, len) = fast_float2::parse_partial(self.0).ok()?;
+        if ends_word(self.0.get(len)) {
+            self.0 = &self.0[len..];
+            return Some(number);
+        }
+        self.fortran_real()
+    }
+
+    #[cold]
+    fn fortran_real(&mut self) -> Option<f64> {
+        let word = self.word();
+        let plain: Vec<_> = word.iter().map(|&it| if matches!(it, b'd' | b'D') { b'e' } else { it }).collect();
+        let number = fast_float2::parse(plain).ok()?;
+        self.0 = &self.0[word.len()..];
+        Some(number)
+    }
+
+    fn word(&self) -> &'a [u8] {
+        &self.0[..self.0.iter().position(|byte| ends_word(Some(byte))).unwrap_or(self.0.len())]
+    }
+
+    /// Says that `what` should have come next, and what did.
+    #[cold]
+    pub fn expected(&self, what: &str) -> String {
+        match self.word() {
+            [] => format!("expected {what}, but the line ends"),
+            word => format!("expected {what}, found `{}`", excerpt(word)),
+        }
+    }
+}
+
+/// The start of `text`, safe to print.
+pub(super) fn excerpt(text: &[u8]) -> String {
+    String::from_utf8_lossy(&text[..text.len().min(60)]).escape_debug().to_string()
+}

@@ -1,0 +1,69 @@
+//! Large host arrays whose element type is known only at run time.
+
+use bytemuck::Pod;
+use rayon::prelude::*;
+
+/// Bytes that are aligned for every element type.
+pub(crate) struct Bytes {
+    words: Vec<u64>,
+    len: usize,
+}
+
+impl Bytes {
+    /// `len` zero bytes, whose pages are not touched until they are written.
+    pub fn zeros(len: usize) -> Self {
+        let mut words = vec![0; len.div_ceil(8)];
+        prefer_huge_pages(&mut words);
+        Self { words, len }
+    }
+
+    pub fn copy_of<T: Pod>(values: &[T]) -> Self {
+        Self::join(&[bytemuck::cast_slice(values)])
+    }
+
+    /// The parts, one after another.
+    pub fn join(parts: &[&[u8]]) -> Self {
+        const TASK: usize = 1 << 22;
+        let mut joined = Self::zeros(parts.iter().map(|part| part.len()).sum());
+        let sources: Vec<_> = parts.iter().flat_map(|part| part.chunks(TASK)).collect();
+        let targets = split(joined.cast_mut(), sources.iter().map(|source| source.len()));
+        targets.into_par_iter().zip(sources).for_each(|(target, source)| target.copy_from_slice(source));
+        joined
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.words.truncate(len.div_ceil(8));
+        self.words.shrink_to_fit();
+        self.len = len;
+    }
+
+    #[inline]
+    pub fn cast<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&bytemuck::cast_slice::<u64, u8>(&self.words)[..self.len])
+    }
+
+    pub fn cast_mut<T: Pod>(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<u64, u8>(&mut self.words)[..self.len])
+    }
+}
+
+/// Cuts `whole` into consecutive parts of the given lengths, for threads to fill.
+pub(crate) fn split<T>(mut whole: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
+    lengths.map(|len| whole.split_off_mut(..len).expect("the parts fit the whole")).collect()
+}
+
+/// Faulting in 4 KiB pages would take longer than filling them.
+fn prefer_huge_pages(words: &mut [u64]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = words.as_ptr().align_offset(HUGE_PAGE).min(words.len());
+    let aligned = &mut words[skipped..];
+    #[cfg(target_os = "linux")]
+    if size_of_val(aligned) >= HUGE_PAGE {
+        // SAFETY: the range is ours, and this advice does not change its contents.
+        unsafe { libc::madvise(aligned.as_mut_ptr().cast(), size_of_val(aligned), libc::MADV_HUGEPAGE) };
+    }
+}

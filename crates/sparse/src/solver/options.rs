@@ -1,0 +1,134 @@
+//! What a solve is asked for, and what it answers.
+
+use std::fmt;
+
+use kernsmith_array::DynArray;
+use kernsmith_runtime::CancelToken;
+use serde::Serialize;
+
+/// What conjugate gradients use in place of the matrix's inverse.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Preconditioner {
+    /// Nothing.
+    None,
+    /// The inverse of the diagonal, which must be positive.
+    #[default]
+    Jacobi,
+}
+
+/// When a solve stops. It has converged once `|b - A x| <= max(relative * |b|, absolute)` in the 2-norm.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct SolveOptions {
+    pub(super) relative: f64,
+    pub(super) absolute: f64,
+    pub(super) max_iterations: Option<usize>,
+    pub(super) preconditioner: Preconditioner,
+    pub(super) cancel: Option<CancelToken>,
+}
+
+impl Default for SolveOptions {
+    fn default() -> Self {
+        Self { relative: 1e-8, absolute: 0.0, max_iterations: None, preconditioner: Preconditioner::Jacobi, cancel: None }
+    }
+}
+
+impl SolveOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The residual to reach as a share of `|b|`. The default is 1e-8; single precision reaches about 1e-5.
+    pub fn relative_tolerance(self, relative: f64) -> Self {
+        Self { relative, ..self }
+    }
+
+    /// A residual that is small enough whatever `|b|` is. The default is 0.
+    pub fn absolute_tolerance(self, absolute: f64) -> Self {
+        Self { absolute, ..self }
+    }
+
+    /// The most iterations. The default is ten for each row.
+    pub fn max_iterations(self, iterations: usize) -> Self {
+        Self { max_iterations: Some(iterations), ..self }
+    }
+
+    /// The default is [`Preconditioner::Jacobi`].
+    pub fn preconditioner(self, preconditioner: Preconditioner) -> Self {
+        Self { preconditioner, ..self }
+    }
+
+    /// Stops the solve within a few iterations once `token` is cancelled, leaving the latest iterate in x.
+    pub fn cancel_token(self, token: &CancelToken) -> Self {
+        Self { cancel: Some(token.clone()), ..self }
+    }
+}
+
+/// How far a solve has come.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The iterations so far.
+    pub iterations: usize,
+    /// `|b - A x|`, computed afresh from x. Only in a progress report is it the iteration's running estimate.
+    pub residual: f64,
+    /// The residual as a share of `|b|`, or 0 if b is zero.
+    pub relative_residual: f64,
+}
+
+/// Why a solve ended without converging.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Failure {
+    /// The iterations ran out.
+    IterationLimit,
+    /// Rounding keeps the true residual above the tolerance.
+    Stalled,
+    /// A breakdown: a direction had no positive curvature.
+    NotPositiveDefinite,
+    /// A breakdown before the first iteration: the Jacobi preconditioner needs a positive diagonal.
+    DiagonalNotPositive {
+        /// The first such row, counted from 0.
+        row: usize,
+    },
+    /// A breakdown: an infinity or a NaN was given or arose.
+    NotFinite,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::IterationLimit => write!(f, "no convergence within the iteration limit"),
+            Self::Stalled => write!(f, "no convergence: rounding keeps the residual above the tolerance"),
+            Self::NotPositiveDefinite => write!(f, "breakdown: the matrix is not positive definite"),
+            Self::DiagonalNotPositive { row } => write!(
+                f,
+                "breakdown: the matrix is not positive definite, since its diagonal is not positive in row {} \
+                 (counted from 1)",
+                row + 1
+            ),
+            Self::NotFinite => write!(f, "breakdown: the matrix, b or x holds an infinity or a NaN, or overflowed"),
+        }
+    }
+}
+
+/// A solve that broke down or did not converge.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Unsolved {
+    /// What happened.
+    pub failure: Failure,
+    /// All the iterations that ran, and the true residual of `best`.
+    pub report: Report,
+    /// The iterate with the smallest residual, on the plan's device. It is left in x as well.
+    pub best: DynArray,
+}
+
+impl fmt::Display for Unsolved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { iterations, relative_residual, .. } = self.report;
+        write!(f, "{}; the best relative residual in {iterations} iteration(s) was {relative_residual:.2e}", self.failure)
+    }
+}

@@ -1,0 +1,10 @@
+//! Sparse matrices through their public API, on the test device, and on the CPU also through the CUDA kernels.
+
+mod corpus;
+mod files;
+mod matrices;
+mod plans;
+mod products;
+mod reference;
+mod solver;
+mod structures;
