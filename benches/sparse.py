@@ -59,7 +59,13 @@ def solver(binary: str) -> None:
     matrix, b = poisson(256, 0)
     residuals = [1.0]
     norm = cupy.linalg.norm
-    cg(matrix, b, rtol=1e-8, maxiter=ITERATIONS, callback=lambda x: residuals.append(float(norm(b - matrix @ x) / norm(b))))
+    cg(
+        matrix,
+        b,
+        rtol=1e-8,
+        maxiter=ITERATIONS,
+        callback=lambda x: residuals.append(float(norm(b - matrix @ x) / norm(b))),
+    )
     agree("the best residuals", found["fixed"]["best_residual"], min(residuals), 1e-6)
     times = []
     for _ in range(3):
@@ -69,7 +75,7 @@ def solver(binary: str) -> None:
     mine, theirs = found["fixed"]["seconds"], statistics.median(times)
     print(f"poisson7, one iteration: {mine * 1e3:.3f} ms, CuPy {theirs * 1e3:.3f} ms ({theirs / mine:.2f}x)")
 
-    for side, loop in found["time_loops"].items():
+    for side, (first, loop) in found["time_loops"].items():
         matrix, u = poisson(int(side), 1)
         start = now()
         for _ in range(TIME_STEPS):
@@ -78,7 +84,8 @@ def solver(binary: str) -> None:
         agree("the last solutions", loop["sum"], float(u.sum()), 1e-5)
         print(
             f"{TIME_STEPS} solves of {int(side) ** 3} rows, {loop['iterations']} iterations: "
-            f"{mine:.3f} s with planning, CuPy {theirs:.3f} s ({theirs / mine:.2f}x)"
+            f"{mine:.3f} s with planning, CuPy {theirs:.3f} s ({theirs / mine:.2f}x); "
+            f"{first['seconds']:.3f} s the first time, with any compiling"
         )
 
 

@@ -13,6 +13,7 @@ mod npy;
 mod options;
 mod output;
 mod run;
+mod sparse;
 
 use std::process::ExitCode;
 
@@ -42,6 +43,10 @@ enum Command {
     Simulate(attractors::simulate::Args),
     /// Integrate the samples in a .npy file or a table
     Integrate(integrate::Args),
+    /// Multiply a sparse matrix by a vector
+    Spmv(sparse::spmv::Args),
+    /// Solve a sparse positive definite system by conjugate gradients
+    Solve(sparse::solve::Args),
     /// Show the devices and compilers found, and how to get what is missing
     Doctor,
     /// Show or empty the cache of compiled kernels
@@ -69,6 +74,8 @@ fn main() -> ExitCode {
         Command::Simulate(args) => attractors::simulate::run(args, &options),
         Command::Merge(args) => attractors::merge(args, &options),
         Command::Integrate(args) => integrate::run(args, &options),
+        Command::Spmv(args) => sparse::spmv::run(args, &options),
+        Command::Solve(args) => sparse::solve::run(args, &options),
         Command::Doctor => doctor::run(&options),
         Command::Cache(args) => cache::run(args, &options),
         Command::Inspect(args) => inspect::run(args, &options),

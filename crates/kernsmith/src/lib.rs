@@ -33,3 +33,6 @@ pub use kernsmith_attractors as attractors;
 #[doc(inline)]
 pub use kernsmith_integrate as integrate;
 pub use kernsmith_runtime::*;
+#[cfg(feature = "sparse")]
+#[doc(inline)]
+pub use kernsmith_sparse as sparse;

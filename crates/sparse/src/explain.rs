@@ -30,12 +30,15 @@ pub struct Explanation {
 
 impl Explanation {
     pub(crate) fn new(matrix: &Matrix, layout: Layout, encoded: &Encoded, reason: String) -> Self {
-        let per_entry = |bytes: usize| if matrix.nnz() == 0 { 0.0 } else { bytes as f64 / matrix.nnz() as f64 };
+        let per_entry =
+            |bytes: usize| if matrix.nnz() == 0 { 0.0 } else { bytes as f64 / matrix.nnz() as f64 };
         Self {
             layout,
             details: details(&encoded.main),
             bytes_per_entry: per_entry(encoded.bytes()),
-            csr_bytes_per_entry: per_entry(matrix.nnz() * (matrix.dtype().size() + 4) + matrix.offsets().len() * 4),
+            csr_bytes_per_entry: per_entry(
+                matrix.nnz() * (matrix.dtype().size() + 4) + matrix.offsets().len() * 4,
+            ),
             dictionary: encoded.dictionary.as_ref().map(|&(_, used)| used),
             split_entries: encoded.split_entries(),
             reason,
@@ -70,7 +73,11 @@ impl fmt::Display for Explanation {
         if self.split_entries > 0 {
             writeln!(f, "split:   the general kernel takes {} of the entries", self.split_entries)?;
         }
-        writeln!(f, "bytes:   {:.2} per entry, against {:.2} in CSR", self.bytes_per_entry, self.csr_bytes_per_entry)?;
+        writeln!(
+            f,
+            "bytes:   {:.2} per entry, against {:.2} in CSR",
+            self.bytes_per_entry, self.csr_bytes_per_entry
+        )?;
         write!(f, "reason:  {}", self.reason)
     }
 }

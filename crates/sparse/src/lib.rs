@@ -44,7 +44,3 @@ pub use operand::Output;
 pub use plan::{Plan, Replacement};
 pub use scalar::Scalar;
 pub use solver::{Failure, Preconditioner, Report, SolveOptions, Solver, Unsolved};
-
-pub(crate) fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
-}

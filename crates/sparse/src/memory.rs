@@ -6,15 +6,17 @@ use rayon::prelude::*;
 /// Bytes that are aligned for every element type.
 pub(crate) struct Bytes {
     words: Vec<u64>,
+    /// The first word in use, which starts a cache line so that vector loads do not straddle two.
+    start: usize,
     len: usize,
 }
 
 impl Bytes {
     /// `len` zero bytes, whose pages are not touched until they are written.
     pub fn zeros(len: usize) -> Self {
-        let mut words = vec![0; len.div_ceil(8)];
+        let mut words = vec![0; len.div_ceil(8) + 7];
         prefer_huge_pages(&mut words);
-        Self { words, len }
+        Self { start: words.as_ptr().align_offset(64).min(7), words, len }
     }
 
     pub fn copy_of<T: Pod>(values: &[T]) -> Self {
@@ -36,18 +38,20 @@ impl Bytes {
     }
 
     pub fn truncate(&mut self, len: usize) {
-        self.words.truncate(len.div_ceil(8));
+        self.words.truncate(self.start + len.div_ceil(8));
         self.words.shrink_to_fit();
         self.len = len;
     }
 
     #[inline]
     pub fn cast<T: Pod>(&self) -> &[T] {
-        bytemuck::cast_slice(&bytemuck::cast_slice::<u64, u8>(&self.words)[..self.len])
+        bytemuck::cast_slice(&bytemuck::cast_slice::<u64, u8>(&self.words[self.start..])[..self.len])
     }
 
     pub fn cast_mut<T: Pod>(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<u64, u8>(&mut self.words)[..self.len])
+        bytemuck::cast_slice_mut(
+            &mut bytemuck::cast_slice_mut::<u64, u8>(&mut self.words[self.start..])[..self.len],
+        )
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Plan {
     matrix: Matrix,
     options: PlanOptions,
     design: Design,
+    /// The entries that were split off when the design was chosen.
+    planned_split: usize,
     explanation: Explanation,
     pub(crate) stored: Stored,
     transposed: OnceLock<Box<Plan>>,
@@ -54,8 +56,17 @@ impl Plan {
         let (Choice { design, reason, .. }, encoded) = device.install(|| encode(device, matrix, options))?;
         let explanation = Explanation::new(matrix, design.layout(), &encoded, reason);
         let stored = store(device, matrix, encoded, None)?;
-        let (device, matrix) = (device.clone(), matrix.clone());
-        Ok(Self { device, matrix, options, design, explanation, stored, transposed: OnceLock::new() })
+        let (device, matrix, planned_split) = (device.clone(), matrix.clone(), explanation.split_entries);
+        Ok(Self {
+            device,
+            matrix,
+            options,
+            design,
+            planned_split,
+            explanation,
+            stored,
+            transposed: OnceLock::new(),
+        })
     }
 
     /// The device that holds the matrix, and must hold the vectors.
@@ -146,7 +157,7 @@ impl Plan {
     fn encode_as_before(&self, matrix: &Matrix) -> Result<Encoded, &'static str> {
         let encoded = Encoded::new(matrix, &self.design, self.explanation.dictionary.is_some())
             .ok_or("the values no longer fit a dictionary of 256")?;
-        let before = self.explanation.split_entries;
+        let before = self.planned_split;
         let allowed = if before == 0 { 0 } else { before.max(matrix.nnz() / 32) };
         if encoded.split_entries() > allowed {
             return Err("a diagonal that was constant no longer is");

@@ -17,6 +17,8 @@ pub trait Number: Pod + Add<Output = Self> + AddAssign + Sub<Output = Self> + Mu
     fn widen(self) -> Complex<f64>;
     /// The product with a real number, which never multiplies an infinite part by zero.
     fn scaled(self, factor: f64) -> Self;
+    /// Itself or zero, without a branch.
+    fn keep_if(self, keep: bool) -> Self;
     /// The real part of `conj(self) * other`.
     fn real_dot(self, other: Self) -> f64;
 }
@@ -38,6 +40,10 @@ macro_rules! numbers {
                 self * factor as Self
             }
             #[inline]
+            fn keep_if(self, keep: bool) -> Self {
+                Self::from_bits(self.to_bits() & if keep { !0 } else { 0 })
+            }
+            #[inline]
             fn real_dot(self, other: Self) -> f64 {
                 f64::from(self) * f64::from(other)
             }
@@ -56,6 +62,10 @@ macro_rules! numbers {
             #[inline]
             fn scaled(self, factor: f64) -> Self {
                 self * factor as $real
+            }
+            #[inline]
+            fn keep_if(self, keep: bool) -> Self {
+                Self::new(self.re.keep_if(keep), self.im.keep_if(keep))
             }
             #[inline]
             fn real_dot(self, other: Self) -> f64 {

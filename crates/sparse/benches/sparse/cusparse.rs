@@ -65,7 +65,8 @@ impl Cusparse {
     }
 
     fn time(&self, matrix: &Matrix, format: Format, algorithm: i32, operands: &mut Operands) -> Result<f64> {
-        let (library, [rows, columns], nnz) = (&self.library, matrix.shape().map(|it| it as i64), matrix.nnz() as i64);
+        let (library, [rows, columns], nnz) =
+            (&self.library, matrix.shape().map(|it| it as i64), matrix.nnz() as i64);
         let (kind, one): (i32, *const c_void) = match matrix.dtype() {
             DType::F32 => (0, from_ref(&1f32).cast()),
             _ => (1, from_ref(&1f64).cast()),
@@ -80,14 +81,20 @@ impl Cusparse {
         // SAFETY: the signatures are those of cusparse.h, and the arrays outlive the descriptors.
         unsafe {
             match format {
-                Format::Csr([i, j, v]) => call!(library, "cusparseCreateCsr", &raw mut a => *mut Handle, rows => i64,
+                Format::Csr([i, j, v]) => {
+                    call!(library, "cusparseCreateCsr", &raw mut a => *mut Handle, rows => i64,
                     columns => i64, nnz => i64, i => u64, j => u64, v => u64, INDEX_32 => i32, INDEX_32 => i32,
-                    0 => i32, kind => i32),
-                Format::Coo([i, j, v]) => call!(library, "cusparseCreateCoo", &raw mut a => *mut Handle, rows => i64,
-                    columns => i64, nnz => i64, i => u64, j => u64, v => u64, INDEX_32 => i32, 0 => i32, kind => i32),
-                Format::Sell([i, j, v], slots) => call!(library, "cusparseCreateSlicedEll", &raw mut a => *mut Handle,
+                    0 => i32, kind => i32)
+                }
+                Format::Coo([i, j, v]) => {
+                    call!(library, "cusparseCreateCoo", &raw mut a => *mut Handle, rows => i64,
+                    columns => i64, nnz => i64, i => u64, j => u64, v => u64, INDEX_32 => i32, 0 => i32, kind => i32)
+                }
+                Format::Sell([i, j, v], slots) => {
+                    call!(library, "cusparseCreateSlicedEll", &raw mut a => *mut Handle,
                     rows => i64, columns => i64, nnz => i64, slots => i64, SLICE as i64 => i64, i => u64, j => u64,
-                    v => u64, INDEX_32 => i32, INDEX_32 => i32, 0 => i32, kind => i32),
+                    v => u64, INDEX_32 => i32, INDEX_32 => i32, 0 => i32, kind => i32)
+                }
             }
             for (descriptor, vector) in [(&raw mut x, &operands.x), (&raw mut y, &operands.y)] {
                 call!(library, "cusparseCreateDnVec", descriptor => *mut Handle, vector.len() as i64 => i64,
@@ -114,13 +121,17 @@ fn sliced_ell(device: &Device, matrix: &Matrix) -> Result<Option<[Buffer; 3]>> {
     let rows_of = |slice: usize| slice * SLICE..rows.min((slice + 1) * SLICE);
     let mut starts = vec![0];
     for slice in 0..rows.div_ceil(SLICE) {
-        starts.push(starts[slice] + SLICE * rows_of(slice).map(|row| offsets[row + 1] - offsets[row]).max().unwrap_or(0));
+        starts.push(
+            starts[slice]
+                + SLICE * rows_of(slice).map(|row| offsets[row + 1] - offsets[row]).max().unwrap_or(0),
+        );
     }
     let slots = starts[starts.len() - 1];
     if slots > 3 * matrix.nnz() {
         return Ok(None);
     }
-    let (mut columns, mut values, given) = (vec![0i32; slots], vec![0u8; slots * size], peer::value_bytes(matrix)?);
+    let (mut columns, mut values, given) =
+        (vec![0i32; slots], vec![0u8; slots * size], peer::value_bytes(matrix)?);
     let (mut columns_left, mut values_left) = (&mut columns[..], &mut values[..]);
     let cut = |len: usize| columns_left.split_off_mut(..len).zip(values_left.split_off_mut(..len * size));
     let slices: Vec<_> = starts.windows(2).map(|ends| ends[1] - ends[0]).filter_map(cut).collect();
@@ -135,5 +146,9 @@ fn sliced_ell(device: &Device, matrix: &Matrix) -> Result<Option<[Buffer; 3]>> {
     });
     let starts: Vec<_> = starts.into_iter().map(i32::try_from).collect::<Result<_, _>>()?;
     let upload = |bytes: &[u8]| Buffer::from_slice(device, bytes);
-    Ok(Some([upload(bytemuck::cast_slice(&starts))?, upload(bytemuck::cast_slice(&columns))?, upload(&values)?]))
+    Ok(Some([
+        upload(bytemuck::cast_slice(&starts))?,
+        upload(bytemuck::cast_slice(&columns))?,
+        upload(&values)?,
+    ]))
 }

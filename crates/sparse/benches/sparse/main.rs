@@ -22,7 +22,8 @@ use crate::peer::Operands;
 
 fn main() -> Result<()> {
     let all: Vec<_> = std::env::args().skip(1).collect();
-    let (flags, words): (Vec<_>, Vec<_>) = all.iter().map(String::as_str).partition(|it| it.starts_with("--"));
+    let (flags, words): (Vec<_>, Vec<_>) =
+        all.iter().map(String::as_str).partition(|it| it.starts_with("--"));
     let flag = |name| flags.iter().find_map(|flag| flag.strip_prefix(name));
     let options = DeviceOptions::new().threads(flag("--threads=").unwrap_or("0").parse()?);
     match words[..] {
@@ -43,12 +44,17 @@ type Peer = Box<dyn Fn(&Matrix, &mut Operands) -> Result<[f64; 2]>>;
 fn products(device: &Device, names: &[&str], scale: f64, every_layout: bool) -> Result<()> {
     let (peer, title): (Peer, _) = if device.is_gpu() {
         let cusparse = cusparse::Cusparse::load(device)?;
-        (Box::new(move |matrix, operands| cusparse.times(matrix, operands)), "cuSPARSE CSR/COO | with sliced ELL")
+        (
+            Box::new(move |matrix, operands| cusparse.times(matrix, operands)),
+            "cuSPARSE CSR/COO | with sliced ELL",
+        )
     } else {
         let mkl = mkl::Mkl::load(device.info().multiprocessors)?;
         (Box::new(move |matrix, operands| mkl.times(matrix, operands)), "MKL | optimised")
     };
-    println!("{device}\nmatrix | type | layout | bytes/entry | ms | {title} | planning s | products to repay");
+    println!(
+        "{device}\nmatrix | type | layout | bytes/entry | ms | {title} | planning s | products to repay"
+    );
     let mut speedups = Vec::new();
     for name in names {
         let double = matrices::generate(name, scale)?;
@@ -58,9 +64,10 @@ fn products(device: &Device, names: &[&str], scale: f64, every_layout: bool) -> 
             let plan = Plan::new(device, &matrix)?;
             let planning = start.elapsed().as_secs_f64();
             let ours = operands.time(|x, y| Ok(plan.multiply(x, y)?))?;
-            let [plain, best] = if std::env::var("NOPEER").is_ok() { [1.0; 2] } else { peer(&matrix, &mut operands)? };
+            let [plain, best] = peer(&matrix, &mut operands)?;
             let (layout, bytes) = (plan.explain().layout, plan.explain().bytes_per_entry);
-            let repaid = if ours < plain { format!("{:.0}", planning * 1e3 / (plain - ours)) } else { "never".into() };
+            let repaid =
+                if ours < plain { format!("{:.0}", planning * 1e3 / (plain - ours)) } else { "never".into() };
             println!(
                 "{name} | {dtype} | {layout} | {bytes:.2} | {ours:.3} | {plain:.3} ({:.2}x) | {best:.3} ({:.2}x) | \
                  {planning:.2} | {repaid}",
@@ -73,29 +80,12 @@ fn products(device: &Device, names: &[&str], scale: f64, every_layout: bool) -> 
             if every_layout {
                 other_layouts(&plan, &mut operands)?;
             }
-            variants(name, &plan, &mut operands)?;
         }
     }
-    let mean = |peer: usize| (speedups.iter().map(|it| it[peer].ln()).sum::<f64>() / speedups.len() as f64).exp();
-    println!("geometric mean of {}: {:.2}x | {:.2}x", speedups.len(), mean(0), mean(1));
-    Ok(())
-}
-
-fn variants(name: &str, chosen: &Plan, operands: &mut Operands) -> Result<()> {
-    for variant in std::env::var("VARIANTS").unwrap_or_default().split_whitespace() {
-        let (names, settings) = variant.split_once(':').unwrap();
-        if !names.split(',').any(|it| it == name) { continue; }
-        let settings: Vec<_> = settings.split(',').map(|it| it.split_once('=').unwrap()).collect();
-        settings.iter().for_each(|(k, v)| unsafe { std::env::set_var(k, v) });
-        let mut options = PlanOptions::new();
-        if let Ok(layout) = std::env::var("L") { options = options.layout(layout.parse()?); }
-        if let Ok(d) = std::env::var("D") { options = options.dictionary(d == "1"); }
-        let outcome = (|| -> Result<_> {
-            let plan = Plan::with_options(chosen.device(), chosen.matrix(), options)?;
-            Ok(format!("{:.3} {:.2} {}", operands.time(|x, y| Ok(plan.multiply(x, y)?))?, plan.explain().bytes_per_entry, plan.explain().details))
-        })();
-        println!("   {} {}", variant.split_once(':').unwrap().1, outcome.unwrap_or_else(|e| e.to_string()));
-        settings.iter().for_each(|(k, _)| unsafe { std::env::remove_var(k) });
+    let mean =
+        |peer: usize| (speedups.iter().map(|it| it[peer].ln()).sum::<f64>() / speedups.len() as f64).exp();
+    if !speedups.is_empty() {
+        println!("geometric mean of {}: {:.2}x | {:.2}x", speedups.len(), mean(0), mean(1));
     }
     Ok(())
 }
@@ -126,8 +116,13 @@ fn read(file: &str) -> Result<()> {
     let bytes = size_of_val(matrix.offsets()) + matrix.nnz() * (size_of::<u32>() + matrix.dtype().size());
     let sum: f64 = matrix.values::<f64>()?.iter().sum();
     let status = std::fs::read_to_string("/proc/self/status")?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")?.trim().parse::<usize>().ok());
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")?.trim().parse::<usize>().ok());
     let peak = peak.map(|kibibytes| kibibytes * 1024);
-    println!("{}", serde_json::json!({"seconds": seconds, "nnz": matrix.nnz(), "sum": sum, "bytes": bytes, "peak": peak}));
+    println!(
+        "{}",
+        serde_json::json!({"seconds": seconds, "nnz": matrix.nnz(), "sum": sum, "bytes": bytes, "peak": peak})
+    );
     Ok(())
 }

@@ -6,7 +6,7 @@ use kernsmith_sparse::Matrix;
 use rayon::prelude::*;
 
 /// The first six make up the geometric mean.
-pub const NAMES: [&str; 9] = [
+pub const NAMES: [&str; 10] = [
     "poisson7",
     "varcoef27",
     "elastic3dof",
@@ -16,6 +16,7 @@ pub const NAMES: [&str; 9] = [
     "poisson7-disturbed",
     "poisson7-shuffled",
     "banded-few-values",
+    "banded-uneven",
 ];
 
 type Row = Vec<(u32, f64)>;
@@ -28,9 +29,14 @@ pub fn generate(name: &str, scale: f64) -> Result<Matrix> {
         "poisson7" => poisson(side(256.0)),
         "varcoef27" => box_stencil(side(144.0), 1),
         "elastic3dof" => box_stencil(side(72.0), 3),
-        "banded-random" => by_rows(rows, |row, rng, out| out.extend((0..16).map(|_| (near(rng, row), rng.f64())))),
+        "banded-random" => {
+            by_rows(rows, |row, rng, out| out.extend((0..16).map(|_| (near(rng, row), rng.f64()))))
+        }
         "banded-few-values" => {
             by_rows(rows, |row, rng, out| out.extend((0..16).map(|_| (near(rng, row), rng.u8(1..20).into()))))
+        }
+        "banded-uneven" => {
+            by_rows(rows, |row, rng, out| out.extend((0..rng.u8(1..32)).map(|_| (near(rng, row), rng.f64()))))
         }
         "uniform-random" => {
             by_rows(rows, |_, rng, out| out.extend((0..16).map(|_| (rng.u32(..rows as u32), rng.f64()))))
@@ -48,8 +54,10 @@ pub fn poisson(side: usize) -> Result<Matrix> {
 
 fn poisson_row(side: usize, row: usize, out: &mut Row) {
     let strides = [side * side, side, 1];
-    let below = strides.iter().filter(|&stride| !(row / stride).is_multiple_of(side)).map(|stride| row - stride);
-    let above = strides.iter().rev().filter(|&stride| row / stride % side < side - 1).map(|stride| row + stride);
+    let below =
+        strides.iter().filter(|&stride| !(row / stride).is_multiple_of(side)).map(|stride| row - stride);
+    let above =
+        strides.iter().rev().filter(|&stride| row / stride % side < side - 1).map(|stride| row + stride);
     let columns = below.chain([row]).chain(above);
     out.extend(columns.map(|column| (column as u32, if column == row { 6.0 } else { -1.0 })));
 }
@@ -85,9 +93,12 @@ fn box_stencil(side: usize, block: usize) -> Result<Matrix> {
     let around = |at: usize| at.saturating_sub(1)..side.min(at + 2);
     by_rows(side.pow(3) * block, |row, rng, out| {
         let node = row / block;
-        for (z, y) in around(node / side / side).flat_map(|z| around(node / side % side).map(move |y| (z, y))) {
+        for (z, y) in around(node / side / side).flat_map(|z| around(node / side % side).map(move |y| (z, y)))
+        {
             let (line, x) = ((z * side + y) * side, around(node % side));
-            out.extend(((line + x.start) * block..(line + x.end) * block).map(|column| (column as u32, rng.f64())));
+            out.extend(
+                ((line + x.start) * block..(line + x.end) * block).map(|column| (column as u32, rng.f64())),
+            );
         }
     })
 }
@@ -127,7 +138,9 @@ fn by_rows(rows: usize, fill: impl Fn(usize, &mut Rng, &mut Row) + Sync) -> Resu
     let (mut columns_left, mut values_left, mut parts) = (&mut columns[..], &mut values[..], Vec::new());
     for (ends, entries) in &tasks {
         offsets.extend(ends.iter().map(|end| total - columns_left.len() + end));
-        parts.extend(columns_left.split_off_mut(..entries.len()).zip(values_left.split_off_mut(..entries.len())));
+        parts.extend(
+            columns_left.split_off_mut(..entries.len()).zip(values_left.split_off_mut(..entries.len())),
+        );
     }
     parts.into_par_iter().zip(tasks).for_each(|((columns, values), (_, entries))| {
         entries.into_iter().enumerate().for_each(|(index, entry)| (columns[index], values[index]) = entry);

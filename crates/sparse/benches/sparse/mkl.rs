@@ -42,8 +42,10 @@ impl Mkl {
                 match single {
                     true => call!(library, "mkl_sparse_s_mv", NOT_TRANSPOSED => i32, 1.0 => f32, a => Handle,
                         GENERAL => Description, x => u64, 0.0 => f32, y => u64),
-                    false => call!(library, "mkl_sparse_d_mv", NOT_TRANSPOSED => i32, 1.0 => f64, a => Handle,
-                        GENERAL => Description, x => u64, 0.0 => f64, y => u64),
+                    false => {
+                        call!(library, "mkl_sparse_d_mv", NOT_TRANSPOSED => i32, 1.0 => f64, a => Handle,
+                        GENERAL => Description, x => u64, 0.0 => f64, y => u64)
+                    }
                 }
                 Ok(())
             };

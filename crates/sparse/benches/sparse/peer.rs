@@ -38,13 +38,21 @@ impl Operands {
         let mut rng = fastrand::Rng::with_seed(7);
         let x: Vec<f64> = (0..matrix.shape()[1]).map(|_| rng.f64() - 0.5).collect();
         let (columns, values) = (matrix.columns(), matrix.values::<f64>()?);
-        let row = |ends: &[usize]| (ends[0]..ends[1]).map(|entry| values[entry] * x[columns[entry] as usize]).sum();
+        let row =
+            |ends: &[usize]| (ends[0]..ends[1]).map(|entry| values[entry] * x[columns[entry] as usize]).sum();
         let expected = matrix.offsets().par_windows(2).map(row).collect();
         let x = match dtype {
-            DType::F32 => Array::from_slice(device, &x.iter().map(|&it| it as f32).collect::<Vec<_>>())?.into_dyn(),
+            DType::F32 => {
+                Array::from_slice(device, &x.iter().map(|&it| it as f32).collect::<Vec<_>>())?.into_dyn()
+            }
             _ => Array::from_slice(device, &x)?.into_dyn(),
         };
-        Ok(Self { device: device.clone(), x, y: DynArray::zeros(device, dtype, matrix.shape()[0])?, expected })
+        Ok(Self {
+            device: device.clone(),
+            x,
+            y: DynArray::zeros(device, dtype, matrix.shape()[0])?,
+            expected,
+        })
     }
 
     /// Checks the answer of `product`, and returns its median time in milliseconds.
@@ -65,7 +73,9 @@ impl Operands {
 
     fn check(&self) -> Result<()> {
         let (found, tolerance) = match self.y.dtype() {
-            DType::F32 => (self.y.view().typed::<f32>()?.to_vec()?.into_par_iter().map(f64::from).collect(), 1e-5),
+            DType::F32 => {
+                (self.y.view().typed::<f32>()?.to_vec()?.into_par_iter().map(f64::from).collect(), 1e-5)
+            }
             _ => (self.y.view().typed::<f64>()?.to_vec()?, 1e-13),
         };
         let wrong: f64 = found.par_iter().zip(&self.expected).map(|(a, b)| (a - b).powi(2)).sum();

@@ -14,7 +14,9 @@ const ITERATIONS: usize = 200;
 const TIME_STEPS: usize = 200;
 
 pub fn run(device: &Device) -> Result<()> {
-    let time_loops = json!({"46": time_loop(device, 46)?, "216": time_loop(device, 216)?});
+    // Only the first loop of each size has kernels to compile.
+    let twice = |side| Ok::<_, anyhow::Error>([time_loop(device, side)?, time_loop(device, side)?]);
+    let time_loops = json!({"46": twice(46)?, "216": twice(216)?});
     println!("{}", json!({"fixed": fixed_iterations(device)?, "time_loops": time_loops}));
     Ok(())
 }
@@ -34,7 +36,9 @@ fn fixed_iterations(device: &Device) -> Result<Value> {
     loop {
         let (mut x, start) = (Array::<f64>::zeros(device, b.len())?, Instant::now());
         let outcome = solver.solve(&plan, &b, &mut x, &options().max_iterations(ITERATIONS));
-        let Err(Error::Unsolved(unsolved)) = outcome else { bail!("expected the limit, but got {outcome:?}") };
+        let Err(Error::Unsolved(unsolved)) = outcome else {
+            bail!("expected the limit, but got {outcome:?}")
+        };
         times.push(start.elapsed().as_secs_f64() / ITERATIONS as f64);
         if times.len() == 3 {
             times.sort_by(f64::total_cmp);
@@ -46,7 +50,8 @@ fn fixed_iterations(device: &Device) -> Result<Value> {
 /// Implicit steps of the heat equation, `(I + L) u' = u`, each started from `u`.
 fn time_loop(device: &Device, side: usize) -> Result<Value> {
     let laplacian = poisson(side)?;
-    let values: Vec<f64> = laplacian.values::<f64>()?.iter().map(|&it| if it > 0.0 { it + 1.0 } else { it }).collect();
+    let values: Vec<f64> =
+        laplacian.values::<f64>()?.iter().map(|&it| if it > 0.0 { it + 1.0 } else { it }).collect();
     let (matrix, mut b) = (laplacian.with_values(&values)?, pattern(device, side.pow(3))?);
     let (mut x, mut solver, mut iterations) = (b.copy_to(device)?, Solver::new(), 0);
     let start = Instant::now();

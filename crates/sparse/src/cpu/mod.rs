@@ -2,6 +2,7 @@
 
 mod diagonal;
 mod general;
+mod lanes;
 mod sliced;
 mod tiled;
 
@@ -12,6 +13,7 @@ use kernsmith_array::{DynView, DynViewMut};
 use kernsmith_runtime::{Complex, Device};
 use rayon::prelude::*;
 
+use self::lanes::Stored;
 use crate::layout::{Encoded, Part};
 use crate::memory::Bytes;
 use crate::scalar::{Number, with_scalar};
@@ -86,7 +88,7 @@ struct Product<'a, T> {
 // SAFETY: `y` is written only by `store`, whose callers keep to separate rows.
 unsafe impl<T: Sync> Sync for Product<'_, T> {}
 
-impl<T: Scalar> Product<'_, T> {
+impl<'a, T: Scalar> Product<'a, T> {
     fn accumulating(&self) -> Self {
         Self { beta: T::narrow(Complex::ONE), ..*self }
     }
@@ -94,6 +96,14 @@ impl<T: Scalar> Product<'_, T> {
     /// Calls `work` on consecutive ranges of `0..count`, each at most `per_task` long.
     fn share(&self, count: usize, per_task: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
         share(self.pool, count, per_task, work);
+    }
+
+    #[inline(always)]
+    fn stored(&self, items: &'a Bytes) -> Stored<'a, T> {
+        match self.dictionary {
+            Some(dictionary) => Stored::Coded(items.cast().as_chunks().0, dictionary),
+            None => Stored::Plain(items.cast().as_chunks().0),
+        }
     }
 
     /// The numbers that the items in `range` stand for. `scratch` must be as long.
@@ -131,24 +141,10 @@ fn times<T: Scalar>(factor: T, value: T) -> T {
 }
 
 fn share(pool: Option<&Device>, count: usize, per_task: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
-    let (tasks, run) = (0..count.div_ceil(per_task), |task| work(task * per_task..count.min((task + 1) * per_task)));
+    let (tasks, run) =
+        (0..count.div_ceil(per_task), |task| work(task * per_task..count.min((task + 1) * per_task)));
     match pool.filter(|device| device.info().multiprocessors > 1) {
         Some(device) => device.install(|| tasks.into_par_iter().for_each(run)),
         None => tasks.for_each(run),
     }
-}
-
-/// Runs `work`, compiled for AVX2 where the processor has it. All that it calls must be inlined to gain from that.
-#[inline(always)]
-pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: the processor has AVX2.
-        return unsafe { with_avx2(work) };
-    }
-    work()
 }

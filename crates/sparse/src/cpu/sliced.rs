@@ -1,70 +1,132 @@
-//! Sliced rows and dense blocks on the CPU: x is gathered for 32 lanes, and multiplied as vectors.
+//! Sliced rows and dense blocks on the CPU.
 
-use super::{Product, vectorized};
+use std::ops::Range;
+
+use super::Product;
+use super::lanes::{Lanes, Stored, prefetch_past, update, vectorized};
 use crate::Scalar;
 use crate::layout::LANES;
 use crate::layout::sliced::{Slice, Slices};
 
+/// The lanes whose sums fit the registers.
+const GROUP: usize = 8;
+
+trait Offset: bytemuck::Pod + Eq + Into<u32> {
+    const PADDING: Self;
+}
+
+impl Offset for u16 {
+    const PADDING: Self = Self::MAX;
+}
+
+impl Offset for u32 {
+    const PADDING: Self = Self::MAX;
+}
+
 pub(super) fn multiply<T: Scalar>(part: &Slices, product: &Product<T>) {
-    let block = part.slicing.block;
-    product.share(part.slices.len(), 64, &|slices| {
-        vectorized(
+    product.share(part.slices.len(), 64, &|slices| match (part.slicing.block, part.slicing.narrow) {
+        (1, true) => multiply_rows::<T, u16>(part, *product, slices),
+        (1, false) => multiply_rows::<T, u32>(part, *product, slices),
+        _ => vectorized(
             #[inline(always)]
-            || {
-                let (mut sums, mut by_row) = (vec![[T::zeroed(); LANES]; block], vec![T::zeroed(); block * LANES]);
-                for index in slices {
-                    sums.fill([T::zeroed(); LANES]);
-                    add_slice(part, part.slices[index], product, &mut sums);
-                    for (within, sums) in sums.iter().enumerate() {
-                        (0..LANES).for_each(|lane| by_row[lane * block + within] = sums[lane]);
-                    }
-                    // SAFETY: each slice belongs to one task.
-                    unsafe { product.store(index * block * LANES, &by_row) };
-                }
-            },
-        );
+            || multiply_blocks(part, *product, slices),
+        ),
     });
 }
 
-/// `sums` has a set of lanes for each row of a block.
-#[inline(always)]
-fn add_slice<T: Scalar>(part: &Slices, slice: Slice, product: &Product<T>, sums: &mut [[T; LANES]]) {
-    let (block, mut decoded) = (sums.len(), [T::zeroed(); LANES]);
-    for step in slice.first_step as usize..slice.first_step as usize + slice.steps as usize {
-        for column in 0..block {
-            let x = &product.x[slice.base as usize * block + column..];
-            // SAFETY: an offset that is not padding names a block of the matrix, whose columns are all in x.
-            let x = unsafe {
-                match part.slicing.narrow {
-                    true => gather(x, block, &part.offsets.cast().as_chunks().0[step], u16::MAX),
-                    false => gather(x, block, &part.offsets.cast().as_chunks().0[step], u32::MAX),
+fn steps_of(slice: Slice) -> Range<usize> {
+    slice.first_step as usize..slice.first_step as usize + slice.steps as usize
+}
+
+/// Every entry needs its own load of x, and packing those into vectors costs more than it saves.
+fn multiply_rows<T: Scalar, I: Offset>(part: &Slices, product: Product<T>, slices: Range<usize>) {
+    let (offsets, values) = (part.offsets.cast::<I>().as_chunks().0, product.stored(&part.values));
+    for index in slices {
+        let (x, steps) = (&product.x[part.slices[index].base as usize..], steps_of(part.slices[index]));
+        // SAFETY: an offset that is not padding names a column of the matrix, and each slice belongs to one task.
+        unsafe {
+            let sums = match values {
+                Stored::Plain(values) => row_sums(x, &offsets[steps.clone()], &values[steps], |value| value),
+                Stored::Coded(codes, dictionary) => {
+                    row_sums(x, &offsets[steps.clone()], &codes[steps], |code| dictionary[usize::from(code)])
                 }
             };
-            for (row, sums) in sums.iter_mut().enumerate() {
-                let first = ((step * block + column) * block + row) * LANES;
-                let values = product.values(&part.values, first..first + LANES, &mut decoded);
-                (0..LANES).for_each(|lane| sums[lane] += values[lane] * x[lane]);
-            }
+            product.store(index * LANES, &sums);
         }
     }
 }
 
-/// `x[offset * stride]` for each lane, or zero for padding.
-///
 /// # Safety
-/// Those elements must exist.
+/// Each offset must be padding or inside `x`.
 #[inline(always)]
-unsafe fn gather<T: Scalar, I>(x: &[T], stride: usize, offsets: &[I; LANES], padding: I) -> [T; LANES]
-where
-    I: Copy + Eq + Into<u32>,
-{
-    // SAFETY: the caller's duty.
-    let load = |offset: I| unsafe { *x.get_unchecked(offset.into() as usize * stride) };
-    let mut gathered = [T::zeroed(); LANES];
-    if offsets.iter().fold(false, |padded, &offset| padded | (offset == padding)) {
-        (0..LANES).filter(|&lane| offsets[lane] != padding).for_each(|lane| gathered[lane] = load(offsets[lane]));
-    } else {
-        (0..LANES).for_each(|lane| gathered[lane] = load(offsets[lane]));
+unsafe fn row_sums<T: Scalar, I: Offset, S: Copy>(
+    x: &[T],
+    offsets: &[Lanes<I>],
+    items: &[Lanes<S>],
+    value: impl Fn(S) -> T,
+) -> Lanes<T> {
+    let (mut all_sums, mut done) = ([T::zeroed(); LANES], 0);
+    for (group, target) in all_sums.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
+        let mut sums = [T::zeroed(); GROUP];
+        for (step_offsets, step_items) in offsets.iter().zip(items) {
+            // The next slice is fetched in order, while this one is read in strides.
+            prefetch_past(offsets.as_ptr_range().end.cast::<[I; GROUP]>().wrapping_add(done));
+            prefetch_past(items.as_ptr_range().end.cast::<[S; GROUP]>().wrapping_add(done));
+            done += 1;
+            for (sum, lane) in sums.iter_mut().zip(group * GROUP..) {
+                if step_offsets[lane] != I::PADDING {
+                    // SAFETY: the caller's duty.
+                    *sum += value(step_items[lane])
+                        * unsafe { *x.get_unchecked(step_offsets[lane].into() as usize) };
+                }
+            }
+        }
+        *target = sums;
     }
-    gathered
+    all_sums
+}
+
+/// x is gathered once for each column of a block, and multiplied as vectors by each of its rows.
+#[inline(always)]
+fn multiply_blocks<T: Scalar>(part: &Slices, product: Product<T>, slices: Range<usize>) {
+    let (block, values) = (part.slicing.block, product.stored(&part.values));
+    let (mut sums, mut by_row) = (vec![[T::zeroed(); LANES]; block], vec![T::zeroed(); block * LANES]);
+    let mut gathered = [T::zeroed(); LANES];
+    for index in slices {
+        sums.fill([T::zeroed(); LANES]);
+        for step in steps_of(part.slices[index]) {
+            let (starts, present) = match part.slicing.narrow {
+                true => block_starts::<u16>(&part.offsets.cast().as_chunks().0[step], block),
+                false => block_starts::<u32>(&part.offsets.cast().as_chunks().0[step], block),
+            };
+            let padded = present != [true; LANES];
+            for column in 0..block {
+                let x = &product.x[part.slices[index].base as usize * block + column..];
+                // SAFETY: each start is that of a block of the matrix, whose columns are all in x.
+                update(&mut gathered, |lane, _| unsafe { *x.get_unchecked(starts[lane] as usize) });
+                if padded {
+                    update(&mut gathered, |lane, x| x.keep_if(present[lane]));
+                }
+                for (row, sums) in sums.iter_mut().enumerate() {
+                    values.add_product((step * block + column) * block + row, &gathered, sums);
+                }
+            }
+        }
+        for (within, sums) in sums.iter().enumerate() {
+            (0..LANES).for_each(|lane| by_row[lane * block + within] = sums[lane]);
+        }
+        // SAFETY: each slice belongs to one task.
+        unsafe { product.store(index * block * LANES, &by_row) };
+    }
+}
+
+/// Each lane's first column, counted from the base, and whether it has a block at all. Padding gets the base block.
+#[inline(always)]
+fn block_starts<I: Offset>(offsets: &Lanes<I>, block: usize) -> (Lanes<u32>, Lanes<bool>) {
+    let (mut starts, mut present) = ([0; LANES], [false; LANES]);
+    for lane in 0..LANES {
+        present[lane] = offsets[lane] != I::PADDING;
+        starts[lane] = if present[lane] { offsets[lane].into() } else { 0 } * block as u32;
+    }
+    (starts, present)
 }

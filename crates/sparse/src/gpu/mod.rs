@@ -30,7 +30,8 @@ impl Kernels {
             Part::Sliced(part) => Some(generator.sliced(part)?),
             Part::Tiled(part) => Some(generator.tiled(part)?),
         };
-        let general = (specialised.is_none() || encoded.rest.is_some()).then(|| generator.general()).transpose()?;
+        let general =
+            (specialised.is_none() || encoded.rest.is_some()).then(|| generator.general()).transpose()?;
         let compile = |source: Option<_>| source.map(|source| device.compile(source)).transpose();
         Ok(Self { specialised: compile(specialised)?, general: compile(general)? })
     }
@@ -157,7 +158,10 @@ impl Uploader<'_> {
                 let parameters = vec![
                     self.structs(&part.slices)?,
                     self.structs(&part.windows)?,
-                    self.numbers(part.offsets.cast(), if part.slicing.narrow { DType::U16 } else { DType::U32 })?,
+                    self.numbers(
+                        part.offsets.cast(),
+                        if part.slicing.narrow { DType::U16 } else { DType::U32 },
+                    )?,
                     self.numbers(part.values.cast(), self.item)?,
                     Parameter::Count(rows),
                 ];
@@ -174,7 +178,8 @@ impl Uploader<'_> {
                 ("multiply_panels", source::tiled_grid(part, dtype), parameters)
             }
         };
-        let kernel = self.kernels.specialised.as_ref().expect("it was compiled for this design").kernel(name)?;
+        let kernel =
+            self.kernels.specialised.as_ref().expect("it was compiled for this design").kernel(name)?;
         self.push(kernel, grid, parameters, false);
         Ok(())
     }

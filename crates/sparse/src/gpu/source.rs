@@ -4,11 +4,14 @@ use kernsmith_runtime::{DType, Grid, Source, Template};
 use serde_json::{Value, json};
 
 use crate::layout::diagonal::{Diagonals, count_stored};
-use crate::layout::sliced::{Slices, Slicing, window_slices};
-use crate::layout::tiled::Tiles;
+use crate::layout::sliced::{Slices, Slicing, WINDOW_SLICES};
+use crate::layout::tiled::{GROUP, STEP, Tiles};
 use crate::layout::{LANES, general};
 use crate::scalar::is_complex;
-use crate::{Matrix, Result, tune};
+use crate::{Matrix, Result};
+
+const DIAGONAL_THREADS: usize = 256;
+const TILED_THREADS: usize = STEP / GROUP * LANES;
 
 /// Renders `text` after the arithmetic for `dtype`, as one source that stands alone.
 pub(crate) fn render(name: &str, text: &str, dtype: DType, mut context: Value) -> Result<Source> {
@@ -33,12 +36,9 @@ impl Generator<'_> {
 
     pub fn diagonal(self, part: &Diagonals) -> Result<Source> {
         let all = &part.diagonals;
-        let describe = |index: usize| {
-            json!({"offset": all[index].offset, "constant": all[index].constant, "slot": count_stored(&all[..index])})
-        };
+        let describe = |index: usize| json!({"offset": all[index].offset, "constant": all[index].constant, "slot": count_stored(&all[..index])});
         let context = json!({
-            "threads": diagonal_threads(),
-            "min_blocks": tune("DB", 4),
+            "threads": DIAGONAL_THREADS,
             "rows_per_thread": rows_per_thread(part),
             "rows": self.matrix.shape()[0],
             "columns": self.matrix.shape()[1],
@@ -55,9 +55,9 @@ impl Generator<'_> {
         let step_bytes = block * block * self.matrix.dtype().size().max(8);
         let context = json!({
             "threads": threads,
-            "min_blocks": tune("SM", if windowed { 2 } else { 1 }),
+            "min_blocks": if windowed { 2 } else { 1 },
             "slices_per_block": slices_per_block,
-            "batch": tune("SB", (64 / step_bytes).max(1)),
+            "batch": if block == 1 { 64 / step_bytes } else { (256 / step_bytes).clamp(1, 4) },
             "block": block,
             "narrow": narrow,
             "windowed": windowed,
@@ -66,8 +66,10 @@ impl Generator<'_> {
     }
 
     pub fn tiled(self, part: &Tiles) -> Result<Source> {
-        let context = json!({"threads": tiled_threads(), "step": part.tiling.step, "sum_bits": part.tiling.sum_bits,
-            "depth": tune("TD", 3), "min_blocks": tune("TW", 1), "gather": (["__ldg", "__ldcg"][tune("TG", 0)])});
+        // The steps in flight. A fourth pays only with 8-byte values on an H100.
+        let depth = if self.matrix.dtype().size() == 8 { 4 } else { 3 };
+        let context =
+            json!({"threads": TILED_THREADS, "step": STEP, "sum_bits": part.tiling.sum_bits, "depth": depth});
         self.render("tiled.cu.j2", include_str!("tiled.cu.j2"), context)
     }
 
@@ -77,30 +79,28 @@ impl Generator<'_> {
     }
 }
 
-fn diagonal_threads() -> usize { tune("DT", 256) }
-fn tiled_threads() -> usize { tune("TT", 1024) }
-
 /// With few diagonals, one row would keep too few bytes in flight to fill the memory bus.
 fn rows_per_thread(part: &Diagonals) -> usize {
-    tune("DR", (32 / part.diagonals.len().max(1)).clamp(1, 4))
+    (32 / part.diagonals.len().max(1)).clamp(1, 4)
 }
 
 /// The threads and the slices of a block.
 fn sliced_shape(slicing: Slicing) -> (usize, usize) {
-    if slicing.windowed { (tune("WT", 512), window_slices()) } else { (tune("ST", 128), tune("ST", 128) / LANES) }
+    if slicing.windowed { (512, WINDOW_SLICES) } else { (4 * LANES, 4) }
 }
 
 pub(super) fn diagonal_grid(part: &Diagonals, rows: usize) -> Grid {
-    Grid::new(rows.div_ceil(diagonal_threads() * rows_per_thread(part)) as u32, diagonal_threads() as u32)
+    Grid::new(rows.div_ceil(DIAGONAL_THREADS * rows_per_thread(part)) as u32, DIAGONAL_THREADS as u32)
 }
 
 pub(super) fn sliced_grid(part: &Slices, dtype: DType) -> Grid {
     let (threads, slices_per_block) = sliced_shape(part.slicing);
     let window = part.windows.iter().map(|window| window.len as usize).max().unwrap_or(0);
-    Grid::new(part.slices.len().div_ceil(slices_per_block) as u32, threads as u32).shared(window * dtype.size())
+    Grid::new(part.slices.len().div_ceil(slices_per_block) as u32, threads as u32)
+        .shared(window * dtype.size())
 }
 
 pub(super) fn tiled_grid(part: &Tiles, dtype: DType) -> Grid {
     let sums = part.panels.iter().map(|panel| panel.sums as usize).max().unwrap_or(0);
-    Grid::new(part.panels.len() as u32, tiled_threads() as u32).shared(sums * dtype.size())
+    Grid::new(part.panels.len() as u32, TILED_THREADS as u32).shared(sums * dtype.size())
 }

@@ -3,15 +3,17 @@
 use kernsmith_runtime::Device;
 
 use super::sliced::{self, Slicing};
-use super::tiled::Tiling;
+use super::tiled::{STEP, Tiling};
 use super::{Design, Layout, PlanOptions, Values, diagonal, sample};
 use crate::{Error, Matrix, Result};
 
 const LARGEST_BLOCK: usize = 8;
 /// What splitting an entry off costs beyond its value and column, in bytes.
 const SPLIT_COST: f64 = 8.0;
-/// The general kernel's search and scan make it slower than its bytes alone would.
+/// How much slower the general kernel is than its bytes alone would make it.
 const GENERAL_HANDICAP: f64 = 1.15;
+/// With scattered columns on a GPU, the general and tiled kernels take as long as this many bytes per entry would.
+const SCATTERED_COST: f64 = 16.0;
 /// Above this share of entries that start a new cache line of x, reading x outweighs reading the matrix.
 const SCATTERED: f64 = 0.35;
 
@@ -95,13 +97,24 @@ impl Survey<'_> {
             self.sliced(1..=1),
         ];
         candidates.retain(|candidate| candidate.held >= 0.5 && self.fills_the_device(&candidate.design));
-        let time = |it: &Candidate| it.cost * if it.design == Design::General { GENERAL_HANDICAP } else { 1.0 };
+        let (scatter, reach) = self.scatter();
+        let least = if self.target.cuda && scatter > SCATTERED { SCATTERED_COST } else { 0.0 };
+        let time = |it: &Candidate| match it.design {
+            Design::General => (it.cost * GENERAL_HANDICAP).max(least),
+            _ => it.cost,
+        };
         candidates.sort_by(|a, b| time(a).total_cmp(&time(b)));
-        let costs: Vec<_> = candidates.iter().map(|it| format!("{} {:.1}", it.design.layout(), it.cost)).collect();
+        let costs: Vec<_> =
+            candidates.iter().map(|it| format!("{} {:.1}", it.design.layout(), it.cost)).collect();
 
-        let (design, scatter) = (self.with_window(candidates.swap_remove(0).design), self.scatter());
-        let gathers = matches!(design, Design::General | Design::Sliced(Slicing { block: 1, windowed: false, .. }));
-        if gathers && scatter > SCATTERED && self.tiles_pay() {
+        let design = self.with_window(candidates.swap_remove(0).design);
+        let far = reach * self.matrix.dtype().size() > self.near_cache();
+        let slow_to_gather = match design {
+            Design::General => far || self.target.cuda,
+            Design::Sliced(Slicing { block: 1, windowed: false, .. }) => far,
+            _ => false,
+        };
+        if slow_to_gather && scatter > SCATTERED && self.tiles_pay() {
             let reason = format!(
                 "the columns are scattered: {:.0}% of the entries would each fetch their own cache line of x",
                 100.0 * scatter
@@ -118,7 +131,11 @@ impl Survey<'_> {
     fn candidate(&self, design: Design, bytes: f64, held: f64) -> Candidate {
         let entries = self.matrix.nnz().max(1) as f64;
         let held = (held / entries).min(1.0);
-        Candidate { design, cost: bytes / entries + (1.0 - held) * (self.value_size as f64 + 4.0 + SPLIT_COST), held }
+        Candidate {
+            design,
+            cost: bytes / entries + (1.0 - held) * (self.value_size as f64 + 4.0 + SPLIT_COST),
+            held,
+        }
     }
 
     fn diagonal(&self) -> Candidate {
@@ -129,12 +146,15 @@ impl Survey<'_> {
 
     /// The cheapest slicing with blocks of one of these sides, among those that hold half of the entries if any does.
     fn sliced(&self, blocks: std::ops::RangeInclusive<usize>) -> Candidate {
-        let slicings = blocks.flat_map(|block| [true, false].map(|narrow| Slicing { block, narrow, windowed: false }));
+        let slicings =
+            blocks.flat_map(|block| [true, false].map(|narrow| Slicing { block, narrow, windowed: false }));
         let candidates = slicings.map(|slicing| {
             let (bytes, held) = sliced::survey(self.matrix, slicing, self.value_size);
             self.candidate(Design::Sliced(slicing), bytes, held)
         });
-        let order = |a: &Candidate, b: &Candidate| (a.held < 0.5).cmp(&(b.held < 0.5)).then(a.cost.total_cmp(&b.cost));
+        let order = |a: &Candidate, b: &Candidate| {
+            (a.held < 0.5).cmp(&(b.held < 0.5)).then(a.cost.total_cmp(&b.cost))
+        };
         candidates.min_by(order).expect("the range of sides is not empty")
     }
 
@@ -148,41 +168,51 @@ impl Survey<'_> {
     /// Gathering from shared memory is faster than from the cache, where two blocks' windows fit it.
     fn with_window(&self, design: Design) -> Design {
         let Design::Sliced(slicing @ Slicing { block: 1, narrow: true, .. }) = design else { return design };
-        let room = (self.target.shared_bytes * crate::tune("WR", 45) / 100) / self.matrix.dtype().size();
-        let windows = self.matrix.shape()[0] / (sliced::window_slices() * super::LANES);
-        let pays = self.target.cuda && windows >= self.target.multiprocessors && self.scatter() > SCATTERED / 2.0;
-        // A window is worth loading only if each of its elements is used about twice.
-        let windowed = pays && sliced::widest_window(self.matrix, slicing) <= room.min(self.matrix.nnz() / windows / 2);
+        let room = self.target.shared_bytes * 9 / 20 / self.matrix.dtype().size();
+        let windows = self.matrix.shape()[0] / (sliced::WINDOW_SLICES * super::LANES);
+        let pays =
+            self.target.cuda && windows >= self.target.multiprocessors && self.scatter().0 > SCATTERED / 2.0;
+        // A window is worth loading only if it has fewer elements than uses.
+        let windowed =
+            pays && sliced::widest_window(self.matrix, slicing) <= room.min(self.matrix.nnz() / windows);
         Design::Sliced(Slicing { windowed, ..slicing })
     }
 
-    /// The distinct cache lines of x for each entry, in runs of consecutive entries.
-    fn scatter(&self) -> f64 {
+    /// In runs of consecutive entries: the distinct cache lines of x for each entry, and the typical span of columns.
+    fn scatter(&self) -> (f64, usize) {
         const RUN: usize = 512;
-        let runs = sample(self.matrix.nnz() / RUN, 64);
-        let distinct = |run: usize| {
-            let mut lines: Vec<_> = self.matrix.columns()[run * RUN..][..RUN].iter().map(|it| it / 16).collect();
+        const LINE: u32 = 16;
+        let (mut distinct, mut spans) = (0, Vec::new());
+        for run in sample(self.matrix.nnz() / RUN, 64) {
+            let mut lines: Vec<_> =
+                self.matrix.columns()[run * RUN..][..RUN].iter().map(|it| it / LINE).collect();
             lines.sort_unstable();
+            spans.push(((lines[RUN - 1] - lines[0]) * LINE) as usize);
             lines.dedup();
-            lines.len()
-        };
-        runs.clone().map(distinct).sum::<usize>() as f64 / (runs.len() * RUN).max(1) as f64
+            distinct += lines.len();
+        }
+        spans.sort_unstable();
+        (
+            distinct as f64 / (spans.len() * RUN).max(1) as f64,
+            spans.get(spans.len() / 2).copied().unwrap_or(0),
+        )
     }
 
     /// Every worker needs a long panel, and x must be too large for its nearest cache.
     fn tiles_pay(&self) -> bool {
-        let (Tiling { sum_bits, step, workers }, [rows, columns]) = (self.tiling(), self.matrix.shape());
+        let (Tiling { sum_bits, workers }, [rows, columns]) = (self.tiling(), self.matrix.shape());
         let panel = (self.matrix.nnz() / workers).min((self.matrix.nnz() / rows).max(1) << sum_bits);
-        // A step's offsets reach only so far, and a sparser panel would be mostly padding.
-        let fewest_steps = (columns >> (u32::BITS - sum_bits)).max(32);
-        let x_bytes = columns * self.matrix.dtype().size();
-        3 * panel >= 2 * fewest_steps * step && x_bytes >= if self.target.cuda { 1 << 19 } else { 1 << 22 }
+        panel >= 20 * STEP && columns * self.matrix.dtype().size() > self.near_cache()
+    }
+
+    /// The bytes of x that one worker can gather from quickly.
+    fn near_cache(&self) -> usize {
+        if self.target.cuda { 128 << 10 } else { 2 << 20 }
     }
 
     fn tiling(&self) -> Tiling {
         // The other half of a multiprocessor's fast memory is its cache, which the loads in flight need.
-        let room = (self.target.shared_bytes - 1024).min(crate::tune("TS", 128) << 10);
-        let sum_bits = (room / self.matrix.dtype().size()).ilog2();
-        Tiling { sum_bits, step: crate::tune("STEP", 2048), workers: self.target.multiprocessors * crate::tune("TW", 1) }
+        let room = (self.target.shared_bytes - 1024).min(128 << 10);
+        Tiling { sum_bits: (room / self.matrix.dtype().size()).ilog2(), workers: self.target.multiprocessors }
     }
 }

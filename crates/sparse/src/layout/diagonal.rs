@@ -72,7 +72,11 @@ pub(super) fn survey(matrix: &Matrix, value_size: usize) -> (Vec<Diagonal>, f64)
 }
 
 /// One of `entries` that has their commonest finite value, and how many have it.
-fn commonest(matrix: &Matrix, values: &Values, entries: impl Iterator<Item = usize>) -> Option<(usize, usize)> {
+fn commonest(
+    matrix: &Matrix,
+    values: &Values,
+    entries: impl Iterator<Item = usize>,
+) -> Option<(usize, usize)> {
     let mut tally = FxHashMap::default();
     for entry in entries.filter(|&entry| matrix.value(entry).is_finite()) {
         tally.entry(values.bits(entry)).or_insert((entry, 0)).1 += 1;
@@ -91,11 +95,13 @@ enum Home {
 pub(super) fn encode(matrix: &Matrix, values: &Values, diagonals: &[Diagonal]) -> (Part, Vec<Stray>) {
     let (rows, all_columns) = (matrix.shape()[0], matrix.columns());
     let (constants, homes) = find_constants(matrix, values, diagonals);
-    let (slices, planes, stored) = (rows.div_ceil(LANES), diagonals.len().div_ceil(8), count_stored(diagonals));
+    let (slices, planes, stored) =
+        (rows.div_ceil(LANES), diagonals.len().div_ceil(8), count_stored(diagonals));
     let mut masks = Bytes::zeros(slices * planes * LANES);
     let mut items = Bytes::zeros(slices * stored * LANES * values.size);
 
-    let lanes = || (0..slices).step_by(SLICES_PER_TASK).map(|first| SLICES_PER_TASK.min(slices - first) * LANES);
+    let lanes =
+        || (0..slices).step_by(SLICES_PER_TASK).map(|first| SLICES_PER_TASK.min(slices - first) * LANES);
     let task_masks = split(masks.cast_mut::<u8>(), lanes().map(|lanes| lanes * planes));
     let task_items = split(items.cast_mut::<u8>(), lanes().map(|lanes| lanes * stored * values.size));
     let fill = |(task, (masks, items)): (usize, (&mut [u8], &mut [u8]))| {
@@ -107,7 +113,8 @@ pub(super) fn encode(matrix: &Matrix, values: &Values, diagonals: &[Diagonal]) -
                 while diagonals.get(index).is_some_and(|diagonal| diagonal.offset < offset) {
                     index += 1;
                 }
-                match diagonals.get(index).filter(|diagonal| diagonal.offset == offset).map(|_| homes[index]) {
+                match diagonals.get(index).filter(|diagonal| diagonal.offset == offset).map(|_| homes[index])
+                {
                     Some(Home::Stored(at)) => values.copy(entry, items, (slice * stored + at) * LANES + lane),
                     Some(Home::Constant(bits)) if bits == Some(values.bits(entry)) => {}
                     _ => {
@@ -122,7 +129,10 @@ pub(super) fn encode(matrix: &Matrix, values: &Values, diagonals: &[Diagonal]) -
         strays
     };
     let strays: Vec<_> = task_masks.into_par_iter().zip(task_items).enumerate().map(fill).collect();
-    (Part::Diagonal(Diagonals { diagonals: diagonals.to_vec(), constants, masks, values: items }), strays.concat())
+    (
+        Part::Diagonal(Diagonals { diagonals: diagonals.to_vec(), constants, masks, values: items }),
+        strays.concat(),
+    )
 }
 
 fn find_constants(matrix: &Matrix, values: &Values, diagonals: &[Diagonal]) -> (Bytes, Vec<Home>) {

@@ -73,7 +73,8 @@ impl General {
             spans.iter_mut().for_each(|span| span.row = ids[span.row as usize]);
         }
         let mut row_ends = vec![0; offsets.len() - 1];
-        let of_tiles = split(&mut row_ends, corners.windows(2).map(|tile| (tile[1].row - tile[0].row) as usize));
+        let of_tiles =
+            split(&mut row_ends, corners.windows(2).map(|tile| (tile[1].row - tile[0].row) as usize));
         of_tiles.into_par_iter().zip(&corners).for_each(|(ends, corner)| {
             for (end, offset) in ends.iter_mut().zip(&offsets[corner.row as usize + 1..]) {
                 *end = (offset - corner.entry as usize) as u16;
@@ -92,7 +93,11 @@ impl General {
 
     pub fn bytes(&self) -> usize {
         let ids = self.row_ids.as_deref().map_or(0, size_of_val);
-        size_of_val(&*self.corners) + size_of_val(&*self.row_ends) + ids + self.columns.len() + self.values.len()
+        size_of_val(&*self.corners)
+            + size_of_val(&*self.row_ends)
+            + ids
+            + self.columns.len()
+            + self.values.len()
     }
 }
 

@@ -8,7 +8,7 @@ use crate::Matrix;
 use crate::memory::{Bytes, split};
 
 /// The slices whose thread block shares one window of x.
-pub(crate) fn window_slices() -> usize { crate::tune("WS", 64) }
+pub(crate) const WINDOW_SLICES: usize = 64;
 /// One thread walks a row, so a longer one would keep the rest of the GPU waiting.
 const LONGEST_ROW: usize = 1024;
 /// The largest 16-bit offset. The next marks padding.
@@ -80,22 +80,27 @@ struct Cut {
 
 impl Cut {
     fn of(matrix: &Matrix, slice: usize, Slicing { block, narrow, .. }: Slicing) -> Self {
-        let mut rows: [&[u32]; LANES] = std::array::from_fn(|lane| block_row(matrix, slice * LANES + lane, block));
+        let mut rows: [&[u32]; LANES] =
+            std::array::from_fn(|lane| block_row(matrix, slice * LANES + lane, block));
         // A few rows much longer than their neighbours would fill the slice with padding.
         let mut lengths = rows.map(<[u32]>::len);
         let present = (matrix.shape()[0] / block).saturating_sub(slice * LANES).min(LANES);
         let typical = *lengths.select_nth_unstable_by(present / 4, |a, b| b.cmp(a)).1;
-        rows.iter_mut().filter(|row| row.len() > (2 * typical + 8).min(LONGEST_ROW)).for_each(|row| *row = &[]);
+        rows.iter_mut()
+            .filter(|row| row.len() > (2 * typical + 8).min(LONGEST_ROW))
+            .for_each(|row| *row = &[]);
 
         let extent = |row: &[u32]| Some((row.first()? / block as u32, row.last()? / block as u32));
         let cover = |rows: &[&[u32]]| {
             rows.iter().filter_map(|row| extent(row)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
         };
         if narrow && cover(&rows).is_some_and(|(low, high)| high - low > NARROW_REACH) {
-            let mut centres: Vec<_> = rows.iter().filter_map(|row| extent(row)).map(|it| it.0.midpoint(it.1)).collect();
+            let mut centres: Vec<_> =
+                rows.iter().filter_map(|row| extent(row)).map(|it| it.0.midpoint(it.1)).collect();
             centres.sort_unstable();
             let base = centres[centres.len() / 2].saturating_sub(NARROW_REACH / 2);
-            let strays = |row: &[u32]| extent(row).is_some_and(|it| it.0 < base || it.1 > base + NARROW_REACH);
+            let strays =
+                |row: &[u32]| extent(row).is_some_and(|it| it.0 < base || it.1 > base + NARROW_REACH);
             rows.iter_mut().filter(|row| strays(row)).for_each(|row| *row = &[]);
         }
         let (base, end) = cover(&rows).map_or((0, 0), |(low, high)| (low, high + 1));
@@ -115,9 +120,12 @@ fn block_row(matrix: &Matrix, index: usize, block: usize) -> &[u32] {
     let row = |within: usize| &matrix.columns()[matrix.row(index * block + within)];
     // Columns rise strictly, so the two ends of a run settle it.
     let whole = |run: &[u32]| {
-        run.len() == block && (run[0] as usize).is_multiple_of(block) && (run[block - 1] - run[0]) as usize == block - 1
+        run.len() == block
+            && (run[0] as usize).is_multiple_of(block)
+            && (run[block - 1] - run[0]) as usize == block - 1
     };
-    let dense = block == 1 || row(0).chunks(block).all(whole) && (1..block).all(|within| row(within) == row(0));
+    let dense =
+        block == 1 || row(0).chunks(block).all(whole) && (1..block).all(|within| row(within) == row(0));
     if dense { row(0) } else { &[] }
 }
 
@@ -150,7 +158,7 @@ fn windows(cuts: &[Cut], slicing: Slicing) -> Vec<Window> {
         let end = used().map(|cut| cut.end).max().unwrap_or(0);
         Window { start: start * slicing.block as u32, len: (end - start) * slicing.block as u32 }
     };
-    cuts.chunks(window_slices()).map(window).collect()
+    cuts.chunks(WINDOW_SLICES).map(window).collect()
 }
 
 pub(super) fn encode(matrix: &Matrix, values: &Values, slicing: Slicing) -> (Part, Vec<Stray>) {
@@ -160,7 +168,8 @@ pub(super) fn encode(matrix: &Matrix, values: &Values, slicing: Slicing) -> (Par
         Slice { first_step: (steps - cut.steps()) as u64, steps: cut.steps() as u32, base: cut.base }
     };
     let slices = cuts.iter().map(place).collect();
-    let step_sizes = [slicing.index_size(), slicing.block * slicing.block * values.size].map(|size| size * LANES);
+    let step_sizes =
+        [slicing.index_size(), slicing.block * slicing.block * values.size].map(|size| size * LANES);
     let [mut offsets, mut items] = step_sizes.map(|size| Bytes::zeros(steps * size));
 
     let task_steps = || cuts.chunks(SLICES_PER_TASK).map(|cuts| cuts.iter().map(Cut::steps).sum::<usize>());
@@ -168,7 +177,8 @@ pub(super) fn encode(matrix: &Matrix, values: &Values, slicing: Slicing) -> (Par
     let task_items = split(items.cast_mut::<u8>(), task_steps().map(|steps| steps * step_sizes[1]));
     let fill = |(task, (offsets, items)): (usize, (&mut [u8], &mut [u8]))| {
         offsets.fill(u8::MAX);
-        let mut writer = Writer { matrix, values, slicing, offsets, items, first_step: 0, strays: Vec::new() };
+        let mut writer =
+            Writer { matrix, values, slicing, offsets, items, first_step: 0, strays: Vec::new() };
         for (slice, cut) in cuts.iter().enumerate().skip(task * SLICES_PER_TASK).take(SLICES_PER_TASK) {
             writer.write(slice, cut);
         }

@@ -24,7 +24,9 @@ impl Piece {
         let (mut piece, mut cursor) = (Self::default(), Cursor(text));
         while !cursor.0.is_empty() {
             if !cursor.at_line_end() {
-                piece.read_entry(header, &mut cursor).map_err(|reason| Error::at_line(piece.lines() + 1, reason))?;
+                piece
+                    .read_entry(header, &mut cursor)
+                    .map_err(|reason| Error::at_line(piece.lines() + 1, reason))?;
                 piece.len += 1;
             } else if let Some((_, lines)) = piece.gaps.last_mut().filter(|gap| gap.0 == piece.len) {
                 *lines += 1;
@@ -34,7 +36,12 @@ impl Piece {
             cursor.finish_line();
         }
         // Exact copies leave the grown vectors for the next chunk to reuse.
-        Ok(Self { rows: piece.rows.clone(), columns: piece.columns.clone(), numbers: piece.numbers.clone(), ..piece })
+        Ok(Self {
+            rows: piece.rows.clone(),
+            columns: piece.columns.clone(),
+            numbers: piece.numbers.clone(),
+            ..piece
+        })
     }
 
     #[inline]
@@ -101,7 +108,9 @@ fn index(cursor: &mut Cursor, axis: &str, extent: usize) -> Result<u32, String> 
 fn describe_index(index: Option<usize>, cursor: &Cursor, axis: &str, extent: usize) -> String {
     match index {
         None => cursor.expected(&format!("a {axis} from 1 to {extent}")),
-        Some(0) => format!("the {axis} is 0, but Matrix Market counts from 1\n  = help: add 1 to every index"),
+        Some(0) => {
+            format!("the {axis} is 0, but Matrix Market counts from 1\n  = help: add 1 to every index")
+        }
         Some(index) => format!("{axis} {index} is out of range: the matrix has {extent} {axis}s"),
     }
 }

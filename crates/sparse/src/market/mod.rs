@@ -25,7 +25,10 @@ impl Matrix {
     /// in the current rayon pool.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        File::open(path).map_err(Error::reading).and_then(Self::read_from).map_err(|error| error.in_file(path))
+        File::open(path)
+            .map_err(Error::reading)
+            .and_then(Self::read_from)
+            .map_err(|error| error.in_file(path))
     }
 
     /// Like [`read`](Self::read), from any stream. To show progress or to cancel, wrap the stream.
@@ -108,7 +111,8 @@ fn check_one_triangle(pieces: &[Piece]) -> Result<()> {
         return Ok(());
     };
     let locate = |wanted| {
-        let (_, piece, entry) = entries().find(|(position, ..)| *position == wanted).expect("it was just seen");
+        let (_, piece, entry) =
+            entries().find(|(position, ..)| *position == wanted).expect("it was just seen");
         (piece.line_of(entry), wanted.0 + 1, wanted.1 + 1)
     };
     let (one, other) = (locate((row, column)), locate((column, row)));

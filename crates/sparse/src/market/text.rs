@@ -141,7 +141,8 @@ impl<'a> Cursor<'a> {
     #[cold]
     fn fortran_real(&mut self) -> Option<f64> {
         let word = self.word();
-        let plain: Vec<_> = word.iter().map(|&it| if matches!(it, b'd' | b'D') { b'e' } else { it }).collect();
+        let plain: Vec<_> =
+            word.iter().map(|&it| if matches!(it, b'd' | b'D') { b'e' } else { it }).collect();
         let number = fast_float2::parse(plain).ok()?;
         self.0 = &self.0[word.len()..];
         Some(number)

@@ -43,7 +43,11 @@ impl Matrix {
     fn write_text(&self, stream: &mut dyn Write) -> io::Result<()> {
         let ([rows, columns], complex) = (self.shape(), is_complex(self.dtype()));
         let mut out = BufWriter::with_capacity(1 << 16, stream);
-        writeln!(out, "%%MatrixMarket matrix coordinate {} general", if complex { "complex" } else { "real" })?;
+        writeln!(
+            out,
+            "%%MatrixMarket matrix coordinate {} general",
+            if complex { "complex" } else { "real" }
+        )?;
         writeln!(out, "{rows} {columns} {}", self.nnz())?;
         for row in 0..rows {
             for entry in self.row(row) {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::Matrix;
 use crate::memory::{Bytes, split};
 use crate::scalar::with_scalar;
-use crate::{Result, Scalar};
+use crate::{Error, Result, Scalar};
 
 /// Entries whose indices are known to be in range.
 pub(crate) struct Triplets<'a> {
@@ -54,14 +54,14 @@ pub(crate) fn from_triplets(
     parts: &[Triplets],
     symmetry: Symmetry,
 ) -> Result<Matrix> {
-    let exhausted = |()| kernsmith_runtime::Error::OutOfMemory { device: "cpu".into(), bytes: shape[0] * 8 };
-    let mut offsets: Vec<usize> = bytemuck::try_zeroed_vec(shape[0] + 1).map_err(exhausted)?;
+    let mut offsets = zero_offsets(shape)?;
     parts.iter().for_each(|part| symmetry.each_entry(part, |row, _, _, _| offsets[row] += 1));
     let mut total = 0;
     for offset in &mut offsets {
         total += std::mem::replace(offset, total);
     }
-    let (mut columns, mut values) = (Bytes::zeros(total * size_of::<u32>()), Bytes::zeros(total * dtype.size()));
+    let (mut columns, mut values) =
+        (Bytes::zeros(total * size_of::<u32>()), Bytes::zeros(total * dtype.size()));
     // Each thread scans every triplet and places those of its own rows, which keeps their order.
     let bands = bands(&offsets, rayon::current_num_threads(), &mut columns, &mut values, dtype);
     let cursors = split(&mut offsets, bands.iter().map(|band| band.rows.len()));
@@ -72,6 +72,22 @@ pub(crate) fn from_triplets(
     offsets.rotate_right(1);
     offsets[0] = 0;
     Ok(from_rows(shape, dtype, offsets, columns, values))
+}
+
+/// A few entries can come with any shape. One that is too large is refused before the system ends the process for it.
+fn zero_offsets([rows, columns]: [usize; 2]) -> Result<Vec<usize>> {
+    // SAFETY: these calls only read settings.
+    let memory =
+        unsafe { libc::sysconf(libc::_SC_PHYS_PAGES).saturating_mul(libc::sysconf(libc::_SC_PAGESIZE)) };
+    let needed = (rows + 1) * size_of::<usize>() + (rows + columns) * size_of::<f64>();
+    let offsets = (needed <= memory as usize).then(|| bytemuck::try_zeroed_vec(rows + 1).ok()).flatten();
+    offsets.ok_or_else(|| Error::Invalid {
+        operation: "build the matrix",
+        reason: format!(
+            "there is no memory for the offsets and two vectors of {rows} x {columns}: {} GiB",
+            needed >> 30
+        ),
+    })
 }
 
 /// The matrix of rows whose columns are in range, but may be unsorted or repeated.

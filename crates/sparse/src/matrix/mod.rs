@@ -179,7 +179,10 @@ fn invalid(reason: String) -> Error {
 
 pub(crate) fn check_shape([rows, columns]: [usize; 2]) -> Result<(), String> {
     if rows.max(columns) > Matrix::MAX_EXTENT {
-        return Err(format!("{rows} x {columns} is past the limit of {} rows or columns", Matrix::MAX_EXTENT));
+        return Err(format!(
+            "{rows} x {columns} is past the limit of {} rows or columns",
+            Matrix::MAX_EXTENT
+        ));
     }
     Ok(())
 }
@@ -192,7 +195,10 @@ fn check_offsets(offsets: &[usize], rows: usize, entries: usize) -> Result<(), S
         return Err(format!("the offsets of row {row} are not a range within the {entries} entries"));
     }
     if (offsets[0], offsets[rows]) != (0, entries) {
-        return Err(format!("the offsets run from {} to {}, not from 0 to {entries}", offsets[0], offsets[rows]));
+        return Err(format!(
+            "the offsets run from {} to {}, not from 0 to {entries}",
+            offsets[0], offsets[rows]
+        ));
     }
     Ok(())
 }

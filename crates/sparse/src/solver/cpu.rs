@@ -42,7 +42,8 @@ impl Steps<'_> {
     }
 
     fn begin_with<T: Scalar>(&self, vectors: &mut Vectors, b: &DynView, scale: f64) -> Result<[f64; 3]> {
-        let (b, image, weights) = (slice::<T>(b)?, slice::<T>(&vectors.image)?, Weights::of(&vectors.weights)?);
+        let (b, image, weights) =
+            (slice::<T>(b)?, slice::<T>(&vectors.image)?, Weights::of(&vectors.weights)?);
         let written = [slice_mut::<T>(&mut vectors.residual)?, slice_mut(&mut vectors.direction)?];
         Ok(self.sweep(b.len(), written, &|at, [r, p]| {
             p.iter_mut().zip(&b[at..]).for_each(|(p, b)| *p = b.scaled(scale));
@@ -54,7 +55,12 @@ impl Steps<'_> {
         }))
     }
 
-    fn iterate_once<T: Scalar>(&self, vectors: &mut Vectors, x: &mut DynViewMut, state: &mut State) -> Result<()> {
+    fn iterate_once<T: Scalar>(
+        &self,
+        vectors: &mut Vectors,
+        x: &mut DynViewMut,
+        state: &mut State,
+    ) -> Result<()> {
         let (r, p) = (slice_mut::<T>(&mut vectors.residual)?, slice_mut::<T>(&mut vectors.direction)?);
         let (q, best) = (slice_mut::<T>(&mut vectors.image)?, slice_mut::<T>(&mut vectors.best)?);
         let (x, weights, rows) = (slice_mut::<T>(x)?, Weights::of(&vectors.weights)?, r.len());
@@ -105,7 +111,8 @@ impl Steps<'_> {
     ) -> [f64; 3] {
         let mut chunks = written.map(|vector| vector.chunks_mut(CHUNK));
         // Each lock is taken once. They let `in_order` be compiled once, not for each type and count of vectors.
-        let next = |_| Mutex::new(chunks.each_mut().map(|it| it.next().expect("the vectors are equally long")));
+        let next =
+            |_| Mutex::new(chunks.each_mut().map(|it| it.next().expect("the vectors are equally long")));
         let tasks: Vec<_> = (0..rows.div_ceil(CHUNK)).map(next).collect();
         let threaded = 3 * rows * size_of::<T>() >= WORTH_THREADS && self.device.info().multiprocessors > 1;
         in_order(threaded.then_some(self.device), tasks.len(), &|task| {

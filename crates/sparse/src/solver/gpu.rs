@@ -13,7 +13,7 @@ const ITEMS: usize = 4;
 const SUMMING_THREADS: u32 = 1024;
 /// The most sums that one kernel leaves.
 const SUMS: usize = 3;
-/// The iterations between two looks at the state. Those after the last useful one cost only their products.
+/// The most iterations between two looks at the state. Those after the last useful one cost only their products.
 const BATCH: u64 = 8;
 
 fn source(dtype: DType) -> Result<Source> {
@@ -77,11 +77,28 @@ impl<'a> Steps<'a> {
     fn totals<const N: usize>(&mut self) -> Result<[f64; N]> {
         let Resources { total, shares, totals, .. } = self.resources;
         // SAFETY: there is room for `SUMS` totals, and for as many shares from each block.
-        unsafe { total.launch(Grid::new(N as u32, SUMMING_THREADS), (doubles(shares), self.grid.blocks.x, doubles(totals))) }?;
+        unsafe {
+            total.launch(
+                summing(N, self.grid.blocks.x),
+                (doubles(shares), self.grid.blocks.x, doubles(totals)),
+            )
+        }?;
         let mut sums = [0.0; N];
         totals.read(0, &mut sums)?;
         Ok(sums)
     }
+}
+
+/// A block for each of `sums` sums of `shares` numbers.
+fn summing(sums: usize, shares: u32) -> Grid {
+    Grid::new(sums as u32, (shares / 4).next_power_of_two().clamp(32, SUMMING_THREADS))
+}
+
+/// The iterations to queue next: fewer than a batch if the last one's rate would reach the goal sooner.
+fn batch(state: &State) -> u64 {
+    let needed = (state.goal / state.residual).ln() / state.keep.ln();
+    let wanted = if needed > 0.0 { BATCH.min(needed.ceil() as u64) } else { BATCH };
+    wanted.min(state.limit - state.iterations)
 }
 
 fn doubles(buffer: &mut Buffer) -> Arg<'_> {
@@ -112,18 +129,25 @@ impl state::Steps for Steps<'_> {
     fn iterate(&mut self, vectors: &mut Vectors, x: &mut DynViewMut, on_host: &mut State) -> Result<()> {
         let Resources { choose_step, update_residual, assess, advance, shares, state, .. } = self.resources;
         let Vectors { residual, direction, image, best, weights } = vectors;
-        let (rows, grid, one_block) = (self.rows, self.grid, Grid::new(1, SUMMING_THREADS));
+        let (rows, grid, dots) = (self.rows, self.grid, self.product.dots() as u32);
         state.write(0, bytemuck::bytes_of(on_host))?;
-        for _ in 0..BATCH.min(on_host.limit - on_host.iterations) {
+        for _ in 0..batch(on_host) {
             // SAFETY: the matrix is square, the vectors are separate and have `rows` elements, and `new` made room
             // for the shares of every kernel.
             unsafe {
-                self.product.launch(Complex::ONE, &direction.view(), Complex::ZERO, &mut image.view_mut(), Some(shares))?;
-                choose_step.launch(one_block, (doubles(shares), self.product.dots() as u32, &mut *state))?;
+                self.product.launch(
+                    Complex::ONE,
+                    &direction.view(),
+                    Complex::ZERO,
+                    &mut image.view_mut(),
+                    Some(shares),
+                )?;
+                choose_step.launch(summing(1, dots), (doubles(shares), dots, &mut *state))?;
                 let args = (&*image, optional(weights), &mut *residual, rows, &*state, doubles(shares));
                 update_residual.launch(grid, args)?;
-                assess.launch(one_block, (doubles(shares), grid.blocks.x, &mut *state))?;
-                let args = (&*residual, optional(weights), &mut *direction, &mut *x, &mut *best, rows, &*state);
+                assess.launch(summing(1, grid.blocks.x), (doubles(shares), grid.blocks.x, &mut *state))?;
+                let args =
+                    (&*residual, optional(weights), &mut *direction, &mut *x, &mut *best, rows, &*state);
                 advance.launch(grid, args)?;
             }
         }

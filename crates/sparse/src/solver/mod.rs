@@ -111,9 +111,14 @@ impl fmt::Debug for Solver {
 fn check(plan: &Plan, b: &DynView, x: &DynView, options: &SolveOptions) -> Result<()> {
     let (operation, [rows, columns]) = ("solve", plan.matrix().shape());
     if rows != columns {
-        return Err(Error::Invalid { operation, reason: format!("the matrix is {rows} x {columns}, not square") });
+        return Err(Error::Invalid {
+            operation,
+            reason: format!("the matrix is {rows} x {columns}, not square"),
+        });
     }
-    if let Some(wrong) = [options.relative, options.absolute].iter().find(|it| !(0.0..f64::INFINITY).contains(it)) {
+    if let Some(wrong) =
+        [options.relative, options.absolute].iter().find(|it| !(0.0..f64::INFINITY).contains(it))
+    {
         let reason = format!("a tolerance must be finite and not negative, but one is {wrong}");
         return Err(Error::Invalid { operation, reason });
     }
@@ -123,8 +128,13 @@ fn check(plan: &Plan, b: &DynView, x: &DynView, options: &SolveOptions) -> Resul
 impl Workspace {
     fn new(plan: &Plan) -> Result<Self> {
         let vector = || DynArray::zeros(plan.device(), plan.matrix().dtype(), plan.matrix().shape()[0]);
-        let vectors =
-            Vectors { residual: vector()?, direction: vector()?, image: vector()?, best: vector()?, weights: None };
+        let vectors = Vectors {
+            residual: vector()?,
+            direction: vector()?,
+            image: vector()?,
+            best: vector()?,
+            weights: None,
+        };
         let gpu = plan.device().takes_cuda_path().then(|| gpu::Resources::new(plan)).transpose()?;
         Ok(Self { vectors, gpu, weighted: Weak::new() })
     }
@@ -154,7 +164,9 @@ impl Workspace {
         if diagonal.iter().any(|&value| value != diagonal[0]) {
             let inverses = diagonal.into_iter().map(f64::recip);
             self.vectors.weights = Some(match matrix.dtype().align() == size_of::<f32>() {
-                true => Array::from_slice(device, &inverses.map(|it| it as f32).collect::<Vec<_>>())?.into_dyn(),
+                true => {
+                    Array::from_slice(device, &inverses.map(|it| it as f32).collect::<Vec<_>>())?.into_dyn()
+                }
                 false => Array::from_slice(device, &inverses.collect::<Vec<_>>())?.into_dyn(),
             });
         }
@@ -202,7 +214,11 @@ impl Solve<'_> {
             if let Some(failure) = failure.or((fruitless == FRUITLESS_RESTARTS).then_some(Failure::Stalled)) {
                 let (best, residual) = best.expect("an iterate was just kept");
                 x.copy_from(&best)?;
-                return Err(Error::Unsolved(Box::new(Unsolved { failure, report: self.report(residual), best })));
+                return Err(Error::Unsolved(Box::new(Unsolved {
+                    failure,
+                    report: self.report(residual),
+                    best,
+                })));
             }
             // A restart aims lower, to leave room for the drift. Far below the rounding error there is nothing to gain.
             let aim = if restarting { goal / 4.0 } else { goal };

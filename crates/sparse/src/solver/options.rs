@@ -30,7 +30,13 @@ pub struct SolveOptions {
 
 impl Default for SolveOptions {
     fn default() -> Self {
-        Self { relative: 1e-8, absolute: 0.0, max_iterations: None, preconditioner: Preconditioner::Jacobi, cancel: None }
+        Self {
+            relative: 1e-8,
+            absolute: 0.0,
+            max_iterations: None,
+            preconditioner: Preconditioner::Jacobi,
+            cancel: None,
+        }
     }
 }
 
@@ -109,7 +115,9 @@ impl fmt::Display for Failure {
                  (counted from 1)",
                 row + 1
             ),
-            Self::NotFinite => write!(f, "breakdown: the matrix, b or x holds an infinity or a NaN, or overflowed"),
+            Self::NotFinite => {
+                write!(f, "breakdown: the matrix, b or x holds an infinity or a NaN, or overflowed")
+            }
         }
     }
 }
@@ -129,6 +137,10 @@ pub struct Unsolved {
 impl fmt::Display for Unsolved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Report { iterations, relative_residual, .. } = self.report;
-        write!(f, "{}; the best relative residual in {iterations} iteration(s) was {relative_residual:.2e}", self.failure)
+        write!(
+            f,
+            "{}; the best relative residual in {iterations} iteration(s) was {relative_residual:.2e}",
+            self.failure
+        )
     }
 }

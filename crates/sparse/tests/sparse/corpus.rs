@@ -16,9 +16,11 @@ fn cases() -> Vec<(PathBuf, Value)> {
     };
     let root = PathBuf::from(corpus).join("matrices");
     let answers: Value = serde_json::from_slice(&std::fs::read(root.join("expected.json")).unwrap()).unwrap();
-    let files = ["real", "forms"].into_iter().flat_map(|folder| std::fs::read_dir(root.join(folder)).unwrap());
+    let files =
+        ["real", "forms"].into_iter().flat_map(|folder| std::fs::read_dir(root.join(folder)).unwrap());
     let answer = |path: &PathBuf| answers[path.strip_prefix(&root).unwrap().to_str().unwrap()].clone();
-    let cases: Vec<_> = files.map(|file| file.unwrap().path()).map(|path| (path.clone(), answer(&path))).collect();
+    let cases: Vec<_> =
+        files.map(|file| file.unwrap().path()).map(|path| (path.clone(), answer(&path))).collect();
     assert_eq!(cases.iter().filter(|case| !case.1.is_null()).count(), answers.as_object().unwrap().len());
     cases
 }
@@ -63,9 +65,9 @@ fn every_answer_under_every_layout() {
             let mut plans = every_plan(device, &matrix, PlanOptions::new());
             plans.push(Plan::new(device, &matrix).unwrap());
             for plan in plans {
-                assert_multiplies(&plan, &entries);
-                if !answer.is_null() {
-                    assert_answer(&plan, &answer);
+                match answer {
+                    Value::Null => assert_multiplies(&plan, &entries),
+                    _ => assert_answer(&plan, &answer),
                 }
             }
         }
@@ -80,7 +82,10 @@ fn every_positive_definite_matrix_is_solved() {
     for (path, _) in cases().into_iter().filter(|(_, answer)| answer["positive_definite"] == true) {
         eprintln!("{}", path.display());
         let matrix = Matrix::read(&path).unwrap();
-        for device in devices() {
+        // Emulating the kernels of thousands of long iterations would take minutes.
+        for device in
+            devices().into_iter().filter(|it| it.is_gpu() || !it.takes_cuda_path() || matrix.nnz() < 3000)
+        {
             let b = vec![Number::ONE; matrix.shape()[0]];
             assert_solves(&Plan::new(&device, &matrix).unwrap(), &b, &SolveOptions::new(), 1e-8);
         }

@@ -36,7 +36,10 @@ fn saved_forms_read_like_the_clean_one() {
     forms.iter().for_each(|form| assert_eq!(read(form), expected, "{form:?}"));
     let utf16: Vec<_> = forms[9].encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(read(utf16), expected);
-    assert_eq!(read([GENERAL.as_bytes(), b"% caf\xe9\n", &clean.as_bytes()[GENERAL.len()..]].concat()), expected);
+    assert_eq!(
+        read([GENERAL.as_bytes(), b"% caf\xe9\n", &clean.as_bytes()[GENERAL.len()..]].concat()),
+        expected
+    );
     let infinite = [(0, 0, f64::INFINITY.into()), (1, 0, f64::NEG_INFINITY.into())];
     assert_eq!(read("%%MatrixMarket vector coordinate integer general\n2 2\n1 1E310\n2 -inf"), infinite);
 }
@@ -44,8 +47,11 @@ fn saved_forms_read_like_the_clean_one() {
 #[test]
 fn symmetries_are_mirrored_from_either_triangle() {
     let (z, w) = (Number::new(1.0, 2.0), Number::new(3.0, 4.0));
-    for (symmetry, z_image, w_image) in [("symmetric", z, w), ("skew-symmetric", -z, -w), ("hermitian", z.conj(), w.conj())] {
-        let found = read(format!("%%MatrixMarket matrix coordinate complex {symmetry}\n3 3 2\n2 1 1 2\n2 3 3 4"));
+    for (symmetry, z_image, w_image) in
+        [("symmetric", z, w), ("skew-symmetric", -z, -w), ("hermitian", z.conj(), w.conj())]
+    {
+        let found =
+            read(format!("%%MatrixMarket matrix coordinate complex {symmetry}\n3 3 2\n2 1 1 2\n2 3 3 4"));
         assert_eq!(found, [(0, 1, z_image), (1, 0, z), (1, 2, w), (2, 1, w_image)]);
     }
     let found = read("%%MatrixMarket matrix array complex hermitian\n2 2\n5 0\n1 2\n0 0\n");
@@ -56,8 +62,14 @@ fn symmetries_are_mirrored_from_either_triangle() {
 fn faults_name_their_line() {
     let cases = [
         ("2 2 3\n1 1 1\n2 2 1\n", "line 2: the header promises 3 entries, but the file has 2"),
-        ("2 2 1\n1 1 1\n\n2 2 1\n", "promises 1 entries, but the file has 2; the first extra one is on line 5"),
-        ("2000000000 2000000000 900000000000000\n1 1 1\n", "promises 900000000000000 entries, but the file has 1"),
+        (
+            "2 2 1\n1 1 1\n\n2 2 1\n",
+            "promises 1 entries, but the file has 2; the first extra one is on line 5",
+        ),
+        (
+            "2000000000 2000000000 900000000000000\n1 1 1\n",
+            "promises 900000000000000 entries, but the file has 1",
+        ),
         ("2 2 1\n%\n0 1 1\n", "line 4: the row is 0"),
         ("2 2 1\n1 3 1\n", "line 3: column 3 is out of range"),
         ("2 2 1\n18446744073709551617 1 1\n", "line 3: expected a row from 1 to 2"),
@@ -74,11 +86,17 @@ fn faults_name_their_line() {
         assert!(found.contains(expected), "{found}");
     }
     let with = |symmetry, body| fault(format!("{}{body}", GENERAL.replace("general", symmetry)));
-    assert!(with("symmetric", "3 3 3\n2 1 1\n%\n3 3 1\n1 2 1\n").contains("line 6: (1, 2) mirrors (2, 1) on line 3"));
+    assert!(
+        with("symmetric", "3 3 3\n2 1 1\n%\n3 3 1\n1 2 1\n")
+            .contains("line 6: (1, 2) mirrors (2, 1) on line 3")
+    );
     assert!(with("symmetric", "3 2 0").contains("must be square"));
     assert!(with("skew-symmetric", "2 2 1\n1 1 4").contains("line 3: a skew-symmetric"));
     assert!(with("lower", "").contains("found `lower`"));
-    assert!(fault("%%MatrixMarket matrix array real general\n2000000000 2000000000\n1\n").contains("the file has 1"));
+    assert!(
+        fault("%%MatrixMarket matrix array real general\n2000000000 2000000000\n1\n")
+            .contains("the file has 1")
+    );
     assert!(fault("1 1 1\n").contains("expected a banner") && fault("").contains("empty"));
 }
 
@@ -86,7 +104,9 @@ fn faults_name_their_line() {
 fn lines_are_counted_across_a_long_file() {
     for end in ["\n", "\r\n", "\r"] {
         let body = "1 1 1\n\n".repeat(200_000);
-        assert!(fault(format!("{GENERAL}1 1 9\n{body}x\n{body}y").replace('\n', end)).starts_with("line 400003:"));
+        assert!(
+            fault(format!("{GENERAL}1 1 9\n{body}x\n{body}y").replace('\n', end)).starts_with("line 400003:")
+        );
     }
 }
 

@@ -10,23 +10,28 @@ use crate::reference::*;
 #[test]
 fn triplets_are_sorted_and_summed_in_their_order() {
     let rng = &mut fastrand::Rng::with_seed(1);
-    let given: Vec<_> = (0..70_000).map(|_| (rng.usize(..300), rng.usize(..200), random(rng, DType::C128))).collect();
+    let given: Vec<_> =
+        (0..70_000).map(|_| (rng.usize(..300), rng.usize(..200), random(rng, DType::C128))).collect();
     let mut sums = BTreeMap::new();
-    given.iter().for_each(|&(row, column, value)| *sums.entry((row, column)).or_insert(Number::ZERO) += value);
+    given
+        .iter()
+        .for_each(|&(row, column, value)| *sums.entry((row, column)).or_insert(Number::ZERO) += value);
     let expected: Vec<_> = sums.into_iter().map(|((row, column), sum)| (row, column, sum)).collect();
     assert!(triplets(&build([303, 200], &given, DType::C128)) == expected);
 }
 
 #[test]
 fn compressed_rows_may_be_unsorted() {
-    let matrix = Matrix::from_csr([3, 4], &[0i64, 3, 3, 4], &[3i32, 0, 3, 1], &[1f32, 2.0, -1.0, 5.0]).unwrap();
+    let matrix =
+        Matrix::from_csr([3, 4], &[0i64, 3, 3, 4], &[3i32, 0, 3, 1], &[1f32, 2.0, -1.0, 5.0]).unwrap();
     assert_eq!((matrix.offsets(), matrix.columns()), (&[0, 2, 2, 3][..], &[0, 3, 1][..]));
     assert_eq!(matrix.values::<f32>().unwrap(), [2.0, 0.0, 5.0]);
 }
 
 #[test]
 fn bad_arrays_are_refused() {
-    let from_triplets = |row: i64, column: i64| message(Matrix::from_triplets([2, 3], &[0, row], &[0, column], &[1.0; 2]));
+    let from_triplets =
+        |row: i64, column: i64| message(Matrix::from_triplets([2, 3], &[0, row], &[0, column], &[1.0; 2]));
     assert!(from_triplets(2, 0).contains("entry 1 has row 2, outside 0..2"));
     assert!(from_triplets(0, -1).contains("column -1"));
     assert!(from_triplets(0, 1 << 32).contains("column 4294967296"));

@@ -2,7 +2,9 @@
 
 use fastrand::Rng;
 use kernsmith_array::{Array, DynArray};
-use kernsmith_runtime::{Buffer, Complex, DType, Device, DeviceId, DeviceOptions, Lender, Source, Stream, compile_for, testing};
+use kernsmith_runtime::{
+    Buffer, Complex, DType, Device, DeviceId, DeviceOptions, Lender, Source, Stream, compile_for, testing,
+};
 use kernsmith_sparse::{Layout, Matrix, Plan, PlanOptions, Replacement, SolveOptions, Solver};
 
 use crate::reference::*;
@@ -63,7 +65,12 @@ fn a_dictionary_holds_256_values_and_no_more() {
 #[test]
 fn a_changing_time_step_never_recompiles() {
     let sources = tempfile::tempdir().unwrap();
-    let count_sources = || std::fs::read_dir(&sources).unwrap().inspect(|it| std::fs::remove_file(it.as_ref().unwrap().path()).unwrap()).count();
+    let count_sources = || {
+        std::fs::read_dir(&sources)
+            .unwrap()
+            .inspect(|it| std::fs::remove_file(it.as_ref().unwrap().path()).unwrap())
+            .count()
+    };
     for device in devices_with(DeviceOptions::new().emit_source(sources.path())) {
         for kind in [Values::Constant, Values::Few, Values::Random] {
             let laplacian = matrix_of(&tridiagonal(700), kind);
@@ -91,7 +98,10 @@ fn values_that_no_longer_fit_are_planned_again() {
         for (values, cause) in [(Values::Few, "constant"), (Values::Random, "dictionary")] {
             let matrix = matrix_of(&tridiagonal(700), values);
             let outcome = plan.replace_values(matrix.values::<f64>().unwrap()).unwrap();
-            assert!(matches!(&outcome, Replacement::Replanned { reason } if reason.contains(cause)), "{outcome:?}");
+            assert!(
+                matches!(&outcome, Replacement::Replanned { reason } if reason.contains(cause)),
+                "{outcome:?}"
+            );
             assert_multiplies(&plan, &triplets(&matrix));
         }
         assert!(message(plan.replace_values(&[1.0f64])).contains("2098 entries, but 1"));
@@ -105,10 +115,15 @@ fn wrong_vectors_are_refused() {
     for device in devices() {
         let plan = Plan::new(&device, &matrix).unwrap();
         let zeros = |len: usize| Array::<f64>::zeros(&device, len).unwrap();
-        assert!(message(plan.multiply(&zeros(2), &mut zeros(2))).contains("x has the shape [2], but the matrix needs 3"));
+        assert!(
+            message(plan.multiply(&zeros(2), &mut zeros(2)))
+                .contains("x has the shape [2], but the matrix needs 3")
+        );
         assert!(message(plan.multiply(&zeros(3), &mut zeros(3))).contains("y has the shape [3]"));
         let single = Array::<f32>::zeros(&device, 3).unwrap();
-        assert!(message(plan.multiply(&single, &mut zeros(2))).contains("x holds f32, but the matrix holds f64"));
+        assert!(
+            message(plan.multiply(&single, &mut zeros(2))).contains("x holds f32, but the matrix holds f64")
+        );
         let strided = zeros(6).map_layout(|it| it.step_by(0, 2)).unwrap();
         assert!(message(plan.multiply(&strided, &mut zeros(2))).contains("not contiguous"));
         assert!(message(plan.multiply_add(Complex::I, &zeros(3), 0.0, &mut zeros(2))).contains("complex"));
@@ -121,10 +136,18 @@ fn wrong_vectors_are_refused() {
         let borrow = |start: u64, len: usize, read_only| {
             let lender = Lender::new().read_only(read_only);
             // SAFETY: `memory` outlives the borrows, and overlapping ones are refused before they are used.
-            let buffer = unsafe { Buffer::from_raw(&device, memory.buffer().address() + 8 * start, 8 * len, lender) };
-            DynArray::from_buffer(buffer.unwrap(), DType::F64, kernsmith_array::Layout::row_major(len).unwrap()).unwrap()
+            let buffer =
+                unsafe { Buffer::from_raw(&device, memory.buffer().address() + 8 * start, 8 * len, lender) };
+            DynArray::from_buffer(
+                buffer.unwrap(),
+                DType::F64,
+                kernsmith_array::Layout::row_major(len).unwrap(),
+            )
+            .unwrap()
         };
-        assert!(message(plan.multiply(&borrow(0, 3, true), &mut borrow(2, 2, false))).contains("share memory"));
+        assert!(
+            message(plan.multiply(&borrow(0, 3, true), &mut borrow(2, 2, false))).contains("share memory")
+        );
         assert!(message(plan.multiply(&borrow(0, 3, true), &mut borrow(3, 2, true))).contains("read-only"));
         plan.multiply(&borrow(0, 3, true), &mut borrow(3, 2, false)).unwrap();
     }
@@ -133,13 +156,16 @@ fn wrong_vectors_are_refused() {
 #[test]
 fn threads_share_a_plan_on_their_own_streams() {
     let rng = &mut Rng::with_seed(4);
-    let triplets = Structure::scattered(rng, [50, 9000], 99).with_full_row(9).fill(rng, DType::F64, Values::Random);
+    let triplets =
+        Structure::scattered(rng, [50, 9000], 99).with_full_row(9).fill(rng, DType::F64, Values::Random);
     for device in devices() {
         let plan = Plan::new(&device, &build([50, 9000], &triplets, DType::F64)).unwrap();
         let work = |seed| {
             let x = random_vector(&mut Rng::with_seed(seed), DType::F64, 9000);
             let expected = product(50, &triplets, &x);
-            Stream::new(&device).unwrap().scope(|| (0..20).for_each(|_| assert_close(&plan, &multiply(&plan, &x), &expected)));
+            Stream::new(&device)
+                .unwrap()
+                .scope(|| (0..20).for_each(|_| assert_close(&plan, &multiply(&plan, &x), &expected)));
         };
         std::thread::scope(|scope| (0..3).for_each(|seed| drop(scope.spawn(move || work(seed)))));
     }
@@ -150,7 +176,9 @@ fn every_kernel_compiles_under_nvrtc() {
     let (rng, sources) = (&mut Rng::with_seed(5), tempfile::tempdir().unwrap());
     let options = DeviceOptions::new().cuda_path_on_cpu(true).emit_source(sources.path());
     let device = options.open(DeviceId::Cpu).unwrap();
-    for (dtype, values) in DTYPES.into_iter().zip([Values::Few, Values::Random, Values::Random, Values::Constant]) {
+    for (dtype, values) in
+        DTYPES.into_iter().zip([Values::Few, Values::Random, Values::Random, Values::Constant])
+    {
         let structure = tridiagonal(200).in_blocks(2);
         let matrix = build(structure.shape, &structure.fill(rng, dtype, values), dtype);
         let plans = every_plan(&device, &matrix, PlanOptions::new().dictionary(values == Values::Few));

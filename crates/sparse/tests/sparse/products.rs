@@ -31,7 +31,12 @@ fn check(plan: &Plan, triplets: &[Triplet], rng: &mut Rng) {
 }
 
 /// Returns each layout that applied, with whether it split entries off.
-fn check_everywhere(structure: &Structure, dtype: DType, values: Values, rng: &mut Rng) -> HashSet<(Layout, bool)> {
+fn check_everywhere(
+    structure: &Structure,
+    dtype: DType,
+    values: Values,
+    rng: &mut Rng,
+) -> HashSet<(Layout, bool)> {
     let (mut triplets, mut seen) = (structure.fill(rng, dtype, values), HashSet::new());
     rng.shuffle(&mut triplets);
     let matrix = build(structure.shape, &triplets, dtype);
@@ -71,10 +76,14 @@ fn stencils_in_every_type_with_and_without_strays() {
 #[test]
 fn blocks_of_several_sides() {
     let rng = &mut Rng::with_seed(3);
-    for (side, dtype, values) in [(2, DType::C64, Values::Random), (3, DType::F64, Values::Random), (7, DType::F32, Values::Few)] {
+    for (side, dtype, values) in
+        [(2, DType::C64, Values::Random), (3, DType::F64, Values::Random), (7, DType::F32, Values::Few)]
+    {
         let blocks = Structure::scattered(rng, [150, 90], 700).in_blocks(side);
         assert!(check_everywhere(&blocks, dtype, values, rng).iter().any(|it| it.0 == Layout::Blocks));
-        assert!(check_everywhere(&blocks.disturbed(rng, 9), dtype, values, rng).contains(&(Layout::Blocks, true)));
+        assert!(
+            check_everywhere(&blocks.disturbed(rng, 9), dtype, values, rng).contains(&(Layout::Blocks, true))
+        );
     }
 }
 
@@ -96,7 +105,9 @@ fn columns_too_far_apart_for_narrow_offsets() {
     let mut mostly_near = Structure::banded(rng, 900, 9, 300);
     mostly_near.shape[1] = 200_000;
     mostly_near.positions.extend([(5, 199_999), (640, 66_000)]);
-    assert!(check_everywhere(&mostly_near, DType::F64, Values::Random, rng).contains(&(Layout::Sliced, true)));
+    assert!(
+        check_everywhere(&mostly_near, DType::F64, Values::Random, rng).contains(&(Layout::Sliced, true))
+    );
 }
 
 #[test]
@@ -109,7 +120,8 @@ fn random_structures() {
             0 => Structure::scattered(rng, [rows, columns], rows * per_row),
             1 => Structure::skewed(rng, rows, rows * per_row),
             2 => Structure::banded(rng, rows, per_row, 500),
-            _ => Structure::diagonals([rows, columns], &[(); 5].map(|()| rng.isize(-600..600))).disturbed(rng, per_row),
+            _ => Structure::diagonals([rows, columns], &[(); 5].map(|()| rng.isize(-600..600)))
+                .disturbed(rng, per_row),
         };
         let values = if rng.u8(..4) == 0 { Values::Few } else { Values::Random };
         check_everywhere(&structure, DTYPES[rng.usize(..4)], values, rng);
@@ -141,7 +153,8 @@ fn a_large_band_gathers_from_shared_memory() {
 #[test]
 fn the_transposed_product_does_not_conjugate() {
     let rng = &mut Rng::with_seed(8);
-    let triplets = Structure::scattered(rng, [300, 77], 900).with_full_row(3).fill(rng, DType::C128, Values::Random);
+    let triplets =
+        Structure::scattered(rng, [300, 77], 900).with_full_row(3).fill(rng, DType::C128, Values::Random);
     let swapped: Vec<_> = triplets.iter().map(|&(row, column, value)| (column, row, value)).collect();
     for device in devices() {
         for plan in every_plan(&device, &build([300, 77], &triplets, DType::C128), PlanOptions::new()) {
@@ -166,10 +179,15 @@ fn an_infinite_value_stays_in_its_own_rows() {
 #[test]
 fn the_number_of_threads_changes_no_bit() {
     let rng = &mut Rng::with_seed(10);
-    let triplets = Structure::banded(rng, 30_000, 6, 4).with_full_row(11).fill(rng, DType::F32, Values::Random);
+    let triplets =
+        Structure::banded(rng, 30_000, 6, 4).with_full_row(11).fill(rng, DType::F32, Values::Random);
     let (matrix, x) = (build([30_000; 2], &triplets, DType::F32), random_vector(rng, DType::F32, 30_000));
     let [one, five] = [1, 5].map(|threads| {
-        let plans = every_plan(&testing::device_with(DeviceOptions::new().threads(threads)), &matrix, PlanOptions::new());
+        let plans = every_plan(
+            &testing::device_with(DeviceOptions::new().threads(threads)),
+            &matrix,
+            PlanOptions::new(),
+        );
         plans.iter().map(|plan| multiply(plan, &x)).collect::<Vec<_>>()
     });
     assert!(one.len() >= 4 && one == five);

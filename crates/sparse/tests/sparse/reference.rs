@@ -34,7 +34,11 @@ pub fn random_vector(rng: &mut Rng, dtype: DType, len: usize) -> Vec<Number> {
 }
 
 pub fn upload(device: &Device, dtype: DType, values: &[Number]) -> DynArray {
-    fn convert<T: kernsmith_runtime::Element>(device: &Device, values: &[Number], to: fn(&Number) -> T) -> DynArray {
+    fn convert<T: kernsmith_runtime::Element>(
+        device: &Device,
+        values: &[Number],
+        to: fn(&Number) -> T,
+    ) -> DynArray {
         Array::from_slice(device, &values.iter().map(to).collect::<Vec<_>>()).unwrap().into_dyn()
     }
     match dtype {
@@ -73,7 +77,8 @@ pub fn triplets(matrix: &Matrix) -> Vec<Triplet> {
     let wide = matrix.cast(DType::C128).unwrap();
     let (values, columns) = (wide.values::<Number>().unwrap(), matrix.columns());
     let rows = matrix.offsets().windows(2).enumerate();
-    rows.flat_map(|(row, ends)| (ends[0]..ends[1]).map(move |at| (row, columns[at] as usize, values[at]))).collect()
+    rows.flat_map(|(row, ends)| (ends[0]..ends[1]).map(move |at| (row, columns[at] as usize, values[at])))
+        .collect()
 }
 
 /// Each row's sum, and the sum of the sizes of its terms.
@@ -99,7 +104,8 @@ pub fn assert_close(plan: &Plan, found: &[Number], expected: &[(Number, f64)]) {
     let tolerance = if plan.matrix().dtype().align() == 4 { 4e-6 } else { 1e-14 };
     assert_eq!(found.len(), expected.len());
     for (row, (&found, &(sum, size))) in found.iter().zip(expected).enumerate() {
-        let right = if sum.is_finite() { (found - sum).norm() <= tolerance * size } else { !found.is_finite() };
+        let right =
+            if sum.is_finite() { (found - sum).norm() <= tolerance * size } else { !found.is_finite() };
         let cuda = plan.device().takes_cuda_path();
         assert!(right, "row {row} is {found}, not {sum}, for {plan:?} (CUDA: {cuda})\n{}", plan.explain());
     }
@@ -114,9 +120,11 @@ pub fn assert_multiplies(plan: &Plan, triplets: &[Triplet]) {
 
 /// A plan in each layout that applies, starting from `options`.
 pub fn every_plan(device: &Device, matrix: &Matrix, options: PlanOptions) -> Vec<Plan> {
-    let plans = Layout::ALL.iter().filter_map(|&layout| match Plan::with_options(device, matrix, options.layout(layout)) {
-        Err(Error::DoesNotApply { .. }) => None,
-        plan => Some(plan.inspect(|plan| assert_eq!(plan.explain().layout, layout)).unwrap()),
+    let plans = Layout::ALL.iter().filter_map(|&layout| {
+        match Plan::with_options(device, matrix, options.layout(layout)) {
+            Err(Error::DoesNotApply { .. }) => None,
+            plan => Some(plan.inspect(|plan| assert_eq!(plan.explain().layout, layout)).unwrap()),
+        }
     });
     plans.collect()
 }

@@ -3,7 +3,9 @@
 use fastrand::Rng;
 use kernsmith_array::DynArray;
 use kernsmith_runtime::{CancelToken, DType};
-use kernsmith_sparse::{Error, Failure, Matrix, Plan, PlanOptions, Preconditioner, Report, SolveOptions, Solver, Unsolved};
+use kernsmith_sparse::{
+    Error, Failure, Matrix, Plan, PlanOptions, Preconditioner, Report, SolveOptions, Solver, Unsolved,
+};
 
 use crate::reference::*;
 use crate::structures::{Structure, Values};
@@ -46,13 +48,16 @@ fn definite(structure: &Structure, dtype: DType, rng: &mut Rng) -> Matrix {
         entries.extend([(row, column, value), (column, row, value.conj())]);
         [row, column].into_iter().for_each(|at| diagonal[at] += value.norm());
     }
-    entries.extend(diagonal.iter().enumerate().map(|(row, sum)| (row, row, (sum * (1 + row % 100) as f64).into())));
+    entries.extend(
+        diagonal.iter().enumerate().map(|(row, sum)| (row, row, (sum * (1 + row % 100) as f64).into())),
+    );
     build(structure.shape, &entries, dtype)
 }
 
 fn laplacian(rows: usize, diagonal: f64) -> Matrix {
     let positions = Structure::diagonals([rows; 2], &[-1, 0, 1]).positions.into_iter();
-    let entries: Vec<_> = positions.map(|(i, j)| (i, j, if i == j { diagonal } else { -1.0 }.into())).collect();
+    let entries: Vec<_> =
+        positions.map(|(i, j)| (i, j, if i == j { diagonal } else { -1.0 }.into())).collect();
     build([rows; 2], &entries, DType::F64)
 }
 
@@ -71,7 +76,9 @@ fn every_type_and_layout_takes_the_same_few_iterations() {
         for device in devices() {
             let plans = every_plan(&device, &matrix, PlanOptions::new());
             assert!(plans.len() >= 4);
-            counts.extend(plans.iter().map(|plan| assert_solves(plan, &b, &SolveOptions::new(), tolerance).iterations));
+            counts.extend(
+                plans.iter().map(|plan| assert_solves(plan, &b, &SolveOptions::new(), tolerance).iterations),
+            );
         }
         assert!(counts.iter().all(|count| count.abs_diff(counts[0]) <= 1 && *count < 15), "{counts:?}");
         let plan = Plan::new(&devices()[0], &matrix).unwrap();
@@ -88,7 +95,8 @@ fn zero_huge_and_tiny_right_hand_sides() {
             assert_eq!(assert_solves(&plan, &[size.into(); 40], &plain(), 1e-9).iterations, 20);
         }
         let mut x = upload(&device, DType::F64, &[f64::NAN.into(); 40]);
-        let report = Solver::new().solve(&plan, &upload(&device, DType::F64, &[Number::ZERO; 40]), &mut x, &plain());
+        let report =
+            Solver::new().solve(&plan, &upload(&device, DType::F64, &[Number::ZERO; 40]), &mut x, &plain());
         assert_eq!(report.map(|it| (it.iterations, it.residual)).unwrap(), (0, 0.0));
         assert_eq!(download(&x), [Number::ZERO; 40]);
         let empty = Plan::new(&device, &laplacian(0, 2.0)).unwrap();
@@ -102,13 +110,17 @@ fn a_time_loop_follows_new_values_and_starts_from_the_guess() {
     for device in devices() {
         let mut solver = Solver::new();
         for rows in [50, 1500] {
-            let (structure, b) = (Structure::diagonals([rows; 2], &[1]), random_vector(rng, DType::F64, rows));
+            let (structure, b) =
+                (Structure::diagonals([rows; 2], &[1]), random_vector(rng, DType::F64, rows));
             let mut plan = Plan::new(&device, &laplacian(rows, 3.0)).unwrap();
             let (on_device, mut x) = (upload(&device, DType::F64, &b), upload(&device, DType::F64, &b));
             for _ in 0..3 {
                 solver.solve(&plan, &on_device, &mut x, &SolveOptions::new()).unwrap();
                 assert!(relative_residual(plan.matrix(), &b, &x) <= 1e-8);
-                assert_eq!(solver.solve(&plan, &on_device, &mut x, &SolveOptions::new()).unwrap().iterations, 0);
+                assert_eq!(
+                    solver.solve(&plan, &on_device, &mut x, &SolveOptions::new()).unwrap().iterations,
+                    0
+                );
                 plan.replace_values(definite(&structure, DType::F64, rng).values::<f64>().unwrap()).unwrap();
             }
             assert!(solver.solve(&plan, &on_device, &mut x, &SolveOptions::new()).unwrap().iterations < 15);
@@ -153,7 +165,10 @@ fn breakdowns_name_their_cause() {
         b[7] = Number::ONE;
         assert_eq!(failure(1.0, &b, plain()), Failure::NotPositiveDefinite);
         assert_eq!(failure(0.0, &b, SolveOptions::new()), Failure::DiagonalNotPositive { row: 0 });
-        assert_eq!(failure(2.0, &b, plain().relative_tolerance(1e-20).max_iterations(9000)), Failure::Stalled);
+        assert_eq!(
+            failure(2.0, &b, plain().relative_tolerance(1e-20).max_iterations(9000)),
+            Failure::Stalled
+        );
         assert_eq!(failure(f64::NAN, &b, SolveOptions::new()), Failure::NotFinite);
         for wrong in [f64::NAN, f64::INFINITY] {
             b[7] = wrong.into();
@@ -175,15 +190,17 @@ fn wrong_problems_are_refused() {
 #[test]
 fn progress_is_reported_and_can_cancel() {
     for device in devices() {
-        let (plan, token, mut seen) = (Plan::new(&device, &laplacian(400, 2.0)).unwrap(), CancelToken::new(), Vec::new());
+        let (plan, token, mut seen) =
+            (Plan::new(&device, &laplacian(400, 2.0)).unwrap(), CancelToken::new(), Vec::new());
         let b = upload(&device, DType::F64, &[Number::ONE; 400]);
         let mut x = DynArray::zeros(&device, DType::F64, 400).unwrap();
-        let outcome = Solver::new().solve_with_progress(&plan, &b, &mut x, &plain().cancel_token(&token), |report| {
-            seen.push(report.iterations);
-            if report.iterations >= 24 {
-                token.cancel();
-            }
-        });
+        let outcome =
+            Solver::new().solve_with_progress(&plan, &b, &mut x, &plain().cancel_token(&token), |report| {
+                seen.push(report.iterations);
+                if report.iterations >= 24 {
+                    token.cancel();
+                }
+            });
         assert!(matches!(outcome, Err(Error::Cancelled)));
         assert!(seen.is_sorted_by(|a, b| a < b) && seen.len() >= 3 && seen.last() == Some(&24), "{seen:?}");
     }

@@ -20,7 +20,8 @@ pub enum Values {
 
 impl Structure {
     fn new(shape: [usize; 2], positions: impl IntoIterator<Item = (usize, usize)>) -> Self {
-        let mut positions: Vec<_> = positions.into_iter().filter(|it| it.0 < shape[0] && it.1 < shape[1]).collect();
+        let mut positions: Vec<_> =
+            positions.into_iter().filter(|it| it.0 < shape[0] && it.1 < shape[1]).collect();
         positions.sort_unstable();
         positions.dedup();
         Self { shape, positions }
@@ -31,12 +32,18 @@ impl Structure {
     }
 
     pub fn diagonals(shape: [usize; 2], offsets: &[isize]) -> Self {
-        Self::new(shape, (0..shape[0]).flat_map(|row| offsets.iter().map(move |&it| (row, row.wrapping_add_signed(it)))))
+        Self::new(
+            shape,
+            (0..shape[0]).flat_map(|row| offsets.iter().map(move |&it| (row, row.wrapping_add_signed(it)))),
+        )
     }
 
     pub fn banded(rng: &mut Rng, rows: usize, per_row: usize, reach: usize) -> Self {
         let rows_of_entries = (0..rows * per_row).map(|entry| entry / per_row);
-        Self::new([rows; 2], rows_of_entries.map(|row| (row, rng.usize(row.saturating_sub(reach)..rows.min(row + reach)))))
+        Self::new(
+            [rows; 2],
+            rows_of_entries.map(|row| (row, rng.usize(row.saturating_sub(reach)..rows.min(row + reach)))),
+        )
     }
 
     /// Row lengths and columns that follow a power law.
@@ -46,12 +53,17 @@ impl Structure {
     }
 
     pub fn in_blocks(self, side: usize) -> Self {
-        let block = |(row, column)| (0..side * side).map(move |at| (row * side + at / side, column * side + at % side));
+        let block = |(row, column)| {
+            (0..side * side).map(move |at| (row * side + at / side, column * side + at % side))
+        };
         Self::new(self.shape.map(|extent| extent * side), self.positions.into_iter().flat_map(block))
     }
 
     pub fn with_full_row(self, row: usize) -> Self {
-        Self::new(self.shape, self.positions.into_iter().chain((0..self.shape[1]).map(|column| (row, column))))
+        Self::new(
+            self.shape,
+            self.positions.into_iter().chain((0..self.shape[1]).map(|column| (row, column))),
+        )
     }
 
     /// Drops about `count` entries, and adds as many anywhere in a matrix that has grown by a row and a column.

@@ -1,0 +1,133 @@
+//! `kernsmith solve`: conjugate gradients on a sparse positive definite system.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use kernsmith::sparse::{Error, Failure, Plan, Preconditioner, Report, SolveOptions, Solver, Unsolved};
+use kernsmith::{CancelToken, DeviceId, DynArray};
+
+use super::progress::Meter;
+use super::vector::{Vector, deliver, number};
+use super::{MatrixArgs, check_output};
+use crate::figures::{counted, grouped};
+use crate::interrupt::interruptible;
+use crate::options::Options;
+
+/// With fewer entries, the CPU is usually done before a GPU has started.
+const WORTH_A_GPU: usize = 2_000_000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    matrix: MatrixArgs,
+
+    /// The right-hand side [default: all ones]
+    #[arg(long, value_name = "b.npy")]
+    b: Option<PathBuf>,
+
+    /// The starting guess [default: all zeros]
+    #[arg(long, value_name = "x.npy")]
+    x0: Option<PathBuf>,
+
+    /// Stop once |b - A x| is at most this share of |b| [default: 1e-8, or 1e-5 with --single]
+    #[arg(long, value_parser = parse_tolerance, allow_hyphen_values = true)]
+    tol: Option<f64>,
+
+    /// Also stop once |b - A x| is at most this
+    #[arg(long, default_value = "0", value_parser = parse_tolerance, allow_hyphen_values = true)]
+    atol: f64,
+
+    /// The most iterations [default: ten for each row]
+    #[arg(long, value_name = "N")]
+    max_iter: Option<usize>,
+
+    /// What to use in place of the matrix's inverse
+    #[arg(long, value_enum, default_value = "jacobi")]
+    preconditioner: PreconditionerName,
+
+    /// Save the solution here, in place of printing it. After a failure, it gets the best iterate
+    #[arg(long, value_name = "x.npy")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum PreconditionerName {
+    /// The inverse of the diagonal
+    Jacobi,
+    /// Nothing
+    None,
+}
+
+fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|it| (0.0..f64::INFINITY).contains(it))
+        .ok_or("expected a number from 0 up, such as 1e-8")
+}
+
+pub fn run(args: Args, options: &Options) -> Result<()> {
+    check_output(args.out.as_deref())?;
+    let (plan, x, outcome) = interruptible(|cancel| solve(&args, options, cancel))??;
+    let Report { iterations, residual, relative_residual, .. } =
+        outcome.as_ref().map_or_else(|it| it.report, |it| *it);
+    let mut document = args.matrix.document(&plan);
+    document["converged"] = outcome.is_ok().into();
+    document["iterations"] = iterations.into();
+    document["residual"] = number(residual);
+    document["relative_residual"] = number(relative_residual);
+    let text = format!(
+        "{}\nresult:  {} after {}, with a true residual of {residual:.2e} ({relative_residual:.2e} of |b|)",
+        args.matrix.heading(&plan),
+        if outcome.is_ok() { "converged" } else { "not converged" },
+        counted(iterations, "iteration"),
+    );
+    deliver("x", &x, args.out.as_deref(), options.json, document, &text)?;
+    let Err(unsolved) = outcome else { return Ok(()) };
+    let help = match unsolved.failure {
+        _ if unsolved.failure != Failure::NotFinite && !plan.matrix().is_hermitian() => {
+            "\n  = note: conjugate gradients need a symmetric or Hermitian matrix, and this one is not"
+        }
+        Failure::IterationLimit => "\n  = help: raise --max-iter or --tol",
+        Failure::Stalled => "\n  = help: raise --tol",
+        _ => "",
+    };
+    let saved =
+        args.out.map_or(String::new(), |out| format!("\n  = note: {} holds the best iterate", out.display()));
+    bail!("{unsolved}{saved}{help}")
+}
+
+type Outcome = Result<Report, Box<Unsolved>>;
+
+fn solve(args: &Args, options: &Options, cancel: &CancelToken) -> Result<(Plan, DynArray, Outcome)> {
+    let cpu = options.device_options().open(DeviceId::Cpu)?;
+    let matrix = args.matrix.read(&cpu)?;
+    let ([rows, columns], worth_a_gpu) = (matrix.shape(), matrix.nnz() >= WORTH_A_GPU);
+    let b = Vector::read(args.b.as_deref(), rows, 1.0, &cpu)?;
+    let guess = Vector::read(args.x0.as_deref(), columns, 0.0, &cpu)?;
+    let plan = args.matrix.plan(matrix, &[&b, &guess], cpu, worth_a_gpu, options)?;
+    let (device, dtype) = (plan.device(), plan.matrix().dtype());
+    let (b, mut x) = (b.upload(device, dtype)?, guess.upload(device, dtype)?);
+
+    let tolerance = args.tol.unwrap_or(if args.matrix.single { 1e-5 } else { 1e-8 });
+    let mut settings =
+        SolveOptions::new().relative_tolerance(tolerance).absolute_tolerance(args.atol).cancel_token(cancel);
+    if let Some(limit) = args.max_iter {
+        settings = settings.max_iterations(limit);
+    }
+    settings = settings.preconditioner(match args.preconditioner {
+        PreconditionerName::Jacobi => Preconditioner::Jacobi,
+        PreconditionerName::None => Preconditioner::None,
+    });
+    let mut meter = Meter::new();
+    let show = |now: &Report| {
+        let status = || {
+            format!("iteration {}, relative residual {:.2e}", grouped(now.iterations), now.relative_residual)
+        };
+        meter.show(now.relative_residual.ln() / tolerance.ln(), status);
+    };
+    let outcome = match Solver::new().solve_with_progress(&plan, &b, &mut x, &settings, show) {
+        Err(Error::Unsolved(unsolved)) => Err(unsolved),
+        other => Ok(other?),
+    };
+    Ok((plan, x, outcome))
+}

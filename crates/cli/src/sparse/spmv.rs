@@ -1,0 +1,56 @@
+//! `kernsmith spmv`: a sparse matrix times a vector.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kernsmith::{DeviceId, DynArray};
+
+use super::vector::{Vector, deliver};
+use super::{MatrixArgs, check_output};
+use crate::interrupt::interruptible;
+use crate::options::Options;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    matrix: MatrixArgs,
+
+    /// The vector to multiply [default: all ones]
+    #[arg(long, value_name = "x.npy")]
+    x: Option<PathBuf>,
+
+    /// Multiply by the transpose, without conjugating it
+    #[arg(long)]
+    transpose: bool,
+
+    /// Save the product here, in place of printing it
+    #[arg(long, value_name = "y.npy")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(args: Args, options: &Options) -> Result<()> {
+    check_output(args.out.as_deref())?;
+    let (plan, y) = interruptible(|_| -> Result<_> {
+        let cpu = options.device_options().open(DeviceId::Cpu)?;
+        let mut matrix = args.matrix.read(&cpu)?;
+        if args.transpose {
+            matrix = cpu.install(|| matrix.transpose())?;
+        }
+        let [rows, columns] = matrix.shape();
+        let x = Vector::read(args.x.as_deref(), columns, 1.0, &cpu)?;
+        // One product never repays starting a GPU, but whoever asks for the plan wants to see the GPU's.
+        let plan = args.matrix.plan(matrix, &[&x], cpu, args.matrix.explain, options)?;
+        let (device, dtype) = (plan.device(), plan.matrix().dtype());
+        let mut y = DynArray::zeros(device, dtype, rows)?;
+        plan.multiply(&x.upload(device, dtype)?, &mut y)?;
+        Ok((plan, y))
+    })??;
+    deliver(
+        "y",
+        &y,
+        args.out.as_deref(),
+        options.json,
+        args.matrix.document(&plan),
+        &args.matrix.heading(&plan),
+    )
+}

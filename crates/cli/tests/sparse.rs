@@ -1,0 +1,138 @@
+//! `kernsmith spmv` and `kernsmith solve`, run as a user runs them.
+
+use std::process::{Command, Output};
+
+use npyz::WriterBuilder;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const WIDE: &str = "%%MatrixMarket matrix coordinate real general\n2 3 3\n1 1 2\n1 3 0.5\n2 2 -1\n";
+const DEFINITE: &str =
+    "%%MatrixMarket matrix coordinate real symmetric\n3 3 5\n1 1 4\n2 1 -1\n2 2 3\n3 2 -1\n3 3 2\n";
+
+/// A folder with `a.mtx` in it.
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(matrix: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        std::fs::write(folder.path().join("a.mtx"), matrix).unwrap();
+        Self(folder)
+    }
+
+    fn save<T: npyz::AutoSerialize>(&self, name: &str, shape: &[u64], values: Vec<T>) {
+        let file = std::fs::File::create(self.0.path().join(name)).unwrap();
+        let mut writer =
+            npyz::WriteOptions::new().default_dtype().shape(shape).writer(file).begin_nd().unwrap();
+        writer.extend(values).unwrap();
+        writer.finish().unwrap();
+    }
+
+    fn load(&self, name: &str) -> Vec<f64> {
+        npyz::NpyFile::new(&std::fs::read(self.0.path().join(name)).unwrap()[..]).unwrap().into_vec().unwrap()
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kernsmith"));
+        let device = std::env::var("KERNSMITH_TEST_DEVICE").unwrap_or("cpu".into());
+        command
+            .current_dir(&self.0)
+            .env("KERNSMITH_DEVICE", device)
+            .args(arguments.split(' '))
+            .output()
+            .unwrap()
+    }
+
+    fn json(&self, arguments: &str) -> Value {
+        let output = self.run(&format!("{arguments} --json"));
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_fails(&self, arguments: &str, status: i32, cause: &str) {
+        let output = self.run(arguments);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(status) && message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn spmv_multiplies_ones_or_a_vector_of_any_type() {
+    let folder = Folder::with(WIDE);
+    let document = folder.json("spmv a.mtx");
+    assert_eq!(
+        [&document["shape"], &document["nnz"], &document["y"]],
+        [&json!([2, 3]), &json!(3), &json!([2.5, -1.0])]
+    );
+    assert_eq!(folder.json("spmv a.mtx --transpose --single")["y"], json!([2.0, -1.0, 0.5]));
+    folder.save("x.npy", &[3, 1], vec![1i64, 2, 4]);
+    assert!(folder.json("spmv a.mtx --x x.npy --out y.npy")["y"].is_null());
+    assert_eq!(folder.load("y.npy"), [4.0, -2.0]);
+    folder.save("x.npy", &[3], vec![1.0, f32::INFINITY, 0.0]);
+    assert_eq!(folder.json("spmv a.mtx --x x.npy")["y"], json!([2.0, "-inf"]));
+    let complex = Folder::with("%%MatrixMarket matrix coordinate complex general\n1 1 1\n1 1 2 -3\n");
+    assert_eq!(complex.json("spmv a.mtx")["y"], json!([[2.0, -3.0]]));
+}
+
+#[test]
+fn explain_gives_the_layout_the_bytes_and_the_reason() {
+    let folder = Folder::with(DEFINITE);
+    let plan = &folder.json("spmv a.mtx --explain --layout sliced")["plan"];
+    assert!(
+        plan["layout"] == "sliced"
+            && plan["bytes_per_entry"].as_f64() > Some(0.0)
+            && plan["reason"].is_string()
+    );
+    let text = String::from_utf8(folder.run("spmv a.mtx --explain").stdout).unwrap();
+    assert!(
+        ["layout:", "per entry", "reason:", "[3.0, 1.0, 1.0]"].iter().all(|it| text.contains(it)),
+        "{text}"
+    );
+}
+
+#[test]
+fn solve_saves_the_solution_and_starts_from_a_guess() {
+    let folder = Folder::with(DEFINITE);
+    folder.save("b.npy", &[3], vec![2.0, 2.0, 4.0]);
+    for preconditioner in ["jacobi", "none"] {
+        let document =
+            folder.json(&format!("solve a.mtx --b b.npy --out x.npy --preconditioner {preconditioner}"));
+        assert!(document["converged"] == true && document["relative_residual"].as_f64().unwrap() <= 1e-8);
+        assert!(folder.load("x.npy").iter().zip([1.0, 2.0, 3.0]).all(|(x, exact)| (x - exact).abs() < 1e-12));
+    }
+    assert_eq!(folder.json("solve a.mtx --b b.npy --x0 x.npy")["iterations"], 0);
+}
+
+#[test]
+fn a_failed_solve_keeps_the_best_iterate() {
+    let folder = Folder::with(DEFINITE);
+    folder.assert_fails("solve a.mtx --max-iter 1 --out x.npy", 1, "x.npy holds the best iterate");
+    let resumed = folder.run("solve a.mtx --max-iter 0 --x0 x.npy --json");
+    let document: Value = serde_json::from_slice(&resumed.stdout).unwrap();
+    assert!(document["converged"] == false && document["relative_residual"].as_f64().unwrap() < 0.9);
+    let lopsided = Folder::with(&DEFINITE.replace("symmetric", "general"));
+    lopsided.assert_fails("solve a.mtx --max-iter 2", 1, "need a symmetric or Hermitian matrix");
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause() {
+    let folder = Folder::with(WIDE);
+    folder.save("x.npy", &[2], vec![1.0, 2.0]);
+    folder.assert_fails(
+        "spmv a.mtx --x x.npy",
+        1,
+        "x.npy has the shape [2], but the matrix needs a vector of 3",
+    );
+    folder.assert_fails("spmv none.mtx", 1, "cannot read none.mtx");
+    folder.assert_fails("spmv a.mtx --out no/y.npy", 1, "cannot write no/y.npy");
+    folder.assert_fails("spmv a.mtx --layout blocks", 1, "does not apply");
+    folder.assert_fails("spmv a.mtx --layout best", 2, "diagonal");
+    folder.assert_fails("solve a.mtx", 1, "not square");
+    folder.assert_fails("solve a.mtx --tol -1e-3", 2, "from 0 up");
+    Folder::with(&WIDE.replace("2 2 -1", "0 2 -1")).assert_fails(
+        "spmv a.mtx",
+        1,
+        "a.mtx: line 5: the row is 0",
+    );
+}
