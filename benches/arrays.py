@@ -59,9 +59,8 @@ def cpu_cases(n: int) -> Iterator[Case]:
     for dtype in ["float32", "float64"]:
         y, x = numpy.full(n, SAMPLE, dtype), positions(numpy, dtype, n)
         even, uneven = SAMPLE * 0.5 * (n - 1), SAMPLE * (float(x[-1]) - float(x[0]))
-        for rule in [integrate.trapezoid, integrate.simpson]:
-            yield f"{rule.__name__}(dx) axis0 {dtype} [{n}]", "SciPy", partial(rule, y, dx=0.5), even
-            yield f"{rule.__name__}(x) axis0 {dtype} [{n}]", "SciPy", partial(rule, y, x=x), uneven
+        yield f"trapezoid(dx) axis0 {dtype} [{n}]", "SciPy", partial(integrate.trapezoid, y, dx=0.5), even
+        yield f"simpson(x) axis0 {dtype} [{n}]", "SciPy", partial(integrate.simpson, y, x=x), uneven
 
 
 def time_on_gpu(work: Callable[[], Any]) -> float:
@@ -88,6 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=["cpu", "gpu"])
     parser.add_argument("program")
+    parser.add_argument("--repeats", type=int, default=5, help="timings of each peer")
     args = parser.parse_args()
     on_gpu = args.device == "gpu"
     log2, cases, timer = (28, gpu_cases, time_on_gpu) if on_gpu else (26, cpu_cases, time_on_cpu)
@@ -98,7 +98,7 @@ def main() -> None:
         # The peers' sums of f32 drift, so this only shows that they do the same job.
         if not math.isclose(found, expected, rel_tol=1e-2):
             raise SystemExit(f"{peer} gave {found} for {name}, not {expected}")
-        peers[name] = peer, statistics.median(timer(work) for _ in range(5 if on_gpu else 3))
+        peers[name] = peer, statistics.median(timer(work) for _ in range(args.repeats))
 
     command = [args.program, str(log2), *([] if on_gpu else peers)]
     environment = os.environ | {"KERNSMITH_DEVICE": "cuda" if on_gpu else "cpu"}
