@@ -108,6 +108,29 @@ class Bench:
         card, seconds, basins = plain_sweep(model)
         require(basins == [basin for basin, _ in ours.basins], "the plain kernel's answer")
         print(f"one thread per state on the {card}: {seconds:.2f} s, {seconds / ours.search:.0f}x the search")
+        for pattern in ("bnet/161_*", "bnet/192_*", "bnet/231_*"):
+            self.sample(self.find(pattern))
+
+    def sample(self, model: Path) -> None:
+        def run(device: str, samples: str) -> tuple[subprocess.CompletedProcess[str], float]:
+            command = [self.kernsmith, "attractors", str(model), "--json", "--timings", "--method", "sample"]
+            with tempfile.TemporaryDirectory() as cache:
+                started = time.perf_counter()
+                finished = subprocess.run(
+                    [*command, "--no-reduce", "--device", device, "--samples", samples],
+                    env=os.environ | {"KERNSMITH_CACHE_DIR": cache},
+                    capture_output=True,
+                    text=True,
+                    check=True,
+                )
+                return finished, time.perf_counter() - started
+
+        require(run("cuda", "1e7")[0].stdout == run("cpu", "1e7")[0].stdout, f"the sample of {model.name}")
+        finished, seconds = run("cuda", "1e9")
+        found = json.loads(finished.stdout)
+        times = next(line for line in finished.stderr.splitlines() if "setup" in line)
+        sizes = f"{len(found['variables'])} variables, {len(found['attractors'])} attractors"
+        print(f"{model.stem}, {sizes}, 10^9 states: {times}, command {seconds:.2f} s", flush=True)
 
 
 def plain_sweep(model: Path) -> tuple[str, float, list[int]]:

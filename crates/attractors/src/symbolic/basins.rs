@@ -1,7 +1,7 @@
 //! The attractors and basins of one network, from its funnel.
 
 use num_bigint::BigUint;
-use oxidd::BooleanFunction;
+use oxidd::{BooleanFunction, Function};
 
 use super::diagrams::{Attempt, Bdd, Diagrams};
 use super::funnel::{Funnel, Rule, Stage};
@@ -10,6 +10,9 @@ use crate::circuit::{Gate, Signal, Simulator};
 use crate::network::{Network, plane_ranges};
 use crate::packing::{Key, Packing};
 
+/// The nodes that a diagram may have in the first round.
+const FIRST_TOLERANCE: usize = 1000;
+
 /// A network with a position in the variable order for each plane. A state is a value for each position.
 pub(super) struct Ordered<'a> {
     pub(super) network: &'a Network,
@@ -17,35 +20,59 @@ pub(super) struct Ordered<'a> {
     pub(super) diagrams: &'a Diagrams,
 }
 
+/// An attractor, by a state in its basin, with its share of the last stage.
+struct Claim {
+    state: Vec<bool>,
+    period: u32,
+    set: Bdd,
+}
+
 impl Ordered<'_> {
     pub(super) fn basins(&self) -> Attempt<Vec<Basin<BigUint>>> {
         let diagrams = self.diagrams;
         let all_states = self.all_states()?;
-        let Funnel { stages, ends_in_cycles } = Funnel::build(diagrams, all_states.clone(), &self.rules()?)?;
-        let (last, earlier) = stages.split_last().expect("a funnel starts with all states");
-        tracing::trace!(stages = stages.len(), tracked = last.rules.len(), ends_in_cycles, "built a funnel");
+        let mut funnel = Funnel::new(diagrams, all_states.clone(), &self.rules()?)?;
 
-        let (mut basins, mut quota, packing) =
-            (Vec::new(), Quota::default(), Packing::of(&self.network.levels));
+        // Some networks are easy forwards and some backwards, so both get ever more room in turn.
+        let mut tolerance = FIRST_TOLERANCE;
+        let claims = loop {
+            funnel.deepen(diagrams, tolerance)?;
+            let is_last_try = !funnel.is_open() || tolerance > diagrams.nodes / 64;
+            if let Some(claims) =
+                self.divide(&funnel, if is_last_try { usize::MAX } else { 2 * tolerance })?
+            {
+                break claims;
+            }
+            tolerance *= 4;
+        };
+
+        let packing = Packing::of(&self.network.levels);
+        let carry_back = |Claim { state, period, mut set }| {
+            // Only a stage's own states matter there, which leaves room to keep the diagram small.
+            set = diagrams.simplify(&set, &funnel.last().states)?;
+            for stage in funnel.stages.iter().rev().skip(1) {
+                set = diagrams.simplify(&diagrams.substitute(&set, &stage.step)?, &stage.states)?;
+            }
+            let states = diagrams.count(&diagrams.and(&set, &all_states)?, self.positions.len());
+            Ok(Basin { member: self.key(&packing, &state), period, states })
+        };
+        claims.into_iter().map(carry_back).collect()
+    }
+
+    /// Divides the last stage among the attractors, unless that takes a diagram of over `most_nodes`.
+    fn divide(&self, funnel: &Funnel, most_nodes: usize) -> Attempt<Option<Vec<Claim>>> {
+        let (last, mut claims, mut quota) = (funnel.last(), Vec::new(), Quota::default());
         let mut unclaimed = last.states.clone();
         while unclaimed.satisfiable() {
-            let mut state = self.member(&unclaimed, &stages)?;
-            let (period, mut basin) = self.walk_to_cycle(&mut state, last)?;
+            let mut state = self.member(&unclaimed, &funnel.stages)?;
+            let (period, cycle) = self.walk_to_cycle(&mut state, last)?;
             quota.admit(period)?;
-            if !ends_in_cycles {
-                basin = self.grow(basin, last)?;
-            }
-            unclaimed = diagrams.and_not(&unclaimed, &basin)?;
-
-            // Only a stage's own states matter there, which leaves room to keep the diagram small.
-            basin = diagrams.simplify(&basin, &last.states)?;
-            for stage in earlier.iter().rev() {
-                basin = diagrams.simplify(&diagrams.substitute(&basin, &stage.step)?, &stage.states)?;
-            }
-            let states = diagrams.count(&diagrams.and(&basin, &all_states)?, self.positions.len());
-            basins.push(Basin { member: self.key(&packing, &state), period: period as u32, states });
+            let grown = if funnel.ends_in_cycles { Some(cycle) } else { self.grow(cycle, last, most_nodes)? };
+            let Some(set) = grown else { return Ok(None) };
+            unclaimed = self.diagrams.and_not(&unclaimed, &set)?;
+            claims.push(Claim { state, period: period as u32, set });
         }
-        Ok(basins)
+        Ok(Some(claims))
     }
 
     /// The values of the planes that stand for a level: no threshold is met without the one below it.
@@ -130,16 +157,17 @@ impl Ordered<'_> {
     }
 
     /// All the states of the last stage that lead into `set`, which is closed under the step.
-    fn grow(&self, mut set: Bdd, last: &Stage) -> Attempt<Bdd> {
+    fn grow(&self, mut set: Bdd, last: &Stage, most_nodes: usize) -> Attempt<Option<Bdd>> {
         let diagrams = self.diagrams;
-        loop {
+        while set.node_count() <= most_nodes {
             let before = diagrams.substitute(&diagrams.simplify(&set, &last.states)?, &last.step)?;
             let larger = diagrams.and(&before, &last.states)?;
             if larger == set {
-                return Ok(set);
+                return Ok(Some(set));
             }
             set = larger;
         }
+        Ok(None)
     }
 
     fn key(&self, packing: &Packing, state: &[bool]) -> Key {

@@ -3,7 +3,7 @@
 use kernsmith_runtime::CancelToken;
 use num_bigint::BigUint;
 use oxidd::bcdd::{BCDDFunction, BCDDManagerRef};
-use oxidd::util::num::Natural;
+use oxidd::util::num::{F64, Natural};
 use oxidd::util::{AllocResult, OptBool, SatCountCache};
 use oxidd::{
     BooleanFunction, BooleanFunctionQuant, BooleanOperator, Function, FunctionSubst, HasLevel, Manager,
@@ -54,8 +54,7 @@ impl Diagrams {
         self.go_on()?;
         operation().or_else(|_| {
             self.go_on()?;
-            self.collect_garbage();
-            let live = self.manager.with_manager_shared(|manager| manager.num_inner_nodes());
+            let live = self.collect_garbage();
             // With little room left, the time would go into collecting again and again.
             if live > self.nodes / 4 * 3 {
                 Err(Halt::OutOfNodes)
@@ -65,8 +64,12 @@ impl Diagrams {
         })
     }
 
-    pub(super) fn collect_garbage(&self) {
-        self.manager.with_manager_shared(|manager| manager.gc());
+    /// Returns the nodes that are left.
+    fn collect_garbage(&self) -> usize {
+        self.manager.with_manager_shared(|manager| {
+            manager.gc();
+            manager.num_inner_nodes()
+        })
     }
 
     pub(super) fn constant(&self, value: bool) -> Bdd {
@@ -181,6 +184,11 @@ impl Diagrams {
         let count = set.sat_count(2 * self.positions as VarNo, &mut cache);
         let mantissa = count.mantissa().iter().rev().fold(BigUint::ZERO, |high, &digit| (high << 64) + digit);
         mantissa << count.exp() >> (2 * self.positions - positions)
+    }
+
+    /// Roughly the share of all values that `set` holds.
+    pub(super) fn share(&self, set: &Bdd) -> f64 {
+        set.sat_count(0, &mut SatCountCache::<F64, FxBuildHasher>::default()).0
     }
 
     /// Overwrites the positions in `state` that matter with one member of `set`, unless that is empty.

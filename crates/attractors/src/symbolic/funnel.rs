@@ -10,8 +10,8 @@ use super::diagrams::{Attempt, Bdd, Diagrams};
 
 /// Past this many stages, the rest of a long transient is left to the backward search.
 const MOST_STAGES: usize = 200;
-/// The size of diagram at which an image is first given up for a larger, simpler set.
-const FIRST_TOLERANCE: usize = 2000;
+/// How much larger than the tolerance a diagram may get on the way to an image.
+const SLACK: usize = 4;
 
 pub(super) struct Stage {
     /// The set, over the positions that the stage before tracks.
@@ -61,31 +61,50 @@ impl Stage {
         diagrams.cube(constant.map(|rule| (rule.position, rule.function.valid())))
     }
 
-    /// A set that holds every successor of the stage's states, and whether it holds nothing else.
-    ///
-    /// The rules are joined one by one, and a present value is quantified away once no later rule reads it.
-    /// When that grows past `tolerance` nodes, the rules so far give one factor and the rest start afresh.
-    fn image(&self, diagrams: &Diagrams, renaming: &Subst<Bdd>, tolerance: usize) -> Attempt<(Bdd, bool)> {
+    /// The rules as relations between now and next, neighbours joined while they are small, each with the
+    /// positions that it reads. Every relation costs a pass over the image, so fewer are quicker.
+    fn relations(&self, diagrams: &Diagrams, tolerance: usize) -> Attempt<Vec<(Bdd, Vec<usize>)>> {
         let mut rules: Vec<&Rule> = self.rules.iter().collect();
         rules.sort_by_key(|rule| {
             rule.support.iter().chain([&rule.position]).sum::<usize>() * 16 / (rule.support.len() + 1)
         });
+        let mut relations: Vec<(Bdd, Vec<usize>)> = Vec::new();
+        for rule in rules {
+            let relation =
+                diagrams.not_if(&diagrams.xor(&diagrams.next(rule.position)?, &rule.function)?, true)?;
+            if let Some((earlier, reads)) = relations.last_mut() {
+                let both = diagrams.and(earlier, &relation)?;
+                if both.node_count() <= tolerance / 8 {
+                    *earlier = both;
+                    reads.extend(&rule.support);
+                    continue;
+                }
+            }
+            relations.push((relation, rule.support.clone()));
+        }
+        Ok(relations)
+    }
+
+    /// A set that holds every successor of the stage's states, and whether it holds nothing else.
+    ///
+    /// The relations are joined one by one, and a present value is quantified away once no later one reads
+    /// it. When that grows too large, those so far give one factor of the set, and the rest start afresh.
+    fn image(&self, diagrams: &Diagrams, renaming: &Subst<Bdd>, tolerance: usize) -> Attempt<(Bdd, bool)> {
+        let relations = self.relations(diagrams, tolerance)?;
         let tracked: Vec<usize> = self.rules.iter().map(|rule| rule.position).collect();
         let mut last_reader = vec![0; tracked.last().map_or(0, |last| last + 1)];
-        for (index, rule) in rules.iter().enumerate() {
-            rule.support.iter().for_each(|&position| last_reader[position] = index);
+        for (index, (_, reads)) in relations.iter().enumerate() {
+            reads.iter().for_each(|&position| last_reader[position] = index);
         }
         let read_until = |chosen: &dyn Fn(usize) -> bool| -> Vec<usize> {
             tracked.iter().copied().filter(|&position| chosen(last_reader[position])).collect()
         };
 
         let (mut image, mut joined, mut exact) = (diagrams.constant(true), self.states.clone(), true);
-        for (index, rule) in rules.iter().enumerate() {
-            let relation =
-                diagrams.not_if(&diagrams.xor(&diagrams.next(rule.position)?, &rule.function)?, true)?;
-            joined = diagrams.and_exists(&joined, &relation, &read_until(&|last| last == index))?;
-            let is_last = index + 1 == rules.len();
-            if is_last || joined.node_count() > tolerance {
+        for (index, (relation, _)) in relations.iter().enumerate() {
+            joined = diagrams.and_exists(&joined, relation, &read_until(&|last| last == index))?;
+            let is_last = index + 1 == relations.len();
+            if is_last || joined.node_count() > SLACK * tolerance {
                 let factor = diagrams.exists(&joined, &read_until(&|last| last > index))?;
                 image = diagrams.and(&image, &diagrams.substitute(&factor, renaming)?)?;
                 joined = diagrams.exists(&self.states, &read_until(&|last| last <= index))?;
@@ -103,32 +122,46 @@ pub(super) struct Funnel {
     pub(super) stages: Vec<Stage>,
     /// Whether the last stage holds only states that are on cycles.
     pub(super) ends_in_cycles: bool,
+    renaming: Subst<Bdd>,
 }
 
 impl Funnel {
-    pub(super) fn build(diagrams: &Diagrams, all_states: Bdd, rules: &[Rule]) -> Attempt<Self> {
-        let renaming = diagrams.renaming()?;
-        let mut stages = vec![Stage::new(diagrams, all_states, rules)?];
-        let mut tolerance = FIRST_TOLERANCE;
-        while stages.len() < MOST_STAGES {
-            let stage = &stages[stages.len() - 1];
+    pub(super) fn new(diagrams: &Diagrams, all_states: Bdd, rules: &[Rule]) -> Attempt<Self> {
+        let stages = vec![Stage::new(diagrams, all_states, rules)?];
+        Ok(Self { stages, ends_in_cycles: false, renaming: diagrams.renaming()? })
+    }
+
+    pub(super) fn last(&self) -> &Stage {
+        &self.stages[self.stages.len() - 1]
+    }
+
+    /// Whether more stages could follow.
+    pub(super) fn is_open(&self) -> bool {
+        !self.ends_in_cycles && self.stages.len() < MOST_STAGES
+    }
+
+    /// Adds stages while that pays with diagrams of about `tolerance` nodes.
+    pub(super) fn deepen(&mut self, diagrams: &Diagrams, tolerance: usize) -> Attempt<()> {
+        while self.is_open() {
+            let stage = self.last();
             let mut entered = diagrams.and(&stage.states, &stage.constants(diagrams)?)?;
             if entered == stage.states {
-                let (image, exact) = stage.image(diagrams, &renaming, tolerance)?;
+                let (image, exact) = stage.image(diagrams, &self.renaming, tolerance)?;
                 entered = if exact { image } else { diagrams.and(&stage.states, &image)? };
-                if entered == stage.states && exact {
-                    return Ok(Self { stages, ends_in_cycles: true });
+                if exact && entered == stage.states {
+                    self.ends_in_cycles = true;
+                    break;
                 }
-                if entered == stage.states || (!exact && entered.node_count() > tolerance) {
-                    tolerance *= 4;
-                    if tolerance > diagrams.nodes / 8 {
-                        break;
-                    }
-                    continue;
+                // A rough image that removes few states only adds nodes.
+                if !exact
+                    && (diagrams.share(&entered) > 0.7 * diagrams.share(&stage.states)
+                        || entered.node_count() > 2 * tolerance)
+                {
+                    break;
                 }
             }
-            stages.push(Stage::new(diagrams, entered, &stage.rules)?);
+            self.stages.push(Stage::new(diagrams, entered, &stage.rules)?);
         }
-        Ok(Self { stages, ends_in_cycles: false })
+        Ok(())
     }
 }

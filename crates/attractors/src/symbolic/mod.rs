@@ -7,8 +7,7 @@ mod funnel;
 mod order;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use kernsmith_runtime::CancelToken;
 use num_bigint::BigUint;
@@ -23,7 +22,7 @@ use diagrams::{Diagrams, Halt};
 
 const MOST_WORKERS: usize = 8;
 /// The nodes of a worker's first store. Each later one is four times as large.
-const FIRST_NODES: usize = 1 << 18;
+const FIRST_NODES: usize = 1 << 19;
 /// What a node costs in all, with its share of the tables and caches.
 const BYTES_PER_NODE: usize = 48;
 /// Operations recurse once per variable.
@@ -47,37 +46,73 @@ impl Workers {
         threads: usize,
         deliver: impl Fn(Solved) + Clone + Send + 'static,
     ) -> Self {
-        let workers =
-            Self { stop: CancelToken::new(), count: threads.min(reduction.pieces.len()).min(MOST_WORKERS) };
+        let workers = Self {
+            stop: CancelToken::new(),
+            count: threads.min(2 * reduction.pieces.len()).min(MOST_WORKERS),
+        };
         let most_nodes = affordable_nodes(workers.count) / workers.count;
-        let claimed = Arc::new(AtomicUsize::new(0));
+        let queue =
+            Arc::new(Mutex::new(Queue { attempts: vec![Attempts::default(); reduction.pieces.len()] }));
         for _ in 0..workers.count {
-            let (reduction, claimed, stop, send) =
-                (reduction.clone(), claimed.clone(), workers.stop.clone(), deliver.clone());
+            let (reduction, queue, stop, send) =
+                (reduction.clone(), queue.clone(), workers.stop.clone(), deliver.clone());
             let work = move || {
                 let positions =
                     reduction.pieces.iter().map(|piece| piece.network.step.inputs).max().unwrap_or(0);
                 let mut solver = Solver { diagrams: None, positions, most_nodes, stop: &stop };
+                let queue = || queue.lock().unwrap_or_else(PoisonError::into_inner);
                 loop {
-                    let index = claimed.fetch_add(1, Ordering::Relaxed);
-                    let Some(piece) = reduction.pieces.get(index).filter(|_| !stop.is_cancelled()) else {
+                    let Some((index, variant)) = queue().begin().filter(|_| !stop.is_cancelled()) else {
                         return;
                     };
                     // oxidd panics when the system refuses it a thread or its stack.
-                    let solved = catch_unwind(AssertUnwindSafe(|| solver.solve(&piece.network)));
-                    send(solved.unwrap_or_else(|_| Err(no_resources())).map(|basins| (index, basins)));
+                    let solved = catch_unwind(AssertUnwindSafe(|| {
+                        solver.solve(&reduction.pieces[index].network, variant)
+                    }));
+                    let solved = solved.unwrap_or_else(|_| Err(no_resources()));
+                    if queue().end(index, !matches!(solved, Err(Error::TooLarge { .. }))) {
+                        send(solved.map(|basins| (index, basins)));
+                    }
                 }
             };
-            if std::thread::Builder::new()
-                .name("kernsmith-symbolic".into())
-                .stack_size(STACK_BYTES)
-                .spawn(work)
-                .is_err()
-            {
+            let thread =
+                std::thread::Builder::new().name("kernsmith-symbolic".into()).stack_size(STACK_BYTES);
+            if thread.spawn(work).is_err() {
                 deliver(Err(no_resources()));
             }
         }
         workers
+    }
+}
+
+/// Hands out each piece once. Workers with nothing left to do then try an open piece in another variable
+/// order, which is often many times quicker.
+struct Queue {
+    attempts: Vec<Attempts>,
+}
+
+#[derive(Clone, Default)]
+struct Attempts {
+    begun: u64,
+    ended: u64,
+    settled: bool,
+}
+
+impl Queue {
+    /// A piece, and how many attempts it had before.
+    fn begin(&mut self) -> Option<(usize, u64)> {
+        let open =
+            self.attempts.iter_mut().enumerate().filter(|(_, piece)| !piece.settled && piece.begun < 2);
+        let (index, piece) = open.min_by_key(|(_, piece)| piece.begun)?;
+        piece.begun += 1;
+        Some((index, piece.begun - 1))
+    }
+
+    /// Whether this outcome is the piece's: the first that is `decisive`, or else the last.
+    fn end(&mut self, index: usize, decisive: bool) -> bool {
+        let piece = &mut self.attempts[index];
+        piece.ended += 1;
+        (decisive || piece.ended == piece.begun) && !std::mem::replace(&mut piece.settled, true)
     }
 }
 
@@ -111,14 +146,13 @@ struct Solver<'a> {
 
 impl Solver<'_> {
     /// Sizes depend wildly on the variable order, so a store that fills up gets another order and more room.
-    fn solve(&mut self, network: &Network) -> Result<Vec<Basin<BigUint>>> {
+    fn solve(&mut self, network: &Network, variant: u64) -> Result<Vec<Basin<BigUint>>> {
         let mut nodes = self.diagrams.as_ref().map_or(FIRST_NODES, |diagrams| diagrams.nodes);
-        for seed in 0.. {
+        for round in 0.. {
             let diagrams =
                 self.diagrams.get_or_insert_with(|| Diagrams::new(nodes, self.positions, self.stop));
-            match (Ordered { network, positions: order::plane_positions(network, 1 << (2 * seed)), diagrams })
-                .basins()
-            {
+            let positions = order::plane_positions(network, 1 << (2 * round + variant), 2 * round + variant);
+            match (Ordered { network, positions, diagrams }).basins() {
                 Ok(basins) => return Ok(basins),
                 Err(Halt::Failed(error)) => return Err(error),
                 Err(Halt::OutOfNodes) if nodes == self.most_nodes => break,
@@ -129,9 +163,7 @@ impl Solver<'_> {
             }
         }
         let excess = format!("the decision diagrams outgrew {nodes} nodes, which is the limit");
-        Err(Error::TooLarge {
-            excess,
-            help: "pin some variables with `--fix NAME=LEVEL`, or use `--method sample`",
-        })
+        let help = "pin some variables with `--fix NAME=LEVEL`, or use `--method sample`";
+        Err(Error::TooLarge { excess, help })
     }
 }

@@ -2,15 +2,17 @@
 
 use crate::network::{Network, plane_ranges};
 
-/// Moves of one variable that an order may take for each unit of effort, counted in pins visited.
+/// The members of nets that the search for an order may visit, for each unit of effort.
 const WORK: usize = 400_000;
+/// What one more net across a gap multiplies its cost by.
+const GROWTH: f64 = 1.2;
 
-/// The position of each plane. More effort gives a better order, and each effort a different one.
-pub(super) fn plane_positions(network: &Network, effort: usize) -> Vec<usize> {
+/// The position of each plane: the best of several starts, more of them with more effort.
+pub(super) fn plane_positions(network: &Network, effort: usize, seed: u64) -> Vec<usize> {
     let planes = plane_ranges(&network.levels);
     let nets = nets(network);
     let pins = nets.iter().map(Vec::len).sum::<usize>() + planes.len() + 1;
-    let mut random = fastrand::Rng::with_seed(effort as u64);
+    let mut random = fastrand::Rng::with_seed(seed);
     let starts = (effort * WORK / (4 * pins * planes.len().max(1))).clamp(1, 2 * effort);
     let candidate = |_| sift(&nets, spread(&nets, planes.len(), &mut random));
     let (_, order) = (0..starts).map(candidate).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
@@ -22,7 +24,7 @@ pub(super) fn plane_positions(network: &Network, effort: usize) -> Vec<usize> {
     positions
 }
 
-/// Each variable together with the variables that it regulates.
+/// Each variable together with those that it regulates, and each together with its regulators.
 fn nets(network: &Network) -> Vec<Vec<usize>> {
     let planes = plane_ranges(&network.levels);
     let supports = network.step.supports();
@@ -63,8 +65,7 @@ fn spread(nets: &[Vec<usize>], variables: usize, random: &mut fastrand::Rng) -> 
 /// counts exponentially in the nets that cross it, as the width of a diagram does.
 fn sift(nets: &[Vec<usize>], mut order: Vec<usize>) -> (f64, Vec<usize>) {
     const MOST_PASSES: usize = 8;
-    let base = 1.2f64;
-    let weights: Vec<f64> = (0..=nets.len()).map(|crossing| base.powi(crossing.min(3000) as i32)).collect();
+    let weights: Vec<f64> = (0..=nets.len()).map(|crossing| GROWTH.powi(crossing.min(3000) as i32)).collect();
     let mut cost = f64::INFINITY;
     for _ in 0..MOST_PASSES {
         let before = cost;
@@ -72,15 +73,9 @@ fn sift(nets: &[Vec<usize>], mut order: Vec<usize>) -> (f64, Vec<usize>) {
             order.retain(|&other| other != variable);
             let (left, right) = crossings(nets, &order, variable);
             // At place p, the variable is to the right of the gaps up to p, and to the left of those from p on.
-            let mut costs = vec![0.0; left.len()];
-            let mut sum = 0.0;
-            costs.iter_mut().zip(&right).for_each(|(cost, &crossing)| {
-                (sum, *cost) = (sum + weights[crossing], sum + weights[crossing])
-            });
-            sum = 0.0;
-            costs.iter_mut().zip(&left).rev().for_each(|(cost, &crossing)| {
-                (sum, *cost) = (sum + weights[crossing], *cost + sum + weights[crossing])
-            });
+            let mut costs: Vec<f64> = running_sums(right.iter().map(|&crossing| weights[crossing])).collect();
+            let from_the_end = running_sums(left.iter().rev().map(|&crossing| weights[crossing]));
+            costs.iter_mut().rev().zip(from_the_end).for_each(|(cost, rest)| *cost += rest);
             let (place, least) =
                 costs.into_iter().enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
             order.insert(place, variable);
@@ -109,12 +104,17 @@ fn crossings(nets: &[Vec<usize>], others: &[usize], variable: usize) -> (Vec<usi
         right[first + 1] += 1;
         right[if has_variable { others.len() + 1 } else { last + 1 }] -= 1;
     }
-    let running = |changes: Vec<isize>| {
-        let sums = changes.into_iter().take(others.len() + 1).scan(0, |sum, change| {
-            *sum += change;
-            Some(*sum as usize)
-        });
-        sums.collect()
+    let counts = |changes: Vec<isize>| {
+        running_sums(changes.into_iter()).take(others.len() + 1).map(|sum| sum as usize).collect()
     };
-    (running(left), running(right))
+    (counts(left), counts(right))
+}
+
+fn running_sums<T: Copy + Default + std::ops::AddAssign>(
+    terms: impl Iterator<Item = T>,
+) -> impl Iterator<Item = T> {
+    terms.scan(T::default(), |sum, term| {
+        *sum += term;
+        Some(*sum)
+    })
 }
