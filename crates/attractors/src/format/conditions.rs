@@ -7,6 +7,9 @@ use crate::condition::Condition;
 use crate::error::Result;
 use crate::model::Model;
 
+/// Headings of free text, with or without a final `s`.
+const REMARKS: [&str; 4] = ["note", "comment", "remark", "description"];
+
 /// A cell's value, and its place in the file.
 struct Cell<'a> {
     value: String,
@@ -19,8 +22,15 @@ type Row<'a> = Vec<Cell<'a>>;
 enum Column {
     Variable(usize),
     Name,
+    Remarks,
     /// It has no heading, and must be empty.
     Unused,
+}
+
+impl Column {
+    fn is_skipped(self) -> bool {
+        matches!(self, Self::Remarks | Self::Unused)
+    }
 }
 
 pub(super) fn read(model: &Model, text: &Text) -> Result<Vec<Condition>> {
@@ -108,11 +118,14 @@ fn columns(model: &Model, text: &Text, header: &[Cell], body: &[Row]) -> Result<
                 }
             }
             Err(_) if ["condition", "name"].contains(&cell.value.to_lowercase().as_str()) => Column::Name,
+            Err(_) if REMARKS.contains(&cell.value.to_lowercase().trim_end_matches('s')) => Column::Remarks,
             // A column of levels under an unknown heading is a typo, not a list of names.
-            Err(_) if leading && values.any(|value| level(value).is_err()) => Column::Name,
+            Err(_) if leading && values.all(|value| value.is_empty() || level(value).is_err()) => {
+                Column::Name
+            }
             Err(unknown) => return Err(text.error(cell.at, unknown.to_string())),
         };
-        match columns.iter().position(|earlier| *earlier == column && column != Column::Unused) {
+        match columns.iter().position(|earlier| *earlier == column && !column.is_skipped()) {
             // R and pandas number the rows in a column without a heading.
             Some(first) if header[first].value.is_empty() => columns[first] = Column::Name,
             Some(first) => {
@@ -136,7 +149,7 @@ fn condition<'r, 'a>(
     columns: &[Column],
     row: &'r Row<'a>,
 ) -> Result<(Option<&'r Cell<'a>>, Condition)> {
-    let needed = columns.iter().rposition(|column| *column != Column::Unused).map_or(0, |last| last + 1);
+    let needed = columns.iter().rposition(|column| !column.is_skipped()).map_or(0, |last| last + 1);
     if row.len() < needed {
         return Err(
             text.error(row[0].at, format!("the header has {needed} cells, but this row has {}", row.len()))
@@ -146,6 +159,7 @@ fn condition<'r, 'a>(
     for (place, cell) in row.iter().enumerate().filter(|(_, cell)| !cell.value.is_empty()) {
         match columns.get(place).unwrap_or(&Column::Unused) {
             Column::Name => name = Some(cell),
+            Column::Remarks => {}
             Column::Unused => return Err(text.error(cell.at, "this cell is in a column without a heading")),
             &Column::Variable(index) => {
                 let Some(level) = level(&cell.value).map_err(|cause| text.error(cell.at, cause))? else {
@@ -185,11 +199,12 @@ fn level(value: &str) -> std::result::Result<Option<u32>, String> {
         "false" | "off" => Ok(Some(0)),
         "true" | "on" => Ok(Some(1)),
         // pandas writes `1.0` in a column that has empty cells.
-        number => number.strip_suffix(".0").unwrap_or(number).parse().map(Some).map_err(|_| {
-            format!(
+        number => match number.parse::<f64>() {
+            Ok(level) if level >= 0.0 && level.fract() == 0.0 => Ok(Some(level as u32)),
+            _ => Err(format!(
                 "expected a level, which is a whole number from 0 up, or an empty cell; found {}",
                 quoted(value)
-            )
-        }),
+            )),
+        },
     }
 }

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use super::bars::behaviour_cell;
 use super::canvas::{Canvas, Font, shortened};
-use super::palette::{BLANK, BLUE, INK, RULE, RUST, blend, counted, percent};
+use super::palette::{BLANK, INK, PURPLE, RULE, RUST, Shades, blend, counted, percent};
 use crate::readout::{Behaviour, Phenotype, Readout};
-use crate::report::palette::Shades;
 use crate::screen::ScreenRow;
 
 /// Rarer patterns are summed in one more column.
@@ -53,7 +52,7 @@ pub(super) fn patterns(
 ) {
     let mut weights = BTreeMap::<&[Behaviour], f64>::new();
     for (place, line) in lines.iter().enumerate() {
-        let weight = if against_first && place == 0 { lines.len() as f64 } else { 1.0 };
+        let weight = if against_first && place == 0 { 100.0 * lines.len() as f64 } else { 1.0 };
         line.phenotypes
             .iter()
             .for_each(|one| *weights.entry(one.pattern()).or_default() += weight * one.fraction());
@@ -63,7 +62,7 @@ pub(super) fn patterns(
     patterns.truncate(MOST_PATTERNS);
     let others = weights.len() - patterns.len();
 
-    let changes = [(RUST, "more than unperturbed"), (BLUE, "less than unperturbed")]
+    let changes = [(RUST, "more than unperturbed"), (PURPLE, "less than unperturbed")]
         .map(|(a, b)| (a.to_owned(), b.to_owned()));
     canvas.legend(shades.legend(true));
     if against_first {
@@ -101,7 +100,7 @@ pub(super) fn patterns(
                 top,
                 COLUMN - 1.0,
                 PITCH - 1.0,
-                &blend(BLANK, if change > 0.0 { RUST } else { BLUE }, strength),
+                &blend(BLANK, if change > 0.0 { RUST } else { PURPLE }, strength),
             );
             if share > 0.0 || change != 0.0 {
                 let font = Font::CELL.colour(if strength > 0.75 { "white" } else { INK });

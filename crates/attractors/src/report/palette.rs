@@ -1,5 +1,7 @@
 //! The figures' colours and numbers. Blue against orange is safe for colour-blind readers.
 
+use num_bigint::BigUint;
+
 use crate::readout::Behaviour;
 
 pub(super) const INK: &str = "#1c2430";
@@ -9,7 +11,7 @@ pub(super) const BLANK: &str = "#f3f4f6";
 pub(super) const BLUE: &str = "#2166ac";
 pub(super) const ORANGE: &str = "#e08214";
 pub(super) const RUST: &str = "#c2491d";
-pub(super) const PURPLE: &str = "#8073ac";
+pub(super) const PURPLE: &str = "#6a4fa3";
 
 /// The colour that lies `part` of the way from `from` to `to`.
 pub(super) fn blend(from: &str, to: &str, part: f64) -> String {
@@ -55,6 +57,14 @@ pub(super) fn percent(fraction: f64) -> String {
         share @ 1.0.. => format!("{share:.1}%"),
         share @ 0.01.. => format!("{share:.2}%"),
         share => format!("{share:.0e}%"),
+    }
+}
+
+/// A count in full while it can be taken in at a glance.
+pub(super) fn magnitude(count: &BigUint) -> String {
+    match count.to_string() {
+        digits if digits.len() <= 7 => digits,
+        digits => format!("{}.{} × 10^{}", &digits[..1], &digits[1..3], digits.len() - 1),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::matrix::{self, Line};
 use super::page::{Section, accuracy};
-use super::palette::{Shades, counted};
+use super::palette::{Shades, counted, magnitude};
 use super::{Figure, Report, Scene, Subject, bars, heat_map, wiring};
 use crate::landscape::Landscape;
 use crate::readout::{Phenotype, Readout};
@@ -71,7 +71,11 @@ fn attractors(
     let fixed_points = landscape.attractors().filter(|attractor| attractor.period() == 1).count();
     let found =
         format!("{} and {}", counted(fixed_points, "fixed point"), counted(all - fixed_points, "cycle"));
-    section.notes.push(format!("{found} among {} states; {}.", landscape.states(), accuracy(landscape)));
+    section.notes.push(format!(
+        "{found} among {} states; {}.",
+        magnitude(landscape.states()),
+        accuracy(landscape)
+    ));
     section
         .notes
         .extend(scene.condition.map(|_| format!("Fixed: {}", super::page::fixed(landscape.variables()))));

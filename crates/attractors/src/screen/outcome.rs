@@ -62,6 +62,11 @@ impl Found {
         })
     }
 
+    /// What the phenotypes' counts add up to.
+    pub(super) fn total(&self) -> BigUint {
+        self.samples.map_or_else(|| self.states.clone(), BigUint::from)
+    }
+
     pub(super) fn fits(&self, readout: &Readout) -> bool {
         self.phenotypes.iter().all(|phenotype| phenotype.pattern.len() == readout.indices.len())
     }
@@ -94,10 +99,8 @@ impl TryFrom<Packed> for Found {
                 levels.into_iter().map(|level| level.map_or(Behaviour::Oscillating, Behaviour::Steady));
             phenotypes.push(Phenotype::new(pattern.collect(), attractors, number(&count)?, &states, samples));
         }
-        let total: BigUint = phenotypes.iter().map(|phenotype| &phenotype.count).sum();
-        match total == samples.map_or_else(|| states.clone(), BigUint::from) {
-            true => Ok(Self { method: packed.method, states, samples, phenotypes, landscape: None }),
-            false => Err("its counts do not add up"),
-        }
+        let counted: BigUint = phenotypes.iter().map(|phenotype| &phenotype.count).sum();
+        let found = Self { method: packed.method, states, samples, phenotypes, landscape: None };
+        if counted == found.total() { Ok(found) } else { Err("its counts do not add up") }
     }
 }

@@ -89,12 +89,21 @@ impl<'a> ScreenRow<'a> {
 
     /// The row's phenotypes, then those that only the unperturbed model has.
     pub fn changes(&self) -> Vec<Change> {
-        let Some(found) = self.found() else { return Vec::new() };
-        let before = self.baseline().phenotypes();
-        let mut shares: BTreeMap<_, _> = before.iter().map(|one| (one.pattern(), one.fraction())).collect();
-        let kept = |one: &Phenotype| Change {
-            unperturbed: shares.remove(one.pattern()).unwrap_or(0.0),
-            phenotype: one.clone(),
+        let (Some(found), Some(baseline)) = (self.found(), self.baseline().found()) else {
+            return Vec::new();
+        };
+        let (before, total, total_before) = (&baseline.phenotypes, found.total(), baseline.total());
+        let mut shares: BTreeMap<_, _> = before.iter().map(|one| (one.pattern(), one)).collect();
+        let kept = |one: &Phenotype| {
+            // Equal shares of different totals can round differently, and would then pass for a change.
+            let share = |old: &Phenotype| {
+                if &old.count * &total == &one.count * &total_before {
+                    one.fraction()
+                } else {
+                    old.fraction()
+                }
+            };
+            Change { unperturbed: shares.remove(one.pattern()).map_or(0.0, share), phenotype: one.clone() }
         };
         let mut changes: Vec<_> = found.phenotypes.iter().map(kept).collect();
         changes.extend(before.iter().filter(|one| shares.contains_key(one.pattern())).map(|lost| Change {

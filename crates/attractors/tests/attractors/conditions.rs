@@ -20,6 +20,7 @@ fn tables_as_people_save_them_read_like_a_clean_one() {
         "\"\",\"EGF\",\"TNF\"\n\"rich, warm\",TRUE,FALSE\n\"poor\",FALSE,NA\n",
         ",condition,EGF,TNF\n0,\"rich, warm\",1,0.0\n1,poor,0,\n",
         "Media,,\n# from the notebook, page 2\n\nEGF, TNF, condition\n 1 , 0 ,\"rich, warm\"\n0,,poor\n",
+        "name,EGF,TNF,Notes\n\"rich, warm\",1e0,0,as before\npoor,0,\n",
         "sep=;\n;medium;EGF;TNF\n;rich, warm;on;off\n;poor;off;\n",
     ];
     for text in spellings {
@@ -43,6 +44,7 @@ fn mistakes_are_named_with_their_place() {
         ("EGF,TNF\n", 1, 8, "no conditions"),
         ("EGFF,TNF\n1,0", 1, 1, "did you mean `EGF`?"),
         ("name,EGF,tnf\na,1,0", 1, 10, "did you mean `TNF`?"),
+        ("EGFF,TNF\n1,0\nlow,1", 1, 1, "did you mean `EGF`?"),
         ("1,0\n0,1", 1, 1, "no variable `1`"),
         ("name\nrich", 1, 1, "names no variable"),
         ("EGF,EGF\n1,0", 1, 5, "a second column"),

@@ -103,6 +103,16 @@ fn each_condition_has_its_own_baseline_and_spares_what_it_pins() {
 }
 
 #[test]
+fn a_perturbation_without_effect_shifts_nothing_however_many_states_there_are() {
+    for width in 34..46 {
+        let idle: String = (0..width).map(|index| format!("idle{index} = 0\n")).collect();
+        let model = Model::parse(&format!("a = max(a, b)\nb = min(b, c)\nc = c^2\n{idle}")).unwrap();
+        let options = ScreenOptions::new().readout(Readout::new(&model, ["a"]).unwrap()).only(["idle0"]);
+        assert!(run(&Screen::new(&model, options).unwrap()).rows().all(|row| row.shift() == Some(0.0)));
+    }
+}
+
+#[test]
 fn rows_run_apart_and_in_any_order_assemble_to_the_same_result() {
     let model = Model::parse(SWITCH).unwrap();
     let screen = Screen::new(&model, ScreenOptions::new()).unwrap();

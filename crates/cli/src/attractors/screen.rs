@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::error::ErrorKind;
 use kernsmith::DeviceId;
-use kernsmith::attractors::{Model, Report, Screen, ScreenOptions, ScreenResult, ScreenRow, Variable};
+use kernsmith::attractors::{
+    Model, Readout, Report, Screen, ScreenOptions, ScreenResult, ScreenRow, Variable,
+};
 
 use super::listing::{estimate, percent, write_model};
 use super::states::write_list;
@@ -98,6 +100,9 @@ fn write_listing(out: &mut dyn Write, model: &Model, result: &ScreenResult) -> i
     let readout = result.readout().variables();
     write_model(out, model.variables(), None)?;
     write_list(out, "Readout: ", readout.iter().map(Variable::label))?;
+    if *result.readout() == Readout::outputs(model) {
+        writeln!(out, "          (the default; --readout NAME,... chooses others)")?;
+    }
     let rows: Vec<_> = result.rows().collect();
     let accuracy = match rows.iter().filter(|row| row.is_exact()).count() {
         exact if exact == rows.len() => "all exact".to_owned(),
