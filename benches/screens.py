@@ -53,7 +53,9 @@ def main() -> None:
     if arguments.corpus is None:
         parser.error("name the corpus with --corpus or KERNSMITH_CORPUS")
     model = str(next(arguments.corpus.glob("models/bnet/092_*")))
-    inputs = run([arguments.kernsmith, "attractors", model, "--method", "sample", "--samples", "1"])[0]["inputs"]
+    inputs = run([arguments.kernsmith, "attractors", model, "--method", "sample", "--samples", "1"])[0][
+        "inputs"
+    ]
     pins = ",".join(f"{name}={arguments.inputs}" for name in inputs)
     measure(f"092, inputs at {arguments.inputs}", [*screen, model, "--fix", pins], arguments.runs)
 

@@ -182,6 +182,8 @@ impl Scene<'_> {
             .map_or_else(|| title.to_owned(), |(_, name)| format!("{title} under {}", shortened(name)));
         let accuracy =
             landscape.map(|landscape| format!("; {}", page::accuracy(landscape))).unwrap_or_default();
-        Canvas::new(&title, &[&format!("Synchronous update{accuracy}")])
+        let fixed = page::fixed(landscape.map_or(self.model.variables(), Landscape::variables));
+        let fixed = if fixed.is_empty() { fixed } else { format!("; fixed: {}", shortened(&fixed)) };
+        Canvas::new(&title, &[&format!("Synchronous update{accuracy}{fixed}")])
     }
 }
