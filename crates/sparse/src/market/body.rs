@@ -22,6 +22,11 @@ impl Piece {
     /// The line of an error counts from the start of `text`.
     pub fn parse(header: &Header, text: &[u8]) -> Result<Self> {
         let (mut piece, mut cursor) = (Self::default(), Cursor(text));
+        // Growing would take longer than counting. Short lines are not trusted, since they may all be blank.
+        let room = memchr::memchr_iter(b'\n', text).count().min(text.len() / 4) + 1;
+        piece.rows.reserve_exact(room);
+        piece.columns.reserve_exact(room);
+        piece.numbers.reserve_exact(room * header.field.dtype().size() / size_of::<f64>());
         while !cursor.0.is_empty() {
             if !cursor.at_line_end() {
                 piece
@@ -35,16 +40,10 @@ impl Piece {
             }
             cursor.finish_line();
         }
-        // Exact copies leave the grown vectors for the next chunk to reuse.
-        Ok(Self {
-            rows: piece.rows.clone(),
-            columns: piece.columns.clone(),
-            numbers: piece.numbers.clone(),
-            ..piece
-        })
+        Ok(piece)
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_entry(&mut self, header: &Header, cursor: &mut Cursor) -> Result<(), String> {
         let mut on_diagonal = false;
         if !header.dense {
@@ -54,12 +53,11 @@ impl Piece {
             self.columns.push(column);
             on_diagonal = row == column;
         }
-        let mut number = |what| cursor.real().ok_or_else(|| cursor.expected(what));
-        let real = if header.field == Field::Pattern { 1.0 } else { number("a value")? };
+        let real = if header.field == Field::Pattern { 1.0 } else { number(cursor, "a value")? };
         self.numbers.push(real);
         let mut imaginary = 0.0;
         if header.field == Field::Complex {
-            imaginary = number("an imaginary part")?;
+            imaginary = number(cursor, "an imaginary part")?;
             self.numbers.push(imaginary);
         }
         if header.symmetry == Symmetry::Skew && on_diagonal && (real, imaginary) != (0.0, 0.0) {
@@ -95,17 +93,22 @@ impl Piece {
     }
 }
 
+#[inline(always)]
+fn number(cursor: &mut Cursor, what: &str) -> Result<f64, String> {
+    cursor.real().ok_or_else(|| cursor.expected(what))
+}
+
 /// Reads an index that counts from 1, and returns it counted from 0.
 #[inline(always)]
 fn index(cursor: &mut Cursor, axis: &str, extent: usize) -> Result<u32, String> {
     match cursor.whole_number() {
         Some(index) if (1..=extent).contains(&index) => Ok(index as u32 - 1),
-        wrong => Err(describe_index(wrong, cursor, axis, extent)),
+        wrong => Err(describe_index(wrong, *cursor, axis, extent)),
     }
 }
 
 #[cold]
-fn describe_index(index: Option<usize>, cursor: &Cursor, axis: &str, extent: usize) -> String {
+fn describe_index(index: Option<usize>, cursor: Cursor, axis: &str, extent: usize) -> String {
     match index {
         None => cursor.expected(&format!("a {axis} from 1 to {extent}")),
         Some(0) => {

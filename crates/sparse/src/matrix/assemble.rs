@@ -11,6 +11,9 @@ use crate::memory::{Bytes, split};
 use crate::scalar::with_scalar;
 use crate::{Error, Result, Scalar};
 
+/// The triplets that a thread picks its own from at a time.
+const BATCH: usize = 256;
+
 /// Entries whose indices are known to be in range.
 pub(crate) struct Triplets<'a> {
     pub rows: &'a [u32],
@@ -38,8 +41,15 @@ impl Symmetry {
 
     /// Calls `visit` with the row, the column, the index in `part` and whether it is a mirror image.
     #[inline]
-    fn each_entry(self, part: &Triplets, mut visit: impl FnMut(usize, u32, usize, bool)) {
-        for (index, (&row, &column)) in part.rows.iter().zip(part.columns).enumerate() {
+    fn each_entry(
+        self,
+        part: &Triplets,
+        range: Range<usize>,
+        mut visit: impl FnMut(usize, u32, usize, bool),
+    ) {
+        for (index, (&row, &column)) in
+            range.clone().zip(part.rows[range.clone()].iter().zip(&part.columns[range]))
+        {
             visit(row as usize, column, index, false);
             if self != Self::General && row != column {
                 visit(column as usize, row, index, true);
@@ -55,7 +65,9 @@ pub(crate) fn from_triplets(
     symmetry: Symmetry,
 ) -> Result<Matrix> {
     let mut offsets = zero_offsets(shape)?;
-    parts.iter().for_each(|part| symmetry.each_entry(part, |row, _, _, _| offsets[row] += 1));
+    parts
+        .iter()
+        .for_each(|part| symmetry.each_entry(part, 0..part.rows.len(), |row, _, _, _| offsets[row] += 1));
     let mut total = 0;
     for offset in &mut offsets {
         total += std::mem::replace(offset, total);
@@ -143,16 +155,28 @@ fn bands<'a>(
 impl Band<'_> {
     fn place<T: Scalar>(self, cursors: &mut [usize], parts: &[Triplets], symmetry: Symmetry) {
         let values: &mut [T] = bytemuck::cast_slice_mut(self.values);
+        let mut own = [(0, 0, 0, false); 2 * BATCH];
         for part in parts {
             let given: &[T] = bytemuck::cast_slice(part.values);
-            symmetry.each_entry(part, |row, column, index, mirrored| {
-                if let Some(cursor) = cursors.get_mut(row.wrapping_sub(self.rows.start)) {
-                    let entry = *cursor - self.first_entry;
+            for first in (0..given.len()).step_by(BATCH) {
+                // Picking without a branch lets the cache misses of the scattered writes overlap.
+                let mut count = 0;
+                symmetry.each_entry(
+                    part,
+                    first..given.len().min(first + BATCH),
+                    |row, column, index, mirrored| {
+                        let row = row.wrapping_sub(self.rows.start);
+                        own[count] = (row, column, index, mirrored);
+                        count += usize::from(row < cursors.len());
+                    },
+                );
+                for &(row, column, index, mirrored) in &own[..count] {
+                    let entry = cursors[row] - self.first_entry;
                     self.columns[entry] = column;
                     values[entry] = if mirrored { symmetry.mirror(given[index]) } else { given[index] };
-                    *cursor += 1;
+                    cursors[row] += 1;
                 }
-            });
+            }
         }
     }
 

@@ -15,6 +15,8 @@ use crate::{Result, Scalar};
 /// Small enough that a second loop over a chunk finds it in the cache.
 const CHUNK: usize = 2048;
 
+type ChunkWork<'a, T, const N: usize> = dyn Fn(usize, [&mut [T]; N]) -> [f64; 3] + Sync + 'a;
+
 pub(super) struct Steps<'a> {
     pub device: &'a Device,
     pub encoded: &'a Encoded,
@@ -107,7 +109,7 @@ impl Steps<'_> {
         &self,
         rows: usize,
         written: [&mut [T]; N],
-        work: &(dyn Fn(usize, [&mut [T]; N]) -> [f64; 3] + Sync),
+        work: &ChunkWork<T, N>,
     ) -> [f64; 3] {
         let mut chunks = written.map(|vector| vector.chunks_mut(CHUNK));
         // Each lock is taken once. They let `in_order` be compiled once, not for each type and count of vectors.

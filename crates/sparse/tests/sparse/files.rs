@@ -101,6 +101,16 @@ fn faults_name_their_line() {
 }
 
 #[test]
+fn indices_of_every_length() {
+    for column in [7, 98, 109, 9999, 12_345, 900_001, 9_876_543, 99_999_999, 123_456_789] {
+        assert_eq!(
+            read(format!("{GENERAL}1 123456789 1\n001 {column} 0.5000000")),
+            [(0, column - 1, 0.5.into())]
+        );
+    }
+}
+
+#[test]
 fn lines_are_counted_across_a_long_file() {
     for end in ["\n", "\r\n", "\r"] {
         let body = "1 1 1\n\n".repeat(200_000);
