@@ -57,7 +57,7 @@ impl<S: Storage> DynArray<S> {
             let expected = format!("room for {} elements of {dtype}", layout.span().end);
             return Err(Error::Mismatch { operation, expected, found: format!("{} bytes", buffer.len()) });
         }
-        if !buffer.is_empty() && buffer.address() % dtype.align() as u64 != 0 {
+        if !buffer.is_empty() && !buffer.is_aligned_to(dtype.align()) {
             let expected = format!("memory aligned to {} bytes", dtype.align());
             return Err(Error::Mismatch {
                 operation,

@@ -1,12 +1,15 @@
-//! `kernsmith inspect`: the kernels of a source file and their parameter types, as the compiler sees them.
+//! `kernsmith inspect`: the kernels of a source file with their parameter types and what they use of a GPU.
 
 use anyhow::Result;
-use kernsmith::{DeviceId, Signature};
+use kernsmith::{DeviceId, Signature, Units, Usage};
 use serde::Serialize;
 
 use crate::kernel_file::KernelFile;
 use crate::options::{DeviceChoice, Options};
 use crate::output;
+
+/// What figures are given for where there is no GPU.
+const DEFAULT_ARCH: &str = "sm_90";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,12 +28,17 @@ pub struct Args {
 #[derive(Serialize)]
 struct Report<'a> {
     kernels: Vec<KernelReport<'a>>,
+    /// What the registers, shared memory and units are for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arch: Option<String>,
 }
 
 #[derive(Serialize)]
 struct KernelReport<'a> {
     name: &'a str,
     params: Vec<ParamReport<'a>>,
+    #[serde(flatten)]
+    usage: Option<Usage>,
 }
 
 #[derive(Serialize)]
@@ -45,25 +53,65 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         (Some(_), DeviceChoice::Auto) => options.device_options().open(DeviceId::Cpu)?,
         _ => options.open_device()?,
     };
-    let (signatures, warnings) = match &args.arch {
+    let (kernels, warnings, arch) = match &args.arch {
         Some(arch) => {
-            device.compile_for(arch, source, &compile).map(|it| (it.signatures(), it.warnings()))?
+            let cubin = device.compile_for(arch, source, &compile)?;
+            (describe(cubin.signatures(), |name| cubin.usage(name)), cubin.warnings(), Some(arch.clone()))
         }
-        None => device.compile_with(source, &compile).map(|it| (it.signatures(), it.warnings()))?,
+        None => {
+            let module = device.compile_with(&source, &compile)?;
+            let arch = device.info().compute_capability.map(|(major, minor)| format!("sm_{major}{minor}"));
+            // The CPU has no such figures, but NVRTC needs no GPU to give them.
+            let cubin = arch.is_none().then(|| device.compile_for(DEFAULT_ARCH, source, &compile));
+            let cubin = cubin.and_then(|outcome| outcome.inspect_err(note_no_figures).ok());
+            let usage = |name: &str| module.usage(name).or_else(|| cubin.as_ref()?.usage(name));
+            let kernels = describe(module.signatures(), usage);
+            (kernels, module.warnings(), arch.or(cubin.map(|_| DEFAULT_ARCH.into())))
+        }
     };
     warnings.iter().for_each(output::note);
-    if signatures.is_empty() {
+    if kernels.is_empty() {
         output::note(
             "no kernels: a template has none until an instance is named, as in --export 'scale<double>'",
         );
     }
     if options.json {
-        return output::print_json(&Report { kernels: signatures.iter().map(report).collect() });
+        return output::print_json(&Report { kernels: kernels.iter().map(report).collect(), arch });
     }
-    output::print_with(|out| signatures.iter().try_for_each(|signature| writeln!(out, "{signature}")))
+    output::print_with(|out| {
+        kernels.iter().try_for_each(|(signature, usage)| {
+            writeln!(out, "{signature}")?;
+            let Some((usage, arch)) = usage.zip(arch.as_ref()) else { return Ok(()) };
+            let units = match usage.units {
+                Units::Tensor => "tensor cores",
+                Units::Both => "tensor cores and ordinary units",
+                _ => "ordinary units",
+            };
+            let (registers, shared) = (usage.registers, usage.static_shared_bytes);
+            writeln!(
+                out,
+                "    {arch}: {registers} registers, {shared} bytes of static shared memory, {units}"
+            )
+        })
+    })
 }
 
-fn report(signature: &Signature) -> KernelReport<'_> {
+fn describe(
+    signatures: Vec<Signature>,
+    usage: impl Fn(&str) -> Option<Usage>,
+) -> Vec<(Signature, Option<Usage>)> {
+    signatures.into_iter().map(|signature| (signature.clone(), usage(signature.name()))).collect()
+}
+
+fn note_no_figures(error: &kernsmith::Error) {
+    let reason = error.to_string();
+    let reason = reason.lines().next().unwrap_or_default();
+    output::note(format_args!(
+        "note: registers and shared memory are not shown; for {DEFAULT_ARCH}: {reason}"
+    ));
+}
+
+fn report((signature, usage): &(Signature, Option<Usage>)) -> KernelReport<'_> {
     let params = signature.params().iter().map(|param| ParamReport { r#type: param.type_name() }).collect();
-    KernelReport { name: signature.name(), params }
+    KernelReport { name: signature.name(), params, usage: *usage }
 }

@@ -3,6 +3,7 @@
 mod ascend;
 mod attractors;
 mod cache;
+mod capture_args;
 mod doctor;
 mod figures;
 mod inspect;
@@ -12,8 +13,10 @@ mod kernel_file;
 mod npy;
 mod options;
 mod output;
+mod replay;
 mod run;
 mod sparse;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -51,10 +54,16 @@ enum Command {
     Doctor,
     /// Show or empty the cache of compiled kernels
     Cache(cache::Args),
-    /// List the kernels of a CUDA source file, with their parameter types
+    /// List the kernels of a CUDA source file, with their parameter types, registers and shared memory
     Inspect(inspect::Args),
     /// Launch a kernel on .npy files and numbers
     Run(run::Args),
+    /// Run a captured launch again, check it for memory faults, or export it
+    Replay(replay::Args),
+    /// Find the fastest defines and block size for a captured launch
+    Tune(tune::Args),
+    #[command(hide = true)]
+    TuneWorker,
     /// Tiling layouts and replay sources for Ascend C operators
     Ascend(ascend::Args),
 }
@@ -80,6 +89,9 @@ fn main() -> ExitCode {
         Command::Cache(args) => cache::run(args, &options),
         Command::Inspect(args) => inspect::run(args, &options),
         Command::Run(args) => run::run(args, &options),
+        Command::Replay(args) => replay::run(args, &options),
+        Command::Tune(args) => tune::run(args, &options),
+        Command::TuneWorker => tune::serve(),
         Command::Ascend(args) => ascend::run(args, &options),
     };
     outcome.map_or_else(|error| output::report(&error), |()| ExitCode::SUCCESS)

@@ -167,7 +167,7 @@ fn name_the_argument(error: Error, words: &[String]) -> Error {
 }
 
 /// Keeps a kernel's `printf` out of the JSON document.
-fn with_stdout_on_stderr<T>(work: impl FnOnce() -> T) -> Result<T> {
+pub fn with_stdout_on_stderr<T>(work: impl FnOnce() -> T) -> Result<T> {
     let saved = std::io::stdout().as_fd().try_clone_to_owned()?;
     // SAFETY: both descriptors are open.
     unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };

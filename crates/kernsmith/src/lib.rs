@@ -32,6 +32,9 @@ pub use kernsmith_attractors as attractors;
 #[cfg(feature = "integrate")]
 #[doc(inline)]
 pub use kernsmith_integrate as integrate;
+#[cfg(feature = "replay")]
+#[doc(inline)]
+pub use kernsmith_replay as replay;
 pub use kernsmith_runtime::*;
 #[cfg(feature = "sparse")]
 #[doc(inline)]

@@ -26,6 +26,8 @@ pub(crate) struct KernelInfo {
     /// What the back end looks up in the image.
     pub symbol: String,
     pub params: Vec<Param>,
+    /// `None` on the CPU.
+    pub usage: Option<crate::Usage>,
 }
 
 /// A `__device__` or `__constant__` variable.
@@ -35,6 +37,13 @@ pub(crate) struct GlobalInfo {
     pub symbol: String,
     /// The type of the variable's address, which gives its size and element type.
     pub pointer: Param,
+}
+
+impl GlobalInfo {
+    /// Whether it is state to carry to another copy of the module. Constants and tables of functions are code.
+    pub fn is_data(&self) -> bool {
+        !self.pointer.is_const && self.pointer.target_size > 0 && !self.pointer.element_name.contains("(*")
+    }
 }
 
 /// Identifies a compiler without running or loading it: its real path, size and modification time.

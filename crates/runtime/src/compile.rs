@@ -7,7 +7,7 @@ use crate::signature::probe;
 use crate::source::Unit;
 use crate::{
     Cache, CompileOptions, Device, DeviceId, DeviceOptions, Diagnostic, Error, HostLibrary, Module, Result,
-    Signature, Source, cpu, cuda,
+    Signature, Source, Usage, cpu, cuda,
 };
 
 /// A unit and what it compiled to.
@@ -45,6 +45,10 @@ impl Compiled {
         signatures
     }
 
+    pub fn usage(&self, kernel: &str) -> Option<Usage> {
+        self.artifact.kernels.iter().find(|info| info.name == kernel)?.usage
+    }
+
     /// Leaves out warnings about headers that are not the user's, as compilers do for system headers.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let mut warnings = self.unit.diagnostics(&self.artifact.log);
@@ -71,7 +75,11 @@ impl Device {
 
     /// Like [`compile`](Self::compile), with options, defines, headers and exports.
     pub fn compile_with(&self, source: impl Into<Source>, options: &CompileOptions) -> Result<Module> {
-        let unit = self.unit(source.into(), options)?;
+        self.load(Unit::new(source.into(), options)?)
+    }
+
+    pub(crate) fn load(&self, unit: Unit) -> Result<Module> {
+        let unit = self.emitted(unit)?;
         let compiled = match self.info().compute_capability {
             Some((major, minor)) => {
                 self.compile_cubin(&self.nvrtc()?, unit, &format!("sm_{major}{minor}"))?
@@ -129,7 +137,10 @@ impl Device {
     }
 
     fn unit(&self, source: Source, options: &CompileOptions) -> Result<Unit> {
-        let unit = Unit::new(source, options)?;
+        self.emitted(Unit::new(source, options)?)
+    }
+
+    fn emitted(&self, unit: Unit) -> Result<Unit> {
         // Before compiling, since a source that fails is the one most worth reading.
         self.emit_folder().map_or(Ok(()), |folder| emit(folder, &unit))?;
         Ok(unit)
@@ -180,6 +191,11 @@ impl Cubin {
     /// The kernels that it holds.
     pub fn signatures(&self) -> Vec<Signature> {
         self.0.signatures()
+    }
+
+    /// The registers, shared memory and units of the kernel that [`signatures`](Self::signatures) calls `kernel`.
+    pub fn usage(&self, kernel: &str) -> Option<Usage> {
+        self.0.usage(kernel)
     }
 
     /// The compiler's warnings.

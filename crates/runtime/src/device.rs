@@ -107,6 +107,7 @@ impl DeviceOptions {
                 reason,
             });
         }
+        crate::capture::start_from_env()?;
         let threads = match self.threads {
             0 => std::thread::available_parallelism().map_or(1, usize::from),
             threads => threads,

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::launch::Packed;
 use crate::memory::Memory;
-use crate::{Device, Error, Grid, Kernel, Result, Stream, cuda};
+use crate::{Device, Error, Grid, Kernel, Result, Stream, capture, cuda};
 
 /// One piece of work on a stream.
 pub(crate) enum Step {
@@ -129,9 +129,32 @@ impl Graph {
             // SAFETY: the caller's duty.
             unsafe {
                 match self.executable.as_ref().zip(stream.queue()) {
+                    _ if capture::is_on() => self.launch_step_by_step(stream),
                     Some((executable, queue)) => executable.launch(queue),
                     None => self.recording.steps.iter().try_for_each(|step| step.run(None)),
                 }
+            }
+        })
+    }
+
+    /// Lets each launch be saved for replay, which a CUDA graph would not.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[cold]
+    unsafe fn launch_step_by_step(&self, stream: &Stream) -> Result<()> {
+        let extent = |(memory, _): &(Arc<Memory>, bool)| capture::Extent {
+            addresses: memory.addresses(),
+            dtype: None,
+        };
+        let extents = &self.recording.accesses.iter().map(extent).collect::<Vec<_>>();
+        // SAFETY: the caller's duty.
+        self.recording.steps.iter().try_for_each(|step| unsafe {
+            match step {
+                Step::Launch { kernel, grid, args } => {
+                    capture::Launch { kernel, stream, grid: *grid, args, extents }.run()
+                }
+                _ => step.run(stream.queue().map(AsRef::as_ref)),
             }
         })
     }

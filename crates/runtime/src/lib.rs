@@ -6,6 +6,7 @@
 mod artifact;
 mod cache;
 mod cancel;
+mod capture;
 mod compile;
 mod cpu;
 mod cuda;
@@ -16,6 +17,8 @@ mod error;
 mod graph;
 mod grid;
 mod host;
+#[doc(hidden)]
+pub mod internal;
 mod launch;
 mod memory;
 mod module;
@@ -29,7 +32,9 @@ pub mod toolchain;
 pub use bytemuck;
 pub use cache::{Cache, CacheUsage};
 pub use cancel::CancelToken;
+pub use capture::{CaptureOptions, Capturing};
 pub use compile::{Cubin, compile_for};
+pub use cuda::{Units, Usage};
 pub use device::{Device, DeviceId, DeviceInfo, DeviceOptions};
 pub use diagnostic::{CompileError, Diagnostic, Location, Severity};
 pub use dtype::{DType, Element};

@@ -73,6 +73,12 @@ impl Module {
         self.0.compiled.signatures()
     }
 
+    /// The registers, shared memory and units of the kernel that [`signatures`](Self::signatures) calls `kernel`,
+    /// or `None` on the CPU.
+    pub fn usage(&self, kernel: &str) -> Option<crate::Usage> {
+        self.0.compiled.usage(kernel)
+    }
+
     /// The compiler's warnings, which are kept with the cached code.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         self.0.compiled.warnings()
@@ -182,6 +188,10 @@ impl Global {
     /// The variable's bytes.
     pub fn read_bytes(&self) -> Result<Vec<u8>> {
         self.access(|buffer| buffer.to_vec())
+    }
+
+    pub(crate) fn address(&self) -> u64 {
+        self.address
     }
 
     fn expect(&self, dtype: DType, operation: &'static str) -> Result<()> {

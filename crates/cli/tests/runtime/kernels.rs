@@ -26,8 +26,15 @@ fn inspect_agrees_between_the_device_and_nvrtc() {
         {"name": "axpy", "params": types(&["const float*", "float*", "float", "int"])},
         {"name": "copy<double>", "params": types(&["const double*", "double*"])},
     ]});
-    assert_eq!(sandbox.json("inspect kernels.cu --export copy<double>"), expected);
-    assert_eq!(sandbox.json("inspect kernels.cu --export copy<double> --arch sm_80"), expected);
+    for arch in ["", "--arch sm_80"] {
+        let mut report = sandbox.json(&format!("inspect kernels.cu --export copy<double> {arch}"));
+        for kernel in report["kernels"].as_array_mut().unwrap() {
+            let mut take = |field| kernel.as_object_mut().unwrap().remove(field).unwrap();
+            assert!(take("registers").as_u64().unwrap() >= 4);
+            assert_eq!((take("static_shared_bytes"), take("units")), (json!(0), json!("ordinary")));
+        }
+        assert_eq!(report["kernels"], expected["kernels"]);
+    }
 }
 
 #[test]

@@ -1,8 +1,9 @@
-//! The commands around the runtime, run as a user runs them: `doctor`, `cache`, `inspect` and `run`.
+//! The commands around the runtime, run as a user runs them: `doctor`, `cache`, `inspect`, `run`, `replay` and `tune`.
 
 mod cache;
 mod doctor;
 mod kernels;
+mod replay;
 
 use std::fs;
 use std::path::PathBuf;

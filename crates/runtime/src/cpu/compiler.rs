@@ -109,7 +109,7 @@ impl HostCompiler {
         command
     }
 
-    fn command(&self) -> Command {
+    pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         // The log is parsed, so it must not be translated.
         command.args(&self.arguments).env("LC_ALL", "C").stdin(Stdio::null());

@@ -84,22 +84,29 @@ const STANDARD: &[&str] = &[
 /// Writes every header into `scratch`, and gives the folder to search.
 pub(super) fn write(scratch: &Scratch, unit: &Unit) -> Result<PathBuf> {
     let folder = Path::new("cuda");
+    files(unit).iter().try_for_each(|(name, text)| scratch.write(folder.join(name), text).map(drop))?;
+    Ok(scratch.path(folder))
+}
+
+/// The path and text of every header, as `unit` needs them.
+pub(super) fn files(unit: &Unit) -> Vec<(String, String)> {
+    let mut files = Vec::new();
     // As system headers, they give no warnings.
-    let write = |name: &str, text: &str| {
-        scratch.write(folder.join(name), format!("#pragma GCC system_header\n#line 1\n{text}")).map(drop)
+    let mut add = |name: &str, text: &str| {
+        files.push((name.to_owned(), format!("#pragma GCC system_header\n#line 1\n{text}")));
     };
-    FILES.iter().try_for_each(|(name, text)| write(name, text))?;
+    FILES.iter().for_each(|(name, text)| add(name, text));
     let macros = macro_names(unit);
     let hide: String =
         macros.iter().map(|name| format!("#pragma push_macro(\"{name}\")\n#undef {name}\n")).collect();
     let show: String = macros.iter().map(|name| format!("#pragma pop_macro(\"{name}\")\n")).collect();
-    SHIELDED.iter().try_for_each(|(name, text)| write(name, &format!("{hide}#line 1\n{text}{show}")))?;
-    EMPTY.iter().try_for_each(|name| write(name, ""))?;
+    SHIELDED.iter().for_each(|(name, text)| add(name, &format!("{hide}#line 1\n{text}{show}")));
+    EMPTY.iter().for_each(|name| add(name, ""));
     for name in STANDARD {
         let alias = "namespace std {}\nnamespace cuda { namespace std = ::std; }";
-        write(&format!("cuda/std/{name}"), &format!("#include <{name}>\n{alias}\n"))?;
+        add(&format!("cuda/std/{name}"), &format!("#include <{name}>\n{alias}\n"));
     }
-    Ok(scratch.path(folder))
+    files
 }
 
 /// The macros that `unit` may define, apart from those that our headers define or need.

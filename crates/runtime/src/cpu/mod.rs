@@ -14,8 +14,10 @@ mod options;
 mod refuse;
 mod rewrite;
 mod scratch;
+mod standalone;
 mod translate;
 
 pub(crate) use compiler::HostCompiler;
 pub(crate) use library::Library;
 pub(crate) use module::{Function, Module};
+pub use standalone::Standalone;

@@ -72,8 +72,9 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
 
     let (image, compile_log) = build.compile(&host)?;
     let log = if build.options.quiet { String::new() } else { log + &compile_log };
-    let kernel =
-        |(index, name)| Ok(KernelInfo { name, symbol: symbol(index), params: signature(&image, index)? });
+    let kernel = |(index, name)| {
+        Ok(KernelInfo { name, symbol: symbol(index), params: signature(&image, index)?, usage: None })
+    };
     let kernels: Vec<_> = kernels.into_iter().enumerate().map(kernel).collect::<Result<_>>()?;
     let mut globals = Vec::new();
     for (index, name) in (kernels.len()..).zip(found.globals) {

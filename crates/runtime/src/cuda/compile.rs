@@ -10,6 +10,7 @@ use cpp_demangle::{DemangleOptions, Symbol};
 
 use super::locate::Installation;
 use super::nvrtc::{Input, Nvrtc, Output, c_string};
+use super::usage;
 use crate::artifact::{Artifact, GlobalInfo, KernelInfo, file_identity};
 use crate::signature::probe;
 use crate::source::include::{KEY_PREFIX, redirect};
@@ -86,7 +87,7 @@ impl Compiler {
     pub fn identity(&self, arch: &str) -> String {
         let folders: Vec<_> = self.0.include_dirs.iter().map(|folder| file_identity(folder)).collect();
         let headers = STANDARD_HEADERS.map(|(_, text)| text).concat();
-        format!("nvrtc {} {folders:?} {arch} {headers}", file_identity(self.path()))
+        format!("nvrtc {} {folders:?} {arch} {} {headers}", file_identity(self.path()), usage::REPORT_OPTION)
     }
 
     pub fn compile(&self, unit: &Unit, arch: &str) -> Result<Artifact> {
@@ -122,7 +123,7 @@ impl Compiler {
     }
 
     fn input(&self, nvrtc: &Nvrtc, unit: &Unit, arch: &str) -> Result<Input> {
-        let mut options = Vec::new();
+        let mut options = vec![usage::REPORT_OPTION.to_owned()];
         let is_given = |prefixes: [&str; 2]| {
             unit.options.iter().any(|it| prefixes.iter().any(|prefix| it.starts_with(prefix)))
         };
@@ -228,18 +229,24 @@ fn expressions(kernels: &[&String], globals: &[String]) -> Vec<String> {
 }
 
 /// The artifact, and the names of what the code holds beyond those asked about.
-fn read_answers(output: Output, kernels: &[&String], globals: &[String]) -> Result<(Artifact, Declarations)> {
+fn read_answers(
+    mut output: Output,
+    kernels: &[&String],
+    globals: &[String],
+) -> Result<(Artifact, Declarations)> {
     if output.cubin.is_empty() {
         let reason =
             "these options make NVRTC emit no machine code; name a real architecture such as sm_90".into();
         return Err(Error::Unsupported { operation: "compile", reason });
     }
     let missed = unasked_names(&output.ptx, &output.lowered);
+    let usages = usage::read(&mut output.log, &output.ptx);
     let mut artifact = Artifact { image: output.cubin, log: output.log, ..Artifact::default() };
     let mut answers = output.lowered.chunks_exact(2);
     for (&name, answer) in kernels.iter().zip(&mut answers) {
         let (symbol, params) = (answer[0].clone(), probe::parse(&answer[1])?);
-        artifact.kernels.push(KernelInfo { name: name.clone(), symbol, params });
+        let usage = usages.get(&symbol).copied();
+        artifact.kernels.push(KernelInfo { name: name.clone(), symbol, params, usage });
     }
     for (name, answer) in globals.iter().zip(answers) {
         let global = |pointer| GlobalInfo { name: name.clone(), symbol: answer[0].clone(), pointer };

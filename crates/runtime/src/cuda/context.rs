@@ -166,6 +166,14 @@ impl Context {
         unsafe { call!(self.driver, cuCtxSynchronize()) }
     }
 
+    /// The allocation, of any library, that holds `address`.
+    pub fn allocation_at(&self, address: u64) -> Option<std::ops::Range<u64>> {
+        let (_current, mut start, mut bytes) = (self.enter().ok()?, 0, 0);
+        // SAFETY: writes two integers, and refuses an address that it does not know.
+        let status = unsafe { (self.driver.cuMemGetAddressRange_v2)(&mut start, &mut bytes, address) };
+        (status == 0).then(|| start..start + bytes as u64)
+    }
+
     /// Returns the pool's unused memory to the driver.
     pub fn trim(&self) -> Result<()> {
         self.synchronize()?;

@@ -50,6 +50,7 @@ super::function_table! {
         fn cuMemFreeAsync(u64, Handle);
         fn cuMemAlloc_v2(*mut u64, usize);
         fn cuMemFree_v2(u64);
+        fn cuMemGetAddressRange_v2(*mut u64, *mut usize, u64);
         fn cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
         fn cuMemFreeHost(*mut c_void);
         fn cuMemcpyAsync(u64, u64, usize, Handle);

@@ -8,6 +8,7 @@ mod memory;
 mod module;
 mod nvrtc;
 mod stream;
+mod usage;
 mod users;
 
 pub(crate) use compile::Compiler;
@@ -15,6 +16,7 @@ pub(crate) use context::{Context, describe, driver_version, gpu_count};
 pub(crate) use memory::{Allocation, PinnedAllocation};
 pub(crate) use module::{Function, Module};
 pub(crate) use stream::{Event, Graph, Stream};
+pub use usage::{Units, Usage};
 pub(crate) use users::Users;
 
 /// Declares a table of C functions that `load` fills from a library. Each returns a status code.

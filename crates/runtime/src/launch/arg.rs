@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use bytemuck::NoUninit;
 
 use super::number::Number;
+use crate::capture::Extent;
 use crate::{Buffer, DType, Device, DeviceId, Element, cuda};
 
 /// One argument of a launch, with what the checks need to know about it.
@@ -36,14 +37,22 @@ pub(super) struct Pointer<'a> {
 
 pub(super) enum Origin<'a> {
     Buffer(&'a Buffer),
-    HostSlice,
+    HostSlice {
+        bytes: usize,
+    },
     Raw,
     /// Memory that another library orders on its stream, and that library's note of our use.
     #[cfg_attr(not(feature = "cudarc"), allow(dead_code))]
     Foreign {
-        stream: Box<Option<cuda::Stream>>,
+        loan: Box<Loan>,
         _guard: Box<dyn Guard + 'a>,
     },
+}
+
+#[cfg_attr(not(feature = "cudarc"), allow(dead_code))]
+pub(super) struct Loan {
+    pub stream: Option<cuda::Stream>,
+    pub bytes: usize,
 }
 
 pub(super) trait Guard {}
@@ -115,10 +124,36 @@ impl<'a> Arg<'a> {
         Self::in_buffer(buffer, Some(elements), true)
     }
 
+    /// A bare address that may be written through.
+    pub(crate) fn address(device: DeviceId, address: u64, dtype: Option<DType>) -> Self {
+        let (device, origin) = (Some(device), Origin::Raw);
+        Self(Kind::Pointer(Pointer { address, device, dtype, writable: true, contiguous: true, origin }))
+    }
+
+    /// A number of type `dtype`, from its bytes.
+    #[inline]
+    pub(crate) fn scalar(dtype: DType, value: &[u8]) -> Self {
+        let mut bytes = [0; 16];
+        bytes[..value.len()].copy_from_slice(value);
+        Self(Kind::Scalar(dtype, bytes))
+    }
+
+    /// The memory that it is known to point into.
+    pub(super) fn extent(&self) -> Option<Extent> {
+        let Kind::Pointer(Pointer { address, dtype, origin, .. }) = &self.0 else { return None };
+        let addresses = match origin {
+            Origin::Buffer(buffer) => buffer.memory().addresses(),
+            Origin::HostSlice { bytes } => *address..address + *bytes as u64,
+            Origin::Foreign { loan, .. } => *address..address + loan.bytes as u64,
+            Origin::Raw => return None,
+        };
+        Some(Extent { addresses, dtype: *dtype })
+    }
+
     #[inline]
     fn in_buffer(buffer: &'a Buffer, elements: Option<Elements>, writable: bool) -> Self {
         Self(Kind::Pointer(Pointer {
-            address: buffer.address().wrapping_add(elements.map_or(0, |it| it.offset as u64)),
+            address: buffer.memory().address.wrapping_add(elements.map_or(0, |it| it.offset as u64)),
             device: Some(buffer.device().id()),
             dtype: elements.map(|it| it.dtype),
             writable: writable && !buffer.is_read_only(),
@@ -154,9 +189,7 @@ impl fmt::Debug for Arg<'_> {
 impl<T: Element> From<T> for Arg<'_> {
     #[inline]
     fn from(value: T) -> Self {
-        let mut bytes = [0; 16];
-        bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
-        Self(Kind::Scalar(T::DTYPE, bytes))
+        Self::scalar(T::DTYPE, bytemuck::bytes_of(&value))
     }
 }
 
@@ -186,7 +219,7 @@ impl<'a, T: Element> From<&'a [T]> for Arg<'a> {
             slice_address(slice.as_ptr(), slice.len()),
             Some(DeviceId::Cpu),
             false,
-            Origin::HostSlice,
+            Origin::HostSlice { bytes: size_of_val(slice) },
         )
     }
 }
@@ -197,7 +230,7 @@ impl<'a, T: Element> From<&'a mut [T]> for Arg<'a> {
             slice_address(slice.as_mut_ptr(), slice.len()),
             Some(DeviceId::Cpu),
             true,
-            Origin::HostSlice,
+            Origin::HostSlice { bytes: size_of_val(slice) },
         )
     }
 }

@@ -158,7 +158,7 @@ fn require(holds: bool, otherwise: Misfit) -> Result<(), Misfit> {
 pub(super) fn describe(arg: &Arg) -> String {
     match &arg.0 {
         Kind::Pointer(Pointer { dtype: Some(dtype), origin, .. }) => match origin {
-            Origin::HostSlice => format!("a slice of {dtype}"),
+            Origin::HostSlice { .. } => format!("a slice of {dtype}"),
             Origin::Raw => format!("a pointer to {dtype}"),
             _ => format!("an array of {dtype}"),
         },

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, SyncOnDrop};
 
-use super::arg::{Arg, Origin};
+use super::arg::{Arg, Loan, Origin};
 use crate::{Device, Element, Error, Result, Stream, cuda};
 
 impl Stream {
@@ -32,6 +32,7 @@ fn primary_context(stream: &CudaStream) -> Option<&'static cuda::Context> {
 
 fn lent<'a, T: Element>(
     stream: &'a CudaStream,
+    bytes: usize,
     (address, guard): (u64, SyncOnDrop<'a>),
     writable: bool,
 ) -> Arg<'a> {
@@ -39,18 +40,18 @@ fn lent<'a, T: Element>(
     // SAFETY: the stream is of that context, and is borrowed for as long as the argument lives.
     let stream =
         context.map(|it| unsafe { cuda::Stream::borrowed(it, stream.cu_stream().cast(), Box::new(())) });
-    let origin = Origin::Foreign { stream: Box::new(stream), _guard: Box::new(guard) };
+    let origin = Origin::Foreign { loan: Box::new(Loan { stream, bytes }), _guard: Box::new(guard) };
     Arg::typed::<T>(address, context.map(|context| context.info.id), writable, origin)
 }
 
 fn read<'a, T: Element>(slice: &'a impl DevicePtr<T>) -> Arg<'a> {
-    lent::<T>(slice.stream(), slice.device_ptr(slice.stream()), false)
+    lent::<T>(slice.stream(), slice.num_bytes(), slice.device_ptr(slice.stream()), false)
 }
 
 fn write<'a, T: Element>(slice: &'a mut impl DevicePtrMut<T>) -> Arg<'a> {
     // SAFETY: the slice holds this `Arc` for as long as it is borrowed, and the stream is outside the slice.
     let stream: &'a CudaStream = unsafe { &*Arc::as_ptr(slice.stream()) };
-    lent::<T>(stream, slice.device_ptr_mut(stream), true)
+    lent::<T>(stream, slice.num_bytes(), slice.device_ptr_mut(stream), true)
 }
 
 macro_rules! arguments {

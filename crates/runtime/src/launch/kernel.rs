@@ -2,12 +2,15 @@
 
 use std::ffi::c_void;
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Packed;
 use super::arg::{Arg, Args, Kind, Origin};
 use super::check::{Misfit, Slot};
+use crate::capture::{self, Extent};
 use crate::graph::Step;
+use crate::source::scan;
 use crate::{ArgumentError, Device, Dim3, Error, Grid, Module, Result, Signature, Stream, cpu, cuda};
 
 /// CUDA's limits, the same on every GPU since Kepler. The CPU keeps them too.
@@ -123,6 +126,51 @@ impl Kernel {
         unsafe { self.submit(stream, grid, args.into_args().as_ref()) }
     }
 
+    /// Saves this launch as a capture in a new folder inside `folder`, without running it, and gives that folder.
+    ///
+    /// It has no outputs. To save launches as they run, see [`CaptureOptions`](crate::CaptureOptions).
+    ///
+    /// # Safety
+    /// Memory behind a [`DevicePtr`](crate::DevicePtr) or a pointer inside a struct must be valid, and no other
+    /// thread may be writing it or a global of the module.
+    pub unsafe fn save_launch<'a>(
+        &self,
+        folder: impl AsRef<Path>,
+        grid: Grid,
+        args: impl Args<'a>,
+    ) -> Result<PathBuf> {
+        let (args, mut packed) = (args.into_args(), Packed::zeroed(&self.0.slots));
+        self.pack(args.as_ref(), &mut packed)?;
+        self.check_shape(grid)?;
+        let (stream, extents) = (&self.device().stream(), &extents(args.as_ref()));
+        // SAFETY: the caller's duty.
+        unsafe {
+            capture::Launch { kernel: self, stream, grid, args: &packed, extents }.save(folder.as_ref())
+        }
+    }
+
+    /// The name of each parameter, where the source shows it plainly.
+    pub(crate) fn parameter_names(&self) -> Vec<Option<String>> {
+        let (unit, count) = (&self.0.module.compiled().unit, self.0.slots.len());
+        let lists = unit.files().flat_map(|file| scan::parameter_names(&file.text, self.signature().name()));
+        let mut fitting = lists.filter(|names| names.len() == count);
+        let first = fitting.next();
+        first.filter(|first| fitting.all(|other| other == *first)).unwrap_or(vec![None; count])
+    }
+
+    /// The bytes of each argument.
+    pub(crate) fn unpack<'a>(&'a self, packed: &'a Packed) -> impl Iterator<Item = &'a [u8]> {
+        self.0.slots.iter().map(|slot| packed.slot(slot))
+    }
+
+    /// Checks `arg` against parameter `index`, and gives its bytes.
+    pub(super) fn bytes_of(&self, index: usize, arg: &Arg) -> Result<Vec<u8>> {
+        let slot = &self.0.slots[index];
+        let mut bytes = vec![0; slot.bytes.len()];
+        slot.fill(arg, self.device().id(), &mut bytes).map_err(|misfit| self.misfit(index, arg, misfit))?;
+        Ok(bytes)
+    }
+
     /// The one path of every launch.
     unsafe fn submit(&self, stream: &Stream, grid: Grid, args: &[Arg]) -> Result<()> {
         let mut packed = Packed::zeroed(&self.0.slots);
@@ -140,7 +188,9 @@ impl Kernel {
             let accesses = pointers.filter_map(|(origin, writes)| match origin {
                 Origin::Buffer(buffer) => Some(Ok((buffer.memory(), writes))),
                 Origin::Raw => None,
-                Origin::HostSlice | Origin::Foreign { .. } => Some(Err(crate::graph::borrowed_slice())),
+                Origin::HostSlice { .. } | Origin::Foreign { .. } => {
+                    Some(Err(crate::graph::borrowed_slice()))
+                }
             });
             return recorder.push(step, &accesses.collect::<Result<Vec<_>>>()?);
         }
@@ -149,15 +199,21 @@ impl Kernel {
         for (origin, writes) in pointers {
             match origin {
                 Origin::Buffer(buffer) => buffer.memory().admit(stream, writes)?,
-                Origin::Foreign { stream, .. } => {
-                    lenders.extend(queue.zip((**stream).as_ref()).filter(|(ours, theirs)| !ours.is(theirs)));
+                Origin::Foreign { loan, .. } => {
+                    lenders.extend(queue.zip(loan.stream.as_ref()).filter(|(ours, theirs)| !ours.is(theirs)));
                 }
-                Origin::HostSlice | Origin::Raw => {}
+                Origin::HostSlice { .. } | Origin::Raw => {}
             }
         }
         lenders.iter().try_for_each(|(ours, theirs)| ours.follow(theirs))?;
         // SAFETY: the arguments match the signature, and the caller vouches for the kernel.
-        unsafe { self.run(queue, grid, &packed) }?;
+        unsafe {
+            if capture::is_on() {
+                capture::Launch { kernel: self, stream, grid, args: &packed, extents: &extents(args) }.run()
+            } else {
+                self.run(queue, grid, &packed)
+            }
+        }?;
         lenders.iter().try_for_each(|(ours, theirs)| theirs.follow(ours))
     }
 
@@ -234,6 +290,11 @@ impl Kernel {
             Function::Cuda(function) => Some(function),
         }
     }
+}
+
+#[cold]
+fn extents(args: &[Arg]) -> Vec<Extent> {
+    args.iter().filter_map(Arg::extent).collect()
 }
 
 impl fmt::Debug for Kernel {

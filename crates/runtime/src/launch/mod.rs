@@ -4,11 +4,14 @@ mod arg;
 mod check;
 #[cfg(feature = "cudarc")]
 mod cudarc;
+mod entry;
 mod kernel;
 mod number;
 mod packed;
 
 pub use arg::{Arg, Args, DevicePtr, Elements};
+pub use entry::kernel_expression;
 pub(crate) use kernel::Function;
 pub use kernel::{Kernel, Resources};
+pub(crate) use number::Number;
 pub(crate) use packed::Packed;

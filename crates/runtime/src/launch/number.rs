@@ -7,13 +7,19 @@ use bytemuck::NoUninit;
 use crate::{DType, bf16, f16};
 
 #[derive(Clone, Copy)]
-pub(super) enum Number {
+pub(crate) enum Number {
     Integer(i128),
     Real(f64),
     Complex(f64, f64),
 }
 
 impl Number {
+    pub fn parse(text: &str) -> Option<Self> {
+        let integer = text.parse().ok().or_else(|| text.to_lowercase().parse::<bool>().ok().map(i128::from));
+        let complex = || text.parse().ok().map(|it: crate::Complex<f64>| Self::Complex(it.re, it.im));
+        integer.map(Self::Integer).or_else(|| text.parse().ok().map(Self::Real)).or_else(complex)
+    }
+
     /// Writes this as a `dtype` to `slot`, which has its size. `None` if it does not fit.
     pub fn write(self, dtype: DType, slot: &mut [u8]) -> Option<()> {
         fn put(slot: &mut [u8], value: impl NoUninit) {

@@ -28,6 +28,10 @@ impl Packed {
         &mut bytemuck::cast_slice_mut(&mut self.0)[slot.bytes.clone()]
     }
 
+    pub(super) fn slot(&self, slot: &Slot) -> &[u8] {
+        &bytemuck::cast_slice(&self.0)[slot.bytes.clone()]
+    }
+
     /// Gives `launch` the address of each argument, as `cuLaunchKernel` takes them. Nothing writes through these.
     #[inline]
     pub(super) fn with_pointers<R>(&self, slots: &[Slot], launch: impl FnOnce(&[*mut c_void]) -> R) -> R {

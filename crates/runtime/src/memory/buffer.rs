@@ -138,7 +138,14 @@ impl Buffer {
     /// The address of the first byte on the device. Use through it is not tracked: see [`lend_to`](Self::lend_to).
     #[inline]
     pub fn address(&self) -> u64 {
+        super::exposed::note(&self.memory);
         self.memory.address
+    }
+
+    /// Whether the address is a multiple of `bytes`.
+    #[inline]
+    pub fn is_aligned_to(&self, bytes: usize) -> bool {
+        self.memory.address.checked_rem(bytes as u64) == Some(0)
     }
 
     /// Prepares for work that someone else will queue on `stream`, such as another library's kernel.
@@ -258,7 +265,7 @@ impl Buffer {
         }
         self.device.stream().refuse_while_capturing(operation)?;
         // A lender may give null for an empty array.
-        Ok(if self.is_empty() { super::ALIGNMENT as *mut u8 } else { self.address() as *mut u8 })
+        Ok(if self.is_empty() { super::ALIGNMENT as *mut u8 } else { self.memory.address as *mut u8 })
     }
 
     fn writable(&self, operation: &'static str, offset: usize, bytes: usize) -> Result<u64> {

@@ -1,11 +1,13 @@
 //! Memory on a device, who frees it, and when.
 
 mod buffer;
+pub(crate) mod exposed;
 mod pinned;
 
 use std::alloc::Layout;
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 pub use buffer::{Buffer, Lender};
 pub use pinned::Pinned;
@@ -22,6 +24,7 @@ pub(crate) struct Memory {
     backing: Backing,
     /// `None` on the CPU, where no work outlasts its call.
     users: Option<cuda::Users>,
+    is_exposed: AtomicBool,
 }
 
 enum Backing {
@@ -43,7 +46,7 @@ enum Backing {
 impl Memory {
     fn new(address: u64, bytes: usize, backing: Backing, stream: &Stream) -> Self {
         let users = stream.queue().map(|queue| cuda::Users::new(queue.clone()));
-        Self { address, bytes, backing, users }
+        Self { address, bytes, backing, users, is_exposed: AtomicBool::new(false) }
     }
 
     /// Zeroed on the CPU, arbitrary on a GPU.
@@ -66,6 +69,10 @@ impl Memory {
             Backing::Host { start, layout },
             stream,
         ))
+    }
+
+    pub fn addresses(&self) -> std::ops::Range<u64> {
+        self.address..self.address + self.bytes as u64
     }
 
     /// Whether this is a borrow with no owner that could extend it.

@@ -112,7 +112,7 @@ fn include_operands<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t
 }
 
 /// Whether only the preprocessor can tell which files `text` needs.
-pub(super) fn has_computed_include(text: &str) -> bool {
+pub(crate) fn has_computed_include(text: &str) -> bool {
     let tokens = tokens_if_including(text);
     include_operands(&tokens).any(|operand| !operand.text.starts_with(['"', '<']))
         || tokens.iter().any(|token| token.text == "__has_include")

@@ -39,6 +39,11 @@ impl Source {
         Ok(Self { folder, ..Self::new(path.to_string_lossy(), read(path)?) })
     }
 
+    /// Other text under the same name, whose includes are looked for in the same place.
+    pub(crate) fn with_text(&self, text: String) -> Self {
+        Self { folder: self.folder.clone(), ..Self::new(&self.name, text) }
+    }
+
     /// The name used in messages.
     pub fn name(&self) -> &str {
         &self.name

@@ -34,17 +34,58 @@ pub(crate) fn declarations(text: &str) -> Declarations {
 
 /// The byte offset of parameter `index` of `kernel`, which may be a template instance.
 pub(crate) fn parameter_offset(text: &str, kernel: &str, index: usize) -> Option<usize> {
-    let wanted = kernel.split(['<', '(']).next()?.trim();
-    let mut offset = None;
+    parameter_lists(text, kernel, |tokens| Some(tokens.first()?.offset))
+        .into_iter()
+        .find_map(|list| *list.get(index)?)
+}
+
+/// The names of the parameters of each function that is called `kernel`.
+pub(crate) fn parameter_names(text: &str, kernel: &str) -> Vec<Vec<Option<String>>> {
+    const NOT_NAMES: [&str; 13] = [
+        "const",
+        "volatile",
+        "__restrict__",
+        "__restrict",
+        "bool",
+        "char",
+        "short",
+        "int",
+        "long",
+        "unsigned",
+        "signed",
+        "float",
+        "double",
+    ];
+    parameter_lists(text, kernel, |tokens| {
+        let declarator = tokens.split(|token| matches!(token.text, "=" | "[")).next()?;
+        let [.., before, name] = declarator else { return None };
+        let follows_type = before.text != "::"
+            && (declarator.len() > 2 || !matches!(before.text, "const" | "struct" | "enum"));
+        (name.kind == Kind::Word && follows_type && !NOT_NAMES.contains(&name.text))
+            .then(|| name.text.to_owned())
+    })
+}
+
+fn parameter_lists<T>(text: &str, kernel: &str, read: impl Fn(&[Token]) -> T) -> Vec<Vec<T>> {
+    let wanted = kernel.split(['<', '(']).next().unwrap_or(kernel).trim();
+    let mut lists = Vec::new();
     for_each_declaration(text, |scope, head, has_body| {
         if let Some((name, open)) = function_name(head).filter(|_| has_body)
             && format!("{scope}{name}") == wanted
         {
             let parameters = head.get(open + 1..closing(head, open)).unwrap_or_default();
-            offset = offset.or(split_commas(parameters).nth(index).and_then(|it| Some(it.first()?.offset)));
+            lists.push(split_commas(parameters).map(&read).collect());
         }
     });
-    offset
+    lists
+}
+
+/// Where each `#define` of `name` is.
+pub(crate) fn macro_definitions(text: &str, name: &str) -> Vec<std::ops::Range<usize>> {
+    let tokens = tokenize(text);
+    let lines = tokens.chunk_by(|_, next| !next.starts_line);
+    let defines = lines.filter(|line| line.iter().take(3).map(|token| token.text).eq(["#", "define", name]));
+    defines.map(|line| line[0].offset..line[line.len() - 1].end()).collect()
 }
 
 /// Calls `visit` with the namespace prefix and tokens of each declaration, up to its `;` or function body.

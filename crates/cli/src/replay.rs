@@ -1,0 +1,165 @@
+//! `kernsmith replay`: run a captured launch again, check it for memory faults, or export it as a C++ program.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use kernsmith::replay::{Capture, Replay, ReplayOptions};
+use kernsmith::{Buffer, Device, DynArray, Layout};
+use serde_json::json;
+
+use crate::capture_args::CaptureArgs;
+use crate::figures::counted;
+use crate::options::Options;
+use crate::{interrupt, npy, output, run};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    capture: CaptureArgs,
+
+    /// Run only these blocks, numbered from 0 along x, then y, then z: 0,5,10-12
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_range)]
+    blocks: Vec<RangeInclusive<u64>>,
+
+    /// Time this many more runs, each from the captured inputs
+    #[arg(long, value_name = "N", conflicts_with_all = ["check", "export"])]
+    repeat: Option<u32>,
+
+    /// Look for out-of-bounds accesses, uninitialised reads and missing barriers; always runs on the CPU
+    #[arg(long, conflicts_with = "specialize")]
+    check: bool,
+
+    /// Write a self-checking C++ program, its data and a Makefile here
+    #[arg(long, value_name = "DIR", conflicts_with = "specialize")]
+    export: Option<PathBuf>,
+
+    /// Write argN.npy here for each array that the kernel may write
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["check", "export"])]
+    out: Option<PathBuf>,
+}
+
+fn parse_range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let ends = first.trim().parse().ok().zip(last.trim().parse().ok()).filter(|(first, last)| first <= last);
+    ends.map(|(first, last)| first..=last).ok_or("expected a block's number, or a range such as 10-12")
+}
+
+pub fn run(args: Args, options: &Options) -> Result<()> {
+    let capture = args.capture.open()?;
+    let mut changes = args.capture.options().repeat(args.repeat.unwrap_or(0));
+    if !args.blocks.is_empty() {
+        changes = changes.blocks(args.blocks);
+    }
+    if let Some(folder) = &args.export {
+        capture.export(folder, &changes)?;
+        let message = format!(
+            "wrote {}; `make cpu` there builds replay-cpu, and `make cuda` replay-cuda",
+            folder.display()
+        );
+        match (args.check, options.json) {
+            (true, _) => output::note(message),
+            (false, true) => {
+                return output::print_json(
+                    &json!({"kernel": capture.kernel(), "export": folder.to_string_lossy()}),
+                );
+            }
+            (false, false) => return output::print(message),
+        }
+    }
+    if args.check {
+        check(&capture, changes, options)
+    } else {
+        replay(&capture, &changes, args.out.as_deref(), options)
+    }
+}
+
+fn check(capture: &Capture, changes: ReplayOptions, options: &Options) -> Result<()> {
+    let findings = interrupt::interruptible(|token| capture.check(&changes.cancel(token)))??;
+    let kernel = capture.kernel();
+    if options.json {
+        output::print_json(
+            &json!({"kernel": kernel, "device": "cpu", "passed": findings.is_empty(), "findings": findings}),
+        )?;
+    } else if findings.is_empty() {
+        output::print(format_args!("`{kernel}` passed the check"))?;
+    } else {
+        findings.iter().try_for_each(output::print)?;
+    }
+    if !findings.is_empty() {
+        bail!("the check found {} in `{kernel}`", counted(findings.len(), "fault"));
+    }
+    Ok(())
+}
+
+fn replay(capture: &Capture, changes: &ReplayOptions, out: Option<&Path>, options: &Options) -> Result<()> {
+    if let Some(failure) = capture.failure() {
+        output::note(format_args!(
+            "note: the captured launch ended with: {}",
+            failure.lines().next().unwrap_or(failure)
+        ));
+    }
+    let device = options.open_device()?;
+    explain_a_crash();
+    // SAFETY: running this capture is what the user asked for, and the process holds nothing else that a wrong index
+    // could harm.
+    let launch = || unsafe { capture.replay(&device, changes) };
+    let replay = if options.json { run::with_stdout_on_stderr(launch)? } else { launch() }?;
+    out.map_or(Ok(()), |folder| save_outputs(&replay, folder))?;
+    if options.json {
+        output::print_json(&replay)?;
+    } else {
+        output::print(&replay)?;
+        let times = replay.times();
+        if let (Some(median), Some(least), Some(most)) =
+            (replay.median_time(), times.iter().min(), times.iter().max())
+        {
+            output::print(format_args!(
+                "{}: median {median:.2?}, from {least:.2?} to {most:.2?}",
+                counted(times.len(), "run")
+            ))?;
+        }
+    }
+    match replay.outputs().iter().find(|output| !output.passed()) {
+        Some(output) => bail!("the replay differs from the capture in {}", output.name),
+        None => Ok(()),
+    }
+}
+
+fn save_outputs(replay: &Replay, folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    let (cpu, mut written) = (Device::cpu()?, Vec::new());
+    for output in replay.outputs() {
+        let Some(arg) = output.arg else { continue };
+        // A struct may lead to several arrays.
+        let earlier = written.iter().filter(|&&other| other == arg).count();
+        let name = if earlier == 0 { format!("arg{arg}.npy") } else { format!("arg{arg}-{earlier}.npy") };
+        let layout = Layout::row_major(output.bytes.len() / output.dtype.size())?;
+        npy::write(
+            &folder.join(name),
+            &DynArray::from_buffer(Buffer::from_slice(&cpu, &output.bytes)?, output.dtype, layout)?,
+        )?;
+        written.push(arg);
+    }
+    Ok(())
+}
+
+/// Captures are often of kernels that crash, and on the CPU that ends this process.
+fn explain_a_crash() {
+    extern "C" fn explain(_: libc::c_int) {
+        const MESSAGE: &str = "error: the kernel crashed\n  = help: `--check` names the access, and `--export` gives a program for gdb\n";
+        // SAFETY: both calls are allowed in a signal handler.
+        unsafe {
+            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+            libc::_exit(1);
+        }
+    }
+    // SAFETY: zeros are an empty `sigaction`, and the handler has the type that these flags call for.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) = (explain as *const () as usize, libc::SA_ONSTACK);
+        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL] {
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! `kernsmith tune`: time a captured launch under each combination of defines and block sizes.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use indicatif::{ProgressBar, ProgressFinish};
+use kernsmith::replay::{self, TuneOptions, Tuning, Variant};
+
+use crate::capture_args::{CaptureArgs, parse_pair};
+use crate::options::Options;
+use crate::{interrupt, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    capture: CaptureArgs,
+
+    /// Try these values of a macro. The name `block` tries block sizes: block=128,256 or block=16x16,32x8
+    #[arg(long, value_name = "NAME=V1,V2,...", required = true, value_parser = parse_pair)]
+    param: Vec<(String, String)>,
+
+    /// The block, as arithmetic over parameters and integer arguments: TILE,TILE [default: as captured]
+    #[arg(long, value_name = "X[,Y,Z]")]
+    block: Option<String>,
+
+    /// The grid, likewise; results are rounded up: n/TILE,m/TILE [default: as many threads as captured]
+    #[arg(long, value_name = "X[,Y,Z]")]
+    grid: Option<String>,
+
+    /// Dynamic shared memory, likewise [default: as captured, grown in step with the block]
+    #[arg(long, value_name = "BYTES")]
+    shared: Option<String>,
+
+    /// Timed runs of each variant
+    #[arg(long, value_name = "N", default_value_t = 11, value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: u32,
+}
+
+pub fn run(args: Args, options: &Options) -> Result<()> {
+    let (capture, device) = (args.capture.open()?, options.open_device()?);
+    let program = std::env::current_exe().context("cannot find this program's own file")?;
+    let search = TuneOptions::new().worker([program.into_os_string(), "tune-worker".into()]);
+    let search = args
+        .param
+        .iter()
+        .fold(search, |all, (name, values)| all.param(name, values.split(',').map(str::trim)));
+    let search = args.block.iter().fold(search, TuneOptions::block);
+    let search = args.grid.iter().fold(search, TuneOptions::grid);
+    let search = args.shared.iter().fold(search, TuneOptions::shared);
+    let tuning = interrupt::interruptible(|token| {
+        let search = search.replay(args.capture.options().repeat(args.repeat).cancel(token));
+        let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+        let show = |done, total| {
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+        };
+        // SAFETY: with a worker, no kernel runs in this process.
+        unsafe { capture.tune(&device, &search, show) }
+    })??;
+    if options.json {
+        output::print_json(&tuning)?;
+    } else {
+        output::print_with(|out| table(&tuning, out))?;
+    }
+    let is_wrong =
+        |variant: &Variant| variant.dropped.as_ref().is_some_and(|why| why.starts_with("wrong output"));
+    if tuning
+        .variants
+        .iter()
+        .any(|it| is_wrong(it) && (it.grid, it.block) == (tuning.baseline.grid, tuning.baseline.block))
+    {
+        output::note("help: if the launch shape follows a parameter, say how, as in --block TILE,TILE");
+    }
+    if tuning.best.is_none() {
+        bail!("every variant was dropped");
+    }
+    Ok(())
+}
+
+/// The child process of [`run`].
+pub fn serve() -> Result<()> {
+    // SAFETY: this process exists to run these kernels.
+    Ok(unsafe { replay::serve_tuning(io::stdin().lock(), io::stdout()) }?)
+}
+
+fn table(tuning: &Tuning, out: &mut dyn Write) -> io::Result<()> {
+    let settings = |variant: &Variant| {
+        let pairs: Vec<_> = variant.params.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        if pairs.is_empty() { "(as captured)".into() } else { pairs.join(" ") }
+    };
+    let row = |variant: &Variant| {
+        let [grid, block] = [variant.grid, variant.block].map(|[x, y, z]| format!("{x},{y},{z}"));
+        let time = variant.seconds.map_or("-".into(), |it| format!("{:.2?}", Duration::from_secs_f64(it)));
+        let gain =
+            tuning.baseline.seconds.zip(variant.seconds).map(|(before, now)| format!("{:.2}x", before / now));
+        let outcome = variant.dropped.as_ref().map(|why| format!("dropped: {why}")).or(gain);
+        [settings(variant), grid, block, time, outcome.unwrap_or_default()]
+    };
+    let mut rows =
+        vec![["variant", "grid", "block", "time", "speed-up"].map(String::from), row(&tuning.baseline)];
+    rows.extend(tuning.variants.iter().map(row));
+    let [a, b, c, d] =
+        [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    for [variant, grid, block, time, outcome] in &rows {
+        writeln!(out, "{variant:a$}  {grid:b$}  {block:c$}  {time:>d$}  {outcome}")?;
+    }
+    tuning.best.iter().try_for_each(|best| writeln!(out, "best on {}: {}", tuning.device, settings(best)))
+}

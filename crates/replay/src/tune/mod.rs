@@ -1,0 +1,168 @@
+//! Searches defines and block sizes on a capture, and keeps the variants whose outputs are as recorded.
+
+mod options;
+mod space;
+mod worker;
+
+use std::collections::BTreeMap;
+
+use kernsmith_runtime::{Device, Grid, Severity};
+use serde::{Deserialize, Serialize};
+
+pub use self::options::TuneOptions;
+use self::worker::Worker;
+pub use self::worker::serve_tuning;
+use crate::setup::Setup;
+use crate::{Capture, Error, ReplayOptions, Result};
+
+const DEFAULT_REPEATS: u32 = 11;
+
+/// The result of a tuning. It serialises as the command's JSON.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The kernel's name.
+    pub kernel: String,
+    /// The device that it was timed on.
+    pub device: String,
+    /// The launch with no parameter changed.
+    pub baseline: Variant,
+    /// The fastest variant that passed, which is the first of `variants`.
+    pub best: Option<Variant>,
+    /// Those that passed, fastest first, and then those that were dropped.
+    pub variants: Vec<Variant>,
+}
+
+/// One combination of values, and how it fared.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Variant {
+    /// Each parameter's value.
+    pub params: BTreeMap<String, String>,
+    /// `gridDim`.
+    pub grid: [u32; 3],
+    /// `blockDim`.
+    pub block: [u32; 3],
+    /// Dynamic shared memory for each block.
+    pub shared_bytes: usize,
+    /// The median time, unless it was dropped.
+    pub seconds: Option<f64>,
+    /// Why it was dropped, in one line.
+    pub dropped: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Verdict {
+    Seconds(f64),
+    /// A wrong kernel that `ran` may have harmed its process.
+    Dropped {
+        reason: String,
+        ran: bool,
+    },
+}
+
+impl Variant {
+    fn new(shape: Grid, params: Vec<(String, String)>) -> Self {
+        let [grid, block] = [shape.blocks, shape.threads].map(|it| [it.x, it.y, it.z]);
+        Self {
+            params: params.into_iter().collect(),
+            grid,
+            block,
+            shared_bytes: shape.shared_bytes,
+            seconds: None,
+            dropped: None,
+        }
+    }
+
+    /// `options` with this variant's defines and shape, to replay, check or export it.
+    pub fn apply(&self, options: ReplayOptions) -> ReplayOptions {
+        let defines = self.params.iter().filter(|(name, _)| *name != space::BLOCK);
+        let options = defines.fold(options, |options, (name, value)| options.define(name, value));
+        options.grid(Grid::new(self.grid, self.block).shared(self.shared_bytes))
+    }
+}
+
+impl Capture {
+    /// Replays and times every variant, and drops those that do not compile, fail, or give other outputs.
+    ///
+    /// `progress` is told how many variants are done, and how many there are.
+    ///
+    /// # Safety
+    /// Without a [worker](TuneOptions::worker), the duties of [`replay`](Self::replay) hold for every variant, and a
+    /// fault on a GPU ends the tuning with an error. With one, no kernel runs in this process.
+    pub unsafe fn tune(
+        &self,
+        device: &Device,
+        options: &TuneOptions,
+        mut progress: impl FnMut(usize, usize),
+    ) -> Result<Tuning> {
+        if !self.has_outputs() {
+            return Err(Error::option(
+                "tune",
+                "the captured launch never finished, so nothing tells a right variant from a wrong one",
+            ));
+        }
+        let repeat = Some(options.replay.repeat).filter(|&runs| runs > 0).unwrap_or(DEFAULT_REPEATS);
+        let common = options.replay.clone().repeat(repeat);
+        let setup = Setup::new(self, &common)?;
+        // Damage must end the tuning with its own error, and not pass for a fault of each variant.
+        for contents in self.manifest.allocations.iter().flat_map(|it| it.after.iter().chain([&it.before])) {
+            self.read(&contents.file)?;
+        }
+        let mut variants = space::variants(&setup, options)?;
+        variants.insert(
+            0,
+            Variant::new(Grid::new(setup.grid, setup.block).shared(setup.shared_bytes), Vec::new()),
+        );
+
+        let (total, mut worker) = (variants.len(), None);
+        for (done, variant) in variants.iter_mut().enumerate() {
+            progress(done, total);
+            let replay = variant.apply(common.clone());
+            let verdict = match &mut worker {
+                // SAFETY: the caller's duty.
+                _ if options.worker.is_empty() => unsafe { measure(self, device, &replay) }?,
+                Some(worker) => Worker::measure(worker, self, device, &replay)?,
+                None => worker.insert(Worker::start(&options.worker)?).measure(self, device, &replay)?,
+            };
+            match verdict {
+                Verdict::Seconds(seconds) => variant.seconds = Some(seconds),
+                Verdict::Dropped { reason, ran } => {
+                    variant.dropped = Some(reason);
+                    worker.take_if(|_| ran);
+                    if options.worker.is_empty() {
+                        device.synchronize()?;
+                    }
+                }
+            }
+        }
+        progress(total, total);
+        let baseline = variants.remove(0);
+        let time = |variant: &Variant| variant.seconds.unwrap_or(f64::INFINITY);
+        variants.sort_by(|a, b| time(a).total_cmp(&time(b)));
+        let best = variants.first().filter(|variant| variant.seconds.is_some()).cloned();
+        Ok(Tuning { kernel: self.kernel().into(), device: device.id().to_string(), baseline, best, variants })
+    }
+}
+
+/// # Safety
+/// As for [`Capture::replay`].
+unsafe fn measure(capture: &Capture, device: &Device, options: &ReplayOptions) -> Result<Verdict> {
+    use kernsmith_runtime::Error::{Compile, LaunchShape};
+    // SAFETY: the caller's duty.
+    let (reason, ran) = match unsafe { capture.replay(device, options) } {
+        Ok(replay) => match replay.outputs().iter().find(|output| !output.passed()) {
+            None => return Ok(Verdict::Seconds(replay.median_time().unwrap_or_default().as_secs_f64())),
+            Some(output) => (format!("wrong output: {output}"), true),
+        },
+        Err(_) if options.cancel.is_cancelled() => return Err(Error::Cancelled),
+        Err(Error::Runtime(Compile(error))) => {
+            let first = error.diagnostics.iter().find(|it| it.severity == Severity::Error);
+            (format!("does not compile: {}", first.map_or(&error.log, |it| &it.message)), false)
+        }
+        Err(error) => {
+            (error.to_string(), !matches!(error, Error::Option { .. } | Error::Runtime(LaunchShape { .. })))
+        }
+    };
+    Ok(Verdict::Dropped { reason: reason.lines().next().unwrap_or_default().into(), ran })
+}

@@ -1,0 +1,121 @@
+//! Runs variants in a child process: requests go in and verdicts come out as lines of JSON.
+
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use kernsmith_runtime::{Device, DeviceOptions};
+use serde::{Deserialize, Serialize};
+
+use super::{Verdict, measure};
+use crate::{Capture, Error, ReplayOptions, Result};
+
+/// Sets a verdict apart from what a kernel prints.
+const MARK: &str = "kernsmith-verdict ";
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    /// Not a string, since a path need not be UTF-8.
+    folder: OsString,
+    device: String,
+    threads: usize,
+    options: ReplayOptions,
+}
+
+/// Serves a tuning's parent process until `input` ends. See [`TuneOptions::worker`](crate::TuneOptions::worker).
+///
+/// `input` and `output` must be the standard streams.
+///
+/// # Safety
+/// This launches whatever it is sent, so the process must hold nothing else that a wrong kernel could harm.
+pub unsafe fn serve_tuning(input: impl BufRead, mut output: impl Write) -> Result<()> {
+    let mut opened = None;
+    for line in input.lines() {
+        let request = line.and_then(|line| Ok(serde_json::from_str::<Request>(&line)?));
+        let request = request.map_err(Error::io("read a request from", "standard input"))?;
+        let device = match &opened {
+            Some(device) => device,
+            None => {
+                opened.insert(DeviceOptions::new().threads(request.threads).open(request.device.parse()?)?)
+            }
+        };
+        // SAFETY: the caller's duty.
+        let verdict =
+            unsafe { measure(&Capture::open(PathBuf::from(request.folder))?, device, &request.options) }?;
+        let answer = writeln!(output, "\n{MARK}{}", serde_json::json!(verdict)).and_then(|()| output.flush());
+        answer.map_err(Error::io("write to", "standard output"))?;
+    }
+    Ok(())
+}
+
+/// A running child, which is killed when this is dropped.
+pub(super) struct Worker {
+    child: Child,
+    verdicts: Receiver<Verdict>,
+}
+
+impl Worker {
+    pub fn start(command: &[OsString]) -> Result<Self> {
+        let child = Command::new(&command[0])
+            .args(&command[1..])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn();
+        let mut child = child.map_err(Error::io("run", &command[0]))?;
+        let (sender, verdicts) = mpsc::channel();
+        let lines = child
+            .stdout
+            .take()
+            .into_iter()
+            .flat_map(|pipe| BufReader::new(pipe).split(b'\n'))
+            .map_while(Result::ok);
+        let mut read =
+            lines.filter_map(|line| serde_json::from_slice(line.strip_prefix(MARK.as_bytes())?).ok());
+        std::thread::spawn(move || read.try_for_each(|verdict| sender.send(verdict)));
+        Ok(Self { child, verdicts })
+    }
+
+    pub fn measure(
+        &mut self,
+        capture: &Capture,
+        device: &Device,
+        options: &ReplayOptions,
+    ) -> Result<Verdict> {
+        let threads = if device.is_gpu() { 1 } else { device.info().multiprocessors };
+        let request = Request {
+            folder: capture.folder().into(),
+            device: device.id().to_string(),
+            threads,
+            options: options.clone(),
+        };
+        let line = serde_json::to_string(&request)
+            .map_err(|cause| Error::option("tune in a child process", cause.to_string()))?;
+        // A child that has died shows below, where its output ends.
+        let _ = self.child.stdin.as_mut().map(|pipe| writeln!(pipe, "{line}"));
+        let (start, harmful) = (Instant::now(), |reason| Ok(Verdict::Dropped { reason, ran: true }));
+        loop {
+            match self.verdicts.recv_timeout(Duration::from_millis(50)) {
+                _ if options.cancel.is_cancelled() => return Err(Error::Cancelled),
+                Ok(verdict) => return Ok(verdict),
+                Err(RecvTimeoutError::Disconnected) => {
+                    let status = self.child.wait().map_err(Error::io("wait for", "the worker"))?;
+                    return harmful(format!("crashed ({status})"));
+                }
+                Err(_) if start.elapsed() > options.timeout => {
+                    return harmful(format!("took more than {:?}", options.timeout));
+                }
+                Err(_) => {}
+            }
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}

@@ -1,0 +1,65 @@
+//! Every kernel of the runtime's conformance suite, through capture, replay, export and the check.
+
+use kernsmith_replay::{Capture, Comparison, ReplayOptions};
+use kernsmith_runtime::{CaptureOptions, Device, testing};
+
+use crate::case::{Argument, Family};
+use crate::{assert_export_passes, assert_replays, cases, folder};
+
+/// Captures each case on `device`, and gives it to `test` with the options that compare it.
+fn for_each_capture(family: &Family, device: &Device, test: impl Fn(&Capture, &ReplayOptions)) {
+    let (module, folder) = (device.compile_with(family.source(), &family.options()).unwrap(), folder());
+    for case in family.cases() {
+        let capturing = CaptureOptions::new(folder.path()).start();
+        case.check(&case.run(&module).unwrap()).unwrap();
+        let capture = Capture::open(&capturing.finish().unwrap()[0]).unwrap();
+        let is_unordered =
+            |index: &usize| matches!(&case.args[*index], Argument::Array(array) if array.any_order);
+        let unordered = (0..case.args.len()).filter(is_unordered);
+        test(
+            &capture,
+            &unordered.fold(ReplayOptions::new(), |all, index| all.compare(index, Comparison::Unordered)),
+        );
+    }
+}
+
+/// On a GPU, this also crosses from each back end to the other.
+fn replays(family: &Family) {
+    let (device, cpu) = (testing::device(), Device::cpu().unwrap());
+    for_each_capture(family, &cpu, |capture, options| drop(assert_replays(capture, options.clone())));
+    if device.is_gpu() {
+        for_each_capture(family, &device, |capture, options| {
+            assert_replays(capture, options.clone());
+            // SAFETY: the same launch has just run within its arrays.
+            let replay = unsafe { capture.replay(&cpu, options) }.unwrap();
+            assert!(replay.passed(), "{replay}");
+        });
+    }
+}
+
+macro_rules! tests {
+    ($($family:ident),*) => {$(
+        mod $family {
+            use super::*;
+            use crate::cases::$family::FAMILY;
+
+            #[test]
+            fn replays() {
+                super::replays(&FAMILY);
+            }
+
+            #[test]
+            fn exports() {
+                for_each_capture(&FAMILY, &testing::device(), assert_export_passes);
+            }
+
+            #[test]
+            fn is_silent_under_the_check() {
+                for_each_capture(&FAMILY, &testing::device(), |capture, options| {
+                    assert_eq!(capture.check(options).unwrap(), [], "{}", capture.kernel());
+                });
+            }
+        }
+    )*};
+}
+cases::with_each_family!(tests);

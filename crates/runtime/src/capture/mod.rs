@@ -1,0 +1,83 @@
+//! Saving a launch, with all that is needed to run it again, as a folder. `docs/formats.md` describes the folder.
+
+#[allow(missing_docs, reason = "docs/formats.md describes each field")]
+pub mod manifest;
+mod options;
+#[allow(missing_docs, reason = "the fields are those of `CompileOptions`")]
+pub mod program;
+mod reach;
+mod session;
+mod writer;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+pub use options::CaptureOptions;
+pub(crate) use options::bare_name;
+pub use session::Capturing;
+pub(crate) use session::{is_on, start_from_env};
+
+use self::writer::Writer;
+use crate::launch::Packed;
+use crate::{DType, Grid, Kernel, Result, Stream};
+
+/// Memory that a launch is known to have been given.
+pub(crate) struct Extent {
+    pub addresses: Range<u64>,
+    pub dtype: Option<DType>,
+}
+
+/// A launch that has passed its checks.
+pub(crate) struct Launch<'a> {
+    pub kernel: &'a Kernel,
+    pub stream: &'a Stream,
+    pub grid: Grid,
+    pub args: &'a Packed,
+    pub extents: &'a [Extent],
+}
+
+impl Launch<'_> {
+    /// Runs the launch, and saves it for each session that asks for it. A capture that fails does not stop it.
+    ///
+    /// # Safety
+    /// As for [`Kernel::run`].
+    #[cold]
+    pub unsafe fn run(&self) -> Result<()> {
+        let mut writers = Vec::new();
+        for session in session::wanting(self.kernel.signature().name()) {
+            // SAFETY: the caller vouches for the memory that the launch reaches.
+            match unsafe { Writer::begin(self, &session.options) } {
+                Ok(writer) => {
+                    session.saved(writer.folder());
+                    writers.push((session, writer));
+                }
+                Err(error) => session.not_saved(error),
+            }
+        }
+        // SAFETY: the caller's duty.
+        let outcome =
+            unsafe { self.kernel.run(self.stream.queue().map(AsRef::as_ref), self.grid, self.args) };
+        if writers.is_empty() {
+            return outcome;
+        }
+        let outcome = outcome.and_then(|()| self.stream.synchronize());
+        for (session, writer) in writers {
+            // SAFETY: as above.
+            if let Err(error) = unsafe { writer.finish(self, &outcome) } {
+                session.report(error);
+            }
+        }
+        outcome
+    }
+
+    /// Saves the launch in a new folder inside `folder` without running it.
+    ///
+    /// # Safety
+    /// The memory that the launch reaches must be valid.
+    pub unsafe fn save(&self, folder: &Path) -> Result<PathBuf> {
+        self.stream.refuse_while_capturing("save a launch")?;
+        // SAFETY: the caller's duty.
+        let writer = unsafe { Writer::begin(self, &CaptureOptions::new(folder).max_bytes(u64::MAX)) }?;
+        Ok(writer.folder().to_owned())
+    }
+}
