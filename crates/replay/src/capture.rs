@@ -112,6 +112,15 @@ impl Capture {
         }
     }
 
+    /// Who an allocation as a whole is named after: an argument that may write it, if there is one.
+    pub(crate) fn writer(&self, number: usize) -> Owner {
+        let written = self.manifest.arguments.iter().find_map(|argument| match argument.value {
+            Value::Pointer { allocation, offset, writable: true } if allocation == number => Some(offset),
+            _ => None,
+        });
+        self.owner(number, written.unwrap_or(0) as i64)
+    }
+
     /// Of the pointers into an allocation, the one that byte `at` was most likely reached through.
     pub(crate) fn owner(&self, number: usize, at: i64) -> Owner {
         let arguments = || self.manifest.arguments.iter().map(|argument| &argument.value).enumerate();

@@ -24,7 +24,7 @@ pub(crate) struct Rule {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Difference {
-    /// Counted from where the argument points; in bytes for structs, and after sorting if order is ignored.
+    /// Counted from where the argument points, so negative before it; in bytes for structs, and after sorting if order is ignored.
     pub index: i64,
     /// The replay's value, as text that loses no digit.
     pub found: String,

@@ -162,7 +162,7 @@ fn output(setup: &Setup, stage: &Stage, number: usize) -> Result<Option<Output>>
     } else {
         Tally::default()
     };
-    let owner = capture.owner(number, tally.first.as_ref().map_or(0, |(at, ..)| *at as i64));
+    let owner = capture.writer(number);
     let first_difference = tally.first.map(|(at, found, recorded)| Difference {
         index: (at as i64 - owner.origin as i64).div_euclid(rule.element.size() as i64),
         found,

@@ -8,7 +8,8 @@ use crate::{Capture, Error, Result};
 
 /// Each array has this much on either side, so that a small overrun harms nothing and can be reported.
 const MARGIN: usize = 4096;
-const MARGIN_BYTE: u8 = 0x7b;
+/// As a float of any width this is small enough that adding to it shows.
+const MARGIN_BYTE: u8 = 0x3d;
 
 pub(crate) struct Stage<'a> {
     capture: &'a Capture,

@@ -37,6 +37,9 @@ struct Touch {
 
 static Region* regions;
 static int region_count;
+// The flags by which the compiler constructs a shared array once. They lie in the gaps between the arrays.
+static const char** guards;
+static int guard_count;
 static FILE* events;
 static unsigned char poison;
 static bool has_used_atomics;
@@ -91,17 +94,16 @@ static void find_shared_variables(const char* program) {
     const Elf64_Sym* dynamic = first;
     while (dynamic < end && strcmp(name(dynamic), "_ZN16kernsmith_replay14dynamic_sharedE") != 0) ++dynamic;
     for (const Elf64_Sym* it = first; it < end; ++it) {
-        const bool is_guard = strncmp(name(it), "_ZGV", 4) == 0 || strcmp(name(it), "__tls_guard") == 0;
-        if (ELF64_ST_TYPE(it->st_info) != STT_TLS || it->st_size == 0 || is_guard) continue;
+        if (ELF64_ST_TYPE(it->st_info) != STT_TLS || it->st_size == 0) continue;
         const char* start = dynamic_shared + (it->st_value - dynamic->st_value);
-        const Size bytes = it == dynamic ? captured.shared_bytes : it->st_size;
-        const char* high = start + ((it->st_size + 65535) & ~Size(65535)) - 4096;
-        // A guard variable may lie in the gap.
-        for (const Elf64_Sym* other = first; other < end; ++other) {
-            if (ELF64_ST_TYPE(other->st_info) == STT_TLS && other->st_size == 1 && other->st_value > it->st_value &&
-                start + (other->st_value - it->st_value) < high) high = start + (other->st_value - it->st_value);
+        if (strncmp(name(it), "_ZGV", 4) == 0 || strcmp(name(it), "__tls_guard") == 0) {
+            guards = static_cast<const char**>(realloc(guards, ++guard_count * sizeof *guards));
+            guards[guard_count - 1] = start;
+            continue;
         }
-        add_region({start - 4096, start, start + bytes, high > start + bytes ? high : start + bytes, -1, it == dynamic ? "" : name(it), nullptr});
+        const char* last = start + (it == dynamic ? captured.shared_bytes : it->st_size);
+        const char* high = start + ((it->st_size + 65535) & ~Size(65535)) - 4096;
+        add_region({start - 4096, start, last, high > last ? high : last, -1, it == dynamic ? "" : name(it), nullptr});
     }
 }
 
@@ -175,6 +177,9 @@ static void compare_with_history(const Touch& touch, const Region& region, Write
 
 static void watch(const char* address, Size size, Access access, const void* code) {
     if (running < 0 || size == 0) return;
+    for (int i = 0; size == 1 && i < guard_count; ++i) {
+        if (address == guards[i]) return;
+    }
     const Touch touch = latest = {address, size, access, code};
     for (Region* it = regions; it < regions + region_count; ++it) {
         if (address < it->low || address >= it->high) continue;

@@ -119,7 +119,7 @@ fn write_allocation(setup: &Setup, number: usize, folder: &Path) -> Result<serde
     let after_file =
         after.map(|_| format!("\"data/{number}.{}\"", if changed.is_some() { "after" } else { "before" }));
     let (rule, owner) =
-        (Rule::new(setup, number, &before, changed.as_ref().unwrap_or(&before)), capture.owner(number, 0));
+        (Rule::new(setup, number, &before, changed.as_ref().unwrap_or(&before)), capture.writer(number));
     let kind = match rule.component {
         DType::I8 | DType::I16 | DType::I32 | DType::I64 => "signed_integer",
         DType::F16 | DType::BF16 | DType::F32 | DType::F64 => rule.component.numpy_name(),

@@ -20,7 +20,7 @@ fn the_capture_from_a_gpu_replays_exports_and_passes_the_check() {
     assert!(capture.made_on().starts_with("NVIDIA H"));
     assert_eq!((capture.kernel(), capture.grid()), ("demo::smooth<float>", Grid::new(2, 32).shared(128)));
     let replay = assert_replays(&capture, ReplayOptions::new());
-    assert_eq!(replay.outputs().iter().map(|it| it.compared).collect::<Vec<_>>(), [128, 2, 1]);
+    assert_eq!(replay.outputs().iter().map(|it| it.compared).collect::<Vec<_>>(), [128, 4, 1]);
     assert_export_passes(&capture, &ReplayOptions::new());
     assert_eq!(capture.check(&ReplayOptions::new()).unwrap(), []);
 }

@@ -3,6 +3,7 @@
 #[allow(dead_code, reason = "the runtime's own tests use the rest")]
 #[path = "../../../runtime/tests/conformance/case.rs"]
 mod case;
+#[allow(dead_code, reason = "the runtime's own tests use the rest")]
 #[path = "../../../runtime/tests/conformance/cases/mod.rs"]
 mod cases;
 #[path = "../../../runtime/tests/conformance/random.rs"]

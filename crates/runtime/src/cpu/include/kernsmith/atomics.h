@@ -10,6 +10,13 @@ inline void note_idle_atomic() {
     if (++idle_atomics % 1024 == 0) wait(Op::pause, 0, 0, 0, {"", 0});
 }
 
+// Adding a literal zero is the usual way to spell an atomic load. Unoptimised code cannot tell a literal.
+#ifdef __OPTIMIZE__
+#define KERNSMITH_IS_LOAD(value) (__builtin_constant_p(value) && value == 0)
+#else
+#define KERNSMITH_IS_LOAD(value) (value == 0)
+#endif
+
 template <size_t bytes> struct Word;
 template <> struct Word<2> { using type = unsigned short; };
 template <> struct Word<4> { using type = u32; };
@@ -39,8 +46,7 @@ template <class T> inline T atomic_add(T* address, T value) {
     } else if constexpr (is_floating<T> || is_class<T>) {
         return atomic_update(address, [=](T old) { return old + value; });
     } else {
-        // Adding a literal zero is the usual way to spell an atomic load.
-        if (__builtin_constant_p(value) && value == 0) note_idle_atomic();
+        if (KERNSMITH_IS_LOAD(value)) note_idle_atomic();
         return __atomic_fetch_add(address, value, __ATOMIC_ACQ_REL);
     }
 }
@@ -51,7 +57,7 @@ template <class T> inline T atomic_and(T* address, T value) {
     return __atomic_fetch_and(address, value, __ATOMIC_ACQ_REL);
 }
 template <class T> inline T atomic_or(T* address, T value) {
-    if (__builtin_constant_p(value) && value == 0) note_idle_atomic();
+    if (KERNSMITH_IS_LOAD(value)) note_idle_atomic();
     return __atomic_fetch_or(address, value, __ATOMIC_ACQ_REL);
 }
 template <class T> inline T atomic_xor(T* address, T value) {

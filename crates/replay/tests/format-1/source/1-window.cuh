@@ -1,0 +1,1 @@
+struct Window { double offset; void* firsts; };
