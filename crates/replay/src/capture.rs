@@ -101,7 +101,7 @@ impl Capture {
     pub(crate) fn dtype(&self, allocation: usize) -> Option<DType> {
         let allocation = &self.manifest.allocations[allocation];
         let dtype: DType = allocation.dtype.as_ref()?.parse().ok()?;
-        (allocation.before.file.bytes % dtype.size() as u64 == 0).then_some(dtype)
+        allocation.before.file.bytes.is_multiple_of(dtype.size() as u64).then_some(dtype)
     }
 
     /// ``argument `y` (arg1)``.

@@ -152,7 +152,9 @@ fn allocation_of(capture: &Capture, name: &str, how: Comparison) -> Result<usize
         Err(error) => allocations.iter().position(|it| it.global.as_deref() == Some(name)).ok_or(error)?,
     };
     match how {
-        Comparison::As(dtype) if allocations[number].before.file.bytes % dtype.size() as u64 != 0 => {
+        Comparison::As(dtype)
+            if !allocations[number].before.file.bytes.is_multiple_of(dtype.size() as u64) =>
+        {
             Err(refuse(&format!("it is no whole number of {}", dtype.numpy_name())))
         }
         _ => Ok(number),

@@ -132,8 +132,8 @@ static void report(const char* kind, const Touch& touch, const Region* region, c
 
     const int rank = running;
     running = -1;
-    fprintf(events, R"({"kind":"%s","writes":%s,"size":%zu,"block":%llu,"thread":%d,"address":%zu,)", kind,
-            touch.access == reads ? "false" : "true", touch.size, running_block, rank, Size(touch.address));
+    fprintf(events, R"({"kind":"%s","writes":%s,"size":%zu,"block":%llu,"thread":%d,"address":%zu,"code":%zu,)", kind,
+            touch.access == reads ? "false" : "true", touch.size, running_block, rank, Size(touch.address), Size(touch.code));
     if (region) {
         fprintf(events, R"("region":{"allocation":%d,"symbol":"%s","offset":%td,"bytes":%td},)", region->allocation,
                 region->symbol, touch.address - region->start, region->end - region->start);

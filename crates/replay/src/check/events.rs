@@ -23,6 +23,8 @@ pub(super) struct Event {
     pub block: u64,
     pub thread: u64,
     pub address: u64,
+    /// The address of the instruction.
+    pub code: u64,
     pub region: Option<Region>,
     pub other: Option<OtherWrite>,
     /// Return addresses, innermost first.
@@ -104,7 +106,7 @@ pub(super) fn judge<'a>(
 
     let mut faults: Vec<_> = seen(Kind::LostUpdate).map(Fault::Seen).collect();
     // A read that comes too early is unwritten in one order, and follows the write in the other.
-    let is_early = |read: &Event| seen(Kind::Race).any(|race| race.frames == read.frames);
+    let is_early = |read: &Event| seen(Kind::Race).any(|race| race.code == read.code);
     if faults.is_empty() && (order_matters || (poison_matters && seen(Kind::Uninitialized).any(is_early))) {
         faults.extend(seen(Kind::Race).map(Fault::Seen));
     }

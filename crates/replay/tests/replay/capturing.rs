@@ -3,7 +3,9 @@
 use std::fs;
 
 use kernsmith_replay::{Capture, ReplayOptions};
-use kernsmith_runtime::{Arg, CaptureOptions, CompileOptions, DevicePtr, Grid, Source, testing};
+use kernsmith_runtime::{
+    Arg, CaptureOptions, CompileOptions, DType, DevicePtr, Elements, Grid, Source, testing,
+};
 
 use crate::{assert_export_passes, assert_mentions, assert_replays, buffer, capture, floats, folder};
 
@@ -89,10 +91,7 @@ fn a_bare_address_is_captured_only_where_its_length_can_be_known() {
         let source =
             "__global__ void tell(float* x, unsigned long long* at) { *at = (unsigned long long)x; }";
         let (mut hidden, mut at) = (buffer(&[1.0f32; 64]), buffer(&[0u64]));
-        let args = (
-            floats(&mut hidden, 0),
-            Arg::elements_mut(&mut at, kernsmith_runtime::Elements::new(kernsmith_runtime::DType::U64, 0)),
-        );
+        let args = (floats(&mut hidden, 0), Arg::elements_mut(&mut at, Elements::new(DType::U64, 0)));
         // SAFETY: it writes one element.
         unsafe { device.compile(source).unwrap().kernel("tell").unwrap().launch(Grid::new(1, 1), args) }
             .unwrap();

@@ -1,25 +1,29 @@
 //! Every kernel of the runtime's conformance suite, through capture, replay, export and the check.
 
 use kernsmith_replay::{Capture, Comparison, ReplayOptions};
-use kernsmith_runtime::{CaptureOptions, Device, testing};
+use kernsmith_runtime::{CaptureOptions, Device, Module, testing};
+use tempfile::TempDir;
 
-use crate::case::{Argument, Family};
+use crate::case::{Argument, Case, Family};
 use crate::{assert_export_passes, assert_replays, cases, folder};
 
-/// Captures each case on `device`, and gives it to `test` with the options that compare it.
+/// The capture of a case, and the options that compare it.
+fn capture_of(case: &Case, module: &Module, folder: &TempDir) -> (Capture, ReplayOptions) {
+    let capturing = CaptureOptions::new(folder.path()).start();
+    case.check(&case.run(module).unwrap()).unwrap();
+    let is_unordered =
+        |index: &usize| matches!(&case.args[*index], Argument::Array(array) if array.any_order);
+    let unordered = (0..case.args.len()).filter(is_unordered);
+    let options =
+        unordered.fold(ReplayOptions::new(), |all, index| all.compare(index, Comparison::Unordered));
+    (Capture::open(&capturing.finish().unwrap()[0]).unwrap(), options)
+}
+
 fn for_each_capture(family: &Family, device: &Device, test: impl Fn(&Capture, &ReplayOptions)) {
     let (module, folder) = (device.compile_with(family.source(), &family.options()).unwrap(), folder());
     for case in family.cases() {
-        let capturing = CaptureOptions::new(folder.path()).start();
-        case.check(&case.run(&module).unwrap()).unwrap();
-        let capture = Capture::open(&capturing.finish().unwrap()[0]).unwrap();
-        let is_unordered =
-            |index: &usize| matches!(&case.args[*index], Argument::Array(array) if array.any_order);
-        let unordered = (0..case.args.len()).filter(is_unordered);
-        test(
-            &capture,
-            &unordered.fold(ReplayOptions::new(), |all, index| all.compare(index, Comparison::Unordered)),
-        );
+        let (capture, options) = capture_of(&case, &module, &folder);
+        test(&capture, &options);
     }
 }
 
@@ -37,6 +41,17 @@ fn replays(family: &Family) {
     }
 }
 
+/// Each kernel that has scalars or structs, with all of them fixed.
+fn specializes(family: &Family) {
+    let (device, folder) = (testing::device(), folder());
+    let module = device.compile_with(family.source(), &family.options()).unwrap();
+    for case in family.cases().iter().filter(|case| case.arrays().count() < case.args.len()) {
+        let (capture, options) = capture_of(case, &module, &folder);
+        let values = (0..case.args.len()).filter(|&index| !matches!(case.args[index], Argument::Array(_)));
+        assert_replays(&capture, values.fold(options, ReplayOptions::specialize));
+    }
+}
+
 macro_rules! tests {
     ($($family:ident),*) => {$(
         mod $family {
@@ -46,6 +61,11 @@ macro_rules! tests {
             #[test]
             fn replays() {
                 super::replays(&FAMILY);
+            }
+
+            #[test]
+            fn specializes() {
+                super::specializes(&FAMILY);
             }
 
             #[test]
