@@ -1,6 +1,6 @@
 //! Times the generators and the integrals, after checking each answer. `benches/arrays.py` adds the peers.
 //!
-//! Usage: `arrays [LOG2_ELEMENTS [WORD]...]`, where words pick the cases whose names hold one of them. It runs on
+//! Usage: `arrays [LOG2_ELEMENTS [WORD]...]`, where words pick the cases whose names start with one. It runs on
 //! `KERNSMITH_DEVICE`, and prints a line for each case: its name, milliseconds, GB/s and share of the copy's GB/s.
 
 use kernsmith::integrate::{self, Even, Options};
@@ -34,9 +34,7 @@ impl Bench {
         work: impl Fn() -> Result<DynArray>,
     ) -> Result<()> {
         let name = format!("{name} {} {:?}", inputs[0].dtype().numpy_name(), inputs[0].shape());
-        if !self.words.is_empty()
-            && !self.words.iter().any(|word| word.split('+').all(|part| name.contains(part)))
-        {
+        if !self.words.is_empty() && !self.words.iter().any(|word| name.starts_with(word)) {
             return Ok(());
         }
         let result = work()?;
