@@ -40,6 +40,14 @@ impl Block<'_> {
         total
     }
 
+    /// The trapezoids that start in `range` of `n` samples 1 apart, for which a plain sum will do.
+    pub fn even_trapezoids(&self, n: usize, range: &Range<usize>) -> f64 {
+        match &self.y[range.start - self.first..n.min(range.end + 1) - self.first] {
+            [first, inner @ .., last] => 0.5 * (first + last) + sum(inner),
+            _ => 0.0,
+        }
+    }
+
     /// The weighted sum of `range` of `n` samples, with the weights of [`romberg`](crate::rule::romberg).
     pub fn romberg(&self, weights: &[f64], n: usize, range: &Range<usize>, terms: &mut [f64]) -> f64 {
         for ((term, i), y) in terms.iter_mut().zip(range.clone()).zip(&self.y[range.start - self.first..]) {
@@ -81,6 +89,9 @@ fn weigh(weights: [f64; 3], y: [f64; 3]) -> f64 {
 /// Eight sums side by side, in an order that is the same on every processor.
 pub(super) fn sum(terms: &[f64]) -> f64 {
     let (rows, rest) = terms.as_chunks::<8>();
-    let lanes = rows.iter().fold([0.0; 8], |lanes, row| std::array::from_fn(|lane| lanes[lane] + row[lane]));
+    let mut lanes = [0.0; 8];
+    for row in rows {
+        lanes.iter_mut().zip(row).for_each(|(lane, term)| *lane += term);
+    }
     lanes.iter().chain(rest).sum()
 }

@@ -5,6 +5,7 @@
 use std::cmp::Reverse;
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::slice;
 
 use kernsmith_array::{DynArray, DynView, Storage};
 use kernsmith_runtime::{DType, Result, bf16, f16};
@@ -84,6 +85,9 @@ impl<'a> Lines<'a> {
     ///
     /// With `relative`, 64-bit integers count from the line's first, so that close timestamps stay apart.
     pub fn read(&self, lines: Range<usize>, samples: Range<usize>, relative: bool, block: &mut [f64]) {
+        if matches!(self.dtype, DType::F32 | DType::F64) && self.along == self.dtype.size() as isize {
+            return self.read_consecutive(lines, samples, block);
+        }
         macro_rules! copy {
             ($($dtype:pat => $stored:ty, $convert:expr;)*) => {
                 match self.dtype {$(
@@ -108,6 +112,23 @@ impl<'a> Lines<'a> {
             DType::U16 => u16, |value, _| f64::from(value);
             DType::I8 => i8, |value, _| f64::from(value);
             _ => u8, |value, _| f64::from(value);
+        }
+    }
+
+    /// The common case, through slices, which the compiler vectorises.
+    fn read_consecutive(&self, lines: Range<usize>, samples: Range<usize>, block: &mut [f64]) {
+        assert!(samples.end <= self.length);
+        for (line, row) in lines.zip(block.chunks_mut(PITCH)) {
+            let (first, row) =
+                (self.start(line) + samples.start * self.dtype.size(), &mut row[..samples.len()]);
+            if self.dtype == DType::F64 {
+                // SAFETY: these are consecutive, aligned elements of the borrowed array.
+                row.copy_from_slice(unsafe { slice::from_raw_parts(first as *const f64, row.len()) });
+            } else {
+                // SAFETY: as above.
+                let narrow = unsafe { slice::from_raw_parts(first as *const f32, row.len()) };
+                row.iter_mut().zip(narrow).for_each(|(value, &narrow)| *value = narrow.into());
+            }
         }
     }
 

@@ -213,6 +213,7 @@ impl Work<'_> {
         let (n, dx) = (self.job.samples(), self.dx.get(line, false));
         match self.job.rule {
             _ if n < 2 && !self.job.rule.is_cumulative() => 0.0,
+            Rule::Trapezoid if self.x.is_none() => dx * block.even_trapezoids(n, range),
             Rule::Trapezoid | Rule::Simpson(_) => dx * block.total(&self.stretches, range, terms),
             Rule::Romberg => dx * block.romberg(&self.weights, n, range, terms),
             Rule::CumulativeTrapezoid | Rule::CumulativeSimpson => {
