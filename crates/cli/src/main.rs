@@ -5,6 +5,7 @@ mod attractors;
 mod cache;
 mod capture_args;
 mod doctor;
+mod fault;
 mod figures;
 mod inspect;
 mod integrate;

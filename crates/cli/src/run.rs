@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::kernel_file::KernelFile;
 use crate::options::Options;
-use crate::{npy, output};
+use crate::{fault, npy, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,7 +85,7 @@ impl Value {
         } else {
             bail!("`{text}` is not a .npy file, a number, or zeros:TYPE:LENGTH");
         };
-        Ok(Self::Array(Box::new(array)))
+        Ok(Self::Array(Box::new(if device.is_gpu() { array } else { fault::with_margins(&array)? })))
     }
 
     fn number(text: &str) -> Option<Self> {
@@ -124,12 +124,19 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let mut values = args.args.iter().map(|text| Value::parse(text, &device)).collect::<Result<Vec<_>>>()?;
     std::fs::create_dir_all(&args.out).with_context(|| format!("cannot create {}", args.out.display()))?;
 
+    let arrays = (1..).zip(&args.args).zip(&values).filter_map(|((number, word), value)| match value {
+        Value::Array(array) => Some((format!("argument {number}, `{word}`"), &**array)),
+        _ => None,
+    });
+    let watch = (!device.is_gpu()).then(|| fault::Watch::start(&args.kernel, arrays));
+
     let grid = Grid::new(args.grid, args.block).shared(args.shared);
     let arguments: Vec<_> = values.iter_mut().map(Value::as_arg).collect();
     // SAFETY: running this kernel on these arguments is what the user asked for, and the process holds nothing
     // else that a wrong index could harm.
     let launch = || unsafe { kernel.launch(grid, arguments) }.and_then(|()| device.synchronize());
     let outcome = if options.json { with_stdout_on_stderr(launch)? } else { launch() };
+    drop(watch);
     outcome.map_err(|error| name_the_argument(error, &args.args))?;
 
     let mut written = Vec::new();

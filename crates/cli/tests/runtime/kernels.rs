@@ -152,3 +152,22 @@ fn bad_arguments_name_their_cause_and_write_nothing() {
     assert_fails(&mut sandbox.command("run kernels.cu axpy --grid 0 --block 1 --out ."), 2, &["positive"]);
     assert!(!sandbox.path("arg1.npy").exists());
 }
+
+#[test]
+fn a_kernel_that_crashes_on_the_cpu_is_an_error_and_writes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("bad.cu", "__global__ void bad(int* a, int* b, long at, int by) { b[at] = (*a + 7) / by; }");
+    let mut cases = vec![
+        ("64 1", "`bad` went past the end of argument 2, `zeros:int32:6`, which has 6 elements"),
+        ("-100000 1", "before the start of argument 2"),
+        ("1000000000000000 1", "memory that is not its own"),
+    ];
+    // Other processors do not trap on this.
+    cases.extend(cfg!(target_arch = "x86_64").then_some(("0 0", "divided an integer by zero")));
+    for (numbers, message) in cases {
+        let line = format!("run bad.cu bad zeros:int32:1 zeros:int32:6 {numbers} --grid 1 --block 1");
+        assert_fails(&mut sandbox.command(&format!("{line} --device cpu --out .")), 1, &[message]);
+    }
+    assert!(!sandbox.path("arg0.npy").exists());
+}

@@ -17,6 +17,10 @@ __global__ void saxpy_size_t(const float* x, float* y, float a, int n) {
     if (i < n) y[i] = a * x[i] + y[i];
 }
 
+__global__ void saxpy_strided(const float* x, float* y, float a, int n) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) y[i] = a * x[i] + y[i];
+}
+
 // In both of these, every thread hands its value to its neighbour `rounds` times.
 __global__ void barriers(int* out, int rounds) {
     __shared__ int ring[2][1024];

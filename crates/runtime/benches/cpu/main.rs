@@ -71,15 +71,22 @@ fn saxpy(module: &Module, n: usize) -> Result<()> {
         Ok(())
     })?;
     print!("saxpy, {n:>8} elements: plain loop {baseline:.3} ns each");
-    for index in ["int", "unsigned", "size_t"] {
+    let (covering, few) = (Grid::covering(n), Grid::new(32, 256));
+    for (index, grid, note) in [
+        ("int", covering, ""),
+        ("unsigned", covering, ""),
+        ("size_t", covering, ""),
+        ("strided", covering, ""),
+        ("strided", few, " in 32 blocks"),
+    ] {
         let kernel = module.kernel(&format!("saxpy_{index}"))?;
         let each = nanoseconds_each(&|y| {
             let floats = Elements::new(DType::F32, 0);
             let args = (Arg::elements(&x, floats), Arg::elements_mut(y, floats), 0.5f32, n as i32);
             // SAFETY: both buffers hold `n` floats.
-            unsafe { kernel.launch(Grid::covering(n), args) }
+            unsafe { kernel.launch(grid, args) }
         })?;
-        print!(", {index} {:.2}x", each / baseline);
+        print!(", {index}{note} {:.2}x", each / baseline);
     }
     println!();
     Ok(())

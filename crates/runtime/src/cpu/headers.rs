@@ -124,9 +124,10 @@ fn macro_names(unit: &Unit) -> BTreeSet<&str> {
 
 /// Changes with the headers and with the code that decides what is compiled, so that no stale library is loaded.
 pub(super) fn fingerprint() -> String {
-    const CODE: [&str; 7] = [
+    const CODE: [&str; 8] = [
         include_str!("compiler.rs"),
-        include_str!("guard.rs"),
+        include_str!("guard/mod.rs"),
+        include_str!("guard/stride.rs"),
         include_str!("headers.rs"),
         include_str!("options.rs"),
         include_str!("refuse.rs"),

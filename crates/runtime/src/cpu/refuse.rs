@@ -9,6 +9,9 @@ use crate::{Error, Result};
 /// What `KERNSMITH_REFUSED` in `language.h` puts in the log before the feature's name.
 const MARK: &str = "kernsmith refuses <";
 
+const HOST_LAUNCH: &str = "this is host code, which neither the CPU nor NVRTC compiles with the kernels; \
+    remove it, or put it under `#ifndef __CUDACC_RTC__`";
+
 /// Fails at the first use of a refused feature that tokens reveal. `tokens` include the line markers.
 pub(super) fn check_tokens(unit: &Unit, text: &str, tokens: &[Token]) -> Result<()> {
     let mut marker: Option<Marker> = None;
@@ -20,7 +23,9 @@ pub(super) fn check_tokens(unit: &Unit, text: &str, tokens: &[Token]) -> Result<
             && (!marker.is_system || unit.files().any(|file| file.name == marker.file))
         {
             let line = marker.line + text[marker.offset..token.offset].matches('\n').count() - 1;
-            return Err(refusal(unit, feature, &marker.file, line, spelling));
+            let is_host_launch = spelling == "<<<" && !is_in_device_code(&tokens[..index]);
+            let message = if is_host_launch { HOST_LAUNCH.into() } else { cannot_run(feature) };
+            return Err(refusal(unit, message, &marker.file, line, spelling));
         }
     }
     Ok(())
@@ -33,7 +38,7 @@ pub(super) fn check_log(unit: &Unit, log: &str) -> Result<()> {
             && let Some((feature, _)) = rest.split_once('>')
             && let Some(place) = diagnostic.location
         {
-            return Err(refusal(unit, feature, &place.file, place.line, "sync"));
+            return Err(refusal(unit, cannot_run(feature), &place.file, place.line, "sync"));
         }
     }
     Ok(())
@@ -74,11 +79,29 @@ fn is_texture_function(word: &str) -> bool {
     rest.is_some_and(|rest| SUFFIXES.contains(&rest.trim_start_matches("Layered")))
 }
 
-/// The error for `feature`, pointing to `spelling` on the line unless a macro wrote it.
-fn refusal(unit: &Unit, feature: &str, file: &str, line: usize, spelling: &str) -> Error {
-    let message = format!(
+/// Whether `before` ends inside a kernel or a device function.
+fn is_in_device_code(before: &[Token]) -> bool {
+    let (mut scopes, mut is_marked) = (Vec::new(), false);
+    for token in before.iter().filter(|token| !token.directive) {
+        match token.text {
+            "__global__" | "__device__" => is_marked = true,
+            "{" => scopes.push(std::mem::take(&mut is_marked)),
+            "}" => drop(scopes.pop()),
+            ";" => is_marked = false,
+            _ => {}
+        }
+    }
+    scopes.contains(&true)
+}
+
+fn cannot_run(feature: &str) -> String {
+    format!(
         "{feature} cannot run on the CPU; use a GPU, or give the CPU other code under `#ifdef __KERNSMITH_CPU__`"
-    );
+    )
+}
+
+/// An error that points to `spelling` on the line, unless a macro wrote it.
+fn refusal(unit: &Unit, message: String, file: &str, line: usize, spelling: &str) -> Error {
     let Some(file) = unit.files().find(|it| it.name == file) else {
         return unit.compile_error(&format!("{file}:{line}: error: {message}"));
     };

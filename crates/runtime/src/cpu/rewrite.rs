@@ -7,7 +7,7 @@ use crate::source::lexer::{Kind, Token, closing, split_commas};
 
 /// Gives `text` as plain C++, with every token on its old line. `tokens` are those of `text`, less directives.
 pub(super) fn to_host(text: &str, tokens: &[Token], guards: &[Guard]) -> String {
-    let replacements = guards.iter().flat_map(|guard| guard.replacements(tokens)).collect();
+    let replacements = guards.iter().flat_map(|guard| guard.replacements.clone()).collect();
     let mut rewriter = Rewriter { tokens, replacements, dynamic_arrays: HashSet::new() };
     let mut open_braces = Vec::new();
     for (index, token) in tokens.iter().enumerate() {

@@ -11,7 +11,7 @@ use super::options::HostOptions;
 use super::scratch::Scratch;
 use super::{guard, headers, options, refuse, rewrite};
 use crate::artifact::{Artifact, GlobalInfo, KernelInfo};
-use crate::signature::{Param, probe};
+use crate::signature::{Param, name_overloads, probe};
 use crate::source::lexer::{Token, closing, tokenize};
 use crate::source::{Unit, scan};
 use crate::{CompileError, Error, Result, Severity};
@@ -50,18 +50,25 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
 
     let found = scan::declarations(&text);
     let mut kernels = unit.exports.clone();
-    // An overloaded name has no one address. Such a kernel is reached through an export.
-    let is_unique = |name: &&String| found.kernels.iter().filter(|other| other == name).count() == 1;
-    kernels.extend(found.kernels.iter().filter(is_unique).filter(|it| !unit.exports.contains(it)).cloned());
+    let mut definitions = String::new();
+    for (at, name) in found.kernels.iter().enumerate().filter(|(_, name)| !unit.exports.contains(name)) {
+        let lists = parameter_lists(name, &tokens);
+        // Kernels of one plain name have their lists in the same order, whatever their namespaces.
+        let namesakes = |kernels: &[String]| kernels.iter().filter(|it| split(it).1 == split(name).1).count();
+        let list =
+            lists.get(namesakes(&found.kernels[..at])).filter(|_| lists.len() == namesakes(&found.kernels));
+        let is_overloaded = found.kernels.iter().filter(|other| *other == name).count() > 1;
+        if list.is_some() || !is_overloaded {
+            definitions += &name_kernel(kernels.len(), name, list.copied());
+            kernels.push(if is_overloaded { format!("{name}()") } else { name.clone() });
+        }
+    }
     // One mention is our own declaration.
     let prints = tokens.iter().filter(|token| token.text == "printf").count() > 1;
 
     let guards = guard::find(&tokens);
-    let mut host = rewrite::to_host(&text, &tokens, &guards) + "\n# 1 \"<entry points>\"\n";
+    let mut host = rewrite::to_host(&text, &tokens, &guards) + "\n# 1 \"<entry points>\"\n" + &definitions;
     for (index, name) in kernels.iter().enumerate() {
-        if index >= unit.exports.len() {
-            host += &name_kernel(index, name, &tokens);
-        }
         let address = export_name(index);
         host += &kernel_entry(index, &address, guard::limit_of(&guards, name));
     }
@@ -81,7 +88,9 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
         let pointer = signature(&image, index)?.pop();
         globals.extend(pointer.map(|pointer| GlobalInfo { name, symbol: symbol(index), pointer }));
     }
-    Ok(Artifact { image, log, kernels, globals })
+    let mut artifact = Artifact { image, log, kernels, globals };
+    name_overloads(&mut artifact.kernels, &unit.exports);
+    Ok(artifact)
 }
 
 /// The files and options of one compile.
@@ -177,21 +186,31 @@ fn export_name(index: usize) -> String {
     format!("kernsmith_export_{index}")
 }
 
+/// The namespace and the plain name.
+fn split(name: &str) -> (&str, &str) {
+    name.rsplit_once("::").unwrap_or(("", name))
+}
+
+/// The parameter list, with its parentheses, of each kernel that is defined with the plain name of `name`.
+fn parameter_lists<'t, 'a>(name: &str, tokens: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
+    let has = |head: &[Token], text| head.iter().any(|token| token.text == text);
+    let heads = tokens.split_inclusive(|token| matches!(token.text, ";" | "{" | "}"));
+    let kernels = heads.filter(|head| has(head, "__global__") && has(head, "{") && !has(head, "template"));
+    let lists = kernels.filter_map(|head| {
+        let open =
+            1 + head.windows(2).position(|pair| pair[0].text == split(name).1 && pair[1].text == "(")?;
+        Some(&head[open..=closing(head, open)]).filter(|list| !has(list, "{"))
+    });
+    lists.collect()
+}
+
 /// Gives the kernel `name` the name that an export would have.
 ///
 /// A kernel may share its name with other functions, ours included (`norm`, `max`). Its parameter list picks it out,
 /// and means the right thing only inside its namespace.
-fn name_kernel(index: usize, name: &str, tokens: &[Token]) -> String {
-    let (scope, plain) = name.rsplit_once("::").unwrap_or(("", name));
-    let has = |head: &[Token], text| head.iter().any(|token| token.text == text);
-    let heads = tokens.split_inclusive(|token| matches!(token.text, ";" | "{" | "}"));
-    let kernels = heads.filter(|head| has(head, "__global__") && has(head, "{") && !has(head, "template"));
-    let mut lists = kernels.filter_map(|head| {
-        let open = 1 + head.windows(2).position(|pair| pair[0].text == plain && pair[1].text == "(")?;
-        Some(&head[open..=closing(head, open)]).filter(|list| !has(list, "{"))
-    });
-    let export = export_name(index);
-    let (Some(list), None) = (lists.next(), lists.next()) else {
+fn name_kernel(index: usize, name: &str, list: Option<&[Token]>) -> String {
+    let (scope, export) = (split(name).0, export_name(index));
+    let Some(list) = list else {
         return format!("constexpr auto {export} = ::{name};\n");
     };
     let spaced = |pair: &[Token]| if pair[0].end() == pair[1].offset { "" } else { " " };

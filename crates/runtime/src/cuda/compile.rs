@@ -12,7 +12,7 @@ use super::locate::Installation;
 use super::nvrtc::{Input, Nvrtc, Output, c_string};
 use super::usage;
 use crate::artifact::{Artifact, GlobalInfo, KernelInfo, file_identity};
-use crate::signature::probe;
+use crate::signature::{name_overloads, probe};
 use crate::source::include::{KEY_PREFIX, redirect};
 use crate::source::scan::Declarations;
 use crate::source::{File, Unit};
@@ -91,6 +91,12 @@ impl Compiler {
     }
 
     pub fn compile(&self, unit: &Unit, arch: &str) -> Result<Artifact> {
+        let mut artifact = self.find_and_compile(unit, arch)?;
+        name_overloads(&mut artifact.kernels, &unit.exports);
+        Ok(artifact)
+    }
+
+    fn find_and_compile(&self, unit: &Unit, arch: &str) -> Result<Artifact> {
         let nvrtc = Nvrtc::get(&self.0)?;
         let input = self.input(nvrtc, unit, arch)?;
         let attempt = |names: &Declarations| -> Result<Result<(Artifact, Declarations), String>> {
@@ -112,14 +118,29 @@ impl Compiler {
             return Ok(artifact);
         }
         // Some of what the code holds cannot be named from outside, such as a kernel over a local type.
-        let known_globals = names.globals.len();
+        let (known_kernels, known_globals) = (names.kernels.len(), names.globals.len());
         names.kernels.extend(missed.kernels);
         names.globals.extend(missed.globals);
         if let Ok((complete, _)) = attempt(&names)? {
             return Ok(complete);
         }
         names.globals.truncate(known_globals);
-        Ok(attempt(&names)?.map_or(artifact, |(with_kernels, _)| with_kernels))
+        if let Ok((with_kernels, _)) = attempt(&names)? {
+            return Ok(with_kernels);
+        }
+        // One such kernel must not cost the others.
+        let mut best = artifact;
+        for kernel in names.kernels.split_off(known_kernels) {
+            for spelling in [&*kernel, kernel.split('(').next().unwrap_or_default()] {
+                names.kernels.push(spelling.to_owned());
+                if let Ok((more, _)) = attempt(&names)? {
+                    best = more;
+                    break;
+                }
+                names.kernels.pop();
+            }
+        }
+        Ok(best)
     }
 
     fn input(&self, nvrtc: &Nvrtc, unit: &Unit, arch: &str) -> Result<Input> {
@@ -215,7 +236,8 @@ fn blames_a_name(unit: &Unit, log: &str) -> bool {
 fn address_of(kernel: &str) -> String {
     match kernel.split_once('(').filter(|_| kernel.ends_with(')')) {
         Some((name, parameters)) => format!("static_cast<void (*)({parameters}>(&{name})"),
-        None => format!("&{kernel}"),
+        None if kernel.contains('<') => format!("&{kernel}"),
+        None => format!("static_cast<decltype(kernsmith_probe::ks_kernel(&{kernel}))>(&{kernel})"),
     }
 }
 
@@ -279,7 +301,8 @@ fn unasked_names(ptx: &str, asked: &[String]) -> Declarations {
     }
     for (symbol, name) in &entries {
         let overloaded = entries.iter().filter(|(_, other)| other == name).count() > 1;
-        missed.kernels.push(if overloaded {
+        // The parameters also tell a kernel from a device function or a built-in of the same name.
+        missed.kernels.push(if overloaded || !name.contains('<') {
             source_name(symbol, DemangleOptions::new())
         } else {
             name.clone()

@@ -114,6 +114,21 @@ fn vector_component(name: &str) -> Option<&str> {
     })
 }
 
+/// Respells each name that ends in a parameter list: as its signature if the name is overloaded, else without it.
+pub(crate) fn name_overloads(kernels: &mut [KernelInfo], exports: &[String]) {
+    let plain: Vec<_> =
+        kernels.iter().map(|it| it.name.split('(').next().unwrap_or_default().to_owned()).collect();
+    let typed: Vec<_> = (0..kernels.len())
+        .filter(|&at| kernels[at].name.ends_with(')') && !exports.contains(&kernels[at].name))
+        .collect();
+    for &at in &typed {
+        kernels[at].name = plain[at].clone();
+        if typed.iter().any(|&other| other != at && plain[other] == plain[at]) {
+            kernels[at].name = Signature::of(&kernels[at]).to_string();
+        }
+    }
+}
+
 /// A kernel's name and parameters. It displays as `axpy(const float*, float*, float, int)`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {

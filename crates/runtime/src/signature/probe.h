@@ -42,6 +42,8 @@ template <class... KsA> struct ks_signature<void (*)(KsA...) noexcept> : ks_sign
 #ifdef __CUDACC_RTC__
 template <class KsT> __device__ KsT ks_value(KsT);
 template <class KsT> __device__ char ks_answer;
+// Of the functions that share a name, a kernel is the one that returns nothing.
+template <class... KsA> __device__ auto ks_kernel(void (*ks_function)(KsA...)) -> decltype(ks_function);
 #else
 template <class KsT> KsT ks_value(KsT);
 #endif

@@ -121,7 +121,16 @@ impl Unit {
 
     /// The error for a failed compile.
     pub fn compile_error(&self, log: &str) -> Error {
-        self.error(self.diagnostics(log), log.to_owned())
+        let (mut diagnostics, mut has_error) = (self.diagnostics(log), false);
+        // Once the source has an error, the code that we add to it fails too, which says nothing new.
+        diagnostics.retain(|it| {
+            let is_ours =
+                |place: &Location| ["<entry points>", "__nv_name_map"].contains(&place.file.as_str());
+            let is_echo = has_error && it.location.as_ref().is_some_and(is_ours);
+            has_error |= it.severity == crate::Severity::Error;
+            !is_echo
+        });
+        self.error(diagnostics, log.to_owned())
     }
 
     /// A compile error of our own about byte `offset` of `file.text`.

@@ -1,6 +1,6 @@
 //! NVRTC with no GPU. `scripts/test` runs these with NVRTC 12 and with NVRTC 13.
 
-use kernsmith_runtime::{CompileOptions, Cubin, DType, Result, Severity, Template, compile_for};
+use kernsmith_runtime::{CompileOptions, Cubin, DType, Device, Result, Severity, Template, compile_for};
 use serde_json::json;
 
 use crate::assert_error;
@@ -52,8 +52,54 @@ fn overloads_and_explicit_instances_are_found() {
         template __global__ void tiled<4>(char*);";
     assert_eq!(
         signatures(&compile(source).unwrap()),
-        ["set(float*)", "set(int const*, int)", "tiled<4>(char*)"]
+        ["set(const int*, int)", "set(float*)", "tiled<4>(char*)"]
     );
+}
+
+#[test]
+fn kernels_that_share_a_name_are_the_same_on_the_cpu() {
+    let source = include_str!("kernels/namesakes.cu");
+    let expected = [
+        "fill(const float*, int)",
+        "fill(int*)",
+        "gelu",
+        "max",
+        "norm",
+        "plain",
+        "relu",
+        "space::norm",
+        "step",
+    ];
+    let on_cpu = Device::cpu().unwrap().compile(source).unwrap().signatures();
+    for found in [compile(source).unwrap().signatures(), on_cpu] {
+        let mut names: Vec<_> = found.iter().map(|signature| signature.name()).collect();
+        names.sort();
+        assert_eq!(names, expected);
+        assert!(found.iter().all(|signature| signature.params()[0].is_pointer()));
+    }
+    // With no overloaded kernel, the first guess at the names holds.
+    let alone =
+        "__device__ int f(int); extern \"C\" __global__ void f(char*) {} __global__ void norm(int*) {}";
+    assert_eq!(signatures(&compile(alone).unwrap()), ["f(char*)", "norm(int*)"]);
+}
+
+#[test]
+fn a_kernel_that_cannot_be_named_does_not_hide_the_others() {
+    let source = r#"
+        __global__ void fill(int* out) {}
+        __device__ void step(float& x) {}
+        extern "C" __global__ void step(float* x) {}"#;
+    assert!(signatures(&compile(source).unwrap()).contains(&"fill(int*)".to_owned()));
+}
+
+#[test]
+fn an_error_is_not_repeated_for_the_code_that_reads_signatures() {
+    let source = "__global__ void f(unknown n) {}";
+    for error in [compile(source).err(), Device::cpu().unwrap().compile(source).err()] {
+        let text = error.unwrap().to_string();
+        assert!(text.contains("kernel.cu:1") && !text.contains("kernsmith"), "{text}");
+        assert!(!text.contains("entry points") && !text.contains("__nv_name_map"), "{text}");
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod headers;
 mod refusals;
 mod scheduling;
 mod source;
+mod strides;
 
 use kernsmith_runtime::{Device, DeviceId, DeviceOptions, Grid, Module, Result};
 

@@ -37,3 +37,11 @@ fn comments_strings_and_inactive_branches_are_not_refused() {
     let module = device().compile(include_str!("not_refused.cu")).unwrap();
     assert_eq!(run(&module, "portable", Grid::new(1, 3), 3).unwrap(), [14, 15, 16]);
 }
+
+#[test]
+fn a_launch_from_host_code_is_not_called_dynamic_parallelism() {
+    let (kernel, host) = ("__global__ void f() {}\n", "int main() { f<<<1, 1>>>(); }\n");
+    let error = device().compile([kernel, host].concat()).err().unwrap();
+    assert_contains(error, &["host code", "kernel.cu:2", "#ifndef __CUDACC_RTC__"]);
+    device().compile([kernel, "#ifndef __CUDACC_RTC__\n", host, "#endif"].concat()).unwrap();
+}

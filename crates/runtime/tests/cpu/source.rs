@@ -20,6 +20,7 @@ fn every_form_of_declaration_works() {
     let namesakes = ["norm", "outer::max", "first::twin", "second::twin"];
     assert_eq!(namesakes.map(|kernel| result(kernel, 1, 1)[0]), [6, 7, 8, 9]);
     assert_eq!(kernels.map(|kernel| result(kernel, 1, 1)[0]), [1, 2, 3, 4]);
+    assert_eq!(result("overloaded(int*)", 1, 1), [4]);
     assert!(module.kernel("no_parameters").is_ok() && module.kernel("compiled_out").is_err());
     assert_eq!(module.warnings(), []);
 }

@@ -40,7 +40,8 @@ mod tests {
                 pair[0].prefetch();
                 for (which, value, sum) in [(0, 1, 1), (1, 10, 10), (0, 2, 3), (1, 20, 30), (0, 3, 6)] {
                     // SAFETY: the body accepts any value.
-                    assert_eq!(unsafe { pair[which].resume(value) }, sum);
+                    let answer = unsafe { pair[which].resume(value) };
+                    assert_eq!(answer, sum);
                 }
             }
         };

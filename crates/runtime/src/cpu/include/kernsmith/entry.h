@@ -52,18 +52,26 @@ struct Runner<kernel, limit, Indices<index...>, Params...> {
     }
 
     static void run_blocks(const Launch* current, const uint3* first, u32 count) {
-        has_waited = false;
-        uint3 next = *first;
-        const u32 end = next.x + count, plain_end = min(end, plain_blocks);
-        if constexpr (limit >= 0) {
-            const u64 elements = ((index == limit ? as_limit(KERNSMITH_ARG) : 0) + ... + 0);
-            const u32 full_end = min(elements / current->block.x, plain_end);
-            run_plain_loop<limit>(current, next, full_end, KERNSMITH_ARG...);
-            next.x = max(next.x, full_end);
-        }
-        if (!has_waited) run_plain_loop<-1>(current, next, plain_end, KERNSMITH_ARG...);
-        next.x = max(next.x, plain_end);
-        if (!has_waited && next.x < end) run_one_by_one(run_thread, current, next, end);
+        u32 start = first->x, end = start + count;
+        // Each pass after the first is one more step of a grid-stride loop.
+        do {
+            has_waited = has_stepped = false;
+            uint3 next{start, first->y, first->z};
+            const u32 plain_end = min(end, plain_blocks);
+            u64 next_end = 0;
+            if constexpr (limit >= 0) {
+                const u64 elements = ((index == limit ? as_limit(KERNSMITH_ARG) : 0) + ... + 0);
+                const u32 full_end = current->grid.x > plain_blocks ? 0 : min(elements / current->block.x, plain_end);
+                run_plain_loop<limit>(current, next, full_end, KERNSMITH_ARG...);
+                next.x = max(next.x, full_end);
+                if (has_stepped) next_end = min(full_end + current->grid.x, (elements - 1) / current->block.x + 1);
+            }
+            if (!has_waited) run_plain_loop<-1>(current, next, plain_end, KERNSMITH_ARG...);
+            next.x = max(next.x, plain_end);
+            if (!has_waited && next.x < end) run_one_by_one(run_thread, current, next, end);
+            start += current->grid.x;
+            end = next_end;
+        } while (start < end);
     }
 #undef KERNSMITH_ARG
 

@@ -9,6 +9,8 @@
 //! the check becomes `(known_limit == 3 || i < n)`, where 3 is the number of the parameter `n`, and `entry.h` sets
 //! `known_limit` for the blocks that lie wholly below that parameter.
 
+mod stride;
+
 use crate::source::lexer::{Token, split_commas};
 
 /// Types of at least 32 bits, and what may stand beside them in a declaration or a cast.
@@ -29,24 +31,15 @@ const INDEX_TYPES: &[&str] = &[
     "uint64_t",
 ];
 
+const BLOCK_START: [&str; 2] = ["blockIdx.x*blockDim.x", "blockDim.x*blockIdx.x"];
+const GRID_SIZE: [&str; 2] = ["gridDim.x*blockDim.x", "blockDim.x*gridDim.x"];
+
 /// A comparison of a thread's global index along x with a parameter.
 pub(super) struct Guard<'a> {
     kernel: &'a str,
     parameter: usize,
-    /// The indices of the comparison's first and last tokens.
-    span: [usize; 2],
-}
-
-impl Guard<'_> {
     /// The tokens to replace, by index.
-    pub fn replacements(&self, tokens: &[Token]) -> [(usize, String); 2] {
-        let ([first, last], parameter) = (self.span, self.parameter);
-        let (test, join) = if tokens[first + 1].text == "<" { ("==", "||") } else { ("!=", "&&") };
-        [
-            (first, format!("(::kernsmith::known_limit {test} {parameter} {join} {}", tokens[first].text)),
-            (last, format!("{})", tokens[last].text)),
-        ]
-    }
+    pub replacements: Vec<(usize, String)>,
 }
 
 /// The guard of each kernel that has one.
@@ -67,17 +60,27 @@ fn of_kernel<'a>(tokens: &[Token<'a>], keyword: usize) -> Option<Guard<'a>> {
     let open = next(keyword, &["(", ";"])?;
     let close = next(open + 1, &["(", ")", ".", "<"])?;
     let check = next(close + 2, &["if", "for", "while", "do", "switch", "{", "}", ":"])?;
-    let texts: Vec<_> = tokens[check..].iter().take(7).map(|token| token.text).collect();
-    let (index, limit, last) = match texts[..] {
-        ["if", "(", index, "<", limit, ")" | "&", _] if texts[5] == ")" || texts[6] == "&" => {
-            (index, limit, check + 4)
-        }
-        ["if", "(", index, ">", "=", limit, ")"] => (index, limit, check + 5),
-        _ => return None,
-    };
     if [open, close, close + 1].map(|at| tokens[at].text) != ["(", ")", "{"] {
         return None;
     }
+    let (kernel, parameters) = (tokens[open - 1].text, &tokens[open + 1..close]);
+    let number_of = |limit: &str| {
+        split_commas(parameters)
+            .position(|declaration| matches!(declaration, [_, .., name] if name.text == limit))
+    };
+    if tokens[check].text == "for" {
+        let found = stride::Loop::find(tokens, parameters, close + 1, check)?;
+        let parameter = number_of(found.limit)?;
+        return Some(Guard { kernel, parameter, replacements: found.replacements(tokens, parameter) });
+    }
+    let texts: Vec<_> = tokens[check..].iter().take(7).map(|token| token.text).collect();
+    let (index, limit, last, test, join) = match texts[..] {
+        ["if", "(", index, "<", limit, ")" | "&", _] if texts[5] == ")" || texts[6] == "&" => {
+            (index, limit, check + 4, "==", "||")
+        }
+        ["if", "(", index, ">", "=", limit, ")"] => (index, limit, check + 5, "!=", "&&"),
+        _ => return None,
+    };
 
     // Until the check, nothing may change or hide either side of it.
     let opening = &tokens[close + 2..check];
@@ -87,33 +90,46 @@ fn of_kernel<'a>(tokens: &[Token<'a>], keyword: usize) -> Option<Guard<'a>> {
     {
         return None;
     }
-    let is_limit = |declaration: &[Token]| matches!(declaration, [_, .., name] if name.text == limit);
-    let parameter = split_commas(&tokens[open + 1..close]).position(is_limit)?;
-    Some(Guard { kernel: tokens[open - 1].text, parameter, span: [check + 2, last] })
+    let parameter = number_of(limit)?;
+    let first = format!("(::kernsmith::known_limit {test} {parameter} {join} {index}");
+    Some(Guard { kernel, parameter, replacements: vec![(check + 2, first), (last, format!("{limit})"))] })
 }
 
 /// Whether `statement` is `TYPE name = blockIdx.x * blockDim.x + threadIdx.x`, in any order and with any casts.
 fn declares_global_index(statement: &[Token], name: &str) -> bool {
-    let untyped = statement.iter().map(|token| token.text).filter(|text| !INDEX_TYPES.contains(text));
+    statement.first().is_some_and(|first| first.text != name)
+        && arithmetic(statement).split_once('=').is_some_and(|it| it.0 == name && is_global_index(it.1))
+}
+
+/// The text of `tokens` without index types, casts to them, and parentheses that change nothing.
+fn arithmetic(tokens: &[Token]) -> String {
+    let untyped = tokens.iter().map(|token| token.text).filter(|text| !INDEX_TYPES.contains(text));
     let mut text = untyped.collect::<String>().replace("()", "").replace("static_cast<>", "");
-    for plain in ["blockIdx.x", "blockDim.x", "threadIdx.x", "blockIdx.x*blockDim.x", "blockDim.x*blockIdx.x"]
+    for plain in
+        ["blockIdx.x", "blockDim.x", "gridDim.x", "threadIdx.x"].iter().chain(&BLOCK_START).chain(&GRID_SIZE)
     {
         text = text.replace(&format!("({plain})"), plain);
     }
-    let value = text.strip_prefix(name).and_then(|it| it.strip_prefix('=')).unwrap_or_default();
+    text
+}
+
+fn is_global_index(value: &str) -> bool {
     let product = value.strip_prefix("threadIdx.x+").or_else(|| value.strip_suffix("+threadIdx.x"));
-    statement.first().is_some_and(|first| first.text != name)
-        && matches!(product, Some("blockIdx.x*blockDim.x" | "blockDim.x*blockIdx.x"))
+    product.is_some_and(|it| BLOCK_START.contains(&it))
+}
+
+fn is_grid_size(value: &str) -> bool {
+    GRID_SIZE.contains(&value)
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::source::lexer::tokenize;
 
     const INDEX: &str = "blockIdx.x * blockDim.x + threadIdx.x";
 
-    fn limit(body: &str) -> Option<usize> {
+    pub fn limit(body: &str) -> Option<usize> {
         let text =
             format!("__global__ void f(float* x, const int n, int m) {{ {} }}", body.replace('@', INDEX));
         (0..text.len()).for_each(|end| drop(find(&tokenize(&text[..end]))));
