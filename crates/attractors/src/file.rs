@@ -20,6 +20,7 @@ pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io:
         let mut out = BufWriter::new(builder.tempfile_in(path.parent().unwrap_or(path))?);
         write(&mut out)?;
         let file = out.into_inner()?;
+        path.metadata().map_or(Ok(()), |earlier| file.as_file().set_permissions(earlier.permissions()))?;
         file.as_file().sync_all()?;
         file.persist(path)?;
         Ok(())

@@ -166,7 +166,7 @@ impl<'a> Job<'a> {
             monitor.begin_piece()?;
             let started = Instant::now();
             let census = match sweep {
-                Some(sweep) => run_whole(sweep, &dynamics, states, &mut monitor)?,
+                Some(sweep) => run_whole(sweep, &dynamics, states, limits::WALK_STEPS, &mut monitor)?,
                 None => device.install(|| table::search(&dynamics, states, &mut monitor))?,
             };
             search += started.elapsed();
@@ -197,7 +197,7 @@ impl<'a> Job<'a> {
         let mut monitor = Monitor::start(Method::Sample, samples, &mut forward, cancel);
         let started = Instant::now();
         let census = match sweep {
-            Some(sweep) => run_whole(sweep, &dynamics, samples, &mut monitor)?,
+            Some(sweep) => run_whole(sweep, &dynamics, samples, limits::SAMPLE_WALK_STEPS, &mut monitor)?,
             None => draws.follow_on_host(&dynamics, steps, &device, &mut monitor)?,
         };
         let search = started.elapsed();
@@ -216,9 +216,15 @@ impl<'a> Job<'a> {
     }
 }
 
-fn run_whole(mut sweep: Sweep, dynamics: &Dynamics, states: u64, monitor: &mut Monitor) -> Result<Census> {
+fn run_whole(
+    mut sweep: Sweep,
+    dynamics: &Dynamics,
+    states: u64,
+    most_steps: u64,
+    monitor: &mut Monitor,
+) -> Result<Census> {
     let (units, cancel) = (sweep.units.count, monitor.cancel);
-    let tally = Tally::new(dynamics, cancel);
+    let tally = Tally::new(dynamics, most_steps, cancel);
     let share = |done: u64| (u128::from(states) * u128::from(done) / u128::from(units)) as u64;
     sweep.run(0..units, &tally, cancel, |done| monitor.reached(share(done)))?;
     Ok(tally.into_census())

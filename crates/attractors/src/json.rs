@@ -80,7 +80,7 @@ impl Landscape {
             basin: found.basin().map(Count),
             fraction: (!self.is_exact()).then(|| found.fraction()),
             interval: found.interval(),
-            cycle: Streamed(found.cycle()),
+            cycle: Streamed(found.states()),
         });
         let warning = "the fractions are estimates with 95% intervals, and attractors may be missing";
         Document {

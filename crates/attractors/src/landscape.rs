@@ -165,7 +165,7 @@ impl<'a> Attractor<'a> {
     }
 
     /// The cycle's states in the order of time, from the smallest. Each has a level for every variable.
-    pub fn cycle(&self) -> impl ExactSizeIterator<Item = Vec<u8>> + Clone + use<'a> {
+    pub fn states(&self) -> impl ExactSizeIterator<Item = Vec<u8>> + Clone + use<'a> {
         let landscape = self.landscape;
         self.keys.chunks(landscape.packing.words).map(move |key| landscape.levels_of(key))
     }

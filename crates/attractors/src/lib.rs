@@ -6,7 +6,7 @@
 //! let model = Model::parse("a, !b\nb, !a")?;
 //! let landscape = Search::new(&model).run()?;
 //! let largest = landscape.attractors().next().expect("every model has an attractor");
-//! assert_eq!(largest.cycle().collect::<Vec<_>>(), [[0, 0], [1, 1]]);
+//! assert_eq!(largest.states().collect::<Vec<_>>(), [[0, 0], [1, 1]]);
 //! assert_eq!(largest.fraction(), 0.5);
 //! # Ok::<(), kernsmith_attractors::Error>(())
 //! ```

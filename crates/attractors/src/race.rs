@@ -230,8 +230,8 @@ fn visit_in_time(
         job.visit(visit, device, &mut |progress| drop(events.send(Event::Visiting(*progress, on_gpu))), stop)
     };
     match attempt(methods) {
-        Err(Error::Runtime(missing @ kernsmith_runtime::Error::Missing { .. })) if !job.costs.on_gpu => {
-            tracing::warn!("going on without the sweep, because {missing}");
+        Err(Error::Runtime(cause)) if !job.costs.on_gpu => {
+            tracing::warn!("going on without the sweep, which failed: {cause}");
             attempt(&[Method::Table])
         }
         outcome => outcome,

@@ -104,7 +104,7 @@ impl Readout {
 
     pub(crate) fn pattern(&self, attractor: Attractor) -> Vec<Behaviour> {
         let mut pattern = Vec::new();
-        for state in attractor.cycle() {
+        for state in attractor.states() {
             let levels = self.indices.iter().map(|&index| Behaviour::Steady(state[index]));
             if pattern.is_empty() {
                 pattern.extend(levels);

@@ -104,8 +104,8 @@ impl Piece {
                 .zip(planes[variable].clone())
                 .for_each(|(at_least, p)| inputs[p] = Signal::constant(level >= at_least));
         }
-        loop {
-            // A variable dropped in an earlier round may read as anything: no remaining rule looks at it.
+        let over = |variables: &[usize]| {
+            // A variable that is dropped may read as anything: no remaining rule looks at it.
             let remaining: Vec<usize> =
                 variables.iter().flat_map(|&variable| planes[variable].clone()).collect();
             let mut inputs = inputs.clone();
@@ -113,20 +113,41 @@ impl Piece {
             let mut builder = Builder::new(remaining.len());
             let next = builder.append(step, &inputs);
             let step = builder.finish(&remaining.iter().map(|&plane| next[plane]).collect::<Vec<_>>());
+            Network { levels: variables.iter().map(|&variable| levels[variable]).collect(), step }
+        };
+        let feeds = feeding_back(&over(&variables), |index| keep.contains(&self.kept[variables[index]]));
+        let variables: Vec<usize> =
+            variables.into_iter().zip(feeds).filter_map(|(v, feeds)| feeds.then_some(v)).collect();
+        let kept = variables.iter().map(|&variable| self.kept[variable]).collect();
+        Self { network: over(&variables), kept, settings: self.settings.clone() }
+    }
+}
 
-            let read = step.inputs_read();
-            let feeds =
-                |variable: &usize| planes[*variable].clone().any(|plane| read[inputs[plane].node() - 1]);
-            let before = variables.len();
-            variables.retain(|variable| feeds(variable) || keep.contains(&self.kept[*variable]));
-            if variables.len() == before {
-                let network =
-                    Network { levels: variables.iter().map(|&variable| levels[variable]).collect(), step };
-                let kept = variables.iter().map(|&variable| self.kept[variable]).collect();
-                return Self { network, kept, settings: self.settings.clone() };
+/// Whether each variable is left once those that no remaining rule reads, and that are not to be kept, have gone.
+fn feeding_back(Network { levels, step }: &Network, keep: impl Fn(usize) -> bool) -> Vec<bool> {
+    let planes = plane_ranges(levels);
+    let mut readers = vec![0u32; step.nodes()];
+    let reads = step.gates.iter().flat_map(|gate| gate.operands()).chain(step.outputs.iter().copied());
+    reads.for_each(|signal| readers[signal.node()] += 1);
+
+    let mut left = vec![true; levels.len()];
+    let mut doubtful: Vec<usize> = (0..levels.len()).collect();
+    while let Some(variable) = doubtful.pop() {
+        let is_read = planes[variable].clone().any(|plane| readers[Signal::input(plane).node()] > 0);
+        if is_read || keep(variable) || !std::mem::take(&mut left[variable]) {
+            continue;
+        }
+        let mut released = step.outputs[planes[variable].clone()].to_vec();
+        while let Some(node) = released.pop().map(Signal::node) {
+            readers[node] -= 1;
+            match node.checked_sub(step.first_gate()) {
+                _ if readers[node] > 0 || node == 0 => {}
+                Some(gate) => released.extend(step.gates[gate].operands()),
+                None => doubtful.push(planes.partition_point(|planes| planes.end < node)),
             }
         }
     }
+    left
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use crate::census::Census;
 use crate::dynamics::{BATCH, Batch, Dynamics, ROW_WORDS};
 use crate::error::Result;
+use crate::limits;
 use crate::packing::Field;
 use crate::progress::{Monitor, go_on};
 use crate::tally::Tally;
@@ -72,7 +73,7 @@ impl Draws<'_> {
     ) -> Result<Census> {
         const GATES_PER_ROUND: usize = 1 << 24;
         let (cancel, packing) = (monitor.cancel, &dynamics.packing);
-        let tally = Tally::new(dynamics, cancel);
+        let tally = Tally::new(dynamics, limits::SAMPLE_WALK_STEPS, cancel);
         let follow = |(batch, keys): &mut (Batch, Vec<u64>), index: u64| {
             go_on(cancel)?;
             self.fill(batch, &packing.fields, index);

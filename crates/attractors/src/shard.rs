@@ -16,11 +16,11 @@ use crate::landscape::Run;
 use crate::method::Method;
 use crate::model::Model;
 use crate::part::Part;
-use crate::probe;
 use crate::progress::{Listener, Monitor};
 use crate::reduce::Reduction;
 use crate::sweep::{Sweep, Units};
 use crate::tally::Tally;
+use crate::{limits, probe};
 
 /// The least time between checkpoints. It grows if writing one takes more than a twentieth of that.
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(1);
@@ -120,7 +120,7 @@ pub(crate) fn sweep(
         Monitor::start(Method::Sweep, (places.end - places.start) * unit_states, &mut forward, cancel);
     let searching = Instant::now();
     let mut next_checkpoint = searching + BETWEEN_CHECKPOINTS;
-    let tally = Tally::new(&dynamics, cancel);
+    let tally = Tally::new(&dynamics, limits::WALK_STEPS, cancel);
     sweep.run(places.clone(), &tally, cancel, |next| {
         let now = Instant::now();
         if checkpoint.is_some() && now >= next_checkpoint {

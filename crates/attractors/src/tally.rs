@@ -29,8 +29,11 @@ pub(crate) struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub(crate) fn new(dynamics: &'a Dynamics, cancel: &'a CancelToken) -> Self {
+    /// Gives up on a state that has not closed its cycle within `most_steps`.
+    pub(crate) fn new(dynamics: &'a Dynamics, most_steps: u64, cancel: &'a CancelToken) -> Self {
         let finder = Finder {
+            most_steps,
+            warned: false,
             walker: dynamics.walker(),
             cancel,
             census: Census::default(),
@@ -88,6 +91,8 @@ impl<'a> Tally<'a> {
 /// emptied when full.
 struct Finder<'a> {
     walker: Walker<'a>,
+    most_steps: u64,
+    warned: bool,
     cancel: &'a CancelToken,
     census: Census,
     by_first: FxHashMap<Key, u32>,
@@ -135,14 +140,19 @@ impl Finder<'_> {
 
     fn step(&mut self, key: &mut [u64], steps: u64) -> Result<()> {
         go_on(self.cancel)?;
-        if steps > limits::WALK_STEPS {
+        if steps > self.most_steps {
             return Err(Error::TooLarge {
                 excess: format!(
                     "a state was followed for {} steps without closing its cycle",
-                    limits::WALK_STEPS
+                    self.most_steps
                 ),
-                help: "`--method table` takes transients of any length, in models of up to 2^30 states",
+                help: "the model has very long transients or cycles; `--method table` takes those up to 2^30 states",
             });
+        }
+        if steps > limits::SAMPLE_WALK_STEPS && !std::mem::replace(&mut self.warned, true) {
+            tracing::warn!(
+                "a state has taken {steps} steps without closing its cycle; progress waits for it"
+            );
         }
         self.walker.step(key);
         Ok(())

@@ -204,3 +204,18 @@ fn a_sample_says_that_it_is_not_exact() {
     );
     assert!(listing.contains("95% interval") && !listing.contains("exact basins"), "{listing}");
 }
+
+#[test]
+fn no_output_replaces_the_model_or_another_output() {
+    let folder = Folder::with(SWITCH);
+    for arguments in [
+        "--shard 1/2 --out model.txt",
+        "--shard 1/2 --out .",
+        "--checkpoint model.txt",
+        "--checkpoint c --report ./c",
+    ] {
+        assert_eq!(folder.run(arguments).status.code(), Some(1), "{arguments}");
+        assert_eq!(std::fs::read_to_string(folder.0.path().join("model.txt")).unwrap(), SWITCH);
+        assert!(!folder.0.path().join("c").exists());
+    }
+}

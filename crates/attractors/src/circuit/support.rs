@@ -15,14 +15,6 @@ impl Supports {
 }
 
 impl Circuit {
-    /// For each input, whether any output is wired to it.
-    pub(crate) fn inputs_read(&self) -> Vec<bool> {
-        let mut read = vec![false; self.nodes()];
-        let signals = self.gates.iter().flat_map(|gate| gate.operands()).chain(self.outputs.iter().copied());
-        signals.for_each(|signal| read[signal.node()] = true);
-        read[1..self.first_gate()].to_vec()
-    }
-
     /// Traces 64 inputs at a time through the gates.
     pub(crate) fn supports(&self) -> Supports {
         let words = self.inputs.div_ceil(64);

@@ -59,7 +59,7 @@ pub(super) fn attractors(scene: &Scene, landscape: &Landscape, places: Range<usi
                 percent(attractor.fraction())
             ),
             first_step: 1,
-            states: attractor.cycle().take(MOST_STEPS).collect(),
+            states: attractor.states().take(MOST_STEPS).collect(),
             left_out: attractor.period().saturating_sub(MOST_STEPS),
         }
     });

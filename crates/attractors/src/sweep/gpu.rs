@@ -120,7 +120,7 @@ mod tests {
         let mut sweep = Sweep::of_all_states(&network, &dynamics, Some(units), Some(1), &device).unwrap();
 
         let cancel = CancelToken::new();
-        let tally = Tally::new(&dynamics, &cancel);
+        let tally = Tally::new(&dynamics, 100, &cancel);
         let whole = Round { first: 0, stride: 1, units: 64, count: 64, repeats: 0 };
         assert!(!sweep.engine.run(&whole, &tally, &cancel).unwrap());
 

@@ -31,7 +31,7 @@ impl Ordered<'_> {
     pub(super) fn basins(&self) -> Attempt<Vec<Basin<BigUint>>> {
         let diagrams = self.diagrams;
         let all_states = self.all_states()?;
-        let mut funnel = Funnel::new(diagrams, all_states.clone(), &self.rules()?)?;
+        let mut funnel = Funnel::new(diagrams, all_states.clone(), &self.rules(&all_states)?)?;
 
         // Some networks are easy forwards and some backwards, so both get ever more room in turn.
         let mut tolerance = FIRST_TOLERANCE;
@@ -87,7 +87,7 @@ impl Ordered<'_> {
         Ok(valid)
     }
 
-    fn rules(&self) -> Attempt<Vec<Rule>> {
+    fn rules(&self, all_states: &Bdd) -> Attempt<Vec<Rule>> {
         let (diagrams, step) = (self.diagrams, &self.network.step);
         let read =
             |nodes: &[Bdd], signal: Signal| diagrams.not_if(&nodes[signal.node()], signal.is_negated());
@@ -95,14 +95,14 @@ impl Ordered<'_> {
         for &position in &self.positions {
             nodes.push(diagrams.now(position)?);
         }
+        // With many levels most values of the planes are no level at all, and must not be told apart.
+        let many_levels = self.network.levels.iter().any(|&levels| levels > 4);
         for gate in &step.gates {
             let [a, b] = gate.operands();
             let (a, b) = (read(&nodes, a)?, read(&nodes, b)?);
-            nodes.push(if let Gate::And(..) = gate {
-                diagrams.and(&a, &b)?
-            } else {
-                diagrams.xor(&a, &b)?
-            });
+            let value =
+                if let Gate::And(..) = gate { diagrams.and(&a, &b)? } else { diagrams.xor(&a, &b)? };
+            nodes.push(if many_levels { diagrams.simplify(&value, all_states)? } else { value });
         }
         let rule = |(&position, &output)| Ok(Rule::new(position, read(&nodes, output)?));
         let mut rules = self.positions.iter().zip(&step.outputs).map(rule).collect::<Attempt<Vec<_>>>()?;

@@ -37,6 +37,7 @@ pub(super) struct Diagrams {
     stop: CancelToken,
 }
 
+#[allow(clippy::mutable_key_type, reason = "a diagram hashes by its node's number, which never changes")]
 impl Diagrams {
     pub(super) fn new(nodes: usize, positions: usize, stop: &CancelToken) -> Self {
         let manager = oxidd::bcdd::new_manager(nodes, nodes / 4, 1);

@@ -41,7 +41,7 @@ impl Route {
 }
 
 pub fn answer_of(landscape: &Landscape) -> Answer {
-    let entry = |found: Attractor| (found.basin().unwrap().try_into().unwrap(), found.cycle().collect());
+    let entry = |found: Attractor| (found.basin().unwrap().try_into().unwrap(), found.states().collect());
     landscape.attractors().map(entry).collect()
 }
 

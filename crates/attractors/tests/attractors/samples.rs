@@ -42,7 +42,7 @@ fn a_seed_gives_the_same_answer_on_every_device_and_under_reductions() {
     let cycles = |seed| {
         sample(&blocks(140), 50, seed, &one_thread, true)
             .attractors()
-            .flat_map(|a| a.cycle())
+            .flat_map(|a| a.states())
             .collect::<Vec<_>>()
     };
     assert_ne!(cycles(1), cycles(2));
@@ -59,7 +59,7 @@ fn the_intervals_cover_the_true_fractions_at_about_their_rate() {
         for seed in 0..150 {
             let estimate = sample(&model, 3000, seed, &device, true);
             for truth in exact.attractors() {
-                let found = estimate.attractors().find(|found| found.cycle().eq(truth.cycle()));
+                let found = estimate.attractors().find(|found| found.states().eq(truth.states()));
                 let interval = found.and_then(|found| found.interval());
                 covered +=
                     u32::from(interval.is_some_and(|(low, high)| (low..=high).contains(&truth.fraction())));
@@ -98,4 +98,12 @@ fn auto_samples_when_time_is_up_and_says_so() {
             && largest.contains_key("interval")
             && !largest.contains_key("basin")
     );
+}
+
+#[test]
+fn a_sample_gives_up_on_an_endless_cycle() {
+    let register =
+        boolnet(31, |bit| if bit == 0 { "g30 & !g27 | !g30 & g27".into() } else { format!("g{}", bit - 1) });
+    let error = Search::new(&register).method(Method::Sample).run().unwrap_err().to_string();
+    assert!(error.contains("followed for 2097152 steps"), "{error}");
 }

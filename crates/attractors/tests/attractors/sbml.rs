@@ -41,7 +41,7 @@ const SPECIES: [&str; 3] = ["q:id='a' q:maxLevel='3'", "q:id='b' q:maxLevel='2'"
 
 fn fixed_points(text: &str) -> Vec<Vec<u8>> {
     let landscape = Search::new(&Model::parse(text).unwrap()).run().unwrap();
-    landscape.attractors().flat_map(|attractor| attractor.cycle()).collect()
+    landscape.attractors().flat_map(|attractor| attractor.states()).collect()
 }
 
 #[test]

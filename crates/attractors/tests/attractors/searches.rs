@@ -175,3 +175,21 @@ fn basins_past_64_bits_are_exact() {
     }
     assert_eq!(answer_of(&Search::new(&model).run().unwrap()), expected);
 }
+
+#[test]
+fn a_long_chain_of_outputs_is_dropped() {
+    let model = boolnet(3000, |index| format!("g{}", index.saturating_sub(1)));
+    let landscape = Route::Table.search_reduced(&model, true).unwrap();
+    let found: Vec<_> =
+        landscape.attractors().map(|a| (a.basin().unwrap().bits(), a.states().collect::<Vec<_>>())).collect();
+    assert_eq!(found, [0, 1].map(|level| (3000, vec![vec![level; 3000]])));
+}
+
+#[test]
+fn the_symbolic_method_adds_at_many_levels() {
+    let model = Model::parse("levels: 17\na = a + b + c\nb = min(a + 3, c)\nc = max(b + c, 9)").unwrap();
+    assert_eq!(
+        answer_of(&Route::Symbolic.search(&model).unwrap()),
+        answer_of(&Route::Table.search(&model).unwrap())
+    );
+}

@@ -65,7 +65,7 @@ fn write_attractor(
     };
     let phenotype = phenotype.map(|place| format!(", phenotype {}", place + 1)).unwrap_or_default();
     writeln!(out, "\nAttractor {}: {}, basin {basin}{phenotype}", place + 1, kind(attractor.period()))?;
-    write_states(out, landscape.variables(), attractor.cycle(), 1)
+    write_states(out, landscape.variables(), attractor.states(), 1)
 }
 
 pub(super) fn kind(period: usize) -> String {

@@ -1,11 +1,12 @@
 //! Checkpoints and shards of a sweep, and `kernsmith merge`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use kernsmith::attractors::{Part, Search, Shard};
 use serde_json::json;
 
+use super::report::check_output;
 use crate::options::Options;
 use crate::output;
 
@@ -14,7 +15,7 @@ use crate::output;
 pub(super) struct Args {
     /// Sweep, saving the progress in this file, and go on from it if it is there
     #[arg(long, value_name = "FILE", conflicts_with = "conditions")]
-    checkpoint: Option<PathBuf>,
+    pub(super) checkpoint: Option<PathBuf>,
 
     /// Sweep only share I of N, counting from 1; `kernsmith merge` joins the parts
     #[arg(long, value_name = "I/N", value_parser = parse_shard, requires = "out")]
@@ -34,23 +35,19 @@ fn parse_shard(text: &str) -> Result<Shard, String> {
 }
 
 impl Args {
+    /// A sweep of hours should not end in finding that its part cannot be written.
+    pub(super) fn check(&self, inputs: &[&Path]) -> Result<()> {
+        self.checkpoint.iter().try_for_each(|file| check_output("--checkpoint", file, inputs))?;
+        self.out.iter().try_for_each(|file| check_output("--out", file, inputs))
+    }
+
     pub(super) fn apply<'a>(&self, search: Search<'a>) -> Search<'a> {
         self.checkpoint.iter().fold(search, Search::checkpoint)
     }
 }
 
 /// Runs one shard and writes its part.
-pub(super) fn run_shard(
-    search: Search,
-    shard: Shard,
-    out: &std::path::Path,
-    options: &Options,
-) -> Result<()> {
-    // A sweep of hours should not end in finding that its folder is not there.
-    let folder = out.parent().unwrap_or(out);
-    anyhow::Context::with_context(tempfile::NamedTempFile::new_in(folder), || {
-        format!("cannot write {}", out.display())
-    })?;
+pub(super) fn run_shard(search: Search, shard: Shard, out: &Path, options: &Options) -> Result<()> {
     super::watched(search, |search| search.run_shard(shard))?.write(out)?;
     match options.json {
         true => output::print_json(

@@ -41,7 +41,10 @@ pub struct Args {
 pub fn run(args: Args, options: &Options) -> Result<()> {
     let model = args.model.read()?;
     let (conditions, readout) = (args.study.conditions(&model)?, args.study.readout(&model)?);
-    args.report.check(&model, &args.model.inputs(&args.study))?;
+    let mut files = args.model.inputs(&args.study);
+    args.long_run.check(&files)?;
+    files.extend(args.long_run.checkpoint.as_deref());
+    args.report.check(&model, &files)?;
     let configure = args.search.configure(options)?;
     if let (Some(shard), Some(out)) = (args.long_run.shard, &args.long_run.out) {
         return long_run::run_shard(args.long_run.apply(configure(Search::new(&model))), shard, out, options);

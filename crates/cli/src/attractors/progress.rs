@@ -1,9 +1,10 @@
 //! A search's progress on standard error: a bar in a terminal, and now and then a line in a log.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use kernsmith::attractors::Progress;
+use kernsmith::attractors::{Method, Progress};
 
 use crate::figures::grouped;
 use crate::output;
@@ -40,14 +41,11 @@ impl Meter {
         let status = match progress.states_per_second().zip(progress.remaining()) {
             Some((rate, remaining)) => {
                 let (percent, left) = (100.0 * done as f64 / total as f64, HumanDuration(remaining));
-                if remaining >= WORTH_A_WARNING && !std::mem::replace(&mut self.warned, true) {
-                    self.bar.suspend(|| {
-                        output::note(format_args!(
-                            "warning: this {method} will take about {left}, at {rate:.1e} states/s\n  \
-                             = help: `--fix` shrinks it, `--checkpoint` makes it resumable, and `--shard` splits it"
-                        ));
-                    });
-                }
+                let help = match method {
+                    Method::Sample => "use fewer `--samples`",
+                    _ => "`--fix` shrinks it, `--checkpoint` makes it resumable, and `--shard` splits it",
+                };
+                self.warn_if_long(method, remaining, help);
                 format!("{method}: {percent:.1}%, {rate:.2e} states/s, {left} left")
             }
             None => format!("{method}: {done} of {total} pieces after {}", HumanDuration(progress.elapsed())),
@@ -59,9 +57,20 @@ impl Meter {
     pub(super) fn show_rows(&mut self, done: usize, total: usize) {
         let elapsed = self.bar.elapsed();
         if elapsed >= QUIET {
-            let left = HumanDuration(elapsed.mul_f64((total - done) as f64 / done as f64));
+            let remaining = elapsed.mul_f64((total - done) as f64 / done as f64);
+            self.warn_if_long("screen", remaining, "`--fix` or a lower `--time-limit` shortens it");
+            let left = HumanDuration(remaining);
             let status = format!("screen: {} of {} rows, {left} left", grouped(done), grouped(total));
             self.display(done as u64, total as u64, elapsed, status);
+        }
+    }
+
+    fn warn_if_long(&mut self, job: impl Display, remaining: Duration, help: &str) {
+        if remaining >= WORTH_A_WARNING && !std::mem::replace(&mut self.warned, true) {
+            let left = HumanDuration(remaining);
+            self.bar.suspend(|| {
+                output::note(format_args!("warning: this {job} will take about {left}\n  = help: {help}"))
+            });
         }
     }
 

@@ -29,7 +29,12 @@ impl Args {
     pub(super) fn check(&self, model: &Model, inputs: &[&Path]) -> Result<()> {
         self.with_variables(model, Report::of_model(model))?;
         if let Some(folder) = &self.figures {
-            ensure!(!folder.is_file(), "--figures {}: this is a file, not a folder", folder.display());
+            let file = folder.ancestors().find(|path| path.is_file());
+            ensure!(
+                file.is_none(),
+                "--figures {}: this is a file, not a folder",
+                file.unwrap_or(folder).display()
+            );
         }
         self.report.iter().try_for_each(|file| check_output("--report", file, inputs))
     }
@@ -45,16 +50,16 @@ impl Args {
     }
 }
 
-/// Fails if `file` clearly cannot be written, or is one of the command's `inputs`.
+/// Fails if `file` clearly cannot be written, or is one of `inputs`, the command's other files.
 pub(super) fn check_output(flag: &str, file: &Path, inputs: &[&Path]) -> Result<()> {
     let name = file.display();
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     ensure!(folder.is_dir(), "{flag} {name}: there is no folder {}", folder.display());
     ensure!(!file.is_dir(), "{flag} {name}: this is a folder, not a file");
-    let is_input = |file| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == file));
+    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
     ensure!(
-        !file.canonicalize().is_ok_and(is_input),
-        "{flag} {name}: this would overwrite an input of the command"
+        inputs.iter().all(|input| resolved(input) != resolved(file)),
+        "{flag} {name}: this would overwrite an input of the command, or another output"
     );
     Ok(())
 }

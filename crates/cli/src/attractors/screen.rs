@@ -54,10 +54,11 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     }
     let model = args.model.read()?;
     let screen = args.plan(&model)?;
-    let inputs = args.model.inputs(&args.study);
-    args.report.check(&model, &inputs)?;
+    let mut files = args.model.inputs(&args.study);
     let csv_file = args.csv.as_ref().and_then(Option::as_ref);
-    csv_file.iter().try_for_each(|file| report::check_output("--csv", file, &inputs))?;
+    csv_file.iter().try_for_each(|file| report::check_output("--csv", file, &files))?;
+    files.extend(csv_file.map(PathBuf::as_path));
+    args.report.check(&model, &files)?;
     let configure = args.search.configure(options)?;
     if matches!(options.device, DeviceChoice::Named(id) if id != DeviceId::Cpu) {
         output::note("warning: a screen compiles nothing, so it runs on the CPU");

@@ -52,8 +52,8 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn parse_count(text: &str) -> Result<u64, &'static str> {
-    let count = text.parse().ok().filter(|count: &f64| *count >= 1.0 && count.fract() == 0.0);
-    Ok(count.ok_or("expected a whole number, from 1 up")? as u64)
+    let count = text.parse().ok().filter(|count: &f64| (1.0..1e18).contains(count) && count.fract() == 0.0);
+    Ok(count.ok_or("expected a whole number, from 1 to about 1e15")? as u64)
 }
 
 impl Args {
