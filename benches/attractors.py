@@ -61,18 +61,19 @@ class Bench:
         expected = json.loads((self.models / "expected" / f"{model.stem}.json").read_text())
         searches, commands, peaks = [], [], []
         for _ in range(runs):
-            with tempfile.TemporaryDirectory() as cache:
-                output, notes = (open(Path(cache) / name, "w+") for name in ("output", "notes"))
+            with (
+                tempfile.TemporaryDirectory() as cache,
+                tempfile.NamedTemporaryFile() as output,
+                tempfile.NamedTemporaryFile() as notes,
+            ):
                 command = [self.kernsmith, "attractors", str(model), "--json", "--timings", *SWEEP, *options]
+                environment = os.environ | {"KERNSMITH_CACHE_DIR": cache}
                 started = time.perf_counter()
-                child = subprocess.Popen(
-                    command, stdout=output, stderr=notes, env=os.environ | {"KERNSMITH_CACHE_DIR": cache}
-                )
+                child = subprocess.Popen(command, stdout=output, stderr=notes, env=environment)
                 _, child.returncode, usage = os.wait4(child.pid, 0)
                 commands.append(time.perf_counter() - started)
-                with output, notes:
-                    found = json.loads(Path(output.name).read_text())
-                    searches.append(float(re.findall(r"search (\S+) s", Path(notes.name).read_text())[-1]))
+                found = json.loads(Path(output.name).read_text())
+                searches.append(float(re.findall(r"search (\S+) s", Path(notes.name).read_text())[-1]))
             require(basins_and_periods(found) == basins_and_periods(expected), f"the answer for {model.name}")
             peaks.append(usage.ru_maxrss / 1024)
         timing = Timing(
