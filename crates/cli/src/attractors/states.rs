@@ -79,7 +79,7 @@ pub(super) fn write_list(
     label: &str,
     words: impl Iterator<Item = impl AsRef<str>>,
 ) -> io::Result<()> {
-    let mut column = None;
+    let mut column: Option<usize> = None;
     for word in words {
         let quote = if word.as_ref().contains(' ') { "\"" } else { "" };
         let word = format!("{quote}{}{quote}", word.as_ref());
