@@ -58,16 +58,31 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
             let cubin = device.compile_for(arch, source, &compile)?;
             (describe(cubin.signatures(), |name| cubin.usage(name)), cubin.warnings(), Some(arch.clone()))
         }
-        None => {
-            let module = device.compile_with(&source, &compile)?;
-            let arch = device.info().compute_capability.map(|(major, minor)| format!("sm_{major}{minor}"));
-            // The CPU has no such figures, but NVRTC needs no GPU to give them.
-            let cubin = arch.is_none().then(|| device.compile_for(DEFAULT_ARCH, source, &compile));
-            let cubin = cubin.and_then(|outcome| outcome.inspect_err(note_no_figures).ok());
-            let usage = |name: &str| module.usage(name).or_else(|| cubin.as_ref()?.usage(name));
-            let kernels = describe(module.signatures(), usage);
-            (kernels, module.warnings(), arch.or(cubin.map(|_| DEFAULT_ARCH.into())))
-        }
+        None => match device.compile_with(&source, &compile) {
+            Ok(module) => {
+                let arch =
+                    device.info().compute_capability.map(|(major, minor)| format!("sm_{major}{minor}"));
+                // The CPU has no such figures, but NVRTC needs no GPU to give them.
+                let cubin = arch.is_none().then(|| device.compile_for(DEFAULT_ARCH, source, &compile));
+                let cubin = cubin.and_then(|outcome| outcome.inspect_err(note_no_figures).ok());
+                let usage = |name: &str| module.usage(name).or_else(|| cubin.as_ref()?.usage(name));
+                let kernels = describe(module.signatures(), usage);
+                (kernels, module.warnings(), arch.or(cubin.map(|_| DEFAULT_ARCH.into())))
+            }
+            // Code that only a GPU runs, such as that for tensor cores, can still be described.
+            Err(refusal) if options.device == DeviceChoice::Auto && !device.is_gpu() => {
+                let cubin = device.compile_for(DEFAULT_ARCH, source, &compile).map_err(|_| refusal)?;
+                output::note(format_args!(
+                    "note: this compiles for {DEFAULT_ARCH} but not for the CPU; `--device cpu` says why"
+                ));
+                (
+                    describe(cubin.signatures(), |name| cubin.usage(name)),
+                    cubin.warnings(),
+                    Some(DEFAULT_ARCH.into()),
+                )
+            }
+            Err(error) => return Err(error.into()),
+        },
     };
     warnings.iter().for_each(output::note);
     if kernels.is_empty() {

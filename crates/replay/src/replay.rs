@@ -94,7 +94,9 @@ impl Capture {
         }
         let passed = outputs.iter().all(Output::passed);
         let (kernel, device) = (self.kernel().into(), device.id().to_string());
-        Ok(Replay { kernel, device, passed, compared: self.has_outputs(), outputs, seconds })
+        let compared =
+            self.has_outputs() && (options.blocks.is_none() || outputs.iter().any(|it| it.compared > 0));
+        Ok(Replay { kernel, device, passed, compared, outputs, seconds })
     }
 }
 
@@ -220,7 +222,7 @@ impl fmt::Display for Replay {
         let verdict = match (self.passed, self.compared) {
             (false, _) => "differs from the capture",
             (true, true) => "matches the capture",
-            (true, false) => "ran to its end; the capture has no outputs to compare with",
+            (true, false) => "ran to its end, with no outputs to compare",
         };
         write!(f, "`{}` on {} {verdict}", self.kernel, self.device)
     }

@@ -53,7 +53,13 @@ impl Capture {
         let others = POISONS[1..].iter().take(if reads_unwritten { 2 } else { 1 });
         let repoisoned = others.map(|&poison| run("forward", poison)).collect::<Result<Vec<_>>>()?;
 
-        let reads_clock = ["clock", "clock64"].iter().any(|name| setup.program.mentions(name));
+        let reads_clock = ["clock", "clock64"].iter().any(|name| setup.program.mentions(name))
+            && run("forward", POISONS[0])?.digest != forward.digest;
+        if reads_clock {
+            tracing::warn!(
+                "the outputs depend on the clock, so races and unwritten reads were not looked for"
+            );
+        }
         let mut findings: Vec<Finding> = Vec::new();
         for fault in judge(&forward, &reverse, &repoisoned, reads_clock) {
             let finding = Finding::new(&fault, &setup, &program);

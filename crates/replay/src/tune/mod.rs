@@ -102,6 +102,18 @@ impl Capture {
                 "the captured launch never finished, so nothing tells a right variant from a wrong one",
             ));
         }
+        if self
+            .manifest
+            .allocations
+            .iter()
+            .all(|it| it.after.as_ref().is_none_or(|after| *after == it.before))
+        {
+            return Err(Error::option(
+                "tune",
+                "the captured launch changed no memory, so a variant that writes nothing would pass; \
+                 capture one whose outputs do not hold the answer yet",
+            ));
+        }
         let repeat = Some(options.replay.repeat).filter(|&runs| runs > 0).unwrap_or(DEFAULT_REPEATS);
         let common = options.replay.clone().repeat(repeat);
         let setup = Setup::new(self, &common)?;

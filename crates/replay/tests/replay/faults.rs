@@ -77,3 +77,18 @@ fn what_cannot_change_the_outputs_is_no_fault() {
     assert_eq!(findings("discards_what_is_unwritten"), []);
     assert_eq!(findings("all_raise_one_flag"), []);
 }
+
+#[test]
+fn a_variable_named_clock_hides_no_race() {
+    let source = "
+        __global__ void swap(float* y, int clock) {
+            __shared__ float held[8];
+            held[threadIdx.x] = y[threadIdx.x] + clock;
+            y[threadIdx.x] = held[7 - threadIdx.x];
+        }";
+    let folder = crate::folder();
+    let kernel = kernsmith_runtime::testing::device().compile(source).unwrap().kernel("swap").unwrap();
+    let mut y = crate::buffer(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]);
+    let capture = crate::capture(&folder, &kernel, Grid::new(1, 8), (crate::floats(&mut y, 0), 1i32));
+    assert!(!capture.check(&ReplayOptions::new()).unwrap().is_empty());
+}

@@ -35,3 +35,15 @@ fn the_shape_follows_the_parameters_and_wrong_variants_are_dropped() {
     );
     assert_mentions(tune(TuneOptions::new().param("block", ["wide"])).unwrap_err(), &["`wide`"]);
 }
+
+#[test]
+fn a_launch_that_shows_nothing_is_never_taken_for_a_match() {
+    let source = "__global__ void fill(float* y, int n) { if (threadIdx.x < n) y[threadIdx.x] = 1; }";
+    let (device, folder) = (testing::device(), folder());
+    let kernel = device.compile(source).unwrap().kernel("fill").unwrap();
+    let stale = capture(&folder, &kernel, Grid::new(1, 8), (floats(&mut buffer(&[1.0f32; 8]), 0), 8i32));
+    // SAFETY: the kernel checks its index.
+    let refusal = unsafe { stale.tune(&device, &TuneOptions::new().param("block", [4, 8]), |_, _| ()) };
+    assert_mentions(refusal.err().unwrap(), &["changed no memory"]);
+    assert_mentions(assert_replays(&stale, ReplayOptions::new().blocks([0..=0])), &["no outputs to compare"]);
+}

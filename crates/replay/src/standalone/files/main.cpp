@@ -61,7 +61,7 @@ static int by_value(const void* left, const void* right) {
 }
 
 // With `only_changes`, elements that still hold their input are not compared: another block may be their writer.
-static bool matches(int number, bool only_changes) {
+static bool matches(int number, bool only_changes, Size& compared) {
     const Allocation& it = captured.allocations[number];
     rule = it.rule;
     char *found = host_memory(it.bytes), *recorded = read_contents(it.after, it.bytes);
@@ -74,6 +74,7 @@ static bool matches(int number, bool only_changes) {
     Size wrong = 0;
     for (Size at = 0; at < it.bytes; at += rule.size) {
         if (input && bits_at(found + at) == bits_at(input + at)) continue;
+        ++compared;
         if (agree(value_at(found + at), value_at(recorded + at)) || wrong++ > 0) continue;
         const long long index = static_cast<long long>(at - it.origin) / static_cast<long long>(rule.size);
         printf("%s: element %lld is %.20Lg, but %.20Lg was recorded\n", it.name, index, value_at(found + at),
@@ -94,9 +95,10 @@ int main(int, char** command) {
         if (chdir(command[0]) != 0) stop("cannot enter %s", command[0]);
     }
     const bool left_out_blocks = run(load_inputs());
-    int compared = 0, wrong = 0;
+    Size compared = 0;
+    int wrong = 0;
     for (int i = 0; i < captured.allocation_count; ++i) {
-        if (captured.allocations[i].after.file) ++compared, wrong += !matches(i, left_out_blocks);
+        if (captured.allocations[i].after.file) wrong += !matches(i, left_out_blocks, compared);
     }
     const char* verdict = wrong ? "differs from" : compared ? "matches" : "ran; nothing is compared with";
     printf("%s %s the capture\n", captured.kernel, verdict);
