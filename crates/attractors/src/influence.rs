@@ -110,7 +110,9 @@ mod tests {
     fn signs_follow_the_function_not_its_spelling() {
         assert_eq!(signs("y, a & !b | c & !d | !c & d | e & !e"), "+-??");
         assert_eq!(signs("y = 2 + 2*a^2"), "-");
-        assert_eq!(signs("y = min(a^2, b + 1)"), "+?");
+        // `b + 1` is 1, 2, 0, and `a^2` cuts off the rise.
+        assert_eq!(signs("y = min(a, b + 1)"), "+?");
+        assert_eq!(signs("y = min(a^2, b + 1)"), "+-");
     }
 
     #[test]
