@@ -11,15 +11,18 @@ const INSPECT: &str = "inspect kernels.cu --arch sm_90";
 fn sixteen_processes_racing_on_one_entry_all_succeed() {
     let sandbox = Sandbox::new();
     let start = |_| sandbox.command(INSPECT).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let alone = Sandbox::new();
+    let expected = alone.command(INSPECT).output().unwrap().stdout;
+    assert!(expected.starts_with(b"axpy(const float*, float*, float, int)\n"));
     for racer in (0..16).map(start).collect::<Vec<_>>() {
         let output = racer.wait_with_output().unwrap();
-        assert!(
-            output.status.success() && output.stdout == b"axpy(const float*, float*, float, int)\n",
-            "{output:?}"
-        );
+        assert!(output.status.success() && output.stdout == expected, "{output:?}");
     }
-    assert_eq!(sandbox.json("cache info")["entries"], 1);
-    assert_eq!(sandbox.json("cache clear")["removed"], 1);
+    // On the CPU, `inspect` also compiles for a GPU, to count registers.
+    let entries = alone.json("cache info")["entries"].as_u64().unwrap();
+    assert!(matches!(entries, 1 | 2));
+    assert_eq!(sandbox.json("cache info")["entries"], entries);
+    assert_eq!(sandbox.json("cache clear")["removed"], entries);
     assert_eq!(sandbox.json("cache info")["bytes"], 0);
 }
 

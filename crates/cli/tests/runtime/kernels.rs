@@ -69,12 +69,12 @@ fn nvrtc_reads_no_header_that_the_cache_has_not_seen() {
 fn source_reads_the_same_as_editors_save_it() {
     let sandbox = Sandbox::new();
     let utf16: Vec<u16> = "\u{feff}// é\r\n__global__ void k() {}".encode_utf16().collect();
+    sandbox.write("k.cu", "__global__ void k() {}\n");
+    let clean = sandbox.json("inspect k.cu --arch sm_90");
+    assert_eq!((&clean["kernels"][0]["name"], &clean["kernels"][0]["params"]), (&json!("k"), &json!([])));
     for file in [cast_slice(&utf16), b"// Ren\xe9\r__global__ void k() {}"] {
         sandbox.write("k.cu", file);
-        assert_eq!(
-            sandbox.json("inspect k.cu --arch sm_90"),
-            json!({"kernels": [{"name": "k", "params": []}]})
-        );
+        assert_eq!(sandbox.json("inspect k.cu --arch sm_90"), clean);
     }
     sandbox.write("k.cu", b"\n__device__ char letter = '\xe9';");
     assert_fails(&mut sandbox.command("inspect k.cu --arch sm_90"), 1, &["k.cu", "line 2 is not UTF-8"]);
@@ -170,4 +170,12 @@ fn a_kernel_that_crashes_on_the_cpu_is_an_error_and_writes_nothing() {
         assert_fails(&mut sandbox.command(&format!("{line} --device cpu --out .")), 1, &[message]);
     }
     assert!(!sandbox.path("arg0.npy").exists());
+}
+
+#[test]
+fn inspect_describes_code_that_only_a_gpu_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cu", r#"__global__ void k(int* y) { asm("mov.u32 %0, %%laneid;" : "=r"(*y)); }"#);
+    assert_eq!(sandbox.json("inspect k.cu --device auto")["kernels"][0]["name"], "k");
+    assert_fails(&mut sandbox.command("inspect k.cu --device cpu"), 1, &["inline PTX"]);
 }
