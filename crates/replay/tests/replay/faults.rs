@@ -1,7 +1,7 @@
 //! The check, on planted faults.
 
 use kernsmith_replay::FindingKind::{self, *};
-use kernsmith_replay::{Error, Finding, check};
+use kernsmith_replay::{Error, Finding, ReplayOptions, check};
 use kernsmith_runtime::{Grid, Source, testing};
 
 use crate::{assert_mentions, buffer, floats};
@@ -87,8 +87,8 @@ fn a_variable_named_clock_hides_no_race() {
             y[threadIdx.x] = held[7 - threadIdx.x];
         }";
     let folder = crate::folder();
-    let kernel = kernsmith_runtime::testing::device().compile(source).unwrap().kernel("swap").unwrap();
-    let mut y = crate::buffer(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]);
-    let capture = crate::capture(&folder, &kernel, Grid::new(1, 8), (crate::floats(&mut y, 0), 1i32));
+    let kernel = testing::device().compile(source).unwrap().kernel("swap").unwrap();
+    let mut y = buffer(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]);
+    let capture = crate::capture(&folder, &kernel, Grid::new(1, 8), (floats(&mut y, 0), 1i32));
     assert!(!capture.check(&ReplayOptions::new()).unwrap().is_empty());
 }
