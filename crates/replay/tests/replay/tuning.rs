@@ -45,5 +45,6 @@ fn a_launch_that_shows_nothing_is_never_taken_for_a_match() {
     // SAFETY: the kernel checks its index.
     let refusal = unsafe { stale.tune(&device, &TuneOptions::new().param("block", [4, 8]), |_, _| ()) };
     assert_mentions(refusal.err().unwrap(), &["changed no memory"]);
-    assert_mentions(assert_replays(&stale, ReplayOptions::new().blocks([0..=0])), &["no outputs to compare"]);
+    let first_block = crate::try_replay(&stale, ReplayOptions::new().blocks([0..=0])).unwrap();
+    assert_mentions(first_block, &["no outputs to compare"]);
 }
