@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 
+use crate::fork::Workers;
 use crate::{Cache, Error, Result, Stream, cuda};
 
 /// The name of a device: `cpu` or `cuda:N`.
@@ -120,13 +121,11 @@ impl DeviceOptions {
             }
         };
         let cache = self.cache.clone().map_or_else(Cache::from_env, Ok)?;
-        let pool =
-            ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("kernsmith-{index}"));
-        let pool = pool.build().map_err(|cause| Error::Device {
+        let workers = Workers::start(threads).map_err(|cause| Error::Device {
             device: id.to_string(),
             reason: format!("could not start {threads} threads: {cause}"),
         })?;
-        Ok(Device(Arc::new(Shared { info, stream, cache, pool, options: self.clone() })))
+        Ok(Device(Arc::new(Shared { info, stream, cache, workers, options: self.clone() })))
     }
 
     /// Opens GPU 0 if it, its driver and NVRTC are all there, and otherwise the CPU.
@@ -170,7 +169,7 @@ struct Shared {
     info: DeviceInfo,
     stream: Stream,
     cache: Cache,
-    pool: ThreadPool,
+    workers: Workers,
     options: DeviceOptions,
 }
 
@@ -222,7 +221,7 @@ impl Device {
 
     /// Runs `work` in this device's pool of CPU threads, which rayon's parallel iterators then use.
     pub fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        self.0.pool.install(work)
+        self.pool().install(work)
     }
 
     /// Waits for the work on every stream, and reports a fault that it caused.
@@ -246,7 +245,7 @@ impl Device {
     }
 
     pub(crate) fn pool(&self) -> &ThreadPool {
-        &self.0.pool
+        self.0.workers.pool()
     }
 
     pub(crate) fn cache(&self) -> &Cache {

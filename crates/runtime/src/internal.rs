@@ -1,12 +1,13 @@
-//! What `kernsmith-replay` shares with the runtime. Not part of the supported interface.
+//! What `kernsmith-replay` and the Python package share with the runtime. Not part of the supported interface.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::process::Command;
 
 pub use crate::capture::{manifest, program};
 pub use crate::cpu::Standalone;
 pub use crate::launch::kernel_expression;
-use crate::{Arg, DType, Device, Global, Kernel, Result, cpu};
+use crate::{Arg, DType, Device, DeviceId, Global, Kernel, Param, Result, cpu, cuda};
 
 /// A command that runs the host's C++ compiler.
 pub fn host_compiler() -> Result<Command> {
@@ -37,4 +38,19 @@ pub fn scalar(dtype: DType, bytes: &[u8]) -> Arg<'static> {
 pub fn parse_number(text: &str, dtype: DType) -> Option<Vec<u8>> {
     let mut bytes = vec![0; dtype.size()];
     crate::launch::Number::parse(text)?.write(dtype, &mut bytes).map(|()| bytes)
+}
+
+/// The GPU whose memory, of any library, holds `address`.
+pub fn gpu_holding(address: u64) -> Result<DeviceId> {
+    cuda::gpu_holding(address)
+}
+
+/// Names the package folders of the Python that has loaded this library, to look for NVRTC in.
+pub fn set_python_packages(folders: Vec<PathBuf>) {
+    cuda::HOST_PACKAGES.get_or_init(|| folders);
+}
+
+/// The size of the struct that `param` is or points to, if no array of numbers can stand for it.
+pub fn struct_size(param: &Param) -> Option<usize> {
+    (param.element_dtypes().is_empty() && param.element_name != "void").then_some(param.element_size)
 }

@@ -14,6 +14,7 @@ mod device;
 mod diagnostic;
 mod dtype;
 mod error;
+mod fork;
 mod graph;
 mod grid;
 mod host;

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use super::Stream;
 use super::driver::{Driver, Handle, PoolProperties, call};
+use crate::fork::{self, Maker};
 use crate::{DeviceId, DeviceInfo, Error, Result};
 
 /// The number of GPUs. Creates no context.
@@ -47,6 +48,15 @@ pub(crate) fn describe(ordinal: usize) -> Result<DeviceInfo> {
     })
 }
 
+/// The GPU whose memory, of any library, holds `address`.
+pub(crate) fn gpu_holding(address: u64) -> Result<DeviceId> {
+    const DEVICE_ORDINAL: c_int = 9;
+    let (driver, mut ordinal): (_, c_int) = (Driver::get()?, 0);
+    // SAFETY: writes one integer, and refuses an address that it does not know.
+    unsafe { call!(driver, cuPointerGetAttribute((&raw mut ordinal).cast(), DEVICE_ORDINAL, address)) }?;
+    Ok(DeviceId::Cuda(ordinal as usize))
+}
+
 fn device_handle(ordinal: usize) -> Result<c_int> {
     let (driver, count, mut device) = (Driver::get()?, gpu_count()?, 0);
     if ordinal >= count {
@@ -75,16 +85,18 @@ pub(crate) struct Context {
     /// Written while a stream captures: waiting for the whole device then would fail and spoil the capture.
     pub(super) capturing: RwLock<()>,
     default_stream: OnceLock<Arc<Stream>>,
+    maker: Maker,
 }
 
 impl Context {
     pub fn get(ordinal: usize) -> Result<&'static Self> {
         static OPEN: Mutex<Vec<&'static Context>> = Mutex::new(Vec::new());
+        let driver = Driver::get()?;
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(context) = open.iter().find(|context| context.info.id == DeviceId::Cuda(ordinal)) {
             return Ok(context);
         }
-        let (driver, device, mut handle) = (Driver::get()?, device_handle(ordinal)?, Handle::default());
+        let (device, mut handle) = (device_handle(ordinal)?, Handle::default());
         // SAFETY: writes one handle.
         unsafe { call!(driver, cuDevicePrimaryCtxRetain(&mut handle, device)) }?;
         let info = describe(ordinal)?;
@@ -95,6 +107,7 @@ impl Context {
             pool: None,
             capturing: RwLock::new(()),
             default_stream: OnceLock::new(),
+            maker: Maker::this_process(),
         };
         context.pool = context.create_pool(device)?;
         let context = Box::leak(Box::new(context));
@@ -139,6 +152,9 @@ impl Context {
     /// Makes this context current until the guard drops. A context of the host program is then put back.
     #[inline]
     pub(super) fn enter(&self) -> Result<Current> {
+        if !self.maker.is_this_process() {
+            return Err(fork::cuda_was_inherited());
+        }
         let mut previous = Handle::default();
         // SAFETY: writes one handle, and ours is retained for good.
         unsafe {

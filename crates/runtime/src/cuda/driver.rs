@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 
+use crate::fork::{self, Maker};
 use crate::{Error, Result};
 
 /// A context, stream, event, module, function, pool or graph.
@@ -51,6 +52,7 @@ super::function_table! {
         fn cuMemAlloc_v2(*mut u64, usize);
         fn cuMemFree_v2(u64);
         fn cuMemGetAddressRange_v2(*mut u64, *mut usize, u64);
+        fn cuPointerGetAttribute(*mut c_void, c_int, u64);
         fn cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
         fn cuMemFreeHost(*mut c_void);
         fn cuMemcpyAsync(u64, u64, usize, Handle);
@@ -97,23 +99,35 @@ const LIBRARY: &str = "libcuda.so.1";
 impl Driver {
     /// Loads and initialises the driver, once.
     pub fn get() -> Result<&'static Self> {
-        static DRIVER: OnceLock<Result<Driver, String>> = OnceLock::new();
-        DRIVER.get_or_init(Self::start).as_ref().map_err(|reason| Error::Missing {
-            what: "a working NVIDIA driver",
-            looked: vec![format!("the loader's path for {LIBRARY} ({reason})")],
-            help: "install NVIDIA's driver for CUDA 12 or newer, or choose the `cpu` device".into(),
-        })
+        static DRIVER: OnceLock<(Maker, Result<Option<Driver>, String>)> = OnceLock::new();
+        match DRIVER.get_or_init(|| (Maker::this_process(), Self::start())) {
+            (maker, Ok(Some(driver))) if maker.is_this_process() => Ok(driver),
+            (_, Ok(_)) => Err(fork::cuda_was_inherited()),
+            (_, Err(reason)) => Err(Error::Missing {
+                what: "a working NVIDIA driver",
+                looked: vec![format!("the loader's path for {LIBRARY} ({reason})")],
+                help: "install NVIDIA's driver for CUDA 12 or newer, or choose the `cpu` device".into(),
+            }),
+        }
     }
 
-    fn start() -> Result<Self, String> {
+    /// `None` if another library had started it in a parent of this process.
+    fn start() -> Result<Option<Self>, String> {
+        const NOT_INITIALIZED: c_int = 3;
+        let was_loaded =
+            std::fs::read_to_string("/proc/self/maps").is_ok_and(|maps| maps.contains("/libcuda.so"));
         // SAFETY: this is the driver's own library, whose initialisers are safe to run.
         let driver = unsafe {
             let library = libloading::Library::new(LIBRARY).map_err(|_| "it could not be loaded")?;
             Self::load(library).map_err(|name| format!("it is too old to have {name}"))?
         };
         // SAFETY: takes only flags, which must be 0.
-        unsafe { call!(driver, cuInit(0)) }.map_err(|error| error.to_string())?;
-        Ok(driver)
+        match unsafe { (driver.cuInit)(0) } {
+            NOT_INITIALIZED if was_loaded => Ok(None),
+            status => {
+                driver.check("cuInit", status).map(|()| Some(driver)).map_err(|error| error.to_string())
+            }
+        }
     }
 
     #[inline]

@@ -4,8 +4,12 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use crate::{Error, Result};
+
+/// The `sys.path` of the Python that has loaded this library, whether or not its environment is activated.
+pub(crate) static HOST_PACKAGES: OnceLock<Vec<PathBuf>> = OnceLock::new();
 
 /// Where one NVRTC is installed.
 #[derive(Clone, Debug, PartialEq)]
@@ -126,7 +130,8 @@ fn environment_packages() -> Vec<PathBuf> {
     let libraries = prefixes.flat_map(|prefix| entries(Path::new(&prefix).join("lib")));
     let pythons = libraries
         .filter(|it| it.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"python")));
-    path_list("PYTHONPATH").into_iter().chain(pythons.map(|python| python.join("site-packages"))).collect()
+    let host = HOST_PACKAGES.get().into_iter().flatten().cloned();
+    host.chain(path_list("PYTHONPATH")).chain(pythons.map(|python| python.join("site-packages"))).collect()
 }
 
 /// Asking Python takes tens of milliseconds, so it comes last.

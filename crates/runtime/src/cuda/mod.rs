@@ -12,7 +12,8 @@ mod usage;
 mod users;
 
 pub(crate) use compile::Compiler;
-pub(crate) use context::{Context, describe, driver_version, gpu_count};
+pub(crate) use context::{Context, describe, driver_version, gpu_count, gpu_holding};
+pub(crate) use locate::HOST_PACKAGES;
 pub(crate) use memory::{Allocation, PinnedAllocation};
 pub(crate) use module::{Function, Module};
 pub(crate) use stream::{Event, Graph, Stream};
