@@ -1,0 +1,55 @@
+"""Write a kernel after the problem is known, compile it at run time, and run it on an NVIDIA GPU or the CPU."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from ._core import (
+    Array,
+    Device,
+    Event,
+    Stream,
+    __version__,
+    asarray,
+    zeros,
+)
+from ._errors import (
+    ArgumentError,
+    CompileError,
+    DeviceError,
+    Error,
+    FileError,
+    InputError,
+    OutOfMemoryError,
+)
+
+__all__ = [
+    "ArgumentError",
+    "Array",
+    "CompileError",
+    "Device",
+    "DeviceError",
+    "Error",
+    "Event",
+    "FileError",
+    "InputError",
+    "OutOfMemoryError",
+    "Stream",
+    "__version__",
+    "asarray",
+    "zeros",
+]
+
+# Each is imported when it is first used.
+_SUBMODULES = ("ascend", "attractors", "integrate", "replay", "sparse")
+
+if _TYPE_CHECKING:
+    pass
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return _import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted([*__all__, *_SUBMODULES])

@@ -1,0 +1,283 @@
+//! `Array`, and the functions that make one.
+
+use kernsmith::{DType, DeviceId, DynArray, Layout};
+use pyo3::exceptions::{PyAttributeError, PyIndexError, PyTypeError};
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyDict, PySlice, PyTuple};
+
+use crate::error::{Failure, Result};
+use crate::exchange::{self, dlpack, dtype, interface, libraries};
+use crate::{device, stream};
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Array>()?;
+    module.add_function(wrap_pyfunction!(asarray, module)?)?;
+    module.add_function(wrap_pyfunction!(zeros, module)?)
+}
+
+/// A second handle to the elements of `array`.
+#[inline]
+pub fn alias(array: &DynArray) -> DynArray {
+    relaid(array, array.layout().clone()).expect("an array's layout fits its memory")
+}
+
+fn relaid(array: &DynArray, layout: Layout) -> kernsmith::Result<DynArray> {
+    // SAFETY: Python has no borrow rules, so races on an array are its user's, as in NumPy.
+    DynArray::from_buffer(unsafe { array.buffer().alias() }, array.dtype(), layout)
+}
+
+/// Reads a length or a sequence of lengths.
+pub fn shape_of(shape: &Bound<'_, PyAny>) -> Result<Vec<usize>> {
+    let extents = shape.extract().map(|length| vec![length]).or_else(|_: PyErr| shape.extract());
+    extents.map_err(|_: PyErr| {
+        Failure::input(format_args!("a shape is made of lengths, which {shape:?} is not"))
+    })
+}
+
+/// An `Array` of the elements of `source`, which shares its memory if it can.
+///
+/// `source` is an array of any library, or anything that `numpy.asarray` takes. It is copied only to reach another
+/// `dtype` or `device`.
+#[pyfunction]
+#[pyo3(signature = (source, /, dtype = None, *, device = None))]
+fn asarray(
+    source: &Bound<'_, PyAny>,
+    dtype: Option<&Bound<'_, PyAny>>,
+    device: Option<&Bound<'_, PyAny>>,
+) -> Result<Array> {
+    let (py, dtype) = (source.py(), dtype.map(dtype::named).transpose()?);
+    // NumPy converts what is on the host, which needs no compiler.
+    let source = match (dtype, exchange::Library::of(source)?) {
+        (Some(dtype), None | Some(exchange::Library::NumPy)) if dtype != DType::BF16 => {
+            exchange::import(&libraries(py)?.call_method1("readable", (source, dtype.numpy_name()))?)?
+        }
+        _ => exchange::import(source)?,
+    };
+    let home = source.array.device().clone();
+    let device = if device.is_some() { device::chosen(py, device)? } else { home.clone() };
+    let (reading, writing) =
+        (exchange::stream_for(&home, [&source]), exchange::stream_for(&device, [&source]));
+    exchange::run(py, &reading, || {
+        writing.scope(|| {
+            let array =
+                if device.id() == home.id() { source.array } else { source.array.copy_to(&device)? };
+            Ok(match dtype.filter(|&dtype| dtype != array.dtype()) {
+                Some(dtype) => array.cast(dtype)?.into(),
+                None => array.into(),
+            })
+        })
+    })
+}
+
+/// A row-major `Array` of zeros, of float64 unless `dtype` says otherwise, on `device` or else the best one.
+#[pyfunction]
+#[pyo3(signature = (shape, dtype = None, *, device = None))]
+fn zeros(
+    shape: &Bound<'_, PyAny>,
+    dtype: Option<&Bound<'_, PyAny>>,
+    device: Option<&Bound<'_, PyAny>>,
+) -> Result<Array> {
+    let (py, shape, dtype) = (shape.py(), shape_of(shape)?, dtype.map_or(Ok(DType::F64), dtype::named)?);
+    let device = device::chosen(py, device)?;
+    stream::run(py, &device, || Ok(DynArray::zeros(&device, dtype, shape)?.into()))
+}
+
+/// Memory on a device, with an element type, a shape and strides. `asarray` and `zeros` make one.
+///
+/// It holds data for kernels, and has no arithmetic of its own: `from_dlpack` of NumPy, PyTorch, CuPy or JAX gives
+/// their view of the same memory. Indexing with integers and slices gives a view.
+#[pyclass(frozen, module = "kernsmith")]
+pub struct Array {
+    pub array: DynArray,
+    /// Whether it is on its way to a library that keeps memory until its own work on it is done.
+    pub consumer_waits: bool,
+}
+
+impl From<DynArray> for Array {
+    fn from(array: DynArray) -> Self {
+        Self { array, consumer_waits: false }
+    }
+}
+
+#[pymethods]
+impl Array {
+    /// The extent along each axis.
+    #[getter]
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.array.shape())
+    }
+
+    /// The step between neighbours along each axis, in bytes.
+    #[getter]
+    fn strides<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let size = self.array.dtype().size() as isize;
+        PyTuple::new(py, self.array.layout().strides().iter().map(|stride| stride * size))
+    }
+
+    /// The element type, as NumPy's. For bfloat16 that needs the package `ml_dtypes`.
+    #[getter]
+    fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        dtype::to_numpy(py, self.array.dtype())
+    }
+
+    /// The number of axes.
+    #[getter]
+    fn ndim(&self) -> usize {
+        self.array.shape().len()
+    }
+
+    /// The number of elements.
+    #[getter]
+    fn size(&self) -> usize {
+        self.array.len()
+    }
+
+    /// The device that holds the elements.
+    #[getter]
+    fn device(&self) -> device::Device {
+        device::Device(self.array.device().clone())
+    }
+
+    /// The address of the first element on its device.
+    #[getter]
+    fn address(&self) -> u64 {
+        self.array.address()
+    }
+
+    /// A view with the axes reversed.
+    #[getter(T)]
+    fn transpose(&self) -> Self {
+        alias(&self.array).transpose().into()
+    }
+
+    /// A view of a contiguous array with another shape of the same size.
+    fn reshape(&self, shape: &Bound<'_, PyAny>) -> Result<Self> {
+        Ok(alias(&self.array).reshape(shape_of(shape)?)?.into())
+    }
+
+    /// A contiguous, writable copy on the same device.
+    fn copy(&self, py: Python<'_>) -> Result<Self> {
+        let device = self.array.device();
+        stream::run(py, device, || Ok(self.array.copy_to(device)?.into()))
+    }
+
+    /// The elements as a NumPy array: the same memory on the CPU, and a download from a GPU.
+    fn numpy<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        let host = match self.array.device() {
+            gpu if gpu.is_gpu() => stream::run(py, gpu, || {
+                let mut host =
+                    DynArray::zeros(&device::open(DeviceId::Cpu)?, self.array.dtype(), self.array.shape())?
+                        .into_buffer();
+                let is_packed = self.array.layout().is_contiguous();
+                let packed = if is_packed { alias(&self.array) } else { self.array.copy_to(gpu)? };
+                packed
+                    .buffer()
+                    .read(packed.layout().offset() * packed.dtype().size(), host.as_host_mut()?)?;
+                Ok(DynArray::from_buffer(host, packed.dtype(), Layout::row_major(packed.shape())?)?)
+            })?,
+            _ => alias(&self.array),
+        };
+        let arguments = (interface::of(py, &host)?, host.dtype().numpy_name(), Self::from(host));
+        Ok(libraries(py)?.call_method1("numpy_view", arguments)?)
+    }
+
+    /// The only element, as a Python number.
+    fn item<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        if self.array.len() != 1 {
+            return Err(Failure::argument(format_args!(
+                "an array of {} elements is not one number",
+                self.size()
+            )));
+        }
+        Ok(self.numpy(py)?.call_method0("item")?)
+    }
+
+    fn __float__(&self, py: Python<'_>) -> Result<f64> {
+        Ok(self.item(py)?.extract()?)
+    }
+
+    fn __bool__(&self, py: Python<'_>) -> Result<bool> {
+        Ok(self.item(py)?.is_truthy()?)
+    }
+
+    fn __len__(&self) -> PyResult<usize> {
+        self.array.shape().first().copied().ok_or_else(|| PyTypeError::new_err("the array has no axes"))
+    }
+
+    fn __getitem__(&self, key: &Bound<'_, PyAny>) -> Result<Self> {
+        let keys = key.cast::<PyTuple>().map_or_else(|_| vec![key.clone()], |keys| keys.iter().collect());
+        let layout = self.array.layout();
+        if keys.len() > self.ndim() {
+            return Err(
+                PyIndexError::new_err(format!("{} indices for {} axes", keys.len(), self.ndim())).into()
+            );
+        }
+        let (mut shape, mut strides, mut offset) = (Vec::new(), Vec::new(), layout.offset() as isize);
+        for (axis, (&extent, &stride)) in layout.shape().iter().zip(layout.strides()).enumerate() {
+            let key = keys.get(axis).cloned().unwrap_or_else(|| PySlice::full(key.py()).into_any());
+            if let Ok(slice) = key.cast::<PySlice>() {
+                let kept = slice.indices(extent as isize)?;
+                offset += kept.start * stride;
+                shape.push(kept.slicelength);
+                strides.push(if kept.slicelength > 1 { stride * kept.step } else { stride });
+            } else {
+                let index = key
+                    .extract::<isize>()
+                    .map_err(|_| Failure::argument("index with integers and slices"))?;
+                if !(-(extent as isize)..extent as isize).contains(&index) {
+                    let message = format!("index {index} is outside axis {axis}, of length {extent}");
+                    return Err(PyIndexError::new_err(message).into());
+                }
+                offset += index.rem_euclid(extent as isize) * stride;
+            }
+        }
+        Ok(relaid(&self.array, Layout::strided(shape, &strides, offset.max(0) as usize)?)?.into())
+    }
+
+    #[pyo3(signature = (dtype = None, copy = None))]
+    fn __array__<'py>(
+        &self,
+        py: Python<'py>,
+        dtype: Option<&Bound<'py, PyAny>>,
+        copy: Option<bool>,
+    ) -> Result<Bound<'py, PyAny>> {
+        if self.array.device().is_gpu() {
+            return Err(Failure::argument("the array is on a GPU\n  = help: download it with `.numpy()`"));
+        }
+        Ok(libraries(py)?.call_method1("converted", (self.numpy(py)?, dtype, copy))?)
+    }
+
+    #[getter]
+    fn __cuda_array_interface__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyDict>> {
+        if !self.array.device().is_gpu() {
+            return Err(PyAttributeError::new_err("an array on the CPU has no CUDA array interface").into());
+        }
+        interface::of(py, &self.array)
+    }
+
+    #[pyo3(signature = (*, stream = None, max_version = None, dl_device = None, copy = None))]
+    fn __dlpack__<'py>(
+        &self,
+        py: Python<'py>,
+        stream: Option<isize>,
+        max_version: Option<(u32, u32)>,
+        dl_device: Option<(i32, i32)>,
+        copy: Option<bool>,
+    ) -> Result<Bound<'py, PyCapsule>> {
+        dlpack::capsule(py, self, dlpack::Request { stream, max_version, device: dl_device, copy })
+    }
+
+    fn __dlpack_device__(&self) -> (i32, i32) {
+        dlpack::device_numbers(self.array.device().id())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyTuple>> {
+        let arguments = (self.numpy(py)?, self.array.device().id().to_string());
+        Ok((libraries(py)?.getattr("unpickle")?, arguments).into_pyobject(py)?)
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let (dtype, device) = (self.array.dtype().numpy_name(), self.array.device().id());
+        Ok(format!("<kernsmith.Array of {dtype}, shape {}, on {device}>", self.shape(py)?))
+    }
+}

@@ -1,0 +1,159 @@
+//! Putting our arrays in DLPack's capsules.
+
+use std::ffi::c_void;
+use std::ptr::NonNull;
+
+use kernsmith::{Device, DynArray, Stream};
+use pyo3::exceptions::PyBufferError;
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use super::abi::{self, Tensor, Unversioned, Versioned};
+use crate::array::{Array, alias};
+use crate::error::Result;
+use crate::exchange::{cupy, libraries, torch};
+use crate::{device, stream};
+
+/// The arguments of `__dlpack__`.
+pub struct Request {
+    pub stream: Option<isize>,
+    pub max_version: Option<(u32, u32)>,
+    pub device: Option<(i32, i32)>,
+    pub copy: Option<bool>,
+}
+
+pub fn capsule<'py>(py: Python<'py>, source: &Array, request: Request) -> Result<Bound<'py, PyCapsule>> {
+    let refuse = |reason: &str| PyBufferError::new_err(reason.to_owned());
+    let (array, home) = (&source.array, source.array.device());
+    let device = match request.device {
+        Some(numbers) => device::open(abi::device_of(numbers).map_err(|_| refuse("unsupported device"))?)?,
+        None => home.clone(),
+    };
+    let is_copied = request.copy == Some(true) || device.id() != home.id();
+    let is_versioned = request.max_version.is_some_and(|(major, _)| major >= 1);
+    if is_copied && request.copy == Some(false) {
+        return Err(refuse("the array cannot reach another device without a copy").into());
+    }
+    let array = if is_copied { stream::run(py, home, || Ok(array.copy_to(&device)?))? } else { alias(array) };
+    let is_read_only = array.buffer().is_read_only();
+    if is_read_only && !is_versioned {
+        return Err(
+            refuse("the array is read-only, which DLPack before version 1 cannot say; pass a copy").into()
+        );
+    }
+    let consumer = match (device.is_gpu(), request.stream) {
+        (false, None) | (_, Some(-1)) => Consumer::Waits,
+        (true, None) => Consumer::admit(py, &array, 1)?,
+        (true, Some(number @ 1..)) => Consumer::admit(py, &array, number as usize)?,
+        _ => return Err(refuse("`stream` must be None or -1, or on a GPU a positive number").into()),
+    };
+    let consumer = if source.consumer_waits { Consumer::Waits } else { consumer };
+
+    let (shape, strides) = (array.shape().iter().map(|&it| it as i64), array.layout().strides().iter());
+    let axes: Vec<_> = shape.chain(strides.map(|&it| it as i64)).collect();
+    let (device_type, device_id) = abi::device_numbers(device.id());
+    let tensor = Tensor {
+        data: if array.is_empty() { std::ptr::null_mut() } else { array.address() as *mut c_void },
+        device_type,
+        device_id,
+        ndim: array.shape().len() as i32,
+        code: abi::type_code(array.dtype()),
+        bits: (array.dtype().size() * 8) as u8,
+        lanes: 1,
+        shape: axes.as_ptr(),
+        strides: axes[array.shape().len()..].as_ptr(),
+        byte_offset: 0,
+    };
+    let context = Box::into_raw(Box::new(Lent { array, consumer, _axes: axes })).cast();
+    let (pointer, name) = if is_versioned {
+        let flags = u64::from(is_read_only) * abi::READ_ONLY + u64::from(is_copied) * abi::IS_COPIED;
+        let managed = Versioned { version: [1, 0], context, deleter: Some(delete_versioned), flags, tensor };
+        (NonNull::from(Box::leak(Box::new(managed))).cast(), abi::VERSIONED_CAPSULE)
+    } else {
+        let managed = Unversioned { tensor, context, deleter: Some(delete_unversioned) };
+        (NonNull::from(Box::leak(Box::new(managed))).cast(), abi::CAPSULE)
+    };
+    // SAFETY: the pointer is to what the name says, and is freed by the consumer or else by the destructor.
+    Ok(unsafe { PyCapsule::new_with_pointer_and_destructor(py, pointer, name, Some(delete_unconsumed)) }?)
+}
+
+/// What must happen when the consumer lets go, so that the memory is not reused under work that it has queued.
+enum Consumer {
+    /// Nothing: it has no stream, or orders its own work.
+    Waits,
+    /// Our later use waits for this stream.
+    On(Stream),
+    /// Its stream may be destroyed by then, so the whole device is waited for.
+    Unknown,
+}
+
+impl Consumer {
+    /// Makes stream `number` wait for our work on `array`.
+    fn admit(py: Python<'_>, array: &DynArray, number: usize) -> Result<Self> {
+        let device = array.device();
+        if let Some(stream) = lasting_stream(py, device, number)? {
+            array.buffer().lend_to(&stream)?;
+            return Ok(Self::On(stream));
+        }
+        let ours = stream::choose(device, []);
+        array.buffer().lend_to(&ours)?;
+        // SAFETY: the protocol has the stream alive during this call, and it is not kept.
+        unsafe { stream::borrowed(device, number, ()) }?.wait(&ours.record()?)?;
+        Ok(Self::Unknown)
+    }
+}
+
+/// The stream `number`, if it can be kept alive: a default stream, or the current one of PyTorch or CuPy.
+fn lasting_stream(py: Python<'_>, device: &Device, number: usize) -> Result<Option<Stream>> {
+    if number <= 2 {
+        // SAFETY: the default streams always exist.
+        return unsafe { stream::borrowed(device, number, ()) }.map(Some);
+    }
+    for library in libraries(py)?.call_method0("using_cuda")?.extract::<Vec<String>>()? {
+        let current =
+            if library == "torch" { torch::current_stream } else { cupy::current_stream }(py, device)?;
+        if stream::protocol_number(&current) == Some(number) {
+            return Ok(Some(current));
+        }
+    }
+    Ok(None)
+}
+
+struct Lent {
+    array: DynArray,
+    consumer: Consumer,
+    _axes: Vec<i64>,
+}
+
+impl Drop for Lent {
+    // An error means that the context has faulted, and then no work is running.
+    fn drop(&mut self) {
+        match &self.consumer {
+            Consumer::Waits => {}
+            Consumer::On(stream) => drop(self.array.buffer().lend_to(stream)),
+            Consumer::Unknown => drop(self.array.device().synchronize()),
+        }
+    }
+}
+
+unsafe extern "C" fn delete_versioned(managed: *mut Versioned) {
+    // SAFETY: both were boxed by `capsule`, and a deleter is called once.
+    unsafe { drop(Box::from_raw(Box::from_raw(managed).context.cast::<Lent>())) }
+}
+
+unsafe extern "C" fn delete_unversioned(managed: *mut Unversioned) {
+    // SAFETY: both were boxed by `capsule`, and a deleter is called once.
+    unsafe { drop(Box::from_raw(Box::from_raw(managed).context.cast::<Lent>())) }
+}
+
+unsafe extern "C" fn delete_unconsumed(capsule: *mut ffi::PyObject) {
+    // SAFETY: a consumer renames the capsule, so under its first name the tensor is still ours.
+    unsafe {
+        if ffi::PyCapsule_IsValid(capsule, abi::VERSIONED_CAPSULE.as_ptr()) != 0 {
+            delete_versioned(ffi::PyCapsule_GetPointer(capsule, abi::VERSIONED_CAPSULE.as_ptr()).cast());
+        } else if ffi::PyCapsule_IsValid(capsule, abi::CAPSULE.as_ptr()) != 0 {
+            delete_unversioned(ffi::PyCapsule_GetPointer(capsule, abi::CAPSULE.as_ptr()).cast());
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Arrays of other libraries, in and out, without a copy.
+//!
+//! Every array comes in as a [`DynArray`] over borrowed memory that knows its lender's stream, so the runtime orders
+//! our work after the lender's, and the lender's later work after ours.
+
+mod cupy;
+pub mod dlpack;
+pub mod dtype;
+pub mod interface;
+mod library;
+mod loan;
+mod torch;
+
+use kernsmith::{Device, DynArray, Stream};
+pub use library::{Library, libraries};
+use pyo3::intern;
+use pyo3::prelude::*;
+
+use crate::array::{Array, alias};
+use crate::error::{Failure, Result};
+use crate::long_call::detached;
+use crate::stream;
+
+/// An array that a caller passed.
+pub struct Imported {
+    /// The caller's memory, with its strides. It keeps the caller's object alive.
+    pub array: DynArray,
+    /// Whose array it was, and so what a result should be.
+    pub library: Library,
+    /// The current stream of that library, if it has such a thing.
+    pub stream: Option<Stream>,
+}
+
+/// Borrows an array that may be written to. Whatever would need a copy, such as a list, is an error.
+pub fn borrow(object: &Bound<'_, PyAny>) -> Result<Imported> {
+    try_borrow(object)?.ok_or_else(|| {
+        Failure::argument(format_args!(
+            "expected an array, found {}\n  = help: pass an array of kernsmith, NumPy, PyTorch, CuPy or JAX",
+            describe(object)
+        ))
+    })
+}
+
+/// Borrows an array that will only be read. Lists, numbers and NumPy arrays that kernels cannot address are copied.
+pub fn import(object: &Bound<'_, PyAny>) -> Result<Imported> {
+    match Library::of(object)? {
+        None | Some(Library::NumPy) => {
+            borrow(&libraries(object.py())?.call_method1(intern!(object.py(), "readable"), (object,))?)
+        }
+        Some(_) => borrow(object),
+    }
+}
+
+/// `None` for what is no array.
+#[inline]
+pub fn try_borrow(object: &Bound<'_, PyAny>) -> Result<Option<Imported>> {
+    let Some(library) = Library::of(object)? else { return Ok(None) };
+    let (array, stream) = match library {
+        Library::Kernsmith => (alias(&object.cast::<Array>()?.get().array), None),
+        Library::NumPy => (interface::borrow_host(object)?, None),
+        Library::Torch => torch::borrow(object)?,
+        Library::CuPy => cupy::borrow(object)?,
+        // Its arrays are immutable, but its capsules do not say so.
+        Library::Jax => (dlpack::borrow(object, true)?, None),
+        Library::Dlpack => (dlpack::borrow(object, false)?, None),
+        Library::CudaInterface => interface::borrow_device(object)?,
+    };
+    Ok(Some(Imported { array, library, stream }))
+}
+
+/// The stream for work on `arrays`: that of a `with` block, or the current one of their library, or the default.
+pub fn stream_for<'a>(device: &Device, arrays: impl IntoIterator<Item = &'a Imported>) -> Stream {
+    stream::choose(device, arrays.into_iter().filter_map(|it| it.stream.as_ref()))
+}
+
+/// Runs `work` without the GIL and on `stream`, which [`stream_for`] gives.
+pub fn run<T: Send>(py: Python<'_>, stream: &Stream, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    detached(py, || stream.scope(work))
+}
+
+/// Hands `array` to `library`, ordered with its current stream. NumPy gets a scalar for an array of no axes, and a
+/// download for one on a GPU.
+pub fn export<'py>(py: Python<'py>, array: DynArray, library: Library) -> Result<Bound<'py, PyAny>> {
+    let consumer = match library {
+        Library::Dlpack if !array.device().is_gpu() => "to_numpy",
+        Library::Kernsmith | Library::Dlpack | Library::CudaInterface => {
+            return Ok(Bound::new(py, Array::from(array))?.into_any());
+        }
+        Library::NumPy => "to_numpy",
+        Library::Torch => "to_torch",
+        Library::CuPy => "to_cupy",
+        Library::Jax => "to_jax",
+    };
+    let array = Array { array, consumer_waits: library == Library::Jax };
+    Ok(libraries(py)?.call_method1(consumer, (array,))?)
+}
+
+/// Such as "a `list`".
+pub fn describe(object: &Bound<'_, PyAny>) -> String {
+    object.get_type().name().map_or("an object".into(), |name| format!("a `{name}`"))
+}

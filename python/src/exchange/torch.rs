@@ -1,0 +1,65 @@
+//! PyTorch's tensors, read through DLPack's C exchange API where it has that, and otherwise through a capsule.
+
+use kernsmith::{DType, Device, DynArray, Lender, Stream};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+
+use super::dlpack::{self, ExchangeApi, Managed};
+use super::libraries;
+use crate::error::{Failure, Result};
+use crate::{device, stream};
+
+pub(super) fn borrow(tensor: &Bound<'_, PyAny>) -> Result<(DynArray, Option<Stream>)> {
+    let py = tensor.py();
+    if tensor.getattr(intern!(py, "requires_grad"))?.is_truthy()? {
+        return Err(Failure::argument(
+            "the tensor requires gradients, but kernsmith has no autograd\n  = help: pass `tensor.detach()`",
+        ));
+    }
+    let described = match exchange_api(py)? {
+        Some(api) => api.describe(tensor),
+        None => {
+            let capsule = libraries(py)?.call_method1("torch_capsule", (tensor,));
+            capsule.map_err(Failure::from).and_then(|capsule| Managed::consume(&capsule)?.describe())
+        }
+    };
+    let (id, loan) = described.map_err(|cause| {
+        // PyTorch's message goes on with a C++ backtrace.
+        let cause = PyErr::from(cause).value(py).to_string();
+        Failure::argument(format_args!(
+            "cannot use the tensor: {}\n  = help: pass a dense tensor of plain numbers, on the CPU or an NVIDIA GPU",
+            cause.lines().next().unwrap_or_default()
+        ))
+    })?;
+    // Such views change the sign as they are read, so their memory holds other numbers.
+    let is_complex = matches!(loan.dtype, DType::C64 | DType::C128);
+    if tensor.call_method0(intern!(py, "is_neg"))?.is_truthy()?
+        || is_complex && tensor.call_method0(intern!(py, "is_conj"))?.is_truthy()?
+    {
+        return Err(Failure::argument(
+            "the tensor is a conjugated or negated view\n  = help: pass `tensor.resolve_conj().resolve_neg()`",
+        ));
+    }
+    let device = device::open(id)?;
+    let stream = device.is_gpu().then(|| current_stream(py, &device)).transpose()?;
+    let lender = stream.iter().fold(Lender::new().owner(tensor.clone().unbind()), Lender::stream);
+    // SAFETY: the tensor describes its own memory, and is the owner.
+    Ok((unsafe { loan.take(&device, lender) }?, stream))
+}
+
+pub(super) fn current_stream(py: Python<'_>, gpu: &Device) -> Result<Stream> {
+    let handle = match exchange_api(py)? {
+        Some(api) => api.current_stream(py, gpu.id())?,
+        None => {
+            libraries(py)?.call_method1("torch_stream", (dlpack::device_numbers(gpu.id()).1,))?.extract()?
+        }
+    };
+    // SAFETY: PyTorch never destroys its streams, and has its users keep an external one alive.
+    unsafe { stream::borrowed(gpu, handle, ()) }
+}
+
+fn exchange_api(py: Python<'_>) -> PyResult<Option<ExchangeApi>> {
+    static API: PyOnceLock<Option<ExchangeApi>> = PyOnceLock::new();
+    API.get_or_try_init(py, || ExchangeApi::of(&py.import("torch")?.getattr("Tensor")?)).copied()
+}

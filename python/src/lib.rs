@@ -1,0 +1,23 @@
+//! The extension module `kernsmith._core`, which the Python package beside it wraps.
+
+#![allow(dead_code)]
+
+mod array;
+mod device;
+mod error;
+mod exchange;
+mod long_call;
+mod stream;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    let packages = module.py().import("sys")?.getattr("path")?.try_iter()?;
+    kernsmith::internal::set_python_packages(packages.filter_map(|it| it.ok()?.extract().ok()).collect());
+    array::register(module)?;
+    device::register(module)?;
+    stream::register(module)?;
+    Ok(())
+}

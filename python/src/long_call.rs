@@ -1,0 +1,81 @@
+//! Running Rust without the GIL: simply, or with progress and Ctrl-C.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use kernsmith::CancelToken;
+use pyo3::prelude::*;
+
+use crate::error::{Failure, Result};
+
+/// Runs `work` on this thread without the GIL. A panic becomes an exception of our family.
+pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    py.detach(|| guarded(work))
+}
+
+#[inline]
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Failure::panic(payload)))
+}
+
+/// What [`interruptible`] work hears from Python and tells it.
+#[derive(Default)]
+pub struct Job {
+    token: CancelToken,
+    latest: Mutex<Option<(u64, u64, String)>>,
+}
+
+impl Job {
+    /// Set on Ctrl-C, and when a progress callback raises.
+    pub fn token(&self) -> &CancelToken {
+        &self.token
+    }
+
+    /// Notes how far the work is. `total` is 0 if unknown. It takes no GIL, so any thread may call it often.
+    pub fn report(&self, done: u64, total: u64, status: impl Into<String>) {
+        *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Some((done, total, status.into()));
+    }
+
+    fn show(&self, meter: &Bound<'_, PyAny>) -> PyResult<()> {
+        let latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner).take();
+        latest.map_or(Ok(()), |report| meter.call_method1("update", report).map(drop))
+    }
+}
+
+/// Runs `work` on another thread, while this one watches for Ctrl-C and shows progress.
+///
+/// `progress` is the user's argument, as `kernsmith._progress.Meter` reads it. After an interruption `work` is
+/// waited for, so that it can save what it has, and its outcome gives way to the `KeyboardInterrupt`.
+pub fn interruptible<T: Send>(
+    py: Python<'_>,
+    progress: Option<&Bound<'_, PyAny>>,
+    work: impl FnOnce(&Job) -> Result<T> + Send,
+) -> Result<T> {
+    const POLL: Duration = Duration::from_millis(50);
+    // That of a main thread, for which the parsers' depth limits are set.
+    const STACK_BYTES: usize = 8 << 20;
+    let meter = py.import("kernsmith._progress")?.call_method1("Meter", (progress,))?;
+    let (job, (sender, mut receiver)) = (&Job::default(), mpsc::channel());
+    let outcome = std::thread::scope(|scope| {
+        std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, move || drop(sender.send(guarded(|| work(job)))))
+            .map_err(|cause| Failure::other(format_args!("cannot start a thread: {cause}")))?;
+        let mut watched = Ok(());
+        loop {
+            let receiver = &mut receiver;
+            let received = py.detach(move || receiver.recv_timeout(POLL));
+            watched = watched.and_then(|()| py.check_signals()).and_then(|()| job.show(&meter));
+            match received {
+                Ok(outcome) => return watched.map_err(Failure::from).and(outcome),
+                Err(RecvTimeoutError::Disconnected) => return Err(Failure::other("the worker thread died")),
+                Err(RecvTimeoutError::Timeout) if watched.is_err() => job.token.cancel(),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+    });
+    meter.call_method0("close")?;
+    outcome
+}
