@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
-use kernsmith::{Buffer, DynArray, Lender};
+use kernsmith::{Buffer, Device, DynArray, Lender};
 
 /// The unmapped space on each side of an array. It is a multiple of every page size.
 const MARGIN: usize = 16 << 20;
@@ -120,4 +120,22 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void
             libc::_exit(1)
         }
     });
+}
+
+/// Gives this thread and the device's a stack on which a handler can run after their own has overflowed.
+///
+/// A Rust program has these from the start, but the command in the Python package has not.
+pub fn provide_signal_stacks(device: &Device) {
+    const BYTES: usize = 256 << 10;
+    // SAFETY: zeros are a valid `stack_t`, and the new stack is never freed.
+    let provide = || unsafe {
+        let mut current: libc::stack_t = std::mem::zeroed();
+        libc::sigaltstack(std::ptr::null(), &mut current);
+        if current.ss_flags & libc::SS_DISABLE != 0 {
+            let ss_sp = vec![0u8; BYTES].leak().as_mut_ptr().cast();
+            libc::sigaltstack(&libc::stack_t { ss_sp, ss_flags: 0, ss_size: BYTES }, std::ptr::null_mut());
+        }
+    };
+    provide();
+    device.install(|| rayon::broadcast(|_| provide()));
 }

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -39,19 +38,20 @@ pub fn note(text: impl Display) {
 /// Sends the libraries' warnings to standard error.
 pub fn show_warnings() {
     let subscriber = tracing_subscriber::fmt().with_max_level(LevelFilter::WARN).log_internal_errors(false);
-    subscriber.without_time().with_target(false).with_writer(io::stderr).init();
+    // In the Python package one may be installed already, and it prints them too.
+    let _ = subscriber.without_time().with_target(false).with_writer(io::stderr).try_init();
 }
 
 /// Prints `error` with its causes. A `clap::Error`, for a misuse that parsing cannot see, gives status 2.
-pub fn report(error: &anyhow::Error) -> ExitCode {
+pub fn report(error: &anyhow::Error) -> u8 {
     match error.downcast_ref::<clap::Error>() {
         Some(usage) => {
             note(usage.to_string().trim_end());
-            ExitCode::from(2)
+            2
         }
         None => {
             note(format_args!("error: {error:#}"));
-            ExitCode::FAILURE
+            1
         }
     }
 }

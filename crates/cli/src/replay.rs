@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::capture_args::CaptureArgs;
 use crate::figures::counted;
 use crate::options::Options;
-use crate::{interrupt, npy, output, run};
+use crate::{fault, interrupt, npy, output, run};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -100,6 +100,7 @@ fn replay(capture: &Capture, changes: &ReplayOptions, out: Option<&Path>, option
         ));
     }
     let device = options.open_device()?;
+    fault::provide_signal_stacks(&device);
     explain_a_crash();
     // SAFETY: running this capture is what the user asked for, and the process holds nothing else that a wrong index
     // could harm.

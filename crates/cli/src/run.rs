@@ -128,6 +128,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         Value::Array(array) => Some((format!("argument {number}, `{word}`"), &**array)),
         _ => None,
     });
+    fault::provide_signal_stacks(&device);
     let watch = (!device.is_gpu()).then(|| fault::Watch::start(&args.kernel, arrays));
 
     let grid = Grid::new(args.grid, args.block).shared(args.shared);

@@ -1,9 +1,10 @@
 //! `kernsmith tune`: time a captured launch under each combination of defines and block sizes.
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressFinish};
 use kernsmith::replay::{self, TuneOptions, Tuning, Variant};
 
@@ -37,10 +38,9 @@ pub struct Args {
     repeat: u32,
 }
 
-pub fn run(args: Args, options: &Options) -> Result<()> {
+pub fn run(args: Args, options: &Options, relaunch: &[OsString]) -> Result<()> {
     let (capture, device) = (args.capture.open()?, options.open_device()?);
-    let program = std::env::current_exe().context("cannot find this program's own file")?;
-    let search = TuneOptions::new().worker([program.into_os_string(), "tune-worker".into()]);
+    let search = TuneOptions::new().worker(relaunch.iter().cloned().chain(["tune-worker".into()]));
     let search = args
         .param
         .iter()

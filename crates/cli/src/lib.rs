@@ -1,0 +1,108 @@
+//! The `kernsmith` command, as a library so that the Python package can hold it too. Each subcommand has a file,
+//! with its `Args` and a `run`.
+
+mod ascend;
+mod attractors;
+mod cache;
+mod capture_args;
+mod doctor;
+mod fault;
+mod figures;
+mod inspect;
+mod integrate;
+mod interrupt;
+mod kernel_file;
+mod npy;
+mod options;
+mod output;
+mod replay;
+mod run;
+mod sparse;
+mod tune;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+use crate::options::Options;
+
+/// Writes kernels after the problem is known, and runs them on an NVIDIA GPU or the CPU.
+#[derive(Parser)]
+#[command(name = "kernsmith", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Find the attractors of a network model, with their basins
+    Attractors(attractors::Args),
+    /// Join the parts of a sweep that was split with --shard
+    Merge(attractors::MergeArgs),
+    /// Show what each knock-out and over-expression does to a network model's phenotypes
+    Screen(attractors::screen::Args),
+    /// Follow one state of a network model to its attractor
+    Simulate(attractors::simulate::Args),
+    /// Integrate the samples in a .npy file or a table
+    Integrate(integrate::Args),
+    /// Multiply a sparse matrix by a vector
+    Spmv(sparse::spmv::Args),
+    /// Solve a sparse positive definite system by conjugate gradients
+    Solve(sparse::solve::Args),
+    /// Show the devices and compilers found, and how to get what is missing
+    Doctor,
+    /// Show or empty the cache of compiled kernels
+    Cache(cache::Args),
+    /// List the kernels of a CUDA source file, with their parameter types, registers and shared memory
+    Inspect(inspect::Args),
+    /// Launch a kernel on .npy files and numbers
+    Run(run::Args),
+    /// Run a captured launch again, check it for memory faults, or export it
+    Replay(replay::Args),
+    /// Find the fastest defines and block size for a captured launch
+    Tune(tune::Args),
+    #[command(hide = true)]
+    TuneWorker,
+    /// Tiling layouts and replay sources for Ascend C operators
+    Ascend(ascend::Args),
+}
+
+/// Runs the command on `arguments`, which do not include its name, and gives the exit status: 0 for success, 1 for
+/// bad input or a failed check, and 2 for wrong usage.
+///
+/// `relaunch` is the program, with any first arguments, that starts this command in a new process.
+///
+/// # Safety
+/// The command takes over the process: it sets environment variables and signal handlers, runs users' kernels and
+/// may exit. Call it once, while there is no other thread, and exit afterwards.
+pub unsafe fn main(relaunch: &[OsString], arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    if std::env::var_os("OXIDD_STACK_SIZE").is_none() {
+        // Each store of decision diagrams has an idle thread, whose stack would take 1 GiB of address space.
+        // SAFETY: no other thread has been started.
+        unsafe { std::env::set_var("OXIDD_STACK_SIZE", "1048576") };
+    }
+    let arguments = std::iter::once("kernsmith".into()).chain(arguments);
+    let Cli { command, options } = Cli::parse_from(run::shield_negative_numbers(arguments));
+    output::show_warnings();
+    let outcome = match command {
+        Command::Attractors(args) => attractors::run(args, &options),
+        Command::Screen(args) => attractors::screen::run(args, &options),
+        Command::Simulate(args) => attractors::simulate::run(args, &options),
+        Command::Merge(args) => attractors::merge(args, &options),
+        Command::Integrate(args) => integrate::run(args, &options),
+        Command::Spmv(args) => sparse::spmv::run(args, &options),
+        Command::Solve(args) => sparse::solve::run(args, &options),
+        Command::Doctor => doctor::run(&options),
+        Command::Cache(args) => cache::run(args, &options),
+        Command::Inspect(args) => inspect::run(args, &options),
+        Command::Run(args) => run::run(args, &options),
+        Command::Replay(args) => replay::run(args, &options),
+        Command::Tune(args) => tune::run(args, &options, relaunch),
+        Command::TuneWorker => tune::serve(),
+        Command::Ascend(args) => ascend::run(args, &options),
+    };
+    outcome.map_or_else(|error| output::report(&error), |()| 0)
+}
