@@ -38,6 +38,11 @@ impl Condition {
         &self.name
     }
 
+    /// The variables that it pins, each with its level.
+    pub fn levels(&self) -> impl ExactSizeIterator<Item = (&str, u32)> {
+        self.levels.iter().map(|(name, level)| (name.as_str(), *level))
+    }
+
     /// The model under this condition. A variable that it already pins at another level is an error.
     pub fn apply(&self, model: &Model) -> Result<Model> {
         let mut model = model.clone();

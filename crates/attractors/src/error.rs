@@ -112,6 +112,13 @@ pub enum Error {
         /// What the reader found.
         cause: String,
     },
+    /// The bytes of a landscape cannot be read.
+    #[error("a landscape is damaged: {cause}")]
+    #[non_exhaustive]
+    DamagedLandscape {
+        /// What the reader found.
+        cause: String,
+    },
     /// The model cannot have the number of levels that was asked for.
     #[error("{model} cannot have {levels} levels: {reason}")]
     #[non_exhaustive]

@@ -47,6 +47,7 @@ mod sweep;
 mod symbolic;
 mod table;
 mod tally;
+mod transfer;
 
 pub use condition::Condition;
 pub use error::{Error, Result, SyntaxError};

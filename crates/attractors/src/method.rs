@@ -1,6 +1,9 @@
 //! The search methods.
 
 use std::fmt;
+use std::str::FromStr;
+
+use crate::error::Error;
 
 /// A way to find the attractors. All but [`Sample`](Self::Sample) give the same, exact answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +31,17 @@ impl fmt::Display for Method {
             Self::Sweep => "sweep",
             Self::Symbolic => "symbolic",
             Self::Sample => "sample",
+        })
+    }
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let methods = [Self::Auto, Self::Table, Self::Sweep, Self::Symbolic, Self::Sample];
+        methods.into_iter().find(|method| method.to_string() == name).ok_or_else(|| Error::Setting {
+            reason: format!("there is no method `{name}`: expected auto, table, sweep, symbolic or sample"),
         })
     }
 }

@@ -63,7 +63,7 @@ struct StoredShard {
 }
 
 /// Keeps serde out of [`Variable`]'s public interface, and the stored form out of its fields.
-mod stored_variables {
+pub(crate) mod stored_variables {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
     use crate::model::Variable;
@@ -78,7 +78,7 @@ mod stored_variables {
         fixed: Option<u8>,
     }
 
-    pub(super) fn serialize<S: Serializer>(variables: &[Variable], serializer: S) -> Result<S::Ok, S::Error> {
+    pub(crate) fn serialize<S: Serializer>(variables: &[Variable], serializer: S) -> Result<S::Ok, S::Error> {
         let stored = |Variable { name, label, levels, input, stepwise, fixed }| Stored {
             name,
             label,
@@ -90,7 +90,7 @@ mod stored_variables {
         serializer.collect_seq(variables.iter().cloned().map(stored))
     }
 
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Variable>, D::Error> {
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Variable>, D::Error> {
         let variable = |Stored { name, label, levels, input, stepwise, fixed }| Variable {
             name,
             label,

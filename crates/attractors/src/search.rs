@@ -155,6 +155,13 @@ impl<'a> Search<'a> {
         Ok(self.sweep_shard(shard)?.0)
     }
 
+    /// Roughly how long a sweep of every state would take here, for choosing a number of shards.
+    ///
+    /// It fails with [`Error::TooLarge`] if the model cannot be swept.
+    pub fn sweep_time(self) -> Result<Duration> {
+        shard::estimate(self.model, &self.settings)
+    }
+
     fn sweep_shard(&mut self, shard: Shard) -> Result<(Part, Run)> {
         if !matches!(self.method, Method::Auto | Method::Sweep) {
             let reason =

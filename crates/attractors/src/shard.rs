@@ -9,12 +9,14 @@ use kernsmith_runtime::CancelToken;
 
 use crate::census::Census;
 use crate::collect::Collector;
+use crate::cost::Costs;
 use crate::dynamics::Dynamics;
 use crate::error::{Error, Result};
 use crate::job::{Job, Settings};
 use crate::landscape::Run;
 use crate::method::Method;
 use crate::model::Model;
+use crate::packing::Packing;
 use crate::part::Part;
 use crate::progress::{Listener, Monitor};
 use crate::reduce::Reduction;
@@ -131,6 +133,15 @@ pub(crate) fn sweep(
     })?;
     let search = searching.elapsed();
     Ok((extended(tally.into_census(), places.end)?, Run::since(started, &device, search)))
+}
+
+pub(crate) fn estimate(model: &Model, settings: &Settings) -> Result<Duration> {
+    let job = Job::new(model, settings)?;
+    let network = &job.trimmed.pieces[0].network;
+    Packing::of(&network.levels).enumerable().ok_or_else(|| job.too_large_for(&[Method::Sweep]))?;
+    let seconds = |costs: Costs| costs.sweep_seconds(&network.levels, network.step.gates.len());
+    let on_gpu = job.device_for(seconds(job.costs))?.is_gpu();
+    Ok(Duration::try_from_secs_f64(seconds(Costs { on_gpu, ..job.costs })).unwrap_or(Duration::MAX))
 }
 
 /// Units over the whole network's variables. Every shard works them out alike.

@@ -45,7 +45,12 @@ impl ReadOptions {
 
     /// Reads a model from the text of a rules, BoolNet or SBML-qual file.
     pub fn parse(&self, text: &str) -> Result<Model> {
-        self.parse_text("<model>", &decode("<model>", text.as_bytes())?)
+        self.parse_named("<model>", text.as_bytes())
+    }
+
+    /// Reads a model from the bytes of a file that messages and reports call `name`.
+    pub fn parse_named(&self, name: &str, content: &[u8]) -> Result<Model> {
+        self.parse_text(name, &decode(name, content)?)
     }
 
     fn parse_text(&self, origin: &str, content: &str) -> Result<Model> {

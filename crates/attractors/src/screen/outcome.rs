@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::landscape::Landscape;
 use crate::readout::{Behaviour, Phenotype, Readout};
+use crate::transfer::PackedLandscape;
 
 /// The outcome of [`Screen::run_row`](super::Screen::run_row), for [`Screen::assemble`](super::Screen::assemble).
 #[derive(Clone, Debug)]
@@ -34,10 +35,16 @@ struct Packed {
     states: String,
     samples: Option<u64>,
     phenotypes: Vec<(Vec<Option<u8>>, usize, String)>,
+    landscape: Option<PackedLandscape>,
 }
 
 impl RowOutcome {
-    /// The outcome as bytes, for the same version of kernsmith to read. This is not a format to keep.
+    /// The row's number, counting from 0.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// The outcome as one line of text, which only the same version of kernsmith is sure to accept.
     pub fn to_bytes(&self) -> Vec<u8> {
         serde_json::to_vec(&(&self.screen, self.index, &self.found))
             .expect("it holds only text, numbers and lists")
@@ -73,7 +80,7 @@ impl Found {
 }
 
 impl From<Found> for Packed {
-    fn from(Found { method, states, samples, phenotypes, .. }: Found) -> Self {
+    fn from(Found { method, states, samples, phenotypes, landscape }: Found) -> Self {
         let level = |behaviour| if let Behaviour::Steady(level) = behaviour { Some(level) } else { None };
         let pack = |one: Phenotype| {
             (one.pattern.into_iter().map(level).collect(), one.attractors, one.count.to_string())
@@ -83,6 +90,7 @@ impl From<Found> for Packed {
             states: states.to_string(),
             samples,
             phenotypes: phenotypes.into_iter().map(pack).collect(),
+            landscape: landscape.as_deref().map(PackedLandscape::of),
         }
     }
 }
@@ -100,7 +108,8 @@ impl TryFrom<Packed> for Found {
             phenotypes.push(Phenotype::new(pattern.collect(), attractors, number(&count)?, &states, samples));
         }
         let counted: BigUint = phenotypes.iter().map(|phenotype| &phenotype.count).sum();
-        let found = Self { method: packed.method, states, samples, phenotypes, landscape: None };
+        let landscape = packed.landscape.map(PackedLandscape::unpack).transpose()?.map(Box::new);
+        let found = Self { method: packed.method, states, samples, phenotypes, landscape };
         if counted == found.total() { Ok(found) } else { Err("its counts do not add up") }
     }
 }

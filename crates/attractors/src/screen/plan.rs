@@ -77,9 +77,7 @@ impl Screen {
             Some(names) => model.choose(names, "a screen")?,
             None => (0..model.variables.len()).collect(),
         };
-        let identity =
-            (&model.variables, &model.rules, &readout.indices, &options.conditions, &targets, options.pairs);
-        let fingerprint = blake3::hash(format!("{identity:?}").as_bytes()).to_string();
+        let fingerprint = fingerprint(model, &readout, &options.conditions, &targets, options.pairs);
         let singles: Vec<_> =
             targets.into_iter().flat_map(|index| Perturbation::both(model, index)).collect();
 
@@ -115,6 +113,21 @@ impl Screen {
         }
         Ok(Self { model: model.clone(), readout, settings, jobs, fingerprint })
     }
+}
+
+/// Pickles and checkpoints hold this, so it depends on no type's inner form.
+fn fingerprint(
+    model: &Model,
+    readout: &Readout,
+    conditions: &[Condition],
+    targets: &[usize],
+    pairs: bool,
+) -> String {
+    let variables: Vec<_> = model.variables.iter().map(|v| (v.levels, v.stepwise, v.fixed)).collect();
+    let conditions: Vec<_> =
+        conditions.iter().map(|one| (one.name(), Vec::from_iter(one.levels()))).collect();
+    let identity = (model.digest.to_string(), variables, &readout.indices, conditions, targets, pairs);
+    blake3::hash(&serde_json::to_vec(&identity).expect("it is plain data")).to_string()
 }
 
 impl Setting {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use num_bigint::BigUint;
 
 use super::outcome::Found;
-use super::{Perturbation, Screen};
+use super::{Perturbation, RowOutcome, Screen};
 use crate::condition::Condition;
 use crate::landscape::Landscape;
 use crate::readout::{Phenotype, Readout};
@@ -40,6 +40,16 @@ impl ScreenResult {
     /// For each condition the unperturbed model, the single perturbations, then any pairs.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = ScreenRow<'_>> + Clone {
         (0..self.found.len()).map(|index| ScreenRow { result: self, index })
+    }
+
+    /// The outcomes from which [`Screen::assemble`] makes this result again.
+    pub fn outcomes(&self) -> impl ExactSizeIterator<Item = RowOutcome> {
+        let screen = &self.screen.fingerprint;
+        self.found.iter().enumerate().map(|(index, found)| RowOutcome {
+            screen: screen.clone(),
+            index,
+            found: found.clone(),
+        })
     }
 }
 

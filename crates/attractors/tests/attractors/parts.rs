@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use kernsmith_attractors::{Error, Method, Model, Part, Search, Shard};
+use kernsmith_attractors::{Error, Landscape, Method, Model, Part, Search, Shard};
 use kernsmith_runtime::{CancelToken, Device};
 
 use crate::routes::{Route, cuda_path, json_of};
@@ -128,4 +128,18 @@ fn format_1_still_resumes_and_merges() {
     let second = Search::new(&model).checkpoint(&file).run_shard(Shard::new(2, 2).unwrap()).unwrap();
     let first = Part::from_bytes(include_bytes!("format_1/shard_1_of_2.part")).unwrap();
     assert_eq!(json_of(&Part::merge([first, second]).unwrap()), whole(&model));
+}
+
+#[test]
+fn landscapes_survive_as_bytes_and_damage_is_noticed() {
+    let mut model = Model::parse("a = b\nb = a + c\nc = c").unwrap();
+    model.fix("c", 2).unwrap();
+    for method in [Method::Table, Method::Sample] {
+        let landscape = Search::new(&model).method(method).samples(100).run().unwrap();
+        let text = String::from_utf8(landscape.to_bytes()).unwrap();
+        assert_eq!(json_of(&Landscape::from_bytes(text.as_bytes()).unwrap()), json_of(&landscape));
+        for damaged in [text.replace("[[\"", "[[\"1"), text.replace("2\"]", "7\"]"), text[..40].into()] {
+            assert!(matches!(Landscape::from_bytes(damaged.as_bytes()), Err(Error::DamagedLandscape { .. })));
+        }
+    }
 }

@@ -120,6 +120,9 @@ fn rows_run_apart_and_in_any_order_assemble_to_the_same_result() {
     let outcomes: Vec<_> =
         (0..screen.row_count()).rev().map(|index| RowOutcome::from_bytes(&sent(index)).unwrap()).collect();
     assert_eq!(json(&screen.assemble(outcomes.clone()).unwrap()), json(&run(&screen)));
+    let page = |result| kernsmith_attractors::Report::of_screen(&result).html();
+    assert_eq!(page(screen.assemble(outcomes.clone()).unwrap()), page(run(&screen)));
+    assert_eq!(json(&screen.assemble(run(&screen).outcomes()).unwrap()), json(&run(&screen)));
 
     let other = Screen::new(&Model::parse(&SWITCH.replace('|', "&")).unwrap(), ScreenOptions::new()).unwrap();
     let failures = [
