@@ -20,6 +20,8 @@ def build(sections: Sequence[Section], folder: Path) -> None:
     for section in sections:
         if corpus := os.environ.get("KERNSMITH_CORPUS"):
             copy_matches(Path(corpus), section.corpus, folder / "corpus")
+        elif section.corpus:
+            print(f"{section.name} is built without its data, since KERNSMITH_CORPUS is not set")
         if section.build:
             section.build(folder)
     versions = {

@@ -56,7 +56,7 @@ def chart(records: Sequence[Record]) -> str | None:
 
 
 def label(record: Record) -> str:
-    return (f"{record.case} ({record.peer})" if record.peer else record.case).replace("`", "")
+    return (f"{record.case} vs {record.peer}" if record.peer else record.case).replace("`", "")
 
 
 def text(x: float, y: float, content: str, style: str = "") -> str:

@@ -2,11 +2,14 @@
 
 import contextlib
 import datetime
+import json
+import math
 import os
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 import traceback
 from pathlib import Path
 
@@ -15,7 +18,9 @@ from benches.harness.record import Results
 from benches.harness.section import ROOT, Bench, Missing, Section, Step, sections
 
 
-def run(section: Section, device: str, built: Path, quick: bool, timeout: float | None) -> Results:
+def run(
+    section: Section, device: str, built: Path, quick: bool, resume: bool, timeout: float | None
+) -> Results:
     today = datetime.datetime.now(datetime.UTC).date().isoformat()
     results = Results(section.name, device, today, machine.hardware(device), machine.versions(device, built))
     # Each step counts as failed until it ends.
@@ -32,7 +37,8 @@ def run(section: Section, device: str, built: Path, quick: bool, timeout: float 
             "TMPDIR": folder,
             "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         }
-        command = [sys.executable, "-u", "-P", "-m", __name__, str(draft), str(built), str(quick)]
+        options = {"quick": quick, "resume": resume, "deadline": time.time() + (timeout or math.inf)}
+        command = [sys.executable, "-u", "-P", "-m", __name__, str(draft), str(built), json.dumps(options)]
         worker = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, process_group=0)
         try:
             worker.wait(timeout)
@@ -49,9 +55,8 @@ def name(step: Step) -> str:
     return step.__name__.replace("_", " ")
 
 
-def work(draft: Path, built: Path, quick: bool) -> None:
-    results = Results.load(draft)
-    bench = Bench(built, results, quick)
+def work(bench: Bench, draft: Path) -> None:
+    results = bench.results
     for step in sections()[results.section].steps(results.device):
         try:
             for record in step(bench):
@@ -70,4 +75,5 @@ def work(draft: Path, built: Path, quick: bool) -> None:
 
 
 if __name__ == "__main__":
-    work(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3] == "True")
+    draft, built = map(Path, sys.argv[1:3])
+    work(Bench(built, Results.load(draft), **json.loads(sys.argv[3])), draft)

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import math
 import os
 import pkgutil
 import subprocess
@@ -43,6 +44,10 @@ class Bench:
     results: Results
     # Use the smallest sizes that exercise the code. The figures are not kept.
     quick: bool
+    # When the section will be stopped, by `time.time`.
+    deadline: float = math.inf
+    # Accept what an earlier build measured, in a section that takes several sittings.
+    resume: bool = False
 
     @property
     def on_gpu(self) -> bool:

@@ -1,7 +1,7 @@
 //! What kernsmith adds to a bare launch and a bare compile on a GPU, and the cost of a cache hit in a new process.
 //!
 //! The bare calls go straight to the libraries that kernsmith loaded, in alternation with ours.
-//! Without a GPU, only compiling is measured.
+//! The argument is `launch`, `compile` or `hit`; `benches/runtime.py` reads the lines of JSON.
 
 use std::error::Error;
 use std::ffi::{CString, c_char, c_int, c_uint, c_void};
@@ -9,7 +9,7 @@ use std::process::Command;
 use std::ptr::{null, null_mut};
 use std::time::Instant;
 
-use kernsmith::{Array, Cache, CompileOptions, Device, DeviceOptions, Grid, toolchain};
+use kernsmith::{Array, Cache, CompileOptions, Device, DeviceId, DeviceOptions, Grid, toolchain};
 use libloading::Library;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -31,20 +31,22 @@ fn main() -> Outcome {
     let folder = tempfile::tempdir()?;
     let hit_folder = std::env::args().skip_while(|arg| arg != HIT_FLAG).nth(1);
     let cache = Cache::at(hit_folder.as_ref().map_or(folder.path(), AsRef::as_ref));
-    let device = DeviceOptions::new().cache(cache).open_best()?;
+    // On the CPU, which helps to try this program, `compile` and `hit` stop at the cubin.
+    let on_cpu = std::env::var("KERNSMITH_DEVICE").is_ok_and(|name| name == "cpu");
+    let id = if on_cpu { DeviceId::Cpu } else { DeviceId::Cuda(0) };
+    let device = DeviceOptions::new().cache(cache).open(id)?;
     if hit_folder.is_some() {
         let (seconds, was_cached) = timed(|| compile(&device, &source(0)))?;
         assert!(was_cached);
         println!("{seconds}");
         return Ok(());
     }
-    println!("{device}, NVRTC {}", toolchain::nvrtc()?.version);
-    compare_compiles(&device)?;
-    cache_hits(&device, folder.path())?;
-    if device.is_gpu() {
-        compare_launches(&device)?;
+    match std::env::args().nth(1).as_deref() {
+        Some("launch") => compare_launches(&device),
+        Some("compile") => compare_compiles(&device),
+        Some("hit") => cache_hits(&device, folder.path()),
+        _ => Err("name a part: launch, compile or hit".into()),
     }
-    Ok(())
 }
 
 fn timed<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<(f64, T)> {
@@ -87,12 +89,7 @@ fn compare_compiles(device: &Device) -> Outcome {
         );
     }
     let (bare, ours) = (median(bare), median(ours));
-    println!(
-        "first compile: bare NVRTC {:.2} ms, kernsmith {:.2} ms, {:.3}x",
-        bare * 1e3,
-        ours * 1e3,
-        ours / bare
-    );
+    println!(r#"{{"bare": {bare}, "ours": {ours}}}"#);
     Ok(())
 }
 
@@ -138,8 +135,7 @@ fn cache_hits(device: &Device, folder: &std::path::Path) -> Outcome {
         Ok(String::from_utf8(output.stdout)?.trim().parse()?)
     };
     let samples: Vec<_> = (0..7).map(hit).collect::<Outcome<_>>()?;
-    let slowest = samples.iter().copied().fold(0.0, f64::max);
-    println!("cache hit in a new process: {:.2} ms, slowest {:.2} ms", median(samples) * 1e3, slowest * 1e3);
+    println!(r#"{{"ours": {}}}"#, median(samples));
     Ok(())
 }
 
@@ -169,7 +165,7 @@ fn compare_launches(device: &Device) -> Outcome {
         let each = |work: &mut dyn FnMut() -> kernsmith::Result<()>| -> Outcome<f64> {
             let (seconds, ()) = timed(|| Ok((0..batch).try_for_each(|_| work())?))?;
             device.synchronize()?;
-            Ok(seconds * 1e6 / batch as f64)
+            Ok(seconds / batch as f64)
         };
         let (mut bare, mut ours) = (Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
@@ -184,7 +180,7 @@ fn compare_launches(device: &Device) -> Outcome {
             ours.push(each(&mut || unsafe { axpy.launch(Grid::covering(256), (&x, &mut y, 1.0f32, 256)) })?);
         }
         let (bare, ours) = (median(bare), median(ours));
-        println!("launch, batches of {batch}: bare {bare:.3} us, checked {ours:.3} us, {:.3}x", ours / bare);
+        println!(r#"{{"batch": {batch}, "bare": {bare}, "ours": {ours}}}"#);
     }
     let launches = 2 * ROUNDS * BATCHES.iter().sum::<usize>();
     assert_eq!(y.to_vec()?, [launches as f32; 256]);

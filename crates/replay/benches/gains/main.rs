@@ -1,12 +1,19 @@
 //! What specialising and tuning gain on a stencil and a tiled matrix product, on the device that `KERNSMITH_DEVICE` names.
+//!
+//! `benches/tuning.py` reads the lines of JSON, whose times are seconds. `--quick` takes small sizes.
 
 use kernsmith_replay::{Capture, ReplayOptions, Result, TuneOptions};
 use kernsmith_runtime::{Arg, Buffer, CaptureOptions, DType, Device, Elements, Grid, Source};
+use serde_json::json;
 
 fn main() -> Result<()> {
     let (device, folder) = (Device::best()?, tempfile::tempdir().expect("a temporary folder"));
     let module = device.compile(Source::new("kernels.cu", include_str!("kernels.cu")))?;
-    let (side, order) = if device.is_gpu() { (4096u32, 2048u32) } else { (1024, 256) };
+    let (side, order): (u32, u32) = match device.is_gpu() {
+        _ if std::env::args().any(|argument| argument == "--quick") => (256, 128),
+        true => (4096, 2048),
+        false => (1024, 256),
+    };
     let mut random = fastrand::Rng::with_seed(1);
     let mut values = |count: u32| (0..count).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
     let floats = Elements::new(DType::F32, 0);
@@ -51,21 +58,33 @@ fn main() -> Result<()> {
     );
 
     let captures = capturing.finish()?;
-    println!("{device}; stencil of {side}^2, product of order {order}");
     let blocks = TuneOptions::new()
         .param("block", ["8x8", "16x16", "32x4", "32x8", "32x16", "64x4", "128x1", "128x2", "256x1"]);
-    report(&device, &Capture::open(&captures[0])?, &["width", "height", "radius", "weights"], &blocks)?;
+    report(
+        &device,
+        &format!("5 x 5 stencil on {side} x {side}"),
+        &Capture::open(&captures[0])?,
+        &["width", "height", "radius", "weights"],
+        &blocks,
+    )?;
     let tiles = TuneOptions::new().param("TILE", [16, 32, 64]).param("ROWS", [1, 2, 4, 8, 16]);
     report(
         &device,
+        &format!("Tiled product of order {order}"),
         &Capture::open(&captures[1])?,
         &["m", "n", "k"],
         &tiles.block("TILE, TILE / ROWS").grid("n / TILE, m / TILE"),
     )
 }
 
-fn report(device: &Device, capture: &Capture, fixed: &[&str], search: &TuneOptions) -> Result<()> {
-    let (plain, mut before) = (ReplayOptions::new().repeat(if device.is_gpu() { 31 } else { 5 }), None);
+fn report(
+    device: &Device,
+    work: &str,
+    capture: &Capture,
+    fixed: &[&str],
+    search: &TuneOptions,
+) -> Result<()> {
+    let plain = ReplayOptions::new().repeat(if device.is_gpu() { 31 } else { 5 });
     let specialized = fixed.iter().fold(plain.clone(), ReplayOptions::specialize);
     for (names, options) in [(["as written", "tuned"], plain), (["specialised", "both"], specialized)] {
         // SAFETY: both kernels check every index.
@@ -74,13 +93,7 @@ fn report(device: &Device, capture: &Capture, fixed: &[&str], search: &TuneOptio
             names.iter().zip([tuning.baseline, tuning.best.expect("some variant is right")])
         {
             let seconds = variant.seconds.expect("the kernel as written is right");
-            let gain = *before.get_or_insert(seconds) / seconds;
-            println!(
-                "{:8} {name:12} {:10.1} us {gain:6.2}x  {:?}",
-                tuning.kernel,
-                seconds * 1e6,
-                variant.params
-            );
+            println!("{}", json!({"work": work, "form": name, "ours": seconds, "params": variant.params}));
         }
     }
     Ok(())
