@@ -43,7 +43,10 @@ __all__ = [
 _SUBMODULES = ("ascend", "attractors", "integrate", "replay", "sparse")
 
 if _TYPE_CHECKING:
-    pass
+    from . import ascend as ascend
+    from . import attractors as attractors
+    from . import replay as replay
+    from . import sparse as sparse
 else:
 
     def __getattr__(name: str) -> object:

@@ -3,10 +3,15 @@
 #![allow(dead_code)]
 
 mod array;
+mod ascend;
+mod attractors;
+mod command;
 mod device;
 mod error;
 mod exchange;
 mod long_call;
+mod replay;
+mod sparse;
 mod stream;
 
 use pyo3::prelude::*;
@@ -17,7 +22,12 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let packages = module.py().import("sys")?.getattr("path")?.try_iter()?;
     kernsmith::internal::set_python_packages(packages.filter_map(|it| it.ok()?.extract().ok()).collect());
     array::register(module)?;
+    ascend::register(module)?;
+    attractors::register(module)?;
+    command::register(module)?;
     device::register(module)?;
+    replay::register(module)?;
+    sparse::register(module)?;
     stream::register(module)?;
     Ok(())
 }

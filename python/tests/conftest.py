@@ -3,9 +3,8 @@
 import os
 
 import hypothesis
-import pytest
-
 import kernsmith as ks
+import pytest
 
 DEVICE = os.environ.get("KERNSMITH_TEST_DEVICE") or "cpu"
 

@@ -1,0 +1,259 @@
+"""Exact attractors and basins of discrete network models, under synchronous update.
+
+>>> from kernsmith import attractors
+>>> attractors.find("a, !b\\nb, !a").to_dict()["attractors"][0]
+{'basin': 2, 'cycle': [[0, 0], [1, 1]]}
+"""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from .._core import Device
+from .._errors import ArgumentError, InputError
+from .._progress import Progress
+from . import _cluster
+from ._results import Attractors, Screen, Trajectory
+from ._study import (
+    Conditions,
+    File,
+    Names,
+    Settings,
+    check_output,
+    define,
+    listed,
+    study_of,
+    whole,
+)
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+__all__ = ["Attractors", "Screen", "Trajectory", "find", "merge", "screen", "simulate", "write_shard"]
+
+# Each store of decision diagrams has an idle thread, whose stack would take 1 GiB of address space.
+os.environ.setdefault("OXIDD_STACK_SIZE", str(1 << 20))
+
+
+def find(
+    model: File,
+    *,
+    fix: Mapping[str, int] | None = None,
+    levels: int | None = None,
+    stepwise: bool | Names | None = None,
+    conditions: Conditions | None = None,
+    readout: Names | None = None,
+    method: str = "auto",
+    time_limit: float = 60.0,
+    reduce: bool = True,
+    samples: float | None = None,
+    seed: int = 0,
+    device: str | Device | None = None,
+    threads: int | None = None,
+    emit_source: File | None = None,
+    checkpoint: File | None = None,
+    client: "Client | None" = None,
+    shards: int | None = None,
+    progress: Progress = None,
+) -> Attractors:
+    """Find all the attractors of a model, with their basins.
+
+    Args:
+        model: A rules, BoolNet or SBML-qual file, or the text of one.
+        fix: The variables to pin, each with its level.
+        levels: The levels of each variable in a rules file, in place of the file's.
+        stepwise: The variables that move one level per step: "all", "none" or names.
+        conditions: A CSV file, or each condition's name with the variables that it pins. Each is searched.
+        readout: The variables by which attractors are grouped into phenotypes.
+        method: "auto", "table", "sweep", "symbolic" or "sample". All but the last give the same, exact
+            answer.
+        time_limit: The seconds for which "auto" tries for an exact answer. Then it samples, and warns.
+        reduce: Whether to shrink the model by exact reductions first.
+        samples: The states in a sample. The default is a million, or fewer for very large rules.
+        seed: The seed of a sample.
+        device: "auto", "cpu", "cuda" or "cuda:N". The default is `KERNSMITH_DEVICE`, or else "auto".
+        threads: The CPU threads to use. The default is one for each core, or with a client one for each task.
+        emit_source: A folder in which to save the kernels that are generated.
+        checkpoint: Makes the search a sweep that saves its progress here, and goes on from what is there. It
+            is a file, or with `client`, `shards` or `conditions` a folder.
+        client: A `dask.distributed.Client`, whose workers then share the search.
+        shards: Makes the search a sweep in this many parts. With a client the default suits the model.
+        progress: Whether to show a long search's progress, or a function that is told the work done and the
+            total. The default shows it in a terminal or notebook.
+    """
+    definition = define(model, levels, fix, stepwise, conditions, readout)
+    settings = _settings(method, time_limit, reduce, samples, seed, device, threads, emit_source)
+    shards = None if shards is None else whole("`shards`", shards, least=1, bits=20)
+    in_folder = checkpoint is not None and (conditions is not None or os.path.isdir(checkpoint))
+    if client is not None or shards is not None or in_folder:
+        with _cluster.opened(client, definition, settings, progress) as workers:
+            outcome = _cluster.find(workers, checkpoint, shards)
+    else:
+        outcome = study_of(definition).find(settings, checkpoint, progress)
+    found = Attractors(definition, outcome)
+    if not found.exact and method != "sample":
+        warnings.warn(
+            "not exact: basins are estimated from random states, and attractors may be missing; "
+            "`fix` or a higher `time_limit` may give an exact answer",
+            stacklevel=2,
+        )
+    return found
+
+
+def screen(
+    model: File,
+    *,
+    pairs: bool = False,
+    only: Names | None = None,
+    fix: Mapping[str, int] | None = None,
+    levels: int | None = None,
+    stepwise: bool | Names | None = None,
+    conditions: Conditions | None = None,
+    readout: Names | None = None,
+    method: str = "auto",
+    time_limit: float = 60.0,
+    reduce: bool = True,
+    samples: float | None = None,
+    seed: int = 0,
+    device: str | Device | None = None,
+    threads: int | None = None,
+    checkpoint: File | None = None,
+    client: "Client | None" = None,
+    progress: Progress = None,
+) -> Screen:
+    """Show what each knock-out and over-expression does to a model's phenotypes.
+
+    A screen compiles nothing, and runs on CPUs. It warns if a row had to be sampled, or was past a limit.
+
+    Args:
+        pairs: Whether to try every two perturbations too.
+        only: The variables to perturb. The default is all that are not fixed.
+        readout: The variables that tell phenotypes apart. The default is the model's outputs.
+        checkpoint: A folder that keeps the finished rows, and from which a later call goes on.
+
+    The other arguments are those of `find`, and `time_limit` holds for each row.
+    """
+    definition = define(model, levels, fix, stepwise, conditions, readout)
+    settings = _settings(method, time_limit, reduce, samples, seed, device, threads, None)
+    recipe = (listed(only), bool(pairs))
+    if client is not None or checkpoint is not None:
+        with _cluster.opened(client, definition, settings, progress) as workers:
+            outcome = _cluster.screen(workers, checkpoint, *recipe)
+    else:
+        outcome = study_of(definition).screen(*recipe).run(settings, progress)
+    rows, sampled, refused = outcome.counts()
+    if sampled and method != "sample":
+        message = (
+            f"{sampled} of {rows} rows are sampled: their shares are estimates, and phenotypes may be missing"
+        )
+        warnings.warn(message, stacklevel=2)
+    if refused:
+        warnings.warn(
+            f"{refused} of {rows} rows are past a limit and have no result; each says why", stacklevel=2
+        )
+    return Screen(definition, outcome, recipe)
+
+
+def simulate(
+    model: File,
+    start: str | Mapping[str, int] | Iterable[int],
+    *,
+    steps: int | None = None,
+    fix: Mapping[str, int] | None = None,
+    levels: int | None = None,
+    stepwise: bool | Names | None = None,
+) -> Trajectory:
+    """Follow one state until a state comes back, in a model of any size.
+
+    Args:
+        start: A level for each variable; or levels by name, with the others at 0 or at that of "*"; or the
+            text that the command takes.
+        steps: Stop after this many if no state has come back. The default is a million.
+
+    The other arguments are those of `find`.
+    """
+    definition = define(model, levels, fix, stepwise)
+    if hasattr(start, "items"):
+        start = ",".join(f"{name}={whole('a level', level)}" for name, level in start.items()) or "*=0"
+    elif not isinstance(start, str):
+        start = ",".join(str(whole("a level", level)) for level in start)
+    recipe = (start, None if steps is None else whole("`steps`", steps, bits=63))
+    outcome = study_of(definition).simulate(*recipe)
+    if steps is None and outcome.period() is None:
+        warnings.warn(
+            "the walk was stopped before any state came back; `steps` sets its length", stacklevel=2
+        )
+    return Trajectory(definition, outcome, recipe)
+
+
+def write_shard(
+    model: File,
+    out: File,
+    *,
+    shard: int,
+    shards: int,
+    fix: Mapping[str, int] | None = None,
+    levels: int | None = None,
+    stepwise: bool | Names | None = None,
+    reduce: bool = True,
+    device: str | Device | None = None,
+    threads: int | None = None,
+    emit_source: File | None = None,
+    checkpoint: File | None = None,
+    progress: Progress = None,
+) -> None:
+    """Sweep share number `shard` of `shards`, counting from 1, and write its part to the file `out`.
+
+    This is for job arrays. `merge` or `kernsmith merge` joins the parts. The other arguments are those of
+    `find`.
+    """
+    check_output("out", out)
+    if os.path.exists(out) and os.path.exists(model) and os.path.samefile(out, model):
+        raise InputError(f"`out` would overwrite the model, {out}")
+    settings = _settings("sweep", 0, reduce, None, 0, device, threads, emit_source)
+    share = (whole("`shard`", shard, bits=64), whole("`shards`", shards, bits=64))
+    study_of(define(model, levels, fix, stepwise)).write_shard(settings, share, out, checkpoint, progress)
+
+
+def merge(
+    model: File,
+    parts: Iterable[File],
+    *,
+    fix: Mapping[str, int] | None = None,
+    levels: int | None = None,
+    stepwise: bool | Names | None = None,
+    readout: Names | None = None,
+) -> Attractors:
+    """Join the files of all a sweep's shards, in any order. The model must be adjusted as it was for them."""
+    if isinstance(parts, str | os.PathLike):
+        raise ArgumentError("`parts` must be a list of files, one for each shard")
+    definition = define(model, levels, fix, stepwise, None, readout)
+    study = study_of(definition)
+    return Attractors(definition, study.collect([study.merge(0, list(parts))]))
+
+
+def _settings(
+    method: str,
+    time_limit: float,
+    reduce: bool,
+    samples: float | None,
+    seed: int,
+    device: str | Device | None,
+    threads: int | None,
+    emit_source: File | None,
+) -> Settings:
+    if not time_limit >= 0:
+        raise InputError(f"`time_limit` must be a number of seconds, from 0 up, not {time_limit}")
+    if threads is None and isinstance(device, Device) and not device.is_gpu:
+        threads = device.multiprocessors
+    return Settings(
+        method,
+        float(time_limit),
+        bool(reduce),
+        None if samples is None else whole("`samples`", samples, least=1, bits=64),
+        whole("`seed`", seed, bits=64),
+        None if device is None else str(device),
+        None if threads is None else whole("`threads`", threads, least=1),
+        emit_source,
+    )

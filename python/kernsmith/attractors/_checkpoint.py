@@ -1,0 +1,96 @@
+"""The folder in which a cluster's finished parts are kept. docs/formats.md has the format."""
+
+import contextlib
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .._errors import FileError, InputError
+from ._study import Definition, File, file_errors
+
+MANIFEST = "run.json"
+FORMAT = "kernsmith cluster checkpoint"
+VERSION = 1
+
+
+class Checkpoint:
+    """A folder that belongs to one run: one model, adjusted and searched in one way."""
+
+    def __init__(self, folder: File, definition: Definition, choices: dict[str, Any]) -> None:
+        self.folder = Path(folder)
+        text = hashlib.sha256(definition.text).hexdigest()
+        fields = ("levels", "fix", "stepwise", "conditions")
+        run = {"model": text, **{name: getattr(definition, name) for name in fields}, **choices}
+        self._manifest: dict[str, Any] = {
+            "format": FORMAT,
+            "version": VERSION,
+            "run": json.loads(json.dumps(run)),
+        }
+        if self.folder.is_file():
+            raise FileError(
+                f"the checkpoint {folder} is a file, but that of a cluster or a screen is a folder\n"
+                "  = help: name another, or finish a one-machine sweep without `client` and `shards`"
+            )
+        with file_errors(f"cannot create {folder}"):
+            self.folder.mkdir(exist_ok=True)
+        if (self.folder / MANIFEST).exists():
+            self._resume()
+        elif any(not path.name.startswith(".") for path in self.folder.iterdir()):
+            raise FileError(f"{folder} is not a checkpoint, and not empty; name a new folder")
+        else:
+            self.shards = None
+
+    @property
+    def shards(self) -> list[int] | None:
+        """The number of shards under each condition, once that has been chosen."""
+        return self._manifest.get("shards")
+
+    @shards.setter
+    def shards(self, counts: list[int] | None) -> None:
+        self._manifest["shards"] = counts
+        self.save(self.folder / MANIFEST, json.dumps(self._manifest).encode())
+
+    def save(self, file: Path, content: bytes) -> None:
+        """Write a file whole or not at all."""
+        draft = file.with_name(f".{file.name}.{os.getpid()}")
+        try:
+            with file_errors(f"cannot write {file}"), open(draft, "wb") as out:
+                out.write(content)
+                out.flush()
+                os.fsync(out.fileno())
+                draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _resume(self) -> None:
+        file = self.folder / MANIFEST
+        try:
+            stored = json.loads(file.read_bytes())
+            if (stored["format"], stored["version"]) != (FORMAT, VERSION):
+                raise InputError(f"this kernsmith reads only version {VERSION} of `{FORMAT}`")
+            shards, run = stored["shards"], dict(stored["run"])
+            if shards is not None and not all(isinstance(count, int) and count > 0 for count in shards):
+                raise InputError("its numbers of shards are not counts")
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{file} is damaged, or is not of a checkpoint: {error}") from None
+        ours = self._manifest["run"]
+        differences = [f"`{name}`" for name in ours if name not in run or run[name] != ours[name]]
+        if differences:
+            raise InputError(
+                f"{self.folder} is the checkpoint of a run that differs in {', '.join(differences)}"
+            )
+        self._manifest = stored
+
+
+@contextlib.contextmanager
+def opened(folder: File | None, definition: Definition, **choices: Any) -> Iterator[Checkpoint]:
+    """The caller's checkpoint, or else a temporary one, so that parts never pile up in memory."""
+    if folder is not None:
+        yield Checkpoint(folder, definition, choices)
+        return
+    with tempfile.TemporaryDirectory(prefix="kernsmith-") as temporary:
+        yield Checkpoint(temporary, definition, choices)

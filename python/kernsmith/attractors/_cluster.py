@@ -1,0 +1,268 @@
+"""Sweeps and screens cut into tasks. Dask schedules them, and runs again those whose worker died."""
+
+import contextlib
+import functools
+import gzip
+import math
+import queue
+import time
+import uuid
+import zlib
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .. import _core
+from .._errors import ArgumentError, Error, InputError
+from .._progress import Meter, Progress
+from . import _checkpoint
+from ._study import Definition, File, Settings, study_of
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Job = TypeVar("Job")
+Answer = TypeVar("Answer")
+
+# A shard should repay its setting up, and be little to lose or to wait for at the end.
+LEAST_SHARD_SECONDS = 0.25
+MOST_SHARD_SECONDS = 30.0
+MOST_SHARDS = 20_000
+TASKS_PER_THREAD = 16
+MOST_ROWS_PER_TASK = 256
+# A task hands back the rows that it has not begun by then.
+ROWS_SECONDS = 5.0
+
+
+class Tally:
+    """The progress that is shown."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._meter = Meter(progress)
+        self.begin("searches", 0, 0)
+
+    def begin(self, unit: str, done: int, total: int) -> None:
+        self._unit, self._earlier, self._done, self._total = unit, done, 0, total - done
+
+    def advance(self, count: int) -> None:
+        # What a checkpoint held took no time now, so it has no part in the time left.
+        self._done += count
+        status = f"{self._earlier + self._done} of {self._earlier + self._total} {self._unit}"
+        self._meter.update(self._done, self._total, status if self._total else "waiting for the cluster")
+
+    def close(self) -> None:
+        self._meter.close()
+
+
+class Workers:
+    """The workers behind a Dask client, or without one this thread."""
+
+    def __init__(
+        self, client: "Client | None", definition: Definition, settings: Settings, tally: Tally
+    ) -> None:
+        if client is not None:
+            if getattr(client, "asynchronous", None) is not False:
+                raise ArgumentError(f"`client` must be a synchronous dask.distributed.Client, not {client!r}")
+            # Each of a worker's threads runs a task, so together they fill its cores.
+            settings = replace(settings, threads=settings.threads or 1)
+        self.client: Any = client
+        self.definition, self.settings, self.tally = definition, settings, tally
+
+    def threads(self) -> int:
+        return 1 if self.client is None else max(1, sum(self.client.nthreads().values()))
+
+    def run(
+        self, task: Callable[[Definition, Settings, Job], Answer], jobs: deque[Job]
+    ) -> Generator[tuple[Job, Answer], None, None]:
+        """Each job with its answer as it ends, also for jobs that are added meanwhile."""
+        if self.client is None or not jobs:
+            while jobs:
+                job = jobs.popleft()
+                yield job, task(self.definition, self.settings, job)
+            return
+
+        # The result of a task is sent once to each worker and, unlike scattered data, survives their deaths.
+        make = functools.partial(Definition, **vars(self.definition))
+        definition = self.client.submit(make, key=f"kernsmith-model-{uuid.uuid4().hex}")
+        call, name = functools.partial(_call, task, self.settings), task.__name__.replace("_", "-")
+        pending: dict[Any, Job] = {}
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        try:
+            while jobs or pending:
+                if jobs:
+                    keys = [f"kernsmith{name}-{uuid.uuid4().hex}" for _ in jobs]
+                    for future in self.client.map(call, list(jobs), key=keys, definition=definition):
+                        pending[future] = jobs.popleft()
+                        future.add_done_callback(finished.put)
+                try:
+                    future = finished.get(timeout=0.5)
+                except queue.Empty:
+                    if self.client.status == "closed":
+                        raise Error("the Dask client was closed, or has lost its scheduler") from None
+                    self.tally.advance(0)
+                    continue
+                answer = future.result()
+                future.release()
+                yield pending.pop(future), answer
+        finally:
+            if self.client.status == "running":
+                self.client.cancel([definition, *pending])
+
+    def each(
+        self, task: Callable[[Definition, Settings, int], Answer], jobs: Iterable[int]
+    ) -> dict[int, Answer]:
+        return dict(self.run(task, deque(jobs)))
+
+
+@contextlib.contextmanager
+def opened(
+    client: "Client | None", definition: Definition, settings: Settings, progress: Progress
+) -> Iterator[Workers]:
+    with contextlib.closing(Tally(progress)) as tally:
+        yield Workers(client, definition, settings, tally)
+
+
+def find(workers: Workers, checkpoint: File | None, shards: int | None) -> _core.Outcome:
+    """The attractors under each condition: by a sweep in shards, or else by one worker's whole search."""
+    definition, settings = workers.definition, workers.settings
+    study, conditions = study_of(definition), range(max(1, len(definition.conditions)))
+    must_sweep = settings.method == "sweep" or checkpoint is not None or shards is not None
+    if settings.method not in ("auto", "sweep"):
+        if must_sweep:
+            raise InputError(f"only a sweep has checkpoints and shards; the {settings.method} method has not")
+        found = workers.each(_search, conditions)
+        return study.collect([found[condition][0] for condition in conditions])
+
+    with _checkpoint.opened(checkpoint, definition, job="sweep", reduce=settings.reduce) as store:
+        landscapes: dict[int, bytes] = {}
+        if store.shards is None and shards is not None:
+            store.shards = [shards for _ in conditions]
+        elif store.shards is None:
+            seconds = workers.each(_sweep_time if must_sweep else _sweep_time_or_never, conditions)
+            threads = workers.threads()
+            # The symbolic method may answer at once what the whole cluster would sweep for years.
+            slow = [
+                one for one in conditions if not must_sweep and seconds[one] > settings.time_limit * threads
+            ]
+            for condition, (landscape, exact) in workers.each(_search, slow).items():
+                if exact or math.isinf(seconds[condition]):
+                    landscapes[condition] = landscape
+            store.shards = [choose_shards(seconds[condition], threads) for condition in conditions]
+        counts = store.shards or []
+        if len(counts) != len(conditions) or (shards is not None and set(counts) != {shards}):
+            raise InputError(f"{checkpoint} is the checkpoint of a run that differs in `shards`")
+
+        files = {
+            (condition, index, count): store.folder / _part_name(definition, condition, index, count)
+            for condition, count in enumerate(counts)
+            if condition not in landscapes
+            for index in range(1, count + 1)
+        }
+        jobs = deque(job for job, file in files.items() if not file.exists())
+        workers.tally.begin("shards", len(files) - len(jobs), len(files))
+        with contextlib.closing(workers.run(_sweep, jobs)) as parts:
+            for job, part in parts:
+                store.save(files[job], part)
+                workers.tally.advance(1)
+        for condition in set(conditions) - set(landscapes):
+            count = counts[condition]
+            landscapes[condition] = study.merge(
+                condition, [files[condition, i, count] for i in range(1, count + 1)]
+            )
+    return study.collect([landscapes[condition] for condition in conditions])
+
+
+def screen(workers: Workers, checkpoint: File | None, only: str | None, pairs: bool) -> _core.Outcome:
+    """Every row of a screen, a few to a task."""
+    definition, settings = workers.definition, workers.settings
+    plan = _plan(definition, only, pairs)
+    choices = {
+        name: getattr(settings, name) for name in ("method", "time_limit", "reduce", "samples", "seed")
+    }
+    choices.update(readout=definition.readout, only=only, pairs=pairs)
+    with _checkpoint.opened(checkpoint, definition, job="screen", **choices) as store:
+        outcomes = dict(row for file in store.folder.glob("rows-*.gz") for row in _read_rows(plan, file))
+        left = [row for row in range(plan.rows) if row not in outcomes]
+        size = min(MOST_ROWS_PER_TASK, 1 + len(left) // (TASKS_PER_THREAD * workers.threads()))
+        jobs = deque(_Rows(only, pairs, left[start : start + size]) for start in range(0, len(left), size))
+        workers.tally.begin("rows", len(outcomes), plan.rows)
+        with contextlib.closing(workers.run(_screen, jobs)) as batches:
+            for job, found in batches:
+                if checkpoint is not None:
+                    store.save(store.folder / f"rows-{job.rows[0]}.gz", gzip.compress(b"\n".join(found), 1))
+                outcomes.update(zip(job.rows, found, strict=False))
+                workers.tally.advance(len(found))
+                rest, size = job.rows[len(found) :], len(found)
+                jobs.extend(
+                    _Rows(only, pairs, rest[start : start + size]) for start in range(0, len(rest), size)
+                )
+    return plan.assemble(list(outcomes.values()))
+
+
+def choose_shards(seconds: float, threads: int) -> int:
+    """How many shards a sweep should have that one thread would take `seconds` over."""
+    # A cluster that is still waiting for its machines has few threads now, and many later.
+    balanced = min(TASKS_PER_THREAD * max(threads, 16), seconds / LEAST_SHARD_SECONDS)
+    return math.ceil(min(MOST_SHARDS, max(1, balanced, seconds / MOST_SHARD_SECONDS)))
+
+
+def _part_name(definition: Definition, condition: int, index: int, count: int) -> str:
+    prefix = f"condition-{condition + 1}-" if definition.conditions else ""
+    return f"{prefix}shard-{index}-of-{count}.part"
+
+
+def _read_rows(plan: _core.ScreenPlan, file: Path) -> list[tuple[int, bytes]]:
+    try:
+        return [
+            (plan.row_of(outcome), outcome) for outcome in gzip.decompress(file.read_bytes()).split(b"\n")
+        ]
+    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
+        raise InputError(
+            f"{file} is damaged: {error}\n  = help: delete it to have its rows run again"
+        ) from None
+
+
+class _Rows:
+    """Some rows of a screen. Dask would search a tuple or a list for keys, element by element."""
+
+    def __init__(self, only: str | None, pairs: bool, rows: list[int]) -> None:
+        self.only, self.pairs, self.rows = only, pairs, rows
+
+
+def _call(
+    task: Callable[[Definition, Settings, Job], Answer], settings: Settings, job: Job, definition: Definition
+) -> Answer:
+    return task(definition, settings, job)
+
+
+@functools.lru_cache(maxsize=1)
+def _plan(definition: Definition, only: str | None, pairs: bool) -> _core.ScreenPlan:
+    return study_of(definition).screen(only, pairs)
+
+
+def _sweep_time(definition: Definition, settings: Settings, condition: int) -> float:
+    return study_of(definition).sweep_time(condition, settings, False)
+
+
+def _sweep_time_or_never(definition: Definition, settings: Settings, condition: int) -> float:
+    return study_of(definition).sweep_time(condition, settings, True)
+
+
+def _search(definition: Definition, settings: Settings, condition: int) -> tuple[bytes, bool]:
+    return study_of(definition).search(condition, settings)
+
+
+def _sweep(definition: Definition, settings: Settings, job: tuple[int, int, int]) -> bytes:
+    condition, index, count = job
+    return study_of(definition).sweep(condition, settings, (index, count))
+
+
+def _screen(definition: Definition, settings: Settings, job: _Rows) -> list[bytes]:
+    plan, deadline, found = _plan(definition, job.only, job.pairs), time.monotonic() + ROWS_SECONDS, []
+    for row in job.rows:
+        found.append(plan.run_row(row, settings))
+        if time.monotonic() > deadline:
+            break
+    return found

@@ -1,0 +1,233 @@
+"""What `find`, `screen` and `simulate` return."""
+
+import html
+import json
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from .. import _core
+from .._errors import InputError
+from ._study import Definition, File, Names, listed, study_of
+
+if TYPE_CHECKING:
+    import pandas
+
+# A notebook keeps what a cell shows, and grows slow with it.
+MOST_INLINE_BYTES = 2 << 20
+
+
+class _Result:
+    # Marks what a pickle holds. Later versions read every earlier form.
+    _FORMAT: ClassVar[int] = 1
+
+    def __init__(self, definition: Definition, outcome: _core.Outcome, recipe: tuple[Any, ...] = ()) -> None:
+        self._definition = definition
+        self._outcome = outcome
+        self._recipe = recipe
+
+    @property
+    def variables(self) -> list[str]:
+        """The variables' names, in the order of the levels in each state."""
+        return self._outcome.variables()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that the command prints with `--json`."""
+        # `int` refuses text of over 4,300 digits, which counts of thousands of variables can have.
+        parse = int if len(self.variables) < 2000 else lambda digits: int(Decimal(digits))
+        document: dict[str, Any] = json.loads(self._outcome.json(), parse_int=parse)
+        return document
+
+    def figures(self, *, variables: Names | None = None) -> dict[str, str]:
+        """Each figure's SVG text, by its name. `variables` chooses which to draw, and their order."""
+        return dict(self._outcome.figures(listed(variables)))
+
+    def save_figures(self, folder: File, *, variables: Names | None = None) -> None:
+        """Write each figure as an SVG file in `folder`, which is made if need be."""
+        self._outcome.save_figures(folder, listed(variables))
+
+    def save_report(self, file: File, *, variables: Names | None = None) -> None:
+        """Write one self-contained HTML page of the figures."""
+        self._outcome.save_report(file, listed(variables))
+
+    def _repr_html_(self) -> str:
+        parts, room = [f"<p>{html.escape(repr(self)[1:-1])}</p>"], MOST_INLINE_BYTES
+        left_out = 0
+        for svg in self.figures().values():
+            if len(svg) > room:
+                left_out += 1
+                continue
+            room -= len(svg)
+            parts.append(f'<div style="overflow: auto; max-height: 48em">{svg}</div>')
+        if left_out:
+            parts.append(
+                f"<p>{_counted(left_out, 'large figure')} left out: see <code>save_report</code>.</p>"
+            )
+        return "\n".join(parts)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self._outcome.json() == other._outcome.json()
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._FORMAT, vars(self._definition), self._recipe, self._outcome.pieces()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        if state[0] != self._FORMAT:
+            raise InputError("a later version of kernsmith pickled this result; upgrade kernsmith")
+        _, fields, self._recipe, pieces = state
+        self._definition = Definition(**fields)
+        self._outcome = self._restore(study_of(self._definition), pieces)
+
+    def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
+        raise NotImplementedError
+
+    def _frame(self, rows: list[dict[str, Any]]) -> "pandas.DataFrame":
+        import pandas
+
+        frame = pandas.DataFrame(rows)
+        # Floats would round counts, and pandas turns to them for a column with gaps or past 64 bits.
+        for column in {"basin", "states"}.intersection(frame.columns):
+            counts = [row.get(column) for row in rows]
+            fits = all(count is not None and count < 1 << 63 for count in counts)
+            frame[column] = pandas.Series(counts, dtype="int64" if fits else object)
+        return frame
+
+
+class Attractors(_Result):
+    """The attractors of a model with their basins, under each condition if there are any."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether every state is counted. If not, shares are estimates and attractors may be missing."""
+        return self._outcome.counts()[1] == 0
+
+    @property
+    def timings(self) -> list[dict[str, Any]]:
+        """The method, device, and seconds of `search` and `setup` of each search that ran whole here."""
+        keys = ("method", "device", "search", "setup")
+        return [dict(zip(keys, run, strict=True)) for run in self._outcome.timings()]
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each attractor.
+
+        The columns are `condition` if there are any, `basin`, `fraction`, `low` and `high` if sampled,
+        `period`, `phenotype` (its number) if there is a readout, `cycle`, and each variable's level or
+        "oscillating".
+        """
+        document = self.to_dict()
+        taken = {"condition", "basin", "fraction", "low", "high", "period", "phenotype", "cycle"}
+        names, rows = _columns(self.variables, taken), []
+        for found in document.get("conditions", [document]):
+            groups = enumerate(found.get("phenotypes", []))
+            phenotypes = {member: number for number, group in groups for member in group["attractors"]}
+            for number, attractor in enumerate(found["attractors"]):
+                row = {"condition": found["condition"]} if "condition" in found else {}
+                row["basin"] = basin = attractor.get("basin")
+                row["fraction"] = attractor["fraction"] if basin is None else basin / found["states"]
+                row.update(zip(("low", "high"), attractor.get("interval", ()), strict=False))
+                row["period"] = len(attractor["cycle"])
+                if phenotypes:
+                    row["phenotype"] = phenotypes[number]
+                row["cycle"] = attractor["cycle"]
+                for name, levels in zip(names, zip(*attractor["cycle"], strict=True), strict=True):
+                    row[name] = levels[0] if min(levels) == max(levels) else "oscillating"
+                rows.append(row)
+        return self._frame(rows)
+
+    def __len__(self) -> int:
+        """The number of attractors, under all conditions together."""
+        return self._outcome.counts()[0]
+
+    def __repr__(self) -> str:
+        conditions = len(self._definition.conditions)
+        under = f" under {_counted(conditions, 'condition')}" if conditions else ""
+        accuracy = "exact" if self.exact else "sampled, so some may be missing"
+        size = _counted(len(self.variables), "variable")
+        return f"<{_counted(len(self), 'attractor')} of {size}{under}: {accuracy}>"
+
+    def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
+        return study.collect(pieces)
+
+
+class Screen(_Result):
+    """What each perturbation does to a model's phenotypes."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether every row was counted, and none sampled or refused."""
+        return self._outcome.counts()[1:] == (0, 0)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each pattern of each perturbation.
+
+        The columns are `condition`, `perturbation`, each readout variable's level or "oscillating", `share`,
+        `unperturbed`, `change`, `low` and `high` if sampled, `basin`, `states`, `attractors`, `shift`,
+        `exact` and `refusal`.
+        """
+        document = self.to_dict()
+        figures = {"share": "fraction", "unperturbed": "unperturbed", "change": "change"}
+        facts = ("states", "shift", "exact", "refusal")
+        taken = {"condition", "perturbation", "low", "high", "basin", "attractors", *figures, *facts}
+        names, rows = _columns(document["readout"], taken), []
+        for found, label in zip(document["rows"], self._outcome.labels(), strict=True):
+            for phenotype in found["phenotypes"] or [{}]:
+                row = {"condition": found["condition"], "perturbation": label}
+                row.update(zip(names, phenotype.get("pattern", ()), strict=False))
+                row.update({column: phenotype.get(key) for column, key in figures.items()})
+                row.update(zip(("low", "high"), phenotype.get("interval", ()), strict=False))
+                row.update(basin=phenotype.get("basin"), attractors=phenotype.get("attractor_count"))
+                rows.append(row | {fact: found.get(fact) for fact in facts})
+        return self._frame(rows)
+
+    def save_csv(self, file: File) -> None:
+        """Write the table that the command writes with `--csv`."""
+        self._outcome.save_csv(file)
+
+    def __len__(self) -> int:
+        """The number of rows: the unperturbed model and each perturbation, under each condition."""
+        return self._outcome.counts()[0]
+
+    def __repr__(self) -> str:
+        rows, sampled, refused = self._outcome.counts()
+        accuracy = "all exact" if self.exact else f"{sampled} sampled, {refused} refused"
+        return f"<screen of {_counted(rows, 'row')}: {accuracy}>"
+
+    def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
+        return study.screen(*self._recipe).assemble(pieces)
+
+
+class Trajectory(_Result):
+    """The states from a start to its attractor, and once around that."""
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each step, with a column for each variable."""
+        import pandas
+
+        return pandas.DataFrame(self.to_dict()["path"], columns=self.variables).rename_axis("step")
+
+    def __len__(self) -> int:
+        """The number of states on the path."""
+        return self._outcome.counts()[0]
+
+    def __repr__(self) -> str:
+        period = self._outcome.period()
+        if period is None:
+            return f"<path on which no state came back in {_counted(len(self) - 1, 'step')}>"
+        return (
+            f"<path of {_counted(len(self) - period, 'step')} to an attractor of {_counted(period, 'state')}>"
+        )
+
+    def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
+        return study.simulate(*self._recipe)
+
+
+def _columns(variables: list[str], taken: set[str]) -> list[str]:
+    return [f"{name} (variable)" if name in taken else name for name in variables]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+# Pickles name a class by its module, which must therefore be the public one.
+for _class in (Attractors, Screen, Trajectory):
+    _class.__module__ = "kernsmith.attractors"

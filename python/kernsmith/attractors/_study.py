@@ -1,0 +1,140 @@
+"""A model with its adjustments, and a search's settings, as plain data that can be sent to a worker."""
+
+import contextlib
+import functools
+import operator
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from .. import _core
+from .._errors import ArgumentError, FileError, InputError, MissingFileError
+
+File: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = str | Iterable[str]
+Conditions: TypeAlias = File | Mapping[str, Mapping[str, int | None]]
+Pins: TypeAlias = tuple[tuple[str, int], ...]
+
+# Past the reader's limit, so that it refuses a huge file without all of it being loaded.
+MOST_BYTES = 64 << 20
+SUFFIXES = (".bnet", ".bn", ".rules", ".sbml", ".txt", ".xml")
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Holds the model's text, so that workers need no shared file system."""
+
+    name: str
+    text: bytes
+    levels: int | None
+    fix: Pins
+    stepwise: str | None
+    conditions: tuple[tuple[str, Pins], ...] = ()
+    readout: str | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to search."""
+
+    method: str = "auto"
+    time_limit: float = 60.0
+    reduce: bool = True
+    samples: int | None = None
+    seed: int = 0
+    device: str | None = None
+    threads: int | None = None
+    emit_source: File | None = None
+
+
+def define(
+    model: File,
+    levels: int | None,
+    fix: Mapping[str, int] | None,
+    stepwise: bool | Names | None,
+    conditions: Conditions | None = None,
+    readout: Names | None = None,
+) -> Definition:
+    """Read the model and any table of conditions, and check every name and level."""
+    if isinstance(stepwise, bool):
+        stepwise = "all" if stepwise else "none"
+    levels = None if levels is None else whole("`levels`", levels)
+    definition = Definition(*_load(model), levels, pins(fix or {}), listed(stepwise), (), listed(readout))
+    study = study_of(definition)
+    if conditions is None:
+        return definition
+    if isinstance(conditions, Mapping):
+        rows = [
+            (str(name), [(variable, level) for variable, level in row.items() if level is not None])
+            for name, row in conditions.items()
+        ]
+        if not rows:
+            raise InputError("`conditions` is empty; leave it out to study the model as it is")
+    else:
+        rows = study.read_conditions(conditions)
+    definition = replace(definition, conditions=tuple((name, pins(dict(row))) for name, row in rows))
+    study_of(definition)
+    return definition
+
+
+@functools.lru_cache(maxsize=2)
+def study_of(definition: Definition) -> _core.Study:
+    """The parsed model, which a worker keeps between its tasks."""
+    return _core.Study(definition)
+
+
+def listed(names: Names | None) -> str | None:
+    """Names as the command takes them."""
+    return names if names is None or isinstance(names, str) else ",".join(names)
+
+
+def pins(levels: Mapping[str, int]) -> Pins:
+    return tuple(sorted((name, whole(f"the level of `{name}`", level)) for name, level in levels.items()))
+
+
+def whole(what: str, number: Any, least: int = 0, bits: int = 32) -> int:
+    """An integer, which may be written as 1e9 or come from a column of floats."""
+    try:
+        value = int(number) if isinstance(number, float) and number.is_integer() else operator.index(number)
+    except TypeError:
+        raise ArgumentError(f"{what} must be a whole number, not {number!r}") from None
+    if not least <= value < 1 << bits:
+        raise InputError(f"{what} is out of range: {value}")
+    return value
+
+
+def check_output(what: str, file: File) -> None:
+    """A sweep of hours should not end in finding that its result has nowhere to go."""
+    if not Path(file).parent.is_dir():
+        raise MissingFileError(f"`{what}`: there is no folder {Path(file).parent}")
+    if Path(file).is_dir():
+        raise FileError(f"`{what}`: {file} is a folder, not a file")
+
+
+@contextlib.contextmanager
+def file_errors(action: str) -> Iterator[None]:
+    """Bring the system's errors into our family."""
+    try:
+        yield
+    except OSError as error:
+        kind = MissingFileError if isinstance(error, FileNotFoundError) else FileError
+        raise kind(f"{action}: {error.strerror}") from error
+
+
+def _load(model: File) -> tuple[str, bytes]:
+    if isinstance(model, str) and _is_text(model):
+        return "<model>", model.encode()
+    if not isinstance(model, str | os.PathLike):
+        raise ArgumentError(f"`model` must be a path or a model's text, not a `{type(model).__name__}`")
+    name = os.fsencode(model).decode(errors="replace")
+    with file_errors(f"cannot read {name}"), open(model, "rb") as file:
+        return name, file.read(MOST_BYTES)
+
+
+def _is_text(model: str) -> bool:
+    if "\n" in model or "\r" in model:
+        return True
+    has_rule = any(mark in model for mark in ",=<")
+    return has_rule and not model.lower().endswith(SUFFIXES) and not os.path.exists(model)

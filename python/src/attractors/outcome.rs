@@ -1,0 +1,141 @@
+//! A finished search, screen or simulation: its document, its figures, and what a pickle keeps of it.
+
+use std::path::PathBuf;
+
+use kernsmith::attractors::{Finding, Landscape, Model, Report, ScreenResult, Survey, Trajectory};
+use pyo3::prelude::*;
+
+use crate::error::{Failure, Result};
+use crate::long_call::detached;
+
+#[pyclass(frozen, module = "kernsmith._core")]
+pub struct Outcome {
+    model: Model,
+    subject: Subject,
+}
+
+enum Subject {
+    Survey(Survey),
+    Screen(ScreenResult),
+    Trajectory(Trajectory),
+}
+
+#[pymethods]
+impl Outcome {
+    fn variables(&self) -> Vec<&str> {
+        self.model.variables().iter().map(|variable| variable.name()).collect()
+    }
+
+    fn json(&self, py: Python<'_>) -> Result<Vec<u8>> {
+        detached(py, || {
+            let mut text = Vec::new();
+            match &self.subject {
+                Subject::Survey(survey) => survey.write_json(&mut text),
+                Subject::Screen(screen) => screen.write_json(&mut text),
+                Subject::Trajectory(trajectory) => trajectory.write_json(&mut text),
+            }
+            .map_err(Failure::other)?;
+            Ok(text)
+        })
+    }
+
+    /// The attractors, rows or states; the searches that were sampled; and those that were refused.
+    fn counts(&self) -> (usize, usize, usize) {
+        match &self.subject {
+            Subject::Survey(_) => (
+                self.landscapes().map(|landscape| landscape.attractors().len()).sum(),
+                self.landscapes().filter(|landscape| !landscape.is_exact()).count(),
+                0,
+            ),
+            Subject::Screen(screen) => (
+                screen.rows().len(),
+                screen.rows().filter_map(|row| row.samples()).count(),
+                screen.rows().filter_map(|row| row.refusal()).count(),
+            ),
+            Subject::Trajectory(trajectory) => (trajectory.states().len(), 0, 0),
+        }
+    }
+
+    fn timings(&self) -> Vec<(String, String, f64, f64)> {
+        let timing = |landscape: &Landscape| {
+            let (method, run) = (landscape.method().to_string(), landscape.run()?);
+            Some((method, run.device.id.to_string(), run.search.as_secs_f64(), run.setup.as_secs_f64()))
+        };
+        self.landscapes().filter_map(timing).collect()
+    }
+
+    fn labels(&self) -> Result<Vec<String>> {
+        Ok(self.screen()?.rows().map(|row| row.label()).collect())
+    }
+
+    fn period(&self) -> Option<usize> {
+        if let Subject::Trajectory(trajectory) = &self.subject { trajectory.period() } else { None }
+    }
+
+    /// Each landscape or row as bytes. A trajectory has none, since it is quickly walked again.
+    fn pieces(&self, py: Python<'_>) -> Result<Vec<Vec<u8>>> {
+        detached(py, || {
+            Ok(match &self.subject {
+                Subject::Screen(screen) => screen.outcomes().map(|row| row.to_bytes()).collect(),
+                _ => self.landscapes().map(Landscape::to_bytes).collect(),
+            })
+        })
+    }
+
+    fn figures(&self, py: Python<'_>, variables: Option<&str>) -> Result<Vec<(String, String)>> {
+        detached(py, || {
+            let figures = self.report(variables)?.figures();
+            Ok(figures.iter().map(|figure| (figure.name().to_owned(), figure.svg().to_owned())).collect())
+        })
+    }
+
+    fn save_figures(&self, py: Python<'_>, folder: PathBuf, variables: Option<&str>) -> Result<()> {
+        detached(py, || Ok(self.report(variables)?.save_figures(folder)?))
+    }
+
+    fn save_report(&self, py: Python<'_>, file: PathBuf, variables: Option<&str>) -> Result<()> {
+        detached(py, || Ok(self.report(variables)?.save_html(file)?))
+    }
+
+    fn save_csv(&self, py: Python<'_>, file: PathBuf) -> Result<()> {
+        detached(py, || Ok(self.screen()?.save_csv(file)?))
+    }
+}
+
+impl Outcome {
+    pub(super) fn of_survey(model: &Model, survey: Survey) -> Self {
+        Self { model: model.clone(), subject: Subject::Survey(survey) }
+    }
+
+    pub(super) fn of_screen(model: &Model, screen: ScreenResult) -> Self {
+        Self { model: model.clone(), subject: Subject::Screen(screen) }
+    }
+
+    pub(super) fn of_trajectory(model: &Model, trajectory: Trajectory) -> Self {
+        Self { model: model.clone(), subject: Subject::Trajectory(trajectory) }
+    }
+
+    fn landscapes(&self) -> impl Iterator<Item = &Landscape> {
+        let findings = if let Subject::Survey(survey) = &self.subject { survey.findings() } else { &[] };
+        findings.iter().map(Finding::landscape)
+    }
+
+    fn screen(&self) -> Result<&ScreenResult> {
+        if let Subject::Screen(screen) = &self.subject {
+            Ok(screen)
+        } else {
+            Err(Failure::other("not a screen"))
+        }
+    }
+
+    fn report(&self, variables: Option<&str>) -> Result<Report<'_>> {
+        let report = match &self.subject {
+            Subject::Survey(survey) => Report::of_survey(survey),
+            Subject::Screen(screen) => Report::of_screen(screen),
+            Subject::Trajectory(trajectory) => Report::of_trajectory(trajectory),
+        };
+        Ok(variables
+            .into_iter()
+            .try_fold(report, |report, list| report.variables(self.model.names_in(list)?))?)
+    }
+}

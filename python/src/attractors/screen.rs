@@ -1,0 +1,52 @@
+//! A screen's rows: running them all here, or one at a time for a cluster.
+
+use kernsmith::attractors::{Model, RowOutcome, Screen};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use super::outcome::Outcome;
+use super::settings::Settings;
+use super::study::silently;
+use crate::error::Result;
+use crate::long_call::{detached, interruptible};
+
+#[pyclass(frozen, module = "kernsmith._core")]
+pub struct ScreenPlan {
+    pub(super) model: Model,
+    pub(super) screen: Screen,
+}
+
+#[pymethods]
+impl ScreenPlan {
+    #[getter]
+    fn rows(&self) -> usize {
+        self.screen.row_count()
+    }
+
+    fn run(&self, settings: Settings, progress: &Bound<'_, PyAny>) -> Result<Outcome> {
+        interruptible(progress.py(), Some(progress), |job| {
+            let (searcher, rows) = (settings.open(job)?, self.rows() as u64);
+            let report = |done| job.report(done as u64, rows, format!("screen: {done} of {rows} rows"));
+            Ok(Outcome::of_screen(&self.model, self.screen.run(|search| searcher.configure(search), report)?))
+        })
+    }
+
+    fn run_row(&self, py: Python<'_>, row: usize, settings: Settings) -> Result<Vec<u8>> {
+        silently(py, |job| {
+            let searcher = settings.open(job)?;
+            Ok(self.screen.run_row(row, |search| searcher.configure(search))?.to_bytes())
+        })
+    }
+
+    fn row_of(&self, outcome: &[u8]) -> Result<usize> {
+        Ok(RowOutcome::from_bytes(outcome)?.index())
+    }
+
+    fn assemble(&self, py: Python<'_>, outcomes: Vec<PyBackedBytes>) -> Result<Outcome> {
+        detached(py, || {
+            let outcomes = outcomes.iter().map(|bytes| RowOutcome::from_bytes(bytes));
+            let result = self.screen.assemble(outcomes.collect::<Result<Vec<_>, _>>()?)?;
+            Ok(Outcome::of_screen(&self.model, result))
+        })
+    }
+}

@@ -1,0 +1,169 @@
+//! What `kernsmith.replay` calls: making captures, and running them again.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use kernsmith::CaptureOptions;
+use kernsmith::replay::{self, Error, ReplayOptions, TuneOptions};
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::device;
+use crate::error::{Failure, Result};
+use crate::long_call::{detached, interruptible};
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Capture>()?;
+    module.add_class::<Capturing>()
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Runtime(cause) => cause.into(),
+            Error::Check { .. } | Error::Cancelled => Self::other(error),
+            _ => Self::input(error),
+        }
+    }
+}
+
+#[pyclass(module = "kernsmith._core")]
+struct Capturing(Option<kernsmith::Capturing>);
+
+#[pymethods]
+impl Capturing {
+    #[new]
+    fn new(
+        folder: PathBuf,
+        kernels: String,
+        skip: u64,
+        count: u64,
+        max_bytes: u64,
+        all_threads: bool,
+    ) -> Self {
+        let options = CaptureOptions::new(folder).kernels(kernels).skip(skip).count(count);
+        Self(Some(options.max_bytes(max_bytes).all_threads(all_threads).start()))
+    }
+
+    /// Stops, and gives the folders. If `strict`, a launch that could not be saved is an error.
+    fn finish(&mut self, strict: bool) -> Result<Vec<PathBuf>> {
+        let Some(capturing) = self.0.take() else { return Ok(Vec::new()) };
+        Ok(if strict { capturing.finish()? } else { capturing.folders() })
+    }
+}
+
+/// As `kernsmith.replay._spelled` gives them.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Changes {
+    source: Option<PathBuf>,
+    set: Vec<(String, String)>,
+    defines: Vec<(String, String)>,
+    blocks: Option<Vec<(u64, u64)>>,
+    specialize: Vec<String>,
+    rtol: Option<f64>,
+    atol: Option<f64>,
+    compare: Vec<(String, String)>,
+    timeout: Option<f64>,
+}
+
+impl Changes {
+    fn options(self) -> Result<ReplayOptions> {
+        let mut options = self.source.into_iter().fold(ReplayOptions::new(), ReplayOptions::source);
+        options = self.set.into_iter().fold(options, |all, (name, value)| all.set(name, value));
+        options = self.defines.into_iter().fold(options, |all, (name, value)| all.define(name, value));
+        options = self.specialize.into_iter().fold(options, ReplayOptions::specialize);
+        options = self.rtol.into_iter().fold(options, ReplayOptions::relative_tolerance);
+        options = self.atol.into_iter().fold(options, ReplayOptions::absolute_tolerance);
+        for (array, how) in self.compare {
+            options = options.compare(array, how.parse()?);
+        }
+        if let Some(blocks) = self.blocks {
+            options = options.blocks(blocks.into_iter().map(|(first, last)| first..=last));
+        }
+        if let Some(seconds) = self.timeout {
+            let refuse =
+                |_| Failure::input(format_args!("`timeout` must be a number of seconds, not {seconds}"));
+            options = options.timeout(Duration::try_from_secs_f64(seconds).map_err(refuse)?);
+        }
+        Ok(options)
+    }
+}
+
+/// As `kernsmith.replay.Capture.tune` gives it.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Space {
+    params: Vec<(String, Vec<String>)>,
+    block: Option<String>,
+    grid: Option<String>,
+    shared: Option<String>,
+    worker: Vec<OsString>,
+}
+
+#[pyclass(frozen, module = "kernsmith._core")]
+struct Capture(replay::Capture);
+
+#[pymethods]
+impl Capture {
+    #[new]
+    fn new(folder: PathBuf) -> Result<Self> {
+        Ok(Self(replay::Capture::open(folder)?))
+    }
+
+    #[getter]
+    fn kernel(&self) -> &str {
+        self.0.kernel()
+    }
+
+    /// The document, the summary, and the bytes of each output.
+    fn replay(
+        &self,
+        device: &Bound<'_, PyAny>,
+        repeat: u32,
+        changes: Changes,
+    ) -> Result<(String, String, Vec<Vec<u8>>)> {
+        let (py, options) = (device.py(), changes.options()?.repeat(repeat));
+        let device = device::chosen(py, Some(device))?;
+        interruptible(py, None, |job| {
+            // SAFETY: the caller asked for this launch, and the docstring says what a wrong kernel can do.
+            let replay = unsafe { self.0.replay(&device, &options.cancel(job.token())) }?;
+            let contents = replay.outputs().iter().map(|output| output.bytes.clone()).collect();
+            Ok((json!(replay).to_string(), replay.to_string(), contents))
+        })
+    }
+
+    fn check(&self, py: Python<'_>, changes: Changes) -> Result<String> {
+        interruptible(py, None, |job| {
+            Ok(json!(self.0.check(&changes.options()?.cancel(job.token()))?).to_string())
+        })
+    }
+
+    fn export(&self, py: Python<'_>, folder: PathBuf, changes: Changes) -> Result<()> {
+        detached(py, || Ok(self.0.export(folder, &changes.options()?)?))
+    }
+
+    fn tune(
+        &self,
+        space: Space,
+        device: &Bound<'_, PyAny>,
+        repeat: u32,
+        progress: &Bound<'_, PyAny>,
+        changes: Changes,
+    ) -> Result<String> {
+        let (py, changes) = (device.py(), changes.options()?.repeat(repeat));
+        let device = device::chosen(py, Some(device))?;
+        let mut options = TuneOptions::new().worker(space.worker);
+        options = space.params.into_iter().fold(options, |all, (name, values)| all.param(name, values));
+        options = space.block.into_iter().fold(options, TuneOptions::block);
+        options = space.grid.into_iter().fold(options, TuneOptions::grid);
+        options = space.shared.into_iter().fold(options, TuneOptions::shared);
+        interruptible(py, Some(progress), |job| {
+            let options = options.replay(changes.cancel(job.token()));
+            let report = |done, total| job.report(done as u64, total as u64, "tuning");
+            // SAFETY: with a worker, no kernel runs in this process.
+            Ok(json!(unsafe { self.0.tune(&device, &options, report) }?).to_string())
+        })
+    }
+}

@@ -1,0 +1,233 @@
+//! Products and solves on the arrays of any library.
+
+use std::sync::{Mutex, PoisonError};
+
+use kernsmith::sparse::{self, Error, Plan, PlanOptions, Preconditioner, SolveOptions, Solver};
+use kernsmith::{Complex, DType, Device, DeviceId, DynArray};
+use pyo3::prelude::*;
+
+use super::entries::SparseEntries;
+use super::plans::Plans;
+use super::vectors::{converted_on_host, on_device, promoted, returned, row};
+use crate::array::alias;
+use crate::error::{Failure, Result};
+use crate::long_call::{detached, interruptible};
+use crate::{device, exchange, stream};
+
+/// Whether the matrix is transposed, and whether it is conjugated.
+#[derive(Clone, Copy, FromPyObject)]
+struct Form(bool, bool);
+
+/// The relative and absolute tolerances, the most iterations, and whether to precondition.
+#[derive(FromPyObject)]
+struct Goal(f64, f64, Option<usize>, bool);
+
+#[pyclass(frozen, module = "kernsmith._core")]
+pub struct SparseOperator {
+    plans: Plans,
+    shape: [usize; 2],
+    dtype: DType,
+    /// Without one, the device follows the vectors.
+    device: Option<Device>,
+    /// A workspace, kept between the solves of a time loop.
+    solver: Mutex<Solver>,
+}
+
+#[pymethods]
+impl SparseOperator {
+    #[new]
+    fn new(
+        entries: &SparseEntries,
+        device: &Bound<'_, PyAny>,
+        layout: Option<&str>,
+        dictionary: Option<bool>,
+    ) -> Result<Self> {
+        let (py, matrix) = (device.py(), &entries.matrix);
+        let options =
+            layout.map(str::parse).transpose()?.into_iter().fold(PlanOptions::new(), PlanOptions::layout);
+        let plans = Plans::new(matrix.clone(), dictionary.into_iter().fold(options, PlanOptions::dictionary));
+        let device = (!device.is_none()).then(|| device::chosen(py, Some(device))).transpose()?;
+        let operator =
+            Self { plans, shape: matrix.shape(), dtype: matrix.dtype(), device, solver: Mutex::default() };
+        // A choice that does not apply is an error now, and not at the first product.
+        if operator.device.is_some() || layout.is_some() || dictionary.is_some() {
+            operator.explain(py, Form(false, false))?;
+        }
+        Ok(operator)
+    }
+
+    #[getter]
+    fn device(&self) -> Option<device::Device> {
+        self.device.clone().map(device::Device)
+    }
+
+    fn explain(&self, py: Python<'_>, form: Form) -> Result<String> {
+        let device = self.home(py)?;
+        stream::run(py, &device, || {
+            self.with_plan(
+                &device,
+                self.dtype,
+                form,
+                |plan| Ok(serde_json::json!(plan.explain()).to_string()),
+            )
+        })
+    }
+
+    fn replace(&self, py: Python<'_>, entries: &SparseEntries) -> Result<bool> {
+        stream::run(py, &self.home(py)?, || self.plans.replace(&entries.matrix))
+    }
+
+    /// `alpha A x` for a vector, or for each column of a matrix. With `by_rows`, for each row, giving rows.
+    fn product<'py>(
+        &self,
+        x: &Bound<'py, PyAny>,
+        alpha: (f64, f64),
+        form: Form,
+        by_rows: bool,
+    ) -> Result<Bound<'py, PyAny>> {
+        let (py, x, alpha) = (x.py(), exchange::import(x)?, Complex::new(alpha.0, alpha.1));
+        let [rows, columns] = if form.0 { [self.shape[1], self.shape[0]] } else { self.shape };
+        let turned = |array: DynArray| if by_rows { array } else { array.transpose() };
+        let inputs = turned(alias(&x.array));
+        if !matches!(inputs.shape(), [length] | [_, length] if *length == columns) {
+            let shape = x.array.shape();
+            return Err(Failure::input(format_args!(
+                "x has the shape {shape:?}, but the matrix needs vectors of {columns} elements"
+            )));
+        }
+        let dtype = promoted(
+            [self.dtype, x.array.dtype()].into_iter().chain((alpha.im != 0.0).then_some(DType::C64)),
+        );
+        let (inputs, device) = (converted_on_host(py, inputs, dtype)?, self.device_for(&x.array));
+        let y = exchange::run(py, &exchange::stream_for(device, [&x]), || {
+            let inputs = on_device(inputs, dtype, device)?;
+            let y = self.with_plan(device, dtype, form, |plan| {
+                // SAFETY: a product with beta = 0 writes every element and reads none.
+                let output = |shape: &[usize]| unsafe { DynArray::uninitialized(device, dtype, shape) };
+                let &[count, _] = inputs.shape() else {
+                    let mut y = output(&[rows])?;
+                    plan.multiply_add(alpha, &inputs, 0.0, &mut y)?;
+                    return Ok(y);
+                };
+                let y = output(&[count, rows])?;
+                for index in 0..count {
+                    plan.multiply_add(alpha, &row(&inputs, index)?, 0.0, &mut row(&y, index)?)?;
+                }
+                Ok(y)
+            })?;
+            Ok(turned(returned(y, x.array.device())?))
+        })?;
+        exchange::export(py, y, x.library)
+    }
+
+    /// `y = alpha A x + beta y`, in the type of `y`.
+    fn accumulate(
+        &self,
+        x: &Bound<'_, PyAny>,
+        y: &Bound<'_, PyAny>,
+        alpha: (f64, f64),
+        beta: (f64, f64),
+        form: Form,
+    ) -> Result<()> {
+        let (py, x, mut y) = (x.py(), exchange::import(x)?, exchange::borrow(y)?);
+        let dtype = promoted([self.dtype, x.array.dtype(), y.array.dtype()]);
+        if dtype != y.array.dtype() {
+            let (held, needed) = (y.array.dtype().numpy_name(), dtype.numpy_name());
+            return Err(Failure::argument(format_args!("`out` holds {held}, but the product is {needed}")));
+        }
+        let device = self.device_for(&y.array).clone();
+        let input = converted_on_host(py, alias(&x.array), dtype)?;
+        let [alpha, beta] = [alpha, beta].map(|(re, im)| Complex::new(re, im));
+        exchange::run(py, &exchange::stream_for(&device, [&y, &x]), || {
+            let input = on_device(input, dtype, &device)?;
+            self.with_plan(&device, dtype, form, |plan| {
+                Ok(plan.multiply_add(alpha, &input, beta, &mut y.array)?)
+            })
+        })
+    }
+
+    /// The solution or the best iterate, SciPy's `info`, and the reason for a breakdown.
+    fn solve<'py>(
+        &self,
+        b: &Bound<'py, PyAny>,
+        guess: Option<&Bound<'py, PyAny>>,
+        form: Form,
+        goal: Goal,
+        progress: &Bound<'py, PyAny>,
+    ) -> Result<(Bound<'py, PyAny>, i64, Option<String>)> {
+        let (py, b, guess) = (b.py(), exchange::import(b)?, guess.map(exchange::import).transpose()?);
+        let dtype = promoted(guess.iter().chain([&b]).map(|it| it.array.dtype()).chain([self.dtype]));
+        let target = converted_on_host(py, alias(&b.array), dtype)?;
+        let start = guess.as_ref().map(|it| converted_on_host(py, alias(&it.array), dtype)).transpose()?;
+        let device = self.device_for(&b.array);
+        let stream = exchange::stream_for(device, [&b].into_iter().chain(&guess));
+        let (x, outcome) = interruptible(py, Some(progress), |job| {
+            stream.scope(|| {
+                let target = on_device(target, dtype, device)?;
+                let mut x = match start {
+                    Some(start) => on_device(start, dtype, device)?.copy_to(device)?,
+                    None => DynArray::zeros(device, dtype, self.shape[0])?,
+                };
+                let options = goal.options().cancel_token(job.token());
+                let report = |now: &sparse::Report| {
+                    job.report(
+                        now.iterations as u64,
+                        0,
+                        format!("relative residual {:.1e}", now.relative_residual),
+                    );
+                };
+                let idle = || self.solver.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut solver = std::mem::take(&mut *idle());
+                let outcome = self.with_plan(device, dtype, form, |plan| {
+                    Ok(solver.solve_with_progress(plan, &target, &mut x, &options, report))
+                })?;
+                *idle() = solver;
+                let length = x.len();
+                Ok((returned(x.reshape(length)?, b.array.device())?, outcome))
+            })
+        })?;
+        let (info, breakdown) = match outcome {
+            Ok(_) => (0, None),
+            Err(Error::Unsolved(unsolved)) => match unsolved.failure {
+                sparse::Failure::IterationLimit | sparse::Failure::Stalled => {
+                    (unsolved.report.iterations.max(1) as i64, None)
+                }
+                _ => (-1, Some(unsolved.to_string())),
+            },
+            Err(error) => return Err(error.into()),
+        };
+        Ok((exchange::export(py, x, b.library)?, info, breakdown))
+    }
+}
+
+impl SparseOperator {
+    fn device_for<'a>(&'a self, vector: &'a DynArray) -> &'a Device {
+        self.device.as_ref().unwrap_or(vector.device())
+    }
+
+    /// The device for what involves no vector.
+    fn home(&self, py: Python<'_>) -> Result<Device> {
+        let known = detached(py, || Ok(self.device.clone().or_else(|| self.plans.first_device())))?;
+        known.map_or_else(|| device::open(DeviceId::Cpu), Ok)
+    }
+
+    fn with_plan<T>(
+        &self,
+        device: &Device,
+        dtype: DType,
+        form: Form,
+        work: impl FnOnce(&Plan) -> Result<T>,
+    ) -> Result<T> {
+        let conjugated = form.1 && matches!(self.dtype, DType::C64 | DType::C128);
+        self.plans
+            .with(device, dtype, conjugated, |plan| work(if form.0 { plan.transposed()? } else { plan }))
+    }
+}
+
+impl Goal {
+    fn options(&self) -> SolveOptions {
+        let preconditioner = if self.3 { Preconditioner::Jacobi } else { Preconditioner::None };
+        let options = SolveOptions::new().relative_tolerance(self.0).absolute_tolerance(self.1);
+        self.2.into_iter().fold(options.preconditioner(preconditioner), SolveOptions::max_iterations)
+    }
+}

@@ -1,0 +1,49 @@
+//! The caller's vectors, brought to the type, order and device that a plan needs.
+
+use kernsmith::{DType, Device, DynArray, Layout};
+use pyo3::prelude::*;
+
+use crate::array::alias;
+use crate::error::Result;
+use crate::exchange::{self, Library};
+
+/// The type in which values of these types are multiplied, by NumPy's rules.
+pub fn promoted(dtypes: impl IntoIterator<Item = DType>) -> DType {
+    let (mut complex, mut double) = (false, false);
+    for dtype in dtypes {
+        complex |= matches!(dtype, DType::C64 | DType::C128);
+        double |= dtype.size() >= 4 && !matches!(dtype, DType::F32 | DType::C64);
+    }
+    [[DType::F32, DType::F64], [DType::C64, DType::C128]][usize::from(complex)][usize::from(double)]
+}
+
+/// `array` as [`on_device`] needs it. NumPy converts what is on the host, which needs no compiler.
+pub fn converted_on_host(py: Python<'_>, array: DynArray, dtype: DType) -> Result<DynArray> {
+    if array.device().is_gpu() || (array.dtype() == dtype && array.layout().is_contiguous()) {
+        return Ok(array);
+    }
+    let arguments = (exchange::export(py, array, Library::NumPy)?, dtype.numpy_name());
+    Ok(exchange::import(&py.import("numpy")?.call_method1("ascontiguousarray", arguments)?)?.array)
+}
+
+/// `array` in row-major order, copied only if it must be.
+pub fn on_device(array: DynArray, dtype: DType, device: &Device) -> Result<DynArray> {
+    let array = if array.dtype() == dtype { array } else { array.cast(dtype)? };
+    Ok(if array.device().id() == device.id() && array.layout().is_contiguous() {
+        array
+    } else {
+        array.copy_to(device)?
+    })
+}
+
+/// A result on the device that its input came from.
+pub fn returned(array: DynArray, home: &Device) -> Result<DynArray> {
+    Ok(if array.device().id() == home.id() { array } else { array.copy_to(home)? })
+}
+
+/// One row of a row-major array of two axes.
+pub fn row(array: &DynArray, index: usize) -> Result<DynArray> {
+    let length = array.shape()[1];
+    let layout = Layout::strided(length, &[1], array.layout().offset() + index * length)?;
+    Ok(DynArray::from_buffer(alias(array).into_buffer(), array.dtype(), layout)?)
+}

@@ -1,0 +1,142 @@
+"""Sweeps and screens on a real cluster of worker processes on this machine."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from kernsmith import attractors
+
+distributed = pytest.importorskip("distributed")
+
+# 2^26 states that no reduction shrinks, in 32 units.
+MODEL = "".join(f"g{i}, g{(i + 1) % 26} & g{(i + 3) % 26} | g{(i + 7) % 26} & g{i}\n" for i in range(26))
+SWITCH = "a, !b\nb, !a\nout, a & u\n"
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return attractors.find(MODEL, method="sweep")
+
+
+def test_the_answer_survives_a_worker_that_is_killed_in_mid_run(client, whole, tmp_path):
+    victim = next(iter(client.run(os.getpid).values()))
+    death = tmp_path / "death"
+
+    class KillDuringThirdShard(distributed.WorkerPlugin):
+        begun = 0
+
+        def transition(self, key, start, finish, **_):
+            self.begun += finish == "executing" and "sweep" in key
+            if self.begun == 3 and os.getpid() == victim:
+                death.write_text(key)
+                os.kill(victim, signal.SIGKILL)
+
+    client.register_plugin(KillDuringThirdShard(), name="killer")
+    found = attractors.find(MODEL, client=client, shards=24)
+    assert death.exists() and len(whole) > 1
+    assert found.to_dict() == whole.to_dict()
+
+
+def test_a_second_run_sweeps_only_the_parts_that_the_checkpoint_lacks(client, whole, tmp_path):
+    folder = tmp_path / "checkpoint"
+    assert attractors.find(MODEL, client=client, shards=6, checkpoint=folder) == whole
+    parts = sorted(folder.glob("*.part"))
+    merged = subprocess.run(
+        [sys.executable, "-m", "kernsmith", "merge", "--json", *parts], capture_output=True, check=True
+    )
+    assert json.loads(merged.stdout) == whole.to_dict()
+
+    for resumer in (client, None):
+        parts[1].unlink()
+        parts[4].unlink()
+        kept = {part: part.stat().st_ino for part in folder.glob("*.part")}
+        assert attractors.find(MODEL, client=resumer, checkpoint=folder) == whole
+        assert len(kept) == 4 and kept == {part: part.stat().st_ino for part in kept}
+        assert sorted(folder.glob("*.part")) == parts
+
+    for change, word in [({"fix": {"g0": 1}}, "`fix`"), ({"shards": 7}, "`shards`")]:
+        with pytest.raises(ValueError, match=f"differs in {word}"):
+            attractors.find(MODEL, client=client, checkpoint=folder, **change)
+    parts[0].write_bytes(parts[0].read_bytes()[:-9])
+    with pytest.raises(ValueError, match="shard-1-of-6.part is damaged"):
+        attractors.find(MODEL, client=client, checkpoint=folder)
+    with pytest.raises(OSError, match="not a checkpoint"):
+        attractors.find(MODEL, client=client, checkpoint=tmp_path)
+    with pytest.raises(OSError, match="is a file"):
+        attractors.find(MODEL, client=client, checkpoint=parts[1])
+
+
+def test_an_interrupted_run_keeps_its_parts_and_leaves_no_tasks(client, whole, tmp_path, monkeypatch):
+    def interrupt_at_third(self, count):
+        if len(list(tmp_path.glob("*.part"))) == 3:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(attractors._cluster.Tally, "advance", interrupt_at_third)
+        attractors.find(MODEL, client=client, shards=8, checkpoint=tmp_path)
+    deadline = time.monotonic() + 30
+    while client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert len(list(tmp_path.glob("*.part"))) == 3
+    assert attractors.find(MODEL, client=client, checkpoint=tmp_path) == whole
+
+
+@pytest.mark.parametrize("method", ["sweep", "symbolic", "sample"])
+def test_conditions_and_every_method(client, method):
+    options = {
+        "conditions": {"on": {"u": 1}, "off": {"u": 0}},
+        "readout": "out",
+        "method": method,
+        "samples": 99,
+    }
+    assert attractors.find(SWITCH, client=client, **options) == attractors.find(SWITCH, **options)
+
+
+def test_a_model_that_is_too_large_to_sweep_goes_to_one_worker(client):
+    model = "".join(f"g{i}, g{(i + 1) % 70} & g{(i + 2) % 70}\n" for i in range(70))
+    found = attractors.find(model, client=client)
+    assert found.exact and found == attractors.find(model)
+    with pytest.raises(ValueError, match="at most 63 bits"):
+        attractors.find(model, client=client, method="sweep")
+
+
+def test_a_screen_equals_one_machines_and_resumes(client, tmp_path):
+    options = {"pairs": True, "method": "table"}
+    expected = attractors.screen(SWITCH, **options)
+    found = attractors.screen(SWITCH, client=client, checkpoint=tmp_path, **options)
+    assert found == expected and found.figures() == expected.figures()
+
+    lost, damaged, *kept = sorted(tmp_path.glob("rows-*"))
+    inodes = [file.stat().st_ino for file in kept]
+    lost.unlink()
+    damaged.write_bytes(damaged.read_bytes()[:-9])
+    with pytest.raises(ValueError, match=f"{damaged.name} is damaged"):
+        attractors.screen(SWITCH, client=client, checkpoint=tmp_path, **options)
+    damaged.unlink()
+    assert attractors.screen(SWITCH, client=client, checkpoint=tmp_path, **options) == expected
+    assert kept and inodes == [file.stat().st_ino for file in kept]
+    with pytest.raises(ValueError, match="differs in `pairs`"):
+        attractors.screen(SWITCH, checkpoint=tmp_path, method="table")
+
+
+def test_rows_that_a_slow_task_hands_back_are_run(monkeypatch, tmp_path):
+    monkeypatch.setattr(attractors._cluster, "ROWS_SECONDS", 0)
+    found = attractors.screen(SWITCH, pairs=True, method="table", checkpoint=tmp_path)
+    assert found == attractors.screen(SWITCH, pairs=True, method="table")
+    assert len(list(tmp_path.glob("rows-*"))) == len(found) == 33

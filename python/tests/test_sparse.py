@@ -1,0 +1,186 @@
+"""`kernsmith.sparse`, against SciPy."""
+
+import kernsmith as ks
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from kernsmith.sparse import Matrix, cg
+from scipy.sparse import linalg
+
+DTYPES = ["float32", "float64", "complex64", "complex128"]
+EXTENTS = st.sampled_from([0, 1, 2, 31, 33, 257])
+
+
+def numbers(random, shape, dtype):
+    values = random.uniform(-4, 4, shape)
+    return (values + 1j * random.uniform(-4, 4, shape) if "complex" in str(dtype) else values).astype(dtype)
+
+
+def scattered(random, rows, columns, dtype):
+    """Unsorted triplets, some at the same position."""
+    count = 4 * max(rows, columns) if rows and columns else 0
+    positions = random.integers(rows or 1, size=count), random.integers(columns or 1, size=count)
+    return sp.coo_array((numbers(random, count, dtype), positions), shape=(rows, columns))
+
+
+def laplacian(size, dtype="float64"):
+    return sp.diags_array(
+        [-1, np.linspace(2.5, 30, size), -1], offsets=[-1, 0, 1], dtype=dtype, shape=(size, size)
+    ).tocsr()
+
+
+def assert_close(found, expected, single=False):
+    assert (type(found), found.shape, found.dtype) == (np.ndarray, expected.shape, expected.dtype)
+    tolerance = 1e-4 if single or expected.dtype in ("float32", "complex64") else 1e-12
+    np.testing.assert_allclose(found, expected, rtol=tolerance, atol=10 * tolerance, equal_nan=False)
+
+
+@given(
+    EXTENTS,
+    EXTENTS,
+    st.sampled_from([*DTYPES, "int64"]),
+    st.sampled_from([*DTYPES, "int32"]),
+    st.sampled_from(["coo", "csr", "csc", "bsr", "lil", "dok"]),
+    st.integers(0, 2**32),
+)
+@settings(max_examples=60)
+def test_products_equal_scipys(rows, columns, dtype, vector_dtype, form, seed):
+    random = np.random.default_rng(seed)
+    source = scattered(random, rows, columns, dtype).asformat(form)
+    matrix = Matrix(source)
+    reference, single = source.tocsr().astype(matrix.dtype), dtype in ("float32", "complex64")
+    x, y = numbers(random, (columns, 3), vector_dtype), numbers(random, (rows, 3), vector_dtype)
+    for vectors in (x[:, 0], x[:, :1], x, np.asfortranarray(x), x[::-1, 1], x[:, :0]):
+        assert_close(matrix @ vectors, reference @ vectors, single)
+    assert_close(matrix.T @ y, reference.T @ y, single)
+    assert_close(matrix.rmatvec(y[:, 0]), reference.conj().T @ y[:, 0], single)
+    assert_close(y.T @ matrix, y.T @ reference, single)
+    assert (matrix.shape, matrix.T.shape, matrix.nnz) == (source.shape, source.T.shape, reference.nnz)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex64"])
+def test_products_and_new_values_on_the_device(dtype, device):
+    random = np.random.default_rng(1)
+    source = scattered(random, 300, 257, dtype).tocsr()
+    matrix, x, y = Matrix(source, device=device), numbers(random, 257, dtype), numbers(random, 300, dtype)
+    adjoint = matrix.H
+    assert_close(matrix @ x, source @ x)
+    assert_close(adjoint @ np.c_[y, 2 * y], source.conj().T @ np.c_[y, 2 * y])
+
+    out = ks.asarray(np.full(300, np.nan, dtype), device=device)
+    assert matrix.matvec(x, out=out) is out
+    matrix.matvec(ks.asarray(x, device=device), alpha=-3, beta=0.5, out=out)
+    assert_close(out.numpy(), -2.5 * (source @ x))
+
+    for change in (lambda: source.data, lambda: source.tocoo()):
+        source.data[:] = numbers(random, source.nnz, dtype)
+        assert matrix.replace_values(change())
+        assert_close(matrix @ x, source @ x)
+        assert_close(adjoint @ y, source.conj().T @ y)
+
+
+def test_files_lists_layouts_and_explanations(tmp_path):
+    source = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(500, 500))
+    scipy.io.mmwrite(tmp_path / "a.mtx", source)
+    matrix = Matrix(tmp_path / "a.mtx", dtype=np.float32)
+    assert matrix.dtype == np.float32 and matrix.explain()["layout"] == "diagonal"
+    assert_close(matrix @ list(range(500)), source @ np.arange(500))
+    assert_close(matrix.matvec(np.ones(500), alpha=2j), 2j * (source @ np.ones(500)))
+    assert Matrix(sp.csr_matrix(source), layout="general").explain()["layout"] == "general"
+
+
+def test_mistakes_are_named():
+    source, x = laplacian(4), np.ones(4)
+    matrix, frozen = Matrix(source), np.broadcast_to(np.ones(4), 4)
+    unsorted = sp.csr_array(([1.0, 2.0], [1, 0], [0, 2]), shape=(1, 2))
+    broken = source.copy()
+    broken.indices[0] = 9
+    for mistake, message in [
+        (lambda: Matrix(np.eye(2)), "expected a sparse matrix"),
+        (lambda: Matrix(source, dtype="int32"), "not int32"),
+        (lambda: Matrix(source * 1j, dtype="float64"), "imaginary"),
+        (lambda: Matrix(source, layout="best"), "best"),
+        (lambda: Matrix(broken), "column 9"),
+        (lambda: Matrix("missing.mtx"), "missing.mtx"),
+        (lambda: matrix @ np.ones(5), "vectors of 4 elements"),
+        (lambda: matrix @ 2.0, "vectors of 4 elements"),
+        (lambda: matrix.matvec(x, beta=1), "no `out`"),
+        (lambda: matrix.matvec(x, out=x), "share memory"),
+        (lambda: matrix.matvec(x, out=frozen), "read-only"),
+        (lambda: matrix.matvec(x, out=np.ones(4, "float32")), "holds float32"),
+        (lambda: matrix.replace_values([1.0]), "10 entries"),
+        (lambda: matrix.replace_values(sp.eye_array(4)), "other positions"),
+        (lambda: Matrix(unsorted).replace_values(unsorted.data), "no order"),
+        (lambda: Matrix(source.tocsc()).replace_values(source.data), "no order"),
+        (lambda: cg(matrix, np.ones(5)), "4 elements"),
+        (lambda: cg(matrix, x, M="ilu"), "ilu"),
+    ]:
+        with pytest.raises(ks.Error, match=message):
+            mistake()
+    assert_close(matrix @ x, source @ x)
+
+
+def test_it_is_a_linear_operator_in_scipys_solvers():
+    source, b = laplacian(60), np.arange(60.0)
+    matrix, expected = Matrix(source), linalg.spsolve(source, b)
+    for solver in (linalg.cg, linalg.gmres, linalg.bicg, linalg.minres):
+        np.testing.assert_allclose(solver(matrix, b, rtol=1e-12)[0], expected, atol=1e-7)
+    np.testing.assert_allclose(
+        linalg.lsqr(matrix, b, atol=1e-13, btol=1e-13, iter_lim=999)[0], expected, atol=1e-7
+    )
+    np.testing.assert_allclose(linalg.eigsh(matrix, 2)[0], np.linalg.eigvalsh(source.toarray())[-2:])
+
+
+@pytest.mark.parametrize("M", [None, "jacobi"])
+def test_cg_meets_its_goal(M, device):
+    source, b, guess = laplacian(300), np.arange(300.0), np.ones(300)
+    matrix = Matrix(source, device=device)
+    x, info = cg(matrix, b, guess, rtol=1e-11, M=M)
+    assert info == 0 and np.linalg.norm(b - source @ x) <= 1e-11 * np.linalg.norm(b) and (guess == 1).all()
+    assert cg(matrix, b[:, None], maxiter=2, M=M)[1] == 2
+    assert cg(matrix, b, x, maxiter=1, M=M)[1] == 0
+
+
+def test_cg_takes_scipys_other_arguments():
+    source, b, iterates = laplacian(50), np.ones(50), []
+    x, info = cg(source, b, M=sp.diags_array(1 / source.diagonal()), callback=iterates.append, rtol=1e-10)
+    assert info == 0 and len(iterates) > 3 and np.allclose(source @ x, b)
+    x, info = cg(source, 1j * b, atol=1e-3, rtol=0)
+    assert info == 0 and np.linalg.norm(source @ x - 1j * b) <= 1e-3
+    with pytest.warns(RuntimeWarning, match="not positive definite"):
+        assert cg(-source, b)[1] == -1
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_pytorch(device):
+    torch, place = pytest.importorskip("torch"), str(device)
+    dense = torch.from_numpy(laplacian(40).toarray()).triu()[:, :38].contiguous().to(place)
+    x = torch.arange(38.0, dtype=torch.float64, device=place)
+    for source in (
+        dense.to_sparse(),
+        dense.to_sparse_csr(),
+        dense.to_sparse_csc(),
+        dense.to_sparse_bsr((2, 2)),
+    ):
+        torch.testing.assert_close(Matrix(source) @ x, dense @ x)
+    b = torch.ones(40, dtype=torch.float64, device=place)
+    solution, _ = cg(laplacian(40), b, rtol=1e-12)
+    torch.testing.assert_close(Matrix(laplacian(40)) @ solution, b)
+    with pytest.raises(ks.ArgumentError, match="gradients"):
+        Matrix(dense.to_sparse().requires_grad_())
+
+
+def test_cupy_on_a_stream_of_its_own(gpu):
+    cupy, sparse = pytest.importorskip("cupy"), pytest.importorskip("cupyx.scipy.sparse")
+    source, x = laplacian(100_000), np.arange(100_000.0)
+    for form in (sparse.csr_matrix, sparse.coo_matrix, sparse.csc_matrix):
+        matrix = Matrix(form(sp.csr_matrix(source).asformat(form.format)))
+        with cupy.cuda.Stream(non_blocking=True):
+            y = matrix @ cupy.arange(100_000, dtype="int64")
+            solution, info = cg(matrix, y, rtol=1e-13, M="jacobi")
+            assert matrix.device.is_gpu and isinstance(solution, cupy.ndarray) and info == 0
+            np.testing.assert_allclose(y.get(), source @ x, rtol=1e-12)
+            np.testing.assert_allclose(solution.get(), x, atol=1e-4)
