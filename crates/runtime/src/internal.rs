@@ -54,3 +54,8 @@ pub fn set_python_packages(folders: Vec<PathBuf>) {
 pub fn struct_size(param: &Param) -> Option<usize> {
     (param.element_dtypes().is_empty() && param.element_name != "void").then_some(param.element_size)
 }
+
+/// The bytes of [`Arg::integer`], [`Arg::real`] or [`Arg::complex`] as a `dtype`, if it fits.
+pub fn number_bytes(number: &Arg, dtype: DType) -> Option<Vec<u8>> {
+    number.number_bytes(dtype)
+}

@@ -138,6 +138,13 @@ impl<'a> Arg<'a> {
         Self(Kind::Scalar(dtype, bytes))
     }
 
+    /// The bytes of an untyped number as a `dtype`, if it fits.
+    pub(crate) fn number_bytes(&self, dtype: DType) -> Option<Vec<u8>> {
+        let Kind::Number(number) = &self.0 else { return None };
+        let mut bytes = vec![0; dtype.size()];
+        number.write(dtype, &mut bytes).map(|()| bytes)
+    }
+
     /// The memory that it is known to point into.
     pub(super) fn extent(&self) -> Option<Extent> {
         let Kind::Pointer(Pointer { address, dtype, origin, .. }) = &self.0 else { return None };
