@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from ._core import (
     Array,
     Device,
+    Elementwise,
     Event,
+    Graph,
+    Kernel,
+    Module,
+    Reduction,
+    Scan,
+    Source,
     Stream,
+    Template,
     __version__,
     asarray,
     zeros,
@@ -28,12 +36,20 @@ __all__ = [
     "CompileError",
     "Device",
     "DeviceError",
+    "Elementwise",
     "Error",
     "Event",
     "FileError",
+    "Graph",
     "InputError",
+    "Kernel",
+    "Module",
     "OutOfMemoryError",
+    "Reduction",
+    "Scan",
+    "Source",
     "Stream",
+    "Template",
     "__version__",
     "asarray",
     "zeros",
@@ -45,6 +61,7 @@ _SUBMODULES = ("ascend", "attractors", "integrate", "replay", "sparse")
 if _TYPE_CHECKING:
     from . import ascend as ascend
     from . import attractors as attractors
+    from . import integrate as integrate
     from . import replay as replay
     from . import sparse as sparse
 else:

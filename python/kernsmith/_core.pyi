@@ -1,6 +1,6 @@
 """The types of the extension module. Its docstrings are in the module itself."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, SupportsIndex, TypeAlias, final
@@ -13,6 +13,8 @@ from ._progress import Progress
 _AnyArray: TypeAlias = Any
 _AnyDevice: TypeAlias = Device | str | Any
 _AnyDType: TypeAlias = Any
+_AnyStream: TypeAlias = Stream | Any
+_Extents: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | list[int]
 _Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
 __version__: str
@@ -100,6 +102,127 @@ class Array:
     ) -> Any: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
+@final
+class Source: ...
+
+@final
+class Template:
+    def __new__(cls, source: str | PathLike[str], *, name: str | None = None) -> Self: ...
+    def render(self, **values: object) -> Source: ...
+
+@final
+class Module:
+    def __new__(
+        cls,
+        source: str | PathLike[str] | Source,
+        options: Sequence[str] = (),
+        exports: Sequence[str] = (),
+        *,
+        device: _AnyDevice | None = None,
+        defines: dict[str, Any] | None = None,
+        include_dirs: Sequence[str | PathLike[str]] = (),
+        headers: dict[str, str] | None = None,
+        name: str | None = None,
+    ) -> Self: ...
+    def kernel(self, name: str, signature: str | None = None) -> Kernel: ...
+    @property
+    def signatures(self) -> list[str]: ...
+    @property
+    def warnings(self) -> list[str]: ...
+    @property
+    def source(self) -> str: ...
+    @property
+    def was_cached(self) -> bool: ...
+    @property
+    def device(self) -> Device: ...
+    def read_global(self, name: str) -> np.ndarray[Any, Any]: ...
+    def write_global(self, name: str, values: object) -> None: ...
+
+@final
+class Kernel:
+    def launch(
+        self,
+        args: tuple[Any, ...] | list[Any],
+        grid: _Extents,
+        block: _Extents,
+        *,
+        shared: int = 0,
+        stream: _AnyStream | None = None,
+    ) -> None: ...
+    def specialize(self, fixed: dict[int, Any]) -> Kernel: ...
+    def occupancy(self, threads: int, *, shared: int = 0) -> int: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def signature(self) -> str: ...
+    @property
+    def device(self) -> Device: ...
+    @property
+    def resources(self) -> Mapping[str, int] | None: ...
+
+@final
+class Graph:
+    def __new__(cls, work: Callable[[], object], *, device: _AnyDevice | None = None) -> Self: ...
+    def launch(self, *, stream: _AnyStream | None = None) -> None: ...
+
+@final
+class Elementwise:
+    def __new__(
+        cls,
+        inputs: str,
+        outputs: str,
+        operation: str,
+        name: str = "elementwise",
+        *,
+        preamble: str = "",
+        options: Sequence[str] = (),
+    ) -> Self: ...
+    def __call__(self, *inputs: _AnyArray, out: _AnyArray = None) -> _AnyArray: ...
+
+@final
+class Reduction:
+    def __new__(
+        cls,
+        inputs: str,
+        outputs: str,
+        map: str,
+        combine: str,
+        neutral: str,
+        *,
+        name: str = "reduction",
+        accumulator: str | None = None,
+        finish: str = "a",
+        preamble: str = "",
+        options: Sequence[str] = (),
+    ) -> Self: ...
+    def __call__(self, *inputs: _AnyArray, axis: int | None = None, out: _AnyArray = None) -> _AnyArray: ...
+
+@final
+class Scan:
+    def __new__(
+        cls,
+        inputs: str,
+        outputs: str,
+        map: str,
+        combine: str,
+        neutral: str,
+        *,
+        name: str = "scan",
+        accumulator: str | None = None,
+        exclusive: bool = False,
+        preamble: str = "",
+        options: Sequence[str] = (),
+    ) -> Self: ...
+    def __call__(self, *inputs: _AnyArray, axis: int = -1, out: _AnyArray = None) -> _AnyArray: ...
+
+def integral(
+    rule: str, y: Any, x: Any, dx: Any, axis: int, initial: Any = None, even: str = "simpson"
+) -> Any: ...
+def integral_2d(z: Any, dx: float, dy: float, even: str | None) -> Any: ...
+def weights(n: int, x: Any, dx: float, even: str | None, dtype: Any, like: Any) -> Any: ...
+def weights_2d(
+    shape: tuple[int, int], dx: float, dy: float, even: str | None, dtype: Any, like: Any
+) -> Any: ...
 def asarray(
     source: _AnyArray, /, dtype: _AnyDType | None = None, *, device: _AnyDevice | None = None
 ) -> Array: ...

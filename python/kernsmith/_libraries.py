@@ -83,6 +83,8 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 def readable(value: Any, dtype: str | None = None) -> np.ndarray[Any, Any]:
     """`value` as a NumPy array that kernels can address, copied only if it must be."""
     try:
+        if dtype is not None and np.dtype(dtype).kind != "c" and np.iscomplexobj(value):
+            raise TypeError(f"{dtype} has no room for the imaginary part of a complex number")
         array = np.asarray(value, dtype)
     except (TypeError, ValueError, OverflowError) as error:
         raise ArgumentError(f"cannot make an array of a `{type(value).__name__}`: {error}") from error

@@ -63,7 +63,10 @@ fn asarray(
                 if device.id() == home.id() { source.array } else { source.array.copy_to(&device)? };
             Ok(match dtype.filter(|&dtype| dtype != array.dtype()) {
                 Some(dtype) => array.cast(dtype)?.into(),
-                None => array.into(),
+                None => Array {
+                    lender_stream: source.stream.filter(|_| device.id() == home.id()),
+                    ..array.into()
+                },
             })
         })
     })
@@ -91,12 +94,35 @@ pub struct Array {
     pub array: DynArray,
     /// Whether it is on its way to a library that keeps memory until its own work on it is done.
     pub consumer_waits: bool,
+    /// For memory of another library, the stream that it had then. Work on the array goes there by default.
+    pub lender_stream: Option<kernsmith::Stream>,
 }
 
 impl From<DynArray> for Array {
     fn from(array: DynArray) -> Self {
-        Self { array, consumer_waits: false }
+        Self { array, consumer_waits: false, lender_stream: None }
     }
+}
+
+impl Array {
+    fn view(&self, array: DynArray) -> Self {
+        Self { lender_stream: self.lender_stream.clone(), ..array.into() }
+    }
+
+    /// Runs `work` on the elements without the GIL, and on the right stream.
+    fn read<T: Send>(this: &Bound<'_, Self>, work: impl FnOnce(DynArray) -> Result<T> + Send) -> Result<T> {
+        let imported = exchange::borrow(this)?;
+        let stream = exchange::stream_for(imported.array.device(), [&imported]);
+        exchange::run(this.py(), &stream, || work(imported.array))
+    }
+}
+
+fn download(array: DynArray) -> Result<DynArray> {
+    let (dtype, cpu) = (array.dtype(), device::open(DeviceId::Cpu)?);
+    let packed = if array.layout().is_contiguous() { array } else { array.copy_to(array.device())? };
+    let mut host = DynArray::zeros(&cpu, dtype, packed.shape())?.into_buffer();
+    packed.buffer().read(packed.layout().offset() * dtype.size(), host.as_host_mut()?)?;
+    Ok(DynArray::from_buffer(host, dtype, Layout::row_major(packed.shape())?)?)
 }
 
 #[pymethods]
@@ -147,57 +173,41 @@ impl Array {
     /// A view with the axes reversed.
     #[getter(T)]
     fn transpose(&self) -> Self {
-        alias(&self.array).transpose().into()
+        self.view(alias(&self.array).transpose())
     }
 
     /// A view of a contiguous array with another shape of the same size.
     fn reshape(&self, shape: &Bound<'_, PyAny>) -> Result<Self> {
-        Ok(alias(&self.array).reshape(shape_of(shape)?)?.into())
+        Ok(self.view(alias(&self.array).reshape(shape_of(shape)?)?))
     }
 
     /// A contiguous, writable copy on the same device.
-    fn copy(&self, py: Python<'_>) -> Result<Self> {
-        let device = self.array.device();
-        stream::run(py, device, || Ok(self.array.copy_to(device)?.into()))
+    fn copy(this: &Bound<'_, Self>) -> Result<Self> {
+        Self::read(this, |array| Ok(array.copy_to(array.device())?.into()))
     }
 
     /// The elements as a NumPy array: the same memory on the CPU, and a download from a GPU.
-    fn numpy<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        let host = match self.array.device() {
-            gpu if gpu.is_gpu() => stream::run(py, gpu, || {
-                let mut host =
-                    DynArray::zeros(&device::open(DeviceId::Cpu)?, self.array.dtype(), self.array.shape())?
-                        .into_buffer();
-                let is_packed = self.array.layout().is_contiguous();
-                let packed = if is_packed { alias(&self.array) } else { self.array.copy_to(gpu)? };
-                packed
-                    .buffer()
-                    .read(packed.layout().offset() * packed.dtype().size(), host.as_host_mut()?)?;
-                Ok(DynArray::from_buffer(host, packed.dtype(), Layout::row_major(packed.shape())?)?)
-            })?,
-            _ => alias(&self.array),
-        };
+    fn numpy<'py>(this: &Bound<'py, Self>) -> Result<Bound<'py, PyAny>> {
+        let (py, array) = (this.py(), &this.get().array);
+        let host = if array.device().is_gpu() { Self::read(this, download)? } else { alias(array) };
         let arguments = (interface::of(py, &host)?, host.dtype().numpy_name(), Self::from(host));
         Ok(libraries(py)?.call_method1("numpy_view", arguments)?)
     }
 
     /// The only element, as a Python number.
-    fn item<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        if self.array.len() != 1 {
-            return Err(Failure::argument(format_args!(
-                "an array of {} elements is not one number",
-                self.size()
-            )));
+    fn item<'py>(this: &Bound<'py, Self>) -> Result<Bound<'py, PyAny>> {
+        match this.get().size() {
+            1 => Ok(Self::numpy(this)?.call_method0("item")?),
+            size => Err(Failure::argument(format_args!("an array of {size} elements is not one number"))),
         }
-        Ok(self.numpy(py)?.call_method0("item")?)
     }
 
-    fn __float__(&self, py: Python<'_>) -> Result<f64> {
-        Ok(self.item(py)?.extract()?)
+    fn __float__(this: &Bound<'_, Self>) -> Result<f64> {
+        Ok(Self::item(this)?.extract()?)
     }
 
-    fn __bool__(&self, py: Python<'_>) -> Result<bool> {
-        Ok(self.item(py)?.is_truthy()?)
+    fn __bool__(this: &Bound<'_, Self>) -> Result<bool> {
+        Ok(Self::item(this)?.is_truthy()?)
     }
 
     fn __len__(&self) -> PyResult<usize> {
@@ -231,20 +241,19 @@ impl Array {
                 offset += index.rem_euclid(extent as isize) * stride;
             }
         }
-        Ok(relaid(&self.array, Layout::strided(shape, &strides, offset.max(0) as usize)?)?.into())
+        Ok(self.view(relaid(&self.array, Layout::strided(shape, &strides, offset.max(0) as usize)?)?))
     }
 
     #[pyo3(signature = (dtype = None, copy = None))]
     fn __array__<'py>(
-        &self,
-        py: Python<'py>,
+        this: &Bound<'py, Self>,
         dtype: Option<&Bound<'py, PyAny>>,
         copy: Option<bool>,
     ) -> Result<Bound<'py, PyAny>> {
-        if self.array.device().is_gpu() {
+        if this.get().array.device().is_gpu() {
             return Err(Failure::argument("the array is on a GPU\n  = help: download it with `.numpy()`"));
         }
-        Ok(libraries(py)?.call_method1("converted", (self.numpy(py)?, dtype, copy))?)
+        Ok(libraries(this.py())?.call_method1("converted", (Self::numpy(this)?, dtype, copy))?)
     }
 
     #[getter]
@@ -271,8 +280,8 @@ impl Array {
         dlpack::device_numbers(self.array.device().id())
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyTuple>> {
-        let arguments = (self.numpy(py)?, self.array.device().id().to_string());
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> Result<Bound<'py, PyTuple>> {
+        let (py, arguments) = (this.py(), (Self::numpy(this)?, this.get().array.device().id().to_string()));
         Ok((libraries(py)?.getattr("unpickle")?, arguments).into_pyobject(py)?)
     }
 

@@ -44,6 +44,15 @@ impl Failure {
         Self(Error::new_err(message.to_string()))
     }
 
+    /// Says which argument an `ArgumentError` is about.
+    #[cold]
+    pub fn about(self, py: Python<'_>, place: impl Display) -> Self {
+        if !self.0.is_instance_of::<ArgumentError>(py) {
+            return self;
+        }
+        Self::argument(format_args!("{place}: {}", self.0.value(py)))
+    }
+
     pub fn panic(payload: Box<dyn Any + Send>) -> Self {
         let owned = payload.downcast_ref::<String>().map(String::as_str);
         let message = owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
@@ -70,8 +79,13 @@ impl From<pyo3::CastError<'_, '_>> for Failure {
 }
 
 impl From<kernsmith::Error> for Failure {
-    fn from(error: kernsmith::Error) -> Self {
+    fn from(mut error: kernsmith::Error) -> Self {
         use kernsmith::Error::*;
+        match &mut error {
+            Argument(misfit) => [&mut misfit.given, &mut misfit.help].into_iter().for_each(in_numpy_terms),
+            Mismatch { expected, found, .. } => [expected, found].into_iter().for_each(in_numpy_terms),
+            _ => {}
+        }
         let message = error.to_string();
         Self(match error {
             Compile(error) => CompileError::new_err((message, error.log)),
@@ -83,4 +97,13 @@ impl From<kernsmith::Error> for Failure {
             _ => InputError::new_err(message),
         })
     }
+}
+
+/// Respells the element types, such as `f32`, that stand as words in a message.
+fn in_numpy_terms(text: &mut String) {
+    let respell = |word: &str| {
+        let (name, punctuation) = word.split_at(word.trim_end_matches([',', ';']).len());
+        name.parse().map_or(name, |dtype: kernsmith::DType| dtype.numpy_name()).to_owned() + punctuation
+    };
+    *text = text.split(' ').map(respell).collect::<Vec<_>>().join(" ").replace("with `cast`", "first");
 }

@@ -1,7 +1,5 @@
 //! The extension module `kernsmith._core`, which the Python package beside it wraps.
 
-#![allow(dead_code)]
-
 mod array;
 mod ascend;
 mod attractors;
@@ -9,7 +7,11 @@ mod command;
 mod device;
 mod error;
 mod exchange;
+mod generate;
+mod integrate;
+mod kernel;
 mod long_call;
+mod number;
 mod replay;
 mod sparse;
 mod stream;
@@ -28,6 +30,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     device::register(module)?;
     replay::register(module)?;
     sparse::register(module)?;
+    generate::register(module)?;
+    integrate::register(module)?;
+    kernel::register(module)?;
     stream::register(module)?;
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! `Stream` and `Event`, and the choice of the stream that a call runs on.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -12,6 +12,7 @@ use crate::long_call::detached;
 thread_local! {
     /// The streams whose `with` block this thread is in, innermost last.
     static ENTERED: RefCell<Vec<kernsmith::Stream>> = const { RefCell::new(Vec::new()) };
+    static IS_RECORDING: Cell<bool> = const { Cell::new(false) };
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -43,10 +44,40 @@ pub fn run<T: Send>(
     detached(py, || stream.scope(work))
 }
 
+/// Runs `work` inside a `with` block of `recorder`, the stream that stands in for the real one in a graph.
+pub fn recording<T>(recorder: kernsmith::Stream, work: impl FnOnce() -> T) -> T {
+    let depth = ENTERED.with_borrow(Vec::len);
+    ENTERED.with_borrow_mut(|entered| entered.push(recorder));
+    let was_recording = IS_RECORDING.replace(true);
+    let outcome = work();
+    IS_RECORDING.set(was_recording);
+    ENTERED.with_borrow_mut(|entered| entered.truncate(depth));
+    outcome
+}
+
+pub fn is_recording() -> bool {
+    IS_RECORDING.get()
+}
+
+/// Work on a stream of the user's choice would run at once, where all around it is only recorded.
+fn refuse_while_recording() -> Result<()> {
+    if is_recording() {
+        return Err(Failure::input("a graph has one stream\n  = help: give the stream to `Graph.launch`"));
+    }
+    Ok(())
+}
+
 /// The stream that a `stream=` argument names: ours, or another library's on `device`.
 pub fn named(argument: &Bound<'_, PyAny>, device: &kernsmith::Device) -> Result<kernsmith::Stream> {
-    if let Ok(stream) = argument.cast::<Stream>() {
-        return Ok(stream.get().0.clone());
+    refuse_while_recording()?;
+    if let Ok(Stream(stream)) = argument.cast::<Stream>().map(Bound::get) {
+        if stream.device() != device.id() {
+            let (found, expected) = (stream.device(), device.id());
+            return Err(Failure::argument(format_args!(
+                "the stream is of {found}, but the work is on {expected}"
+            )));
+        }
+        return Ok(stream.clone());
     }
     let handle = crate::exchange::libraries(argument.py())?.call_method1("stream_handle", (argument,))?;
     // SAFETY: the object says that this is its stream, and is kept for as long as the stream is used.
@@ -125,9 +156,10 @@ impl Stream {
         Ok((0, self.handle().ok_or_else(|| Failure::argument("a stream of the CPU is no CUDA stream"))?))
     }
 
-    fn __enter__(this: Py<Self>) -> Py<Self> {
+    fn __enter__(this: Py<Self>) -> Result<Py<Self>> {
+        refuse_while_recording()?;
         ENTERED.with_borrow_mut(|entered| entered.push(this.get().0.clone()));
-        this
+        Ok(this)
     }
 
     #[pyo3(signature = (*_exception))]

@@ -3,8 +3,10 @@
 import os
 
 import hypothesis
-import kernsmith as ks
 import pytest
+from array_libraries import AXPY, Library
+
+import kernsmith as ks
 
 DEVICE = os.environ.get("KERNSMITH_TEST_DEVICE") or "cpu"
 
@@ -29,3 +31,16 @@ def gpu(device):
     if not device.is_gpu:
         pytest.skip("needs KERNSMITH_TEST_DEVICE=cuda")
     return device
+
+
+@pytest.fixture(scope="session", params=["kernsmith", "numpy", "torch", "cupy", "jax"])
+def library(request, device):
+    """Each library that is installed and has arrays on the device under test."""
+    if request.param == ("numpy" if device.is_gpu else "cupy"):
+        pytest.skip(f"{request.param} has no arrays on {device}")
+    return Library(request.param, pytest.importorskip(request.param), device)
+
+
+@pytest.fixture(scope="session")
+def axpy(device):
+    return ks.Module(AXPY, device=device).kernel("axpy")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from kernsmith import ascend
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "ascend"

@@ -10,9 +10,10 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
-import kernsmith as ks
 import numpy as np
 import pytest
+
+import kernsmith as ks
 from kernsmith import attractors
 
 IRON = Path(__file__).parents[2] / "examples" / "iron.rules"

@@ -8,6 +8,7 @@ import sys
 import time
 
 import pytest
+
 from kernsmith import attractors
 
 distributed = pytest.importorskip("distributed")

@@ -1,14 +1,15 @@
 """`kernsmith.sparse`, against SciPy."""
 
-import kernsmith as ks
 import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kernsmith.sparse import Matrix, cg
 from scipy.sparse import linalg
+
+import kernsmith as ks
+from kernsmith.sparse import Matrix, cg
 
 DTYPES = ["float32", "float64", "complex64", "complex128"]
 EXTENTS = st.sampled_from([0, 1, 2, 31, 33, 257])

@@ -6,12 +6,14 @@
 mod cupy;
 pub mod dlpack;
 pub mod dtype;
+mod input;
 pub mod interface;
 mod library;
 mod loan;
 mod torch;
 
-use kernsmith::{Device, DynArray, Stream};
+pub use input::Input;
+use kernsmith::{Device, DynArray, Lender, Stream};
 pub use library::{Library, libraries};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -56,7 +58,12 @@ pub fn import(object: &Bound<'_, PyAny>) -> Result<Imported> {
 pub fn try_borrow(object: &Bound<'_, PyAny>) -> Result<Option<Imported>> {
     let Some(library) = Library::of(object)? else { return Ok(None) };
     let (array, stream) = match library {
-        Library::Kernsmith => (alias(&object.cast::<Array>()?.get().array), None),
+        Library::Kernsmith => match object.cast::<Array>()?.get() {
+            Array { array, lender_stream: None, .. } => (alias(array), None),
+            Array { array, lender_stream: Some(stream), .. } => {
+                (lend_again(array, stream)?, Some(stream.clone()))
+            }
+        },
         Library::NumPy => (interface::borrow_host(object)?, None),
         Library::Torch => torch::borrow(object)?,
         Library::CuPy => cupy::borrow(object)?,
@@ -66,6 +73,24 @@ pub fn try_borrow(object: &Bound<'_, PyAny>) -> Result<Option<Imported>> {
         Library::CudaInterface => interface::borrow_device(object)?,
     };
     Ok(Some(Imported { array, library, stream }))
+}
+
+/// A loan of `array` for one call, before and after which it is ordered with `stream`.
+pub fn lend_again(array: &DynArray, stream: &Stream) -> Result<DynArray> {
+    // A graph that is being recorded orders its arrays when it is launched.
+    if !stream::is_recording() {
+        array.buffer().lend_to(stream)?;
+    }
+    let (shape, strides) = (array.shape().into(), Some(array.layout().strides().into()));
+    let loan = loan::Loan { address: array.address(), dtype: array.dtype(), shape, strides };
+    let lender = Lender::new().owner(alias(array)).stream(stream).read_only(array.buffer().is_read_only());
+    // SAFETY: these are the elements of the owner.
+    unsafe { loan.take(array.device(), lender) }
+}
+
+/// The array that decides the device and the kind of a result: the first on a GPU, or else not of NumPy, or else any.
+pub fn leader<'a>(arrays: impl IntoIterator<Item = &'a Imported>) -> Option<&'a Imported> {
+    arrays.into_iter().min_by_key(|it| (!it.array.device().is_gpu(), it.library == Library::NumPy))
 }
 
 /// The stream for work on `arrays`: that of a `with` block, or the current one of their library, or the default.
@@ -91,7 +116,7 @@ pub fn export<'py>(py: Python<'py>, array: DynArray, library: Library) -> Result
         Library::CuPy => "to_cupy",
         Library::Jax => "to_jax",
     };
-    let array = Array { array, consumer_waits: library == Library::Jax };
+    let array = Array { consumer_waits: library == Library::Jax, ..array.into() };
     Ok(libraries(py)?.call_method1(consumer, (array,))?)
 }
 

@@ -1,0 +1,240 @@
+//! `Kernel` and its checked launch.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use kernsmith::{Arg, Dim3, Grid, Stream};
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+use smallvec::SmallVec;
+
+use super::argument::{Argument, advise};
+use super::module::Builds;
+use crate::error::{Failure, Result};
+use crate::long_call::detached;
+use crate::{device, exchange, stream};
+
+/// Gets the kernel from the module of any device.
+type Find = Arc<dyn Fn(&kernsmith::Module) -> Result<kernsmith::Kernel> + Send + Sync>;
+
+/// A `__global__` function, from `Module.kernel`.
+#[pyclass(frozen, module = "kernsmith")]
+pub struct Kernel {
+    builds: Arc<Builds>,
+    find: Find,
+    first: kernsmith::Kernel,
+    /// On other devices, each with the number of its module.
+    others: Mutex<Vec<(usize, kernsmith::Kernel)>>,
+}
+
+/// The arguments of a launch, read from Python.
+pub struct Launch {
+    kernel: kernsmith::Kernel,
+    stream: Stream,
+    grid: Grid,
+    arguments: Vec<Argument>,
+}
+
+impl Launch {
+    /// Runs `work` without the GIL and on the launch's stream, then lets go of the arrays.
+    #[inline]
+    pub fn run<T: Send>(
+        self,
+        py: Python<'_>,
+        work: impl FnOnce(&kernsmith::Kernel, Grid, &[Arg]) -> kernsmith::Result<T> + Send,
+    ) -> Result<T> {
+        let Self { kernel, stream, grid, mut arguments } = self;
+        detached(py, move || {
+            let args: SmallVec<[_; 8]> = arguments.iter_mut().map(Argument::arg).collect();
+            let outcome = stream.scope(|| work(&kernel, grid, &args));
+            drop(args);
+            outcome.map_err(|mut error| {
+                if let kernsmith::Error::Argument(misfit) = &mut error {
+                    advise(misfit, arguments[misfit.index].array(), &kernel);
+                }
+                error.into()
+            })
+        })
+    }
+}
+
+impl Kernel {
+    pub(super) fn new(builds: Arc<Builds>, find: Find) -> Result<Self> {
+        Ok(Self { first: find(&builds.first)?, builds, find, others: Mutex::default() })
+    }
+
+    /// Reads the arguments of `launch`, and chooses the device and the stream.
+    #[inline]
+    pub fn prepare(
+        &self,
+        args: &Bound<'_, PyAny>,
+        grid: &Bound<'_, PyAny>,
+        block: &Bound<'_, PyAny>,
+        shared: i64,
+        stream: Option<&Bound<'_, PyAny>>,
+    ) -> Result<Launch> {
+        let shared = usize::try_from(shared).map_err(|_| Failure::input("`shared` must not be negative"))?;
+        let grid = Grid::new(extents("grid", grid)?, extents("block", block)?).shared(shared);
+        let arguments = self.read(args)?;
+        let arrays = || arguments.iter().filter_map(Argument::array);
+        let kernel = self.following(args.py(), arrays().map(|it| it.array.device()))?;
+        let stream = match stream {
+            Some(stream) => stream::named(stream, kernel.device())?,
+            None => exchange::stream_for(kernel.device(), arrays()),
+        };
+        Ok(Launch { kernel, stream, grid, arguments })
+    }
+
+    #[inline]
+    fn read(&self, args: &Bound<'_, PyAny>) -> Result<Vec<Argument>> {
+        let (signature, listed) =
+            (self.first.signature(), args.cast::<PyList>().ok().map(|it| it.to_tuple()));
+        let args = listed.as_ref().or(args.cast::<PyTuple>().ok()).ok_or_else(|| {
+            Failure::argument(format_args!("the arguments go in a tuple, not {}", exchange::describe(args)))
+        })?;
+        let (expected, given) = (signature.params().len(), args.len());
+        if given != expected {
+            let (kernel, signature) = (signature.name().to_owned(), signature.to_string());
+            return Err(kernsmith::Error::ArgumentCount { kernel, signature, expected, given }.into());
+        }
+        let mut arguments = Vec::with_capacity(given);
+        for (object, param) in args.iter_borrowed().zip(signature.params()) {
+            let place = || format!("argument {} of `{}`", arguments.len() + 1, signature.name());
+            arguments.push(Argument::read(&object, param).map_err(|cause| cause.about(args.py(), place()))?);
+        }
+        Ok(arguments)
+    }
+
+    /// The kernel for arrays on `devices`. If they differ, a GPU is taken, and the launch refuses the rest.
+    #[inline]
+    fn following<'a>(
+        &self,
+        py: Python<'_>,
+        devices: impl Iterator<Item = &'a kernsmith::Device>,
+    ) -> Result<kernsmith::Kernel> {
+        let device = devices.min_by_key(|device| !device.is_gpu()).filter(|_| self.builds.follows_arrays);
+        let (number, kernel) = match device.filter(|device| device.id() != self.first.device().id()) {
+            None => (0, self.first.clone()),
+            Some(device) => detached(py, || {
+                let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+                if let Some(found) = others.iter().find(|(_, kernel)| kernel.device().id() == device.id()) {
+                    return Ok(found.clone());
+                }
+                let (number, module) = self.builds.on(device)?;
+                let kernel = (self.find)(&module)?;
+                others.push((number, kernel.clone()));
+                Ok((number, kernel))
+            })?,
+        };
+        self.builds.note_launch(number);
+        Ok(kernel)
+    }
+}
+
+#[inline]
+fn extents(name: &str, object: &Bound<'_, PyAny>) -> Result<Dim3> {
+    let mut extents = [1; 3];
+    let mut fill = |tuple: &Bound<'_, PyTuple>| {
+        let given = extents.get_mut(..tuple.len()).filter(|given| !given.is_empty())?;
+        given
+            .iter_mut()
+            .zip(tuple.iter_borrowed())
+            .try_for_each(|(to, it)| it.extract().ok().map(|it| *to = it))
+    };
+    let read = match (object.cast::<PyTuple>(), object.cast::<PyList>()) {
+        (Ok(tuple), _) => fill(tuple),
+        (_, Ok(list)) => fill(&list.to_tuple()),
+        _ => object.extract().ok().map(|x| extents[0] = x),
+    };
+    read.map(|()| extents.into()).ok_or_else(|| {
+        Failure::argument(format_args!(
+            "`{name}` must be one to three integers from 0 to 2**32 - 1, not {object:?}"
+        ))
+    })
+}
+
+#[pymethods]
+impl Kernel {
+    /// Check `args` against the kernel's signature, and queue it, like `<<<grid, block, shared, stream>>>`.
+    ///
+    /// A pointer takes a contiguous array of kernsmith, NumPy, PyTorch, CuPy or JAX, which is not copied, or None.
+    /// A number converts to its parameter's type if it fits. `grid` and `block` are one to three integers.
+    ///
+    /// Without `stream`, it runs on that of a `with` block, or else on the current stream of the arrays' library.
+    /// On a GPU it returns before the kernel has run. Nothing can check the kernel's own indexing.
+    #[pyo3(signature = (args, grid, block, *, shared = 0, stream = None))]
+    fn launch(
+        &self,
+        args: &Bound<'_, PyAny>,
+        grid: &Bound<'_, PyAny>,
+        block: &Bound<'_, PyAny>,
+        shared: i64,
+        stream: Option<&Bound<'_, PyAny>>,
+    ) -> Result<()> {
+        let launch = self.prepare(args, grid, block, shared, stream)?;
+        // SAFETY: Python has no `unsafe`, so the kernel's indexing is its user's duty, as the docs say.
+        launch.run(args.py(), |kernel, grid, args| unsafe { kernel.launch(grid, args) })
+    }
+
+    /// A copy in which some numbers or structs are compile-time constants, and which takes the other arguments.
+    ///
+    /// `fixed` maps positions, counted from 0, to values.
+    fn specialize(&self, py: Python<'_>, fixed: BTreeMap<i64, Bound<'_, PyAny>>) -> Result<Self> {
+        let (signature, mut values) = (self.first.signature(), Vec::new());
+        for (position, object) in fixed {
+            let index = usize::try_from(position).ok().filter(|&index| index < signature.params().len());
+            let refusal = |why| Failure::argument(format_args!("position {position} of `{signature}` {why}"));
+            let index = index.ok_or_else(|| refusal("does not exist"))?;
+            match Argument::read(&object, &signature.params()[index])? {
+                Argument::Value(value) => values.push((index, value)),
+                _ => return Err(refusal("cannot be fixed to an array")),
+            }
+        }
+        let general = self.find.clone();
+        let find = move |module: &kernsmith::Module| {
+            Ok(general(module)?.specialize(values.iter().map(|(index, value)| (*index, value.arg())))?)
+        };
+        detached(py, || Self::new(self.builds.clone(), Arc::new(find)))
+    }
+
+    /// How many blocks of `threads` threads and `shared` bytes one multiprocessor runs at once.
+    #[pyo3(signature = (threads, *, shared = 0))]
+    fn occupancy(&self, threads: u32, shared: usize) -> Result<u32> {
+        Ok(self.first.occupancy(threads, shared)?)
+    }
+
+    /// Its name.
+    #[getter]
+    fn name(&self) -> &str {
+        self.first.signature().name()
+    }
+
+    /// Its name and parameter types, as the compiler reported them: "axpy(const float*, float*, float, int)".
+    #[getter]
+    fn signature(&self) -> String {
+        self.first.signature().to_string()
+    }
+
+    /// The device that its module was first compiled for.
+    #[getter]
+    fn device(&self) -> device::Device {
+        device::Device(self.first.device().clone())
+    }
+
+    /// Its "registers", "static_shared_bytes", "local_bytes" and "max_threads" on a GPU, or None on the CPU.
+    #[getter]
+    fn resources(&self) -> Option<BTreeMap<&str, usize>> {
+        self.first.resources().map(|it| {
+            BTreeMap::from([
+                ("registers", it.registers as usize),
+                ("static_shared_bytes", it.static_shared_bytes),
+                ("local_bytes", it.local_bytes),
+                ("max_threads", it.max_threads as usize),
+            ])
+        })
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<kernsmith.Kernel {} on {}>", self.first.signature(), self.first.device().id())
+    }
+}

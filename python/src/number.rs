@@ -1,0 +1,44 @@
+//! Python's numbers, which take the type of the parameter that they are given for.
+
+use kernsmith::Scalar;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyComplex, PyFloat, PyInt};
+
+use crate::error::{Failure, Result};
+
+/// `kernsmith._values`, which reads the less common kinds of value.
+pub fn helpers(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
+    static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    Ok(MODULE.get_or_try_init(py, || py.import("kernsmith._values").map(Bound::unbind))?.bind(py))
+}
+
+/// An `int`, `float` or `complex`.
+#[inline]
+pub fn builtin(object: &Bound<'_, PyAny>) -> Result<Option<Scalar>> {
+    if object.is_instance_of::<PyInt>() {
+        return match object.extract::<i64>() {
+            Ok(value) => Ok(Some(Scalar::Integer(value.into()))),
+            Err(_) => wide_integer(object).map(Some),
+        };
+    }
+    if let Ok(real) = object.cast::<PyFloat>() {
+        return Ok(Some(Scalar::Real(real.value())));
+    }
+    Ok(object.cast::<PyComplex>().ok().map(|complex| Scalar::Complex(complex.real(), complex.imag())))
+}
+
+/// Those, and NumPy's scalars.
+pub fn any(object: &Bound<'_, PyAny>) -> Result<Option<Scalar>> {
+    match builtin(object)? {
+        None => builtin(&helpers(object.py())?.call_method1("plain_number", (object,))?),
+        number => Ok(number),
+    }
+}
+
+/// What no integer type holds may still fit a floating one.
+#[cold]
+fn wide_integer(object: &Bound<'_, PyAny>) -> Result<Scalar> {
+    let scalar = object.extract().map(Scalar::Integer).or_else(|_: PyErr| object.extract().map(Scalar::Real));
+    scalar.map_err(|_: PyErr| Failure::argument("the integer is too large for any type of a kernel"))
+}

@@ -1,0 +1,86 @@
+"""`Elementwise`, `Reduction` and `Scan`."""
+
+import numpy as np
+import pytest
+
+import kernsmith as ks
+
+AXPY = ks.Elementwise("T a, T x, T y", "T z", "z = a * x + y")
+DOT = ks.Reduction("T x, T y", "T out", "x * y", "a + b", "0")
+SUMS = ks.Scan("T x", "T out", "x", "a + b", "0")
+GRID = np.random.default_rng(0).integers(-9, 9, (5, 33)).astype(np.float32)
+
+
+def test_results_are_of_the_callers_library(library):
+    x, row = library.array(GRID), library.array(GRID[0])
+    for found, expected in [
+        (AXPY(2, x, row), 2 * GRID + GRID[0]),
+        (DOT(x, row, axis=-1), GRID @ GRID[0]),
+        (SUMS(x), GRID.cumsum(-1)),
+        (SUMS(x, axis=0), GRID.cumsum(0)),
+    ]:
+        assert library.owns(found)
+        np.testing.assert_array_equal(library.host(found), expected, strict=True)
+    assert float(DOT(x, x)) == (GRID * GRID).sum()
+
+
+def test_out_is_updated_through_its_strides(library):
+    add = ks.Elementwise("T x", "T y", "y += x")
+    y = library.array(GRID)
+    if library.name == "jax":
+        with pytest.raises(ks.ArgumentError, match="read-only"):
+            add(1, out=y)
+        return
+    view = y[:, ::2]
+    assert add(np.float32(1), out=view) is view
+    np.testing.assert_array_equal(library.host(y), GRID + (np.arange(33) % 2 == 0))
+
+
+def test_several_outputs_and_a_preamble(device):
+    split = ks.Elementwise(
+        "int x",
+        "int q, int r",
+        "q = x / BASE; r = rest(x)",
+        preamble="__device__ int rest(int x) { return x % BASE; }",
+        options=["-DBASE=10"],
+    )
+    q, r = split(ks.asarray([42, 7], "int32", device=device))
+    assert (q.numpy().tolist(), r.numpy().tolist()) == ([4, 0], [2, 7])
+
+
+def test_a_raw_table_does_not_count_for_a_negative_axis(device):
+    mean = ks.Reduction(
+        "raw T table, int x", "T out", "table[x]", "a + b", "0", accumulator="double", finish="a / n"
+    )
+    table, x = ks.asarray(GRID, device=device), ks.asarray([1, 40], "int32", device=device)
+    assert mean(table, x, axis=-1).item() == GRID.flat[[1, 40]].mean()
+
+
+def test_an_exclusive_scan_of_a_list():
+    offsets = ks.Scan("T x", "int out", "x > 0", "a + b", "0", exclusive=True)
+    assert offsets([3, -1, 4, 1]).tolist() == [0, 1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: AXPY(1, GRID), "3 input"),
+        (lambda: AXPY(1, 2, 3), "no operand is an array"),
+        (lambda: AXPY(1, GRID, GRID.astype(float)), "float32.*float64"),
+        (lambda: AXPY(1, GRID, GRID.T), "broadcast"),
+        (lambda: AXPY(1e39, GRID, GRID), "number"),
+        (lambda: AXPY(1, GRID, GRID, out=[[0.0]]), "expected an array"),
+        (lambda: DOT(GRID, GRID, axis=2), "axis 2"),
+        (lambda: DOT(GRID, GRID, axis=-3), "axis -3"),
+        (lambda: DOT(GRID, GRID, out=()), "1 output"),
+        (lambda: ks.Elementwise("x", "T y", ""), "x"),
+    ],
+)
+def test_bad_input_is_named(call, words):
+    with pytest.raises(ks.InputError, match=words):
+        call()
+
+
+def test_operands_on_two_devices_are_refused(gpu):
+    with pytest.raises(ks.ArgumentError, match="asarray"):
+        AXPY(1, GRID, ks.asarray(GRID, device=gpu))
