@@ -1,15 +1,14 @@
 """Times a launch from Python beside CuPy's, and the import."""
 
-import shutil
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
-from benches.harness import ROOT, Bench, Record, Section, Target, require
+from benches.harness import Bench, Record, Section, Target, require
+from benches.package import install
 
 AXPY = """
 extern "C" __global__ void axpy(const float* x, float* y, float a, int n) {
@@ -17,18 +16,6 @@ extern "C" __global__ void axpy(const float* x, float* y, float a, int n) {
     if (i < n) y[i] += a * x[i];
 }"""
 N = 256
-
-
-def build_package(folder: Path) -> None:
-    """Put the package in `folder`/site as its wheel would, without needing maturin."""
-    command = ["cargo", "build", "--release", "--locked", "--package", "kernsmith-python"]
-    subprocess.run(command, cwd=ROOT, check=True)
-    package = folder / "site" / "kernsmith"
-    shutil.rmtree(package, ignore_errors=True)
-    shutil.copytree(
-        ROOT / "python" / "kernsmith", package, ignore=shutil.ignore_patterns("*.so", "__pycache__")
-    )
-    shutil.copy(ROOT / "target" / "release" / "libkernsmith_python.so", package / "_core.abi3.so")
 
 
 def launches(bench: Bench) -> Iterator[Record]:
@@ -97,4 +84,4 @@ def imports(bench: Bench) -> Iterator[Record]:
         yield Record("Importing, after NumPy", f"import {name}", seconds, target=Target("at most", 0.05))
 
 
-SECTIONS = [Section("python", cpu=[imports], gpu=[launches], build=build_package)]
+SECTIONS = [Section("python", cpu=[imports], gpu=[launches], build=install)]

@@ -75,9 +75,10 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
     if name != "bfloat16":
         return np.dtype(name)
     try:
-        return np.dtype(import_module("ml_dtypes").bfloat16)
+        scalar: type[np.generic] = import_module("ml_dtypes").bfloat16
     except ImportError as error:
         raise InputError("NumPy has no bfloat16\n  = help: run `pip install ml_dtypes`") from error
+    return np.dtype(scalar)
 
 
 def readable(value: Any, dtype: str | None = None) -> np.ndarray[Any, Any]:

@@ -52,7 +52,7 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 @pytest.mark.parametrize(
     ("parent", "child"),
     [
-        ("x = ks.zeros(1, device='cuda')", "x.numpy(); ks.zeros(1); ks.Device('cuda')"),
+        ("x = ks.zeros(1, device='cuda')", "x.numpy(); ks.zeros(1); ks.Device('cuda').synchronize()"),
         (
             "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0)",
             "ks.zeros(1); ks.Device('cuda').synchronize()",
