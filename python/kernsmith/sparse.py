@@ -1,6 +1,5 @@
 """Sparse products in the layout that suits each matrix, and conjugate gradients."""
 
-import copy
 import json
 import os
 import sys
@@ -50,10 +49,19 @@ class Matrix:
         dictionary: bool | None = None,
     ) -> None:
         entries, in_order, gpu = _entries(matrix, dtype)
-        self._operator = _core.SparseOperator(entries, gpu if device is None else device, layout, dictionary)
+        self._start(entries, in_order, gpu if device is None else device, (layout, dictionary))
+
+    def _start(
+        self,
+        entries: _core.SparseEntries,
+        in_order: bool,
+        device: Any,
+        forced: tuple[str | None, bool | None],
+    ) -> None:
+        self._operator = _core.SparseOperator(entries, device, *forced)
         # A list, so that views share it.
         self._entries = [entries]
-        self._in_order = in_order
+        self._in_order, self._forced = in_order, forced
         self._transposed = self._conjugated = False
 
     @property
@@ -80,8 +88,8 @@ class Matrix:
     @property
     def T(self) -> "Matrix":
         """The transpose, as a view. It is planned on first use, with memory of its own."""
-        view = copy.copy(self)
-        view._transposed = not self._transposed
+        view = object.__new__(Matrix)
+        vars(view).update(vars(self), _transposed=not self._transposed)
         return view
 
     @property
@@ -139,6 +147,16 @@ class Matrix:
     def __rmatmul__(self, x: Any) -> Any:
         return self._operator.product(x, (1.0, 0.0), self.T._form, True)
 
+    def __getstate__(self) -> tuple[Any, ...]:
+        entries = self._entries[0]
+        arrays = list(map(np.frombuffer, entries.contents(), (np.intp, np.int32, self.dtype)))
+        return entries.shape, arrays, self._in_order, self.device, self._forced, self._form
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        shape, arrays, in_order, device, forced, form = state
+        self._start(_core.SparseEntries(shape, *arrays), in_order, device, forced)
+        self._transposed, self._conjugated = form
+
     def __repr__(self) -> str:
         rows, columns = self.shape
         return f"<kernsmith.sparse.Matrix of {self.dtype}, {rows} x {columns} with {self.nnz} entries>"
@@ -163,7 +181,7 @@ def cg(
     """Solve `A x = b` by conjugate gradients, for a symmetric or Hermitian positive definite `A`.
 
     Args:
-        A: A `Matrix`, or anything that makes one. Keep a `Matrix` to solve with it again.
+        A: A `Matrix`, anything that makes one, or a NumPy array. Keep a `Matrix` to solve with it again.
         b: The right-hand side. The solution is the same kind of array.
         x0: The starting guess, which is not changed. The default is zero.
         rtol: With `atol`, the goal: `norm(b - A @ x) <= max(rtol * norm(b), atol)`, by the true residual.
@@ -177,10 +195,13 @@ def cg(
         `(x, info)`. `info` is 0 on success, the number of iterations if the goal was not reached, and -1
         after a breakdown, whose reason is a warning. Without success `x` is the best iterate.
     """
+    if isinstance(A, np.ndarray):
+        A = import_module("scipy.sparse").csr_array(A)
     matrix = A if isinstance(A, Matrix) else Matrix(A)
     jacobi = isinstance(M, str)
     if jacobi and M != "jacobi":
         raise InputError(f'there is no preconditioner {M!r}: expected "jacobi", None or an operator')
+    maxiter = None if maxiter is None else int(maxiter)
     if maxiter is not None and maxiter < 0:
         raise InputError(f"`maxiter` must not be negative, but it is {maxiter}")
     if callback is not None or not (M is None or jacobi):

@@ -72,6 +72,8 @@ def test_documents_are_those_of_the_command(switch, tmp_path):
     expected = command("simulate", switch, "--from", "1101")
     for start in ("1101", [1, 1, 0, 1], np.array([1, 1, 0, 1]), {"out": 0, "*": 1}):
         assert attractors.simulate(switch, start).to_dict() == expected
+    with pytest.raises(ValueError, match="needs 4 levels"):
+        attractors.simulate(switch, [1101])
 
 
 def results():
@@ -98,6 +100,10 @@ def test_results_pickle_and_draw_themselves(tmp_path):
 
 
 def test_tables():
+    conditions = pytest.importorskip("pandas").DataFrame({"u": [1, 0], "a": [None, True]}, ["on", "off"])
+    found = attractors.find(SWITCH, conditions=conditions)
+    assert [one["fixed"] for one in found.to_dict()["conditions"]] == [{"u": 1}, {"a": 1, "u": 0}]
+    assert list(found.to_pandas().condition) == ["on", "on", "on", "off"]
     table = attractors.find(SWITCH, fix={"u": 1}, readout="out").to_pandas()
     assert table[["basin", "fraction", "period", "a"]].values.tolist() == [
         [4, 0.5, 2, "oscillating"],
@@ -150,6 +156,7 @@ def test_shards_and_checkpoints(switch, tmp_path, device):
         (SWITCH, {"fix": {"a": -1}}, ValueError, "out of range"),
         (SWITCH, {"fix": {"a": 0.5}}, TypeError, "whole number"),
         (SWITCH, {"fix": {"a": 1}, "conditions": {"c": {"a": 0}}}, ValueError, "fixed at 1"),
+        (SWITCH, {"fix": "a=1"}, TypeError, "must map names to levels"),
         (SWITCH, {"method": "fast"}, ValueError, "no method `fast`"),
         (SWITCH, {"time_limit": float("nan")}, ValueError, "time_limit"),
         (SWITCH, {"readout": []}, ValueError, "at least one variable"),

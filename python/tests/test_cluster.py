@@ -98,7 +98,7 @@ def test_an_interrupted_run_keeps_its_parts_and_leaves_no_tasks(client, whole, t
     assert attractors.find(MODEL, client=client, checkpoint=tmp_path) == whole
 
 
-@pytest.mark.parametrize("method", ["sweep", "symbolic", "sample"])
+@pytest.mark.parametrize("method", ["auto", "sweep", "symbolic", "sample"])
 def test_conditions_and_every_method(client, method):
     options = {
         "conditions": {"on": {"u": 1}, "off": {"u": 0}},
@@ -118,6 +118,8 @@ def test_a_model_that_is_too_large_to_sweep_goes_to_one_worker(client):
 
 
 def test_a_screen_equals_one_machines_and_resumes(client, tmp_path):
+    with pytest.raises(ValueError, match="no method `tabel`"):
+        attractors.screen(SWITCH, client=client, checkpoint=tmp_path, method="tabel")
     options = {"pairs": True, "method": "table"}
     expected = attractors.screen(SWITCH, **options)
     found = attractors.screen(SWITCH, client=client, checkpoint=tmp_path, **options)

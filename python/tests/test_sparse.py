@@ -1,5 +1,7 @@
 """`kernsmith.sparse`, against SciPy."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.io
@@ -70,6 +72,8 @@ def test_products_and_new_values_on_the_device(dtype, device):
     adjoint = matrix.H
     assert_close(matrix @ x, source @ x)
     assert_close(adjoint @ np.c_[y, 2 * y], source.conj().T @ np.c_[y, 2 * y])
+
+    assert_close(pickle.loads(pickle.dumps(adjoint)) @ y, source.conj().T @ y)
 
     out = ks.asarray(np.full(300, np.nan, dtype), device=device)
     assert matrix.matvec(x, out=out) is out
@@ -149,7 +153,7 @@ def test_cg_takes_scipys_other_arguments():
     source, b, iterates = laplacian(50), np.ones(50), []
     x, info = cg(source, b, M=sp.diags_array(1 / source.diagonal()), callback=iterates.append, rtol=1e-10)
     assert info == 0 and len(iterates) > 3 and np.allclose(source @ x, b)
-    x, info = cg(source, 1j * b, atol=1e-3, rtol=0)
+    x, info = cg(source.toarray(), 1j * b, maxiter=1e3, atol=1e-3, rtol=0)
     assert info == 0 and np.linalg.norm(source @ x - 1j * b) <= 1e-3
     with pytest.warns(RuntimeWarning, match="not positive definite"):
         assert cg(-source, b)[1] == -1

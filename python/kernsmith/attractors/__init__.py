@@ -42,7 +42,7 @@ def find(
     fix: Mapping[str, int] | None = None,
     levels: int | None = None,
     stepwise: bool | Names | None = None,
-    conditions: Conditions | None = None,
+    conditions: "Conditions | None" = None,
     readout: Names | None = None,
     method: str = "auto",
     time_limit: float = 60.0,
@@ -64,7 +64,8 @@ def find(
         fix: The variables to pin, each with its level.
         levels: The levels of each variable in a rules file, in place of the file's.
         stepwise: The variables that move one level per step: "all", "none" or names.
-        conditions: A CSV file, or each condition's name with the variables that it pins. Each is searched.
+        conditions: Settings of the variables, each of which is searched: a CSV file, each condition's name
+            with the levels that it pins, or a DataFrame with the names as its index.
         readout: The variables by which attractors are grouped into phenotypes.
         method: "auto", "table", "sweep", "symbolic" or "sample". All but the last give the same, exact
             answer.
@@ -109,7 +110,7 @@ def screen(
     fix: Mapping[str, int] | None = None,
     levels: int | None = None,
     stepwise: bool | Names | None = None,
-    conditions: Conditions | None = None,
+    conditions: "Conditions | None" = None,
     readout: Names | None = None,
     method: str = "auto",
     time_limit: float = 60.0,
@@ -177,7 +178,10 @@ def simulate(
     if hasattr(start, "items"):
         start = ",".join(f"{name}={whole('a level', level)}" for name, level in start.items()) or "*=0"
     elif not isinstance(start, str):
-        start = ",".join(str(whole("a level", level)) for level in start)
+        given = [whole("a level", level) for level in start]
+        if len(given) != (needed := study_of(definition).variable_count):
+            raise InputError(f"`start` needs {needed} levels, but it has {len(given)}")
+        start = ",".join(map(str, given))
     recipe = (start, None if steps is None else whole("`steps`", steps, bits=63))
     outcome = study_of(definition).simulate(*recipe)
     if steps is None and outcome.period() is None:
@@ -248,7 +252,7 @@ def _settings(
     if threads is None and isinstance(device, Device) and not device.is_gpu:
         threads = device.multiprocessors
     return Settings(
-        method,
+        str(method),
         float(time_limit),
         bool(reduce),
         None if samples is None else whole("`samples`", samples, least=1, bits=64),

@@ -37,9 +37,10 @@ class Checkpoint:
             )
         with file_errors(f"cannot create {folder}"):
             self.folder.mkdir(exist_ok=True)
-        if (self.folder / MANIFEST).exists():
-            self._resume()
-        elif any(not path.name.startswith(".") for path in self.folder.iterdir()):
+        names = {path.name for path in self.folder.iterdir() if not path.name.startswith(".")}
+        if MANIFEST in names:
+            self._resume(has_parts=len(names) > 1)
+        elif names:
             raise FileError(f"{folder} is not a checkpoint, and not empty; name a new folder")
         else:
             self.shards = None
@@ -66,7 +67,7 @@ class Checkpoint:
         finally:
             draft.unlink(missing_ok=True)
 
-    def _resume(self) -> None:
+    def _resume(self, has_parts: bool) -> None:
         file = self.folder / MANIFEST
         try:
             stored = json.loads(file.read_bytes())
@@ -77,6 +78,10 @@ class Checkpoint:
                 raise InputError("its numbers of shards are not counts")
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{file} is damaged, or is not of a checkpoint: {error}") from None
+        if not has_parts:
+            # There is nothing to lose, so a call that failed on a wrong setting does not bind the next.
+            self.shards = None
+            return
         ours = self._manifest["run"]
         differences = [f"`{name}`" for name in ours if name not in run or run[name] != ours[name]]
         if differences:

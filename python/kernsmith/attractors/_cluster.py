@@ -142,11 +142,11 @@ def find(workers: Workers, checkpoint: File | None, shards: int | None) -> _core
         elif store.shards is None:
             seconds = workers.each(_sweep_time if must_sweep else _sweep_time_or_never, conditions)
             threads = workers.threads()
-            # The symbolic method may answer at once what the whole cluster would sweep for years.
-            slow = [
-                one for one in conditions if not must_sweep and seconds[one] > settings.time_limit * threads
-            ]
-            for condition, (landscape, exact) in workers.each(_search, slow).items():
+            # A tiny model is not worth compiling for, and the symbolic method may answer at once what the
+            # whole cluster would sweep for years.
+            least, most = LEAST_SHARD_SECONDS, settings.time_limit * threads
+            whole = [one for one in conditions if not (must_sweep or least < seconds[one] < most)]
+            for condition, (landscape, exact) in workers.each(_search, whole).items():
                 if exact or math.isinf(seconds[condition]):
                     landscapes[condition] = landscape
             store.shards = [choose_shards(seconds[condition], threads) for condition in conditions]

@@ -7,14 +7,17 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import _core
 from .._errors import ArgumentError, FileError, InputError, MissingFileError
 
+if TYPE_CHECKING:
+    import pandas
+
 File: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[str]
-Conditions: TypeAlias = File | Mapping[str, Mapping[str, int | None]]
+Conditions: TypeAlias = "File | Mapping[str, Mapping[str, int | None]] | pandas.DataFrame"
 Pins: TypeAlias = tuple[tuple[str, int], ...]
 
 # Past the reader's limit, so that it refuses a huge file without all of it being loaded.
@@ -54,27 +57,37 @@ def define(
     levels: int | None,
     fix: Mapping[str, int] | None,
     stepwise: bool | Names | None,
-    conditions: Conditions | None = None,
+    conditions: "Conditions | None" = None,
     readout: Names | None = None,
 ) -> Definition:
     """Read the model and any table of conditions, and check every name and level."""
     if isinstance(stepwise, bool):
         stepwise = "all" if stepwise else "none"
     levels = None if levels is None else whole("`levels`", levels)
-    definition = Definition(*_load(model), levels, pins(fix or {}), listed(stepwise), (), listed(readout))
+    definition = Definition(
+        *_load(model),
+        levels,
+        pins("`fix`", {} if fix is None else fix),
+        listed(stepwise),
+        (),
+        listed(readout),
+    )
     study = study_of(definition)
     if conditions is None:
         return definition
-    if isinstance(conditions, Mapping):
-        rows = [
-            (str(name), [(variable, level) for variable, level in row.items() if level is not None])
-            for name, row in conditions.items()
-        ]
-        if not rows:
-            raise InputError("`conditions` is empty; leave it out to study the model as it is")
+    named: list[tuple[Any, Any]]
+    if isinstance(conditions, str | os.PathLike):
+        named = [(name, dict(row)) for name, row in study.read_conditions(conditions)]
+    elif isinstance(conditions, Mapping):
+        named = list(conditions.items())
+    elif hasattr(conditions, "iterrows"):
+        named = [(name, row.dropna()) for name, row in conditions.iterrows()]
     else:
-        rows = study.read_conditions(conditions)
-    definition = replace(definition, conditions=tuple((name, pins(dict(row))) for name, row in rows))
+        raise ArgumentError("`conditions` must be a CSV file, a mapping from names to levels, or a DataFrame")
+    if not named:
+        raise InputError("`conditions` is empty; leave it out to study the model as it is")
+    pinned = tuple((str(name), pins(f"condition `{name}`", row)) for name, row in named)
+    definition = replace(definition, conditions=pinned)
     study_of(definition)
     return definition
 
@@ -90,12 +103,17 @@ def listed(names: Names | None) -> str | None:
     return names if names is None or isinstance(names, str) else ",".join(names)
 
 
-def pins(levels: Mapping[str, int]) -> Pins:
-    return tuple(sorted((name, whole(f"the level of `{name}`", level)) for name, level in levels.items()))
+def pins(what: str, levels: Any) -> Pins:
+    """The variables that a mapping pins. One whose level is None stays free."""
+    if not hasattr(levels, "items"):
+        raise ArgumentError(f"{what} must map names to levels, as in {{'p53': 0}}, but it is {levels!r}")
+    given = [(str(name), level) for name, level in levels.items() if level is not None]
+    return tuple(sorted((name, whole(f"the level of `{name}`", level)) for name, level in given))
 
 
 def whole(what: str, number: Any, least: int = 0, bits: int = 32) -> int:
     """An integer, which may be written as 1e9 or come from a column of floats."""
+    number = number.item() if getattr(number, "shape", None) == () else number
     try:
         value = int(number) if isinstance(number, float) and number.is_integer() else operator.index(number)
     except TypeError:

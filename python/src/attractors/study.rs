@@ -60,6 +60,11 @@ impl Study {
         })
     }
 
+    #[getter]
+    fn variable_count(&self) -> usize {
+        self.model.variables().len()
+    }
+
     fn read_conditions(&self, file: PathBuf) -> Result<Vec<(String, Pins)>> {
         let pins = |one: &Condition| one.levels().map(|(name, level)| (name.to_owned(), level)).collect();
         Ok(Condition::read_all(&self.model, file)?

@@ -62,6 +62,13 @@ impl SparseEntries {
         self.matrix.dtype().numpy_name()
     }
 
+    /// The bytes of the offsets as `usize`, of the columns as `u32`, and of the values.
+    fn contents(&self) -> Result<(&[u8], &[u8], &[u8])> {
+        let matrix = &self.matrix;
+        let values = with_scalar!(matrix.dtype(), T => bytemuck::cast_slice(matrix.values::<T>()?));
+        Ok((bytemuck::cast_slice(matrix.offsets()), bytemuck::cast_slice(matrix.columns()), values))
+    }
+
     /// The same positions with the values of a contiguous NumPy array.
     fn with_values(&self, values: &Bound<'_, PyAny>) -> Result<Self> {
         let (py, values) = (values.py(), exchange::import(values)?.array);
