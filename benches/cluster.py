@@ -13,13 +13,16 @@ from benches.harness.section import Missing
 IRON = ROOT / "examples" / "iron.rules"
 
 
-def scaling(bench: Bench, case: str, job: Callable[..., Any], warm_up: Callable[..., Any]) -> Record:
+def scaling(
+    bench: Bench, case: str, job: Callable[..., Any], warm_up: Callable[..., Any], expected: object
+) -> Record:
     distributed = bench.peer("distributed", "Dask")
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         raise Missing("a second core")
-    expected, seconds = job(), {}
+    seconds = {}
     options: dict[str, Any] = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options["silence_logs"] = "error"
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster) as client:
         for address, core in zip(client.nthreads(), cores, strict=False):
@@ -47,15 +50,17 @@ def sweep(bench: Bench) -> Iterator[Record]:
 
     fix = {"Ras": 2, "GAPs": 0, "ERK": 2, "SOS": 2} if bench.quick else {"Ras": 2, "GAPs": 0}
 
-    def job(**options: Any) -> Any:
-        return attractors.find(IRON, fix=fix, method="sweep", device="cpu", **options)
+    def job(method: str = "sweep", client: Any = None) -> Any:
+        return attractors.find(IRON, fix=fix, method=method, device="cpu", client=client).to_dict()[
+            "attractors"
+        ]
 
     def warm_up(client: Any) -> None:
         with tempfile.TemporaryDirectory() as folder:
             attractors.write_shard(IRON, f"{folder}/part", shard=1, shards=10**4, fix=fix, device="cpu")
         attractors.find("a, !a", shards=8, device="cpu", client=client)
 
-    yield scaling(bench, "A sweep of iron with Ras and GAPs fixed", job, warm_up)
+    yield scaling(bench, "A sweep of iron with Ras and GAPs fixed", job, warm_up, job("symbolic"))
 
 
 def screen(bench: Bench) -> Iterator[Record]:
@@ -67,7 +72,7 @@ def screen(bench: Bench) -> Iterator[Record]:
     def warm_up(client: Any) -> None:
         attractors.screen("a, !b\nb, a", client=client)
 
-    yield scaling(bench, "The screen of iron", job, warm_up)
+    yield scaling(bench, "The screen of iron", job, warm_up, job())
 
 
 SECTIONS = [Section("cluster", cpu=[sweep, screen], build=package.install)]
