@@ -149,7 +149,8 @@ class Matrix:
 
     def __getstate__(self) -> tuple[Any, ...]:
         entries = self._entries[0]
-        arrays = list(map(np.frombuffer, entries.contents(), (np.intp, np.int32, self.dtype)))
+        contents = zip(entries.contents(), ("intp", "int32", entries.dtype), strict=True)
+        arrays = [np.frombuffer(data, dtype) for data, dtype in contents]
         return entries.shape, arrays, self._in_order, self.device, self._forced, self._form
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
