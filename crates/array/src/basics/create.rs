@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use kernsmith_runtime::{DType, Device, Result};
 
-use super::{elementwise, is_complex, unsupported};
+use super::{elementwise, is_complex, rounded, unsupported};
 use crate::{DynArray, Elementwise, Operand, Scalar, Shape, Storage, StorageMut};
 
 static ASSIGN: LazyLock<Elementwise> = LazyLock::new(|| elementwise("assign", "T x", "T y", "y = x"));
@@ -65,16 +65,16 @@ fn arange(device: &Device, dtype: DType, bounds: [Scalar; 3]) -> Result<DynArray
             Scalar::from(step as u64),
         )
     } else {
-        let [start, stop, step] = bounds.map(|bound| match bound {
-            Scalar::Integer(value) => value as f64,
-            Scalar::Real(value) => value,
-            Scalar::Complex(..) => f64::NAN,
-        });
+        let [start, stop, step] = bounds.map(|bound| bound.real().unwrap_or(f64::NAN));
         let len = ((stop - start) / step).ceil();
         if !len.is_finite() || !step.is_finite() || dtype == DType::Bool {
             return Err(refuse("it needs a type of number, finite real bounds, and a step that is not zero"));
         }
-        (&SPACE, len as usize, Scalar::Real(start), Scalar::Real(step))
+        // Bounds that were rounded to a narrow type can leave a sliver of a step, whose element would equal `stop`.
+        let last = step.mul_add(len - 1.0, start);
+        let is_narrow = dtype.align() < 8 && [start, stop, step].iter().all(|&it| rounded(it, dtype) == it);
+        let sliver = is_narrow && rounded(last, dtype) == stop && (stop - last) / step < 0.5;
+        (&SPACE, (len - f64::from(sliver)) as usize, Scalar::Real(start), Scalar::Real(step))
     };
     // SAFETY: the code indexes nothing, and writes every element.
     unsafe {

@@ -6,7 +6,7 @@ mod totals;
 mod typed;
 
 pub use arithmetic::Arithmetic;
-use kernsmith_runtime::{DType, Error};
+use kernsmith_runtime::{DType, Error, bf16, f16};
 pub use typed::Number;
 
 const PREAMBLE: &str = include_str!("basics.cuh");
@@ -19,6 +19,16 @@ pub(crate) fn widest(dtype: DType) -> DType {
         DType::F16 | DType::BF16 | DType::F32 | DType::F64 => DType::F64,
         DType::C64 | DType::C128 => DType::C128,
         _ => DType::I64,
+    }
+}
+
+/// The nearest value that a float of `dtype` holds.
+pub(crate) fn rounded(value: f64, dtype: DType) -> f64 {
+    match dtype {
+        DType::F16 => f16::from_f64(value).into(),
+        DType::BF16 => bf16::from_f64(value).into(),
+        DType::F32 | DType::C64 => (value as f32).into(),
+        _ => value,
     }
 }
 

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::operand::Operand;
 use super::parameter::{Access, Parameter, Type};
 use super::program::Program;
+use crate::basics::rounded;
 use crate::{DynViewMut, Layout};
 
 const OPERATION: &str = "call a generated kernel";
@@ -65,6 +66,17 @@ impl Binding {
             }
             if binding.dtype(&parameter.ty).is_err() {
                 binding.bind(parameter, scalar.dtype())?;
+            }
+            // The launch checks the other types, but these two travel as `float`.
+            if let (dtype @ (DType::F16 | DType::BF16), Some(value)) =
+                (binding.dtype(&parameter.ty)?, scalar.real())
+                && value.is_finite()
+                && rounded(value, dtype).is_infinite()
+            {
+                return Err(mismatch(
+                    format!("a number that fits {dtype} for `{}`", parameter.name),
+                    value.to_string(),
+                ));
             }
         }
         Ok(binding)

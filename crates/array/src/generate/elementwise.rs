@@ -1,9 +1,10 @@
 //! Kernels that run a statement for each element.
 
-use kernsmith_runtime::{CompileOptions, Result};
+use kernsmith_runtime::Result;
 
 use super::axes::Direction;
 use super::binding::{Binding, expect_shape};
+use super::builder::builder_methods;
 use super::operand::Operand;
 use super::parameter::Access;
 use super::plan::Kind;
@@ -35,19 +36,7 @@ impl Elementwise {
         Program::new(Kind::Elementwise, name, inputs, outputs, operation).map(Self)
     }
 
-    /// Source that goes before the code, such as `__device__` functions. It sees the placeholders.
-    #[must_use]
-    pub fn preamble(mut self, source: &str) -> Self {
-        self.0.edit().preamble = source.to_owned();
-        self
-    }
-
-    /// Options, defines and headers for the compiler.
-    #[must_use]
-    pub fn options(mut self, options: CompileOptions) -> Self {
-        self.0.edit().options = options;
-        self
-    }
+    builder_methods!();
 
     /// Runs the code into new row-major arrays, of the shape that the inputs broadcast to.
     ///

@@ -5,6 +5,7 @@
 
 mod axes;
 mod binding;
+mod builder;
 mod elementwise;
 mod operand;
 mod parameter;

@@ -27,6 +27,14 @@ impl Scalar {
         }
     }
 
+    pub(crate) fn real(self) -> Option<f64> {
+        match self {
+            Self::Integer(value) => Some(value as f64),
+            Self::Real(value) => Some(value),
+            Self::Complex(..) => None,
+        }
+    }
+
     pub(super) fn arg(self) -> Arg<'static> {
         match self {
             Self::Integer(value) => Arg::integer(value),

@@ -55,10 +55,14 @@ impl Tuning {
             Kind::Reduction => pack.min(64 / sizes.sum),
             Kind::Scan => pack.min(run / 4),
         };
-        let heavy = pack * sizes.streamed.iter().sum::<usize>() > 48;
+        let bytes: usize = sizes.streamed.iter().sum();
+        let heavy = pack * bytes > 48;
         let (unroll, resident) = match kind {
             Kind::Elementwise => (2, 4),
-            Kind::Reduction => (if heavy { 2 } else { 4 }, 3),
+            // The neighbours of wide elements would not fit the registers that three blocks leave.
+            Kind::Reduction => {
+                (if heavy { 2 } else { 4 }, if sizes.has_windows && bytes > 8 { 2 } else { 3 })
+            }
             Kind::Scan => (if heavy { 2 } else { 4.min(run / pack) }, 4),
         };
         Self { threads: 256, pack, unroll, run, resident }

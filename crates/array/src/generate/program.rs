@@ -26,17 +26,6 @@ pub(super) struct Fold {
     pub exclusive: bool,
 }
 
-impl Fold {
-    pub fn new(combine: &str, neutral: &str) -> Self {
-        Self {
-            combine: combine.to_owned(),
-            neutral: neutral.to_owned(),
-            finish: "a".into(),
-            ..Self::default()
-        }
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct Program {
     pub kind: Kind,
@@ -87,6 +76,11 @@ impl Program {
             (Kind::Elementwise, None) => Err(invalid("outputs", outputs, "there must be at least one")),
             _ => Err(invalid("outputs", outputs, "there must be one result, and any others must be raw")),
         }
+    }
+
+    pub fn folding(self, combine: &str, neutral: &str) -> Self {
+        let (combine, neutral) = (combine.to_owned(), neutral.to_owned());
+        Self { fold: Fold { combine, neutral, finish: "a".into(), ..Fold::default() }, ..self }
     }
 
     /// Gives the text for changing, and forgets what was compiled from it.

@@ -1,12 +1,13 @@
 //! Kernels that map each element to a term and combine the terms.
 
-use kernsmith_runtime::{CompileOptions, Result};
+use kernsmith_runtime::Result;
 
 use super::axes::Direction;
 use super::binding::{Binding, expect_shape, refuse};
+use super::builder::builder_methods;
 use super::operand::Operand;
 use super::plan::Kind;
-use super::program::{Fold, Program};
+use super::program::Program;
 use crate::{DynArray, DynViewMut};
 
 /// A reduction over everything or along one axis.
@@ -41,36 +42,10 @@ impl Reduction {
         combine: &str,
         neutral: &str,
     ) -> Result<Self> {
-        let mut program = Program::new(Kind::Reduction, name, inputs, outputs, map)?;
-        program.fold = Fold::new(combine, neutral);
-        Ok(Self(program))
+        Program::new(Kind::Reduction, name, inputs, outputs, map).map(|it| Self(it.folding(combine, neutral)))
     }
 
-    /// The type of `a` and `b`, by default the result's. `wide T` is the widest type of the same kind as `T`.
-    pub fn accumulator(mut self, ty: &str) -> Result<Self> {
-        self.0.set_accumulator(ty).map(|()| self)
-    }
-
-    /// The result, as an expression of the total `a` and the count `n`. The default is `a`.
-    #[must_use]
-    pub fn finish(mut self, expression: &str) -> Self {
-        self.0.edit().fold.finish = expression.to_owned();
-        self
-    }
-
-    /// Source that goes before the code, such as `__device__` functions. It sees the placeholders.
-    #[must_use]
-    pub fn preamble(mut self, source: &str) -> Self {
-        self.0.edit().preamble = source.to_owned();
-        self
-    }
-
-    /// Options, defines and headers for the compiler.
-    #[must_use]
-    pub fn options(mut self, options: CompileOptions) -> Self {
-        self.0.edit().options = options;
-        self
-    }
+    builder_methods!(folds);
 
     /// Reduces `axis`, or everything, into a new array that lacks it.
     ///

@@ -1,12 +1,13 @@
 //! Kernels that map each element to a term and keep every running total.
 
-use kernsmith_runtime::{CompileOptions, Result};
+use kernsmith_runtime::Result;
 
 use super::axes::Direction;
 use super::binding::{Binding, expect_shape};
+use super::builder::builder_methods;
 use super::operand::Operand;
 use super::plan::Kind;
-use super::program::{Fold, Program};
+use super::program::Program;
 use crate::{DynArray, DynViewMut};
 
 /// An inclusive or exclusive scan along one axis.
@@ -38,9 +39,7 @@ impl Scan {
         combine: &str,
         neutral: &str,
     ) -> Result<Self> {
-        let mut program = Program::new(Kind::Scan, name, inputs, outputs, map)?;
-        program.fold = Fold::new(combine, neutral);
-        Ok(Self(program))
+        Program::new(Kind::Scan, name, inputs, outputs, map).map(|it| Self(it.folding(combine, neutral)))
     }
 
     /// Leaves each element out of its own total, so that a line starts with the neutral value.
@@ -50,24 +49,7 @@ impl Scan {
         self
     }
 
-    /// The type of `a` and `b`. See [`Reduction::accumulator`](crate::Reduction::accumulator).
-    pub fn accumulator(mut self, ty: &str) -> Result<Self> {
-        self.0.set_accumulator(ty).map(|()| self)
-    }
-
-    /// Source that goes before the code, such as `__device__` functions. It sees the placeholders.
-    #[must_use]
-    pub fn preamble(mut self, source: &str) -> Self {
-        self.0.edit().preamble = source.to_owned();
-        self
-    }
-
-    /// Options, defines and headers for the compiler.
-    #[must_use]
-    pub fn options(mut self, options: CompileOptions) -> Self {
-        self.0.edit().options = options;
-        self
-    }
+    builder_methods!(folds);
 
     /// Scans `axis` into a new row-major array.
     ///

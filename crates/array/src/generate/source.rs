@@ -1,5 +1,6 @@
 //! Writes the source of one variant of a generator.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use kernsmith_runtime::{CompileOptions, DType, Result, Source, Template};
@@ -7,7 +8,7 @@ use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::axes::BATCH_AXES;
-use super::parameter::{Access, Parameter, Type};
+use super::parameter::{Access, Parameter, Type, in_identifier};
 use super::plan::{Kind, Tuning};
 use super::program::Program;
 
@@ -28,8 +29,23 @@ const HEADERS: [(&str, &str); 10] = headers![
     "fold_loops.cuh"
 ];
 
-static TEMPLATE: LazyLock<Template> = LazyLock::new(|| {
-    Template::new("program.cu.j2", include_str!("kernels/program.cu.j2")).expect("our template parses")
+const TEMPLATE_TEXT: &str = include_str!("kernels/program.cu.j2");
+
+static TEMPLATE: LazyLock<Template> =
+    LazyLock::new(|| Template::new("program.cu.j2", TEMPLATE_TEXT).expect("our template parses"));
+
+/// A header that follows the user's code. It ends any macro of theirs that has the name of one of our constants.
+static OUR_NAMES: LazyLock<String> = LazyLock::new(|| {
+    let later = HEADERS.iter().filter(|(name, _)| !name.ends_with("elements.cuh")).map(|(_, text)| text);
+    let lines = later.chain([&TEMPLATE_TEXT]).flat_map(|text| text.lines());
+    let code = lines.filter_map(|line| line.split("//").next());
+    let is_constant = |word: &&str| {
+        let capitals = word.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+        capitals && word.len() > 1 && !word.starts_with('_') && !word.starts_with("KS_")
+    };
+    let names: BTreeSet<_> =
+        code.flat_map(|line| line.split(|c| !in_identifier(c))).filter(is_constant).collect();
+    names.iter().flat_map(|name| ["#undef ", name, "\n"]).collect()
 });
 
 /// An operand's stride in the direction of consecutive memory.
@@ -146,8 +162,8 @@ impl Variant {
             header,
             entries,
         })?;
-        let options =
-            HEADERS.iter().fold(program.options.clone(), |options, &(name, text)| options.header(name, text));
+        let options = program.options.clone().header("kernsmith/names.cuh", &**OUR_NAMES);
+        let options = HEADERS.iter().fold(options, |options, &(name, text)| options.header(name, text));
         Ok((Source::new(format!("{}.cu", program.name), source.text()), options))
     }
 }

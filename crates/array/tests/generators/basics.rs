@@ -11,6 +11,10 @@ fn ranges_and_fills() -> Result<()> {
         assert_eq!(Array::arange(device, 5i8, -4, -3)?.to_vec()?, [5, 2, -1]);
         assert_eq!(Array::arange(device, 5i8, 5, 1)?.len(), 0);
         assert_eq!(Array::arange(device, 0.0f32, 1.0, 0.25)?.to_vec()?, [0.0, 0.25, 0.5, 0.75]);
+        assert_eq!(Array::arange(device, 0.0f32, 0.3, 0.1)?.to_vec()?, [0.0, 0.1, 0.2]);
+        assert_eq!(Array::arange(device, 16_777_216.0f32, 16_777_220.0, 1.0)?.len(), 4);
+        let too_large = DynArray::full(device, DType::F16, 3, 1e10).unwrap_err().to_string();
+        assert!(too_large.contains("fits f16"), "{too_large}");
         assert!(Array::arange(device, 0.0f32, 1.0, 0.0).is_err());
         assert!(DynArray::arange(device, DType::I8, 0, 200, 1).is_err());
         let mut grid = Array::full(device, [2, 3], 7i16)?;

@@ -8,7 +8,7 @@ use crate::samples::{LENGTHS, devices, integers, lines, random_shape, scattered}
 
 /// Each length on its own, rows and columns of several tiles, and then seeded shapes and strides.
 fn for_each_array(mut check: impl FnMut(&Array<i32>, &[i32]) -> Result<()>) -> Result<()> {
-    let planes = [[0, 5], [300, 64], [64, 1100], [20_000, 4], [2, 9000], [2500, 36]];
+    let planes = [[0, 5], [300, 64], [64, 1100], [20_000, 4], [2, 9000], [2500, 36], [11, 1500], [40, 301]];
     for device in devices() {
         let mut random = fastrand::Rng::with_seed(3);
         for shape in LENGTHS.map(|len| vec![len]).into_iter().chain(planes.map(Vec::from)) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kernsmith_array::{Array, DynArray};
+use kernsmith_array::{Array, DynArray, Scan};
 use kernsmith_runtime::{CompileOptions, DType, Device, DeviceOptions, Result, Source, compile_for, testing};
 
 use crate::samples::{LENGTHS, devices};
@@ -28,6 +28,37 @@ fn a_new_length_never_recompiles() -> Result<()> {
             }
         }
         assert_eq!(sources(folder.path()).len(), 3);
+    }
+    Ok(())
+}
+
+/// Along an earlier axis, threads lie across the lines unless the planes are too small for that.
+#[test]
+fn other_axes_have_three_kernels_for_all_lengths() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let device = recording(folder.path(), false);
+    for len in [2, 3, 100, 200, 4097] {
+        for (shape, axis) in [(vec![len, 1], 0), (vec![len, 2], 0), (vec![9, len], 0), (vec![7, len, 8], 1)] {
+            let x = Array::from_slice(&device, &vec![1i16; shape.iter().product()])?.reshape(&shape[..])?;
+            assert_eq!(x.sum_over(Some(axis))?.typed::<i64>()?.to_vec()?[0], shape[axis] as i64);
+        }
+    }
+    // The one for small planes is compiled for consecutive and for other strides.
+    assert_eq!(sources(folder.path()).len(), 3);
+    Ok(())
+}
+
+#[test]
+fn macros_may_have_the_names_of_our_constants() -> Result<()> {
+    let options = CompileOptions::new().define("BEFORE", "4").define("PACK", "5");
+    let scan = Scan::new("named", "int x", "int out", "x * THREADS + RUN + BEFORE", "a + b", "0")?
+        .preamble("#define THREADS 100\n#define RUN 20\n#define WIDEST")
+        .finish("a * PACK")
+        .options(options);
+    for device in devices() {
+        let x = Array::from_slice(device, &[1, 2])?;
+        // SAFETY: the code indexes nothing.
+        assert_eq!(unsafe { scan.call(&[(&x).into()], 0) }?.typed::<i32>()?.to_vec()?, [620, 1740]);
     }
     Ok(())
 }

@@ -37,29 +37,38 @@ KS_INLINE void visit_batch(
     }
 }
 
-// Visits CHUNKS chunks, by 16-byte accesses if the operands are aligned and no pack crosses the edge of the plane.
-template <class Locate, class Visit>
+template <Fit FIT, int COUNT, int TOTAL, class Locate, class Visit>
+KS_INLINE void visit_batches(
+    const Geometry& geometry, const Arguments& arguments, const Plane& plane, Locate start, Visit visit
+) {
+#pragma unroll 1
+    for (int u = 0; u < TOTAL; u += COUNT) visit_batch<FIT, COUNT>(geometry, arguments, plane, u, start, visit);
+}
+
+// Visits TOTAL chunks, by 16-byte accesses if the operands are aligned and no pack crosses the edge of the plane.
+// Neither part of `start` may fall. The way is chosen once, so that each has a loop and all the registers to itself.
+template <int TOTAL = CHUNKS, class Locate, class Visit>
 KS_INLINE void visit_chunks(
     const Geometry& geometry, const Arguments& arguments, const Plane& plane, Locate start, Visit visit
 ) {
+    const Start first = start(0), last = start(TOTAL - 1);
     if constexpr (COLUMNS || REACH > 0) {
         // In long rows a thread's chunks share a line. In short ones each warp would meet an end, and take both paths.
-        const Start first = start(0), last = start(CHUNKS - 1);
         if (geometry.loads_aligned && (COLUMNS || geometry.length > THREADS * RUN / 2) && first.k >= REACH &&
             last.k + ALONG + REACH <= geometry.length && last.line + ACROSS <= geometry.lines) {
-            return visit_batch<INTERIOR, CHUNKS>(geometry, arguments, plane, 0, start, visit);
+            return visit_batches<INTERIOR, CHUNKS, TOTAL>(geometry, arguments, plane, start, visit);
         }
     }
     const Index extent = COLUMNS ? geometry.lines : geometry.length;
-    bool inside = true;
-    KS_UNROLL for (int u = 0; u < CHUNKS; u++) inside &= (COLUMNS ? start(u).line : start(u).k) + PACK <= extent;
+    const bool inside = (COLUMNS ? last.line : last.k) + PACK <= extent;
+    // Near an end a window needs all its neighbours, and a ragged chunk an address for each element. Both take
+    // registers, and fewer chunks in flight cost less than spilling.
+    constexpr bool IS_LARGE = REACH > 0 && sizeof(Chunk) * CHUNKS > 256;
+    constexpr int HALF = (CHUNKS + 1) / 2;
     if (geometry.loads_aligned && (inside || extent % PACK == 0)) {
-        visit_batch<WHOLE, CHUNKS>(geometry, arguments, plane, 0, start, visit);
+        visit_batches<WHOLE, IS_LARGE ? HALF : CHUNKS, TOTAL>(geometry, arguments, plane, start, visit);
     } else {
-        // An address for each element takes registers, so fewer chunks are in flight.
-        constexpr int COUNT = (CHUNKS + 1) / 2;
-#pragma unroll 1
-        for (int u = 0; u < CHUNKS; u += COUNT) visit_batch<RAGGED, COUNT>(geometry, arguments, plane, u, start, visit);
+        visit_batches<RAGGED, HALF, TOTAL>(geometry, arguments, plane, start, visit);
     }
 }
 

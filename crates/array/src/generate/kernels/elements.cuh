@@ -93,10 +93,10 @@ struct bf16 {
 };
 
 // An element and its neighbours along the axis: `y[-1]`, `y[0]`, `y[1]`.
-template <class Value, int BEFORE, int AFTER> struct Window {
-    Value values[BEFORE + 1 + AFTER];
+template <class Value, int KS_BEFORE, int KS_AFTER> struct Window {
+    Value values[KS_BEFORE + 1 + KS_AFTER];
     int behind, ahead;  // how many of the neighbours lie inside the line
-    KS_INLINE Value operator[](int offset) const { return values[BEFORE + offset]; }
+    KS_INLINE Value operator[](int offset) const { return values[KS_BEFORE + offset]; }
 };
 
 }  // namespace ks

@@ -43,6 +43,7 @@ KS_INLINE unsigned take_ticket(const Arguments& arguments) {
 }
 
 // Every thread calls this with the total of its line in this tile. A line has at least 8 runs.
+// Other threads may still be reading `exchange[0]`.
 KS_INLINE Sum look_back(
     const Geometry& geometry, const Arguments& arguments, const Tile& tile, const Seat& seat, Sum total,
     Sum (&exchange)[2][THREADS]

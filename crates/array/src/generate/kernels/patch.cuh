@@ -113,24 +113,24 @@ template <class Stored, Step STEP, int BEFORE = 0, int AFTER = 0> struct Patch {
     KS_INLINE void load(const Stored* plane, const Strides& strides, const Geometry& geometry, Index line, Index k) {
         constexpr bool PACKED = FIT >= WHOLE && STEP == UNIT && PACK > 1;
         const Stored* first = plane + offset_of<STEP>(strides, line, k);
-        behind = FIT == INTERIOR ? BEFORE : least<Index>(k, BEFORE);
-        ahead = FIT == INTERIOR ? ALONG + AFTER : least<Index>(geometry.length - 1 - k, ALONG + AFTER);
+        // The rows that are surely inside. Counting the others from there tells the compiler so.
+        constexpr int SURE = FIT == WHOLE && !COLUMNS ? ALONG : 1;
+        using Count = unsigned long long;
+        behind = FIT == INTERIOR ? BEFORE : least<Count>(k, BEFORE);
+        ahead = FIT == INTERIOR ? ALONG + AFTER : SURE - 1 + int(least<Count>(geometry.length - k - SURE, ALONG + AFTER));
         const int beside = least<Index>(geometry.lines - 1 - line, ACROSS);
         if constexpr (PACKED && !COLUMNS) {
             const auto pack = *reinterpret_cast<const Pack<Stored, PACK>*>(first);
             KS_UNROLL for (int a = 0; a < PACK; a++) at[BEFORE + a][0] = pack.at[a];
         }
         KS_UNROLL for (int a = -BEFORE; a < ALONG + AFTER; a++) {
-            const bool inside = FIT == INTERIOR || a == 0 || (FIT == WHOLE && !COLUMNS && a > 0 && a < ALONG);
-            const int row = inside ? a : a < 0 ? -least(-a, behind) : least(a, ahead);
+            if (a < -behind || (a >= SURE && a > ahead)) continue;
             if constexpr (PACKED && COLUMNS) {
-                const auto pack = *reinterpret_cast<const Pack<Stored, PACK>*>(first + row * strides.along);
+                const auto pack = *reinterpret_cast<const Pack<Stored, PACK>*>(first + a * strides.along);
                 KS_UNROLL for (int c = 0; c < PACK; c++) at[BEFORE + a][c] = pack.at[c];
             } else if (!(PACKED && a >= 0 && a < ALONG)) {
                 KS_UNROLL for (int c = 0; c < ACROSS; c++) {
-                    // What no window can see is left out, which keeps the offsets constant.
-                    const bool present = (FIT >= WHOLE || c == 0 || c <= beside) && (inside || BEFORE + AFTER > 0 || a <= ahead);
-                    if (present) at[BEFORE + a][c] = first[offset_of<STEP>(strides, c, BEFORE + AFTER > 0 ? row : a)];
+                    if (FIT >= WHOLE || c == 0 || c <= beside) at[BEFORE + a][c] = first[offset_of<STEP>(strides, c, a)];
                 }
             }
         }
@@ -155,7 +155,16 @@ template <class Stored, Step STEP, int BEFORE = 0, int AFTER = 0> struct Patch {
         Window<Value, BEFORE, AFTER> window;
         window.behind = a >= BEFORE ? BEFORE : least(behind + a, BEFORE);
         window.ahead = least(ahead - a, AFTER);
-        KS_UNROLL for (int w = 0; w <= BEFORE + AFTER; w++) window.values[w] = at[a + w][c];
+        // The ends are repeated here and not when loading, which keeps the offsets of the loads constant.
+        Stored padded[BEFORE + ALONG + AFTER];
+        KS_UNROLL for (int row = 0; row < BEFORE + ALONG + AFTER; row++) padded[row] = at[row][c];
+        KS_UNROLL for (int step = 1; step <= BEFORE; step++) {
+            if (step > behind) padded[BEFORE - step] = padded[BEFORE - step + 1];
+        }
+        KS_UNROLL for (int step = 1; step < ALONG + AFTER; step++) {
+            if (step > ahead) padded[BEFORE + step] = padded[BEFORE + step - 1];
+        }
+        KS_UNROLL for (int w = 0; w <= BEFORE + AFTER; w++) window.values[w] = padded[a + w];
         return window;
     }
 };

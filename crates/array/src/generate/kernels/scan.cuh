@@ -11,23 +11,42 @@ struct Spot {
     int line, k;
 };
 
+// The places that one thread visits.
+struct Route {
+    Spot first, step;
+
+    KS_INLINE Spot operator[](int round) const { return {first.line + round * step.line, first.k + round * step.k}; }
+
+    // How many come before `end`. Only one part of the step is not zero, and that is a power of two.
+    KS_INLINE int rounds_before(Spot end) const {
+        if (first.line >= end.line || first.k >= end.k) return 0;
+        const int room = step.k ? end.k - first.k : end.line - first.line;
+        return ((room - 1) >> (31 - __clz(step.line | step.k))) + 1;
+    }
+};
+
 struct Staging {
     Term* terms;
     int line_shift, depth_shift;
 
-    // The start of piece `number`, if the tile is cut in memory order into pieces of DEEP terms by WIDE lines.
-    template <int DEEP, int WIDE> KS_INLINE Spot piece(int number) const {
-        const int shift = COLUMNS ? line_shift - log2_of(WIDE) : depth_shift - log2_of(DEEP);
-        const int fast = number & ((1 << shift) - 1), slow = number >> shift;
-        return COLUMNS ? Spot{fast * WIDE, slow * DEEP} : Spot{slow * WIDE, fast * DEEP};
+    // Cuts the tile into pieces of DEEP terms by WIDE lines, and gives neighbours in memory to neighbouring threads.
+    template <int DEEP, int WIDE> KS_INLINE Route route() const {
+        const int thread = threadIdx.x, shift = COLUMNS ? line_shift - log2_of(WIDE) : depth_shift - log2_of(DEEP);
+        const bool stays_in_line = !COLUMNS && shift > log2_of(THREADS);
+        const int abreast = stays_in_line ? log2_of(THREADS) - line_shift : shift;
+        const int fast = thread & ((1 << abreast) - 1), slow = thread >> abreast;
+        if (COLUMNS) return {{fast * WIDE, slow * DEEP}, {0, (THREADS >> abreast) * DEEP}};
+        return {{slow, fast * DEEP}, {stays_in_line ? 0 : THREADS >> abreast, (stays_in_line ? 1 << abreast : 0) * DEEP}};
+    }
+
+    KS_INLINE unsigned flat(Spot spot) const {
+        return COLUMNS ? (spot.k << line_shift) + spot.line : (spot.line << depth_shift) + spot.k;
     }
 
     // A gap after each run keeps the threads of a warp in different banks.
-    KS_INLINE Term* at(Spot spot) const {
-        if (COLUMNS) return terms + ((spot.k + unsigned(spot.k) / RUN) << line_shift) + spot.line;
-        const unsigned flat = (spot.line << depth_shift) + spot.k;
-        return terms + flat + flat / RUN;
-    }
+    KS_INLINE Term* at(unsigned flat) const { return terms + flat + (flat / RUN & -next_term()); }
+
+    KS_INLINE Term* at(const Route& route, int round) const { return at(flat(route.first) + round * flat(route.step)); }
 
     KS_INLINE int next_term() const { return COLUMNS ? 1 << line_shift : 1; }
 };
@@ -35,20 +54,21 @@ struct Staging {
 // Stores the tile in pieces of COUNT consecutive results, whatever the order in which it was scanned.
 template <int COUNT>
 KS_INLINE void store_tile(Result* first, const Strides& strides, Staging staging, Spot end) {
+    const Route route = staging.route<COLUMNS ? 1 : COUNT, COLUMNS ? COUNT : 1>();
+    const int rounds = least(route.rounds_before(end), RUN / COUNT);
+    const Index jump = offset_of<RESULT_STEP>(strides, route.step.line, route.step.k);
+    Result* target = first + offset_of<RESULT_STEP>(strides, route.first.line, route.first.k);
 #pragma unroll 4
-    for (int round = 0; round < RUN / COUNT; round++) {
-        const Spot spot = staging.piece<COLUMNS ? 1 : COUNT, COLUMNS ? COUNT : 1>(round * THREADS + threadIdx.x);
-        if (spot.line >= end.line || spot.k >= end.k) continue;
-        const Term* source = staging.at(spot);
-        Result* target = first + offset_of<RESULT_STEP>(strides, spot.line, spot.k);
-        const int room = COLUMNS ? end.line - spot.line : end.k - spot.k;
+    for (int round = 0; round < rounds; round++, target += jump) {
+        const Term* source = staging.at(route, round);
+        const int room = COLUMNS ? end.line - route[round].line : end.k - route[round].k;
         if (COUNT > 1 && room >= COUNT) {
             Pack<Result, COUNT> pack;
             KS_UNROLL for (int e = 0; e < COUNT; e++) pack.at[e] = source[e];
             store_pack(target, pack);
         } else {
             KS_UNROLL for (int e = 0; e < COUNT; e++) {
-                if (e < room) target[e] = source[e];
+                if (e == 0 || e < room) target[e] = source[e];
             }
         }
     }
@@ -69,6 +89,41 @@ template <class Advance> KS_INLINE void walk_run(Term* run, int next_term, int c
     }
 }
 
+KS_INLINE Sum shuffle_up(Sum sum, int lanes) {
+    unsigned words[(sizeof(Sum) + 3) / 4] = {};
+    memcpy(words, &sum, sizeof(Sum));
+    KS_UNROLL for (unsigned& word : words) word = __shfl_up_sync(~0u, word, lanes);
+    memcpy(&sum, words, sizeof(Sum));
+    return sum;
+}
+
+// Gives the total of the earlier runs of a thread's line. If the line fills several warps, `sum` becomes that of all.
+KS_INLINE Sum scan_runs(Sum& sum, const Seat& seat, Sum (&exchange)[THREADS]) {
+    const int in_warp = least(seat.runs, seat.next_run < 32 ? 32 >> (31 - __clz(seat.next_run)) : 1);
+    const int place = seat.run & (in_warp - 1);
+    Sum before = neutral();
+    if (in_warp > 1) {
+        for (int distance = 1; distance < in_warp; distance *= 2) {
+            const Sum earlier = shuffle_up(sum, distance * seat.next_run);
+            if (place >= distance) sum = combine(earlier, sum);
+        }
+        const Sum earlier = shuffle_up(sum, seat.next_run);
+        if (place > 0) before = earlier;
+    }
+    if (in_warp == seat.runs) return before;
+
+    if (place == in_warp - 1) exchange[threadIdx.x] = sum;
+    __syncthreads();
+    const Sum* const line = &exchange[threadIdx.x - seat.run * seat.next_run];
+    Sum earlier = sum = neutral();
+    KS_UNROLL for (int warp = 1; warp <= THREADS / 32; warp++) {
+        const int last = warp * in_warp - 1;
+        if (last < seat.runs) sum = combine(sum, line[last * seat.next_run]);
+        if (last < seat.run) earlier = sum;
+    }
+    return combine(earlier, before);
+}
+
 KS_INLINE void scan(const Geometry& geometry, const Arguments& arguments) {
     __shared__ Term terms[THREADS * (RUN + 1)];
     __shared__ Sum exchange[2][THREADS];
@@ -83,38 +138,23 @@ KS_INLINE void scan(const Geometry& geometry, const Arguments& arguments) {
     };
 
     // Map the elements to terms, in memory order.
-#pragma unroll 1
-    for (int round = 0; round < RUN / (UNROLL * PACK); round++) {
-        const auto spot = [&](int u) { return staging.piece<ALONG, ACROSS>((round * CHUNKS + u) * THREADS + threadIdx.x); };
-        const auto start = [&](int u) {
-            return Start{tile.first_line + spot(u).line, (first_chunk + unsigned(spot(u).k) / ALONG) * ALONG};
-        };
-        visit_chunks(geometry, arguments, plane, start, [&](int u, int a, int c, Term term) {
-            staging.at(spot(u))[a * staging.next_term() + c] = term;
-        });
-    }
+    const Route route = staging.route<ALONG, ACROSS>();
+    const auto start = [&](int u) {
+        return Start{tile.first_line + route[u].line, (first_chunk + unsigned(route[u].k) / ALONG) * ALONG};
+    };
+    visit_chunks<RUN / (ALONG * ACROSS)>(geometry, arguments, plane, start, [&](int u, int a, int c, Term term) {
+        staging.at(route, u)[a * staging.next_term() + c] = term;
+    });
     __syncthreads();
 
     // Total each run, then scan the totals of each line.
-    Term* const run = staging.at({seat.lane, seat.run * RUN});
-    const int count = seat.lane < end.line ? end.k - seat.run * RUN : 0;
-    Sum sum = neutral();
-    walk_run(run, staging.next_term(), count, [&](Term term, Term&) { sum = combine(sum, term); });
-    int side = 0;
-    exchange[side][threadIdx.x] = sum;
-    __syncthreads();
-    for (int distance = 1; distance < seat.runs; distance *= 2) {
-        if (seat.run >= distance) sum = combine(exchange[side][threadIdx.x - distance * seat.next_run], sum);
-        side ^= 1;
-        exchange[side][threadIdx.x] = sum;
-        __syncthreads();
-    }
-    sum = seat.run > 0 ? exchange[side][threadIdx.x - seat.next_run] : neutral();
-    if (geometry.segments > 1) {
-        const Sum total = exchange[side][threadIdx.x + (seat.runs - 1 - seat.run) * seat.next_run];
-        __syncthreads();
-        sum = combine(look_back(geometry, arguments, tile, seat, total, exchange), sum);
-    }
+    Term* const run = staging.at(staging.flat({seat.lane, seat.run * RUN}));
+    const int depth = least<Index>(geometry.length - first_k, THREADS * RUN);
+    const int count = seat.lane < end.line ? depth - seat.run * RUN : 0;
+    Sum total = neutral();
+    walk_run(run, staging.next_term(), count, [&](Term term, Term&) { total = combine(total, term); });
+    Sum sum = scan_runs(total, seat, exchange[0]);
+    if (geometry.segments > 1) sum = combine(look_back(geometry, arguments, tile, seat, total, exchange), sum);
 
     walk_run(run, staging.next_term(), count, [&](Term term, Term& place) {
         const Sum next = combine(sum, term);

@@ -1,0 +1,36 @@
+//! The builder methods that the generators share. Each generator is a tuple around a `Program`.
+
+/// Those of every generator, and with `folds` those of reductions and scans too.
+macro_rules! builder_methods {
+    () => {
+        /// Source that goes before the code, such as `__device__` functions. It sees the placeholders.
+        #[must_use]
+        pub fn preamble(mut self, source: &str) -> Self {
+            self.0.edit().preamble = source.to_owned();
+            self
+        }
+
+        /// Options, defines and headers for the compiler.
+        #[must_use]
+        pub fn options(mut self, options: kernsmith_runtime::CompileOptions) -> Self {
+            self.0.edit().options = options;
+            self
+        }
+    };
+    (folds) => {
+        builder_methods!();
+
+        /// The type of `a` and `b`, by default the result's. `wide T` is the widest type of the same kind as `T`.
+        pub fn accumulator(mut self, ty: &str) -> Result<Self> {
+            self.0.set_accumulator(ty).map(|()| self)
+        }
+
+        /// Each result, as an expression of its total `a` and the count `n`. The default is `a`.
+        #[must_use]
+        pub fn finish(mut self, expression: &str) -> Self {
+            self.0.edit().fold.finish = expression.to_owned();
+            self
+        }
+    };
+}
+pub(super) use builder_methods;
