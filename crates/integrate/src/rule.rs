@@ -73,9 +73,8 @@ pub(crate) fn tail(a: f64, b: f64) -> [f64; 3] {
 /// The samples run from the near end to the far one.
 #[inline]
 pub(crate) fn half_panel(y: [f64; 3], near: f64, far: f64) -> f64 {
-    let scale = near / (far * (near + far));
-    let (p, q) = (scale * far, scale * near);
-    near * (1.0 / 6.0) * ((3.0 - p) * y[0] + (3.0 + p + q) * y[1] - q * y[2])
+    let (of_both, of_far) = (near / (near + far), near / far);
+    near * (1.0 / 6.0) * ((3.0 - of_both) * y[0] + (3.0 + of_far) * y[1] - of_both * of_far * y[2])
 }
 
 /// The weights of Romberg's method on `n` samples 1 apart, by the trailing zeros of the index. The ends have the last.

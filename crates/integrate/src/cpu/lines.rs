@@ -83,8 +83,8 @@ impl<'a> Lines<'a> {
 
     /// Copies `samples` of each of `lines` to the start of its row of `block`.
     ///
-    /// With `relative`, 64-bit integers count from the line's first, so that close timestamps stay apart.
-    pub fn read(&self, lines: Range<usize>, samples: Range<usize>, relative: bool, block: &mut [f64]) {
+    /// With `as_positions`, the rows are fit only for [`widths`](Self::widths).
+    pub fn read(&self, lines: Range<usize>, samples: Range<usize>, as_positions: bool, block: &mut [f64]) {
         if matches!(self.dtype, DType::F32 | DType::F64) && self.along == self.dtype.size() as isize {
             return self.read_consecutive(lines, samples, block);
         }
@@ -93,19 +93,20 @@ impl<'a> Lines<'a> {
                 match self.dtype {$(
                     // SAFETY: `visit` gives addresses of elements of the borrowed array, which are aligned.
                     $dtype => self.visit(lines, samples, size_of::<$stored>(), block, |first, address, value| unsafe {
-                        *value = $convert(*(address as *const $stored), *(first as *const $stored));
+                        let before = if address == first { first } else { address.wrapping_add_signed(-self.along) };
+                        *value = $convert(*(address as *const $stored), *(before as *const $stored));
                     }),
                 )*}
             };
         }
-        let since = |value: i128, first: i128| (if relative { value - first } else { value }) as f64;
+        let since = |value: i128, before: i128| (if as_positions { value - before } else { value }) as f64;
         copy! {
             DType::F64 | DType::C128 => f64, |value, _| value;
             DType::F32 | DType::C64 => f32, |value, _| f64::from(value);
             DType::F16 => f16, |value, _| f64::from(value);
             DType::BF16 => bf16, |value, _| f64::from(value);
-            DType::I64 => i64, |value, first| since(i128::from(value), i128::from(first));
-            DType::U64 => u64, |value, first| since(i128::from(value), i128::from(first));
+            DType::I64 => i64, |value, before| since(i128::from(value), i128::from(before));
+            DType::U64 => u64, |value, before| since(i128::from(value), i128::from(before));
             DType::I32 => i32, |value, _| f64::from(value);
             DType::U32 => u32, |value, _| f64::from(value);
             DType::I16 => i16, |value, _| f64::from(value);
@@ -113,6 +114,15 @@ impl<'a> Lines<'a> {
             DType::I8 => i8, |value, _| f64::from(value);
             _ => u8, |value, _| f64::from(value);
         }
+    }
+
+    /// The differences between the positions in a row. 64-bit integers were subtracted as they were read, which
+    /// keeps close timestamps apart.
+    pub fn widths(&self, row: &[f64], widths: &mut [f64]) {
+        if matches!(self.dtype, DType::I64 | DType::U64) {
+            return widths.copy_from_slice(&row[1..]);
+        }
+        widths.iter_mut().zip(row.iter().zip(&row[1..])).for_each(|(width, (from, to))| *width = to - from);
     }
 
     /// The common case, through slices, which the compiler vectorises.

@@ -127,11 +127,11 @@ pub(crate) fn run(job: &Job, result: &mut DynArray) -> Result<Order> {
 /// The differences between the neighbours of a one-dimensional array on the CPU.
 pub(crate) fn widths(x: &DynArray) -> Result<Vec<f64>> {
     let lines = Lines::new(x, &Numbering::new(&x.view(), 0), 0, true)?;
-    let (mut widths, mut block) = (Vec::with_capacity(x.len()), [0.0; PITCH]);
+    let (mut widths, mut block) = (vec![0.0; x.len().saturating_sub(1)], [0.0; PITCH]);
     for start in (0..x.len()).step_by(BLOCK) {
         let samples = start..x.len().min(start + BLOCK + 1);
         lines.read(0..1, samples.clone(), true, &mut block);
-        widths.extend(block[..samples.len()].windows(2).map(|pair| pair[1] - pair[0]));
+        lines.widths(&block[..samples.len()], &mut widths[start..samples.end - 1]);
     }
     Ok(widths)
 }
@@ -179,11 +179,8 @@ impl Work<'_> {
             for (row, line) in lines.clone().enumerate() {
                 let cells = row * PITCH..row * PITCH + needed.len();
                 let h = &mut buffers.h[..needed.len() - 1];
-                if self.x.is_some() {
-                    let x = &buffers.x[cells.clone()];
-                    h.iter_mut()
-                        .zip(x.iter().zip(&x[1..]))
-                        .for_each(|(width, (from, to))| *width = to - from);
+                if let Some(x) = &self.x {
+                    x.widths(&buffers.x[cells.clone()], h);
                 }
                 if self.job.must_rise && h.iter().fold(false, |fell, &width| fell | (width <= 0.0)) {
                     self.fell.store(true, Ordering::Relaxed);

@@ -18,8 +18,10 @@ fn equal_f32_samples_are_summed_to_one_part_in_a_million() -> Result<()> {
     } else {
         Array::from_slice(&device, &vec![SAMPLE; len])
     }?;
-    for (shape, axis) in [([1, len], 1), ([len / 4, 4], 0)] {
+    let positions = Array::arange(&device, 0, len as u32, 1)?;
+    for (shape, axis, uneven) in [([1, len], 1, false), ([len / 4, 4], 0, false), ([1, len], 1, true)] {
         let (y, options) = (line.view().reshape(shape)?, Options::new().axis(axis as isize));
+        let options = if uneven { options.x(&positions) } else { options };
         let exact = |intervals: usize| vec![f64::from(SAMPLE) * intervals as f64; shape[1 - axis]];
         for total in [integrate::trapezoid(&y, &options)?, integrate::simpson(&y, &options)?] {
             assert_close(&numbers(&total), &exact(shape[axis] - 1), 1e-6, "total");

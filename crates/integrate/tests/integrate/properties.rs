@@ -95,6 +95,24 @@ fn check(dtype: DType, even: Option<Even>, uneven: bool, initial: Option<Option<
     Ok(())
 }
 
+#[test]
+fn romberg_along_any_axis() -> Result<()> {
+    for (number, device) in devices().iter().enumerate() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for n in [2, 5, 65, 1025, 8193] {
+            let (outer, inner) = (random.usize(1..4), random.usize(1..6));
+            let y: Vec<_> = (0..outer * n * inner).map(|_| random.f64()).collect();
+            let samples = shuffled(device, &mut random, DType::F64, &[outer, n, inner], &y, number == 0)?;
+            let line =
+                |at: usize| Vec::from_iter((0..n).map(|k| y[(at / inner * n + k) * inner + at % inner]));
+            let expected: Vec<_> = (0..outer * inner).map(|at| reference::romberg(&line(at))).collect();
+            let result = integrate::romb(&samples, &Options::new().axis(1))?;
+            assert_close(&numbers(&result), &expected, 1e-12, &format!("{:?}", samples.layout()));
+        }
+    }
+    Ok(())
+}
+
 macro_rules! properties {
     ($($name:ident: $dtype:ident, $even:expr, $uneven:expr, $initial:expr;)*) => {$(
         #[test]
@@ -109,8 +127,9 @@ properties! {
     trapezoid_with_x: F64, None, true, None;
     simpson_with_x: F32, Some(Even::Simpson), true, None;
     simpson_avg_with_dx: F64, Some(Even::Avg), false, None;
+    simpson_avg_with_x: F32, Some(Even::Avg), true, None;
     simpson_first_with_dx: F64, Some(Even::First), false, None;
-    simpson_last_with_dx: C128, Some(Even::Last), false, None;
+    simpson_last_with_x: C128, Some(Even::Last), true, None;
     cumulative_trapezoid_with_dx: F32, None, false, Some(None);
     cumulative_simpson_with_x: F64, Some(Even::Simpson), true, Some(None);
     cumulative_simpson_from_initial: C128, Some(Even::Simpson), false, Some(Some(2.5));

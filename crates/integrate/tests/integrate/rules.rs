@@ -115,6 +115,20 @@ fn timestamps_and_values_for_each_line() -> Result<()> {
 }
 
 #[test]
+fn widths_of_any_size_keep_their_precision() -> Result<()> {
+    for device in devices() {
+        let y = Array::from_slice(device, &[0.0, 1.0, 4.0, 9.0])?;
+        let tiny = Array::from_slice(device, &[0.0, 1e-170, 2e-170, 3e-170])?;
+        let areas = numbers(&integrate::cumulative_simpson(&y, &Options::new().x(&tiny))?);
+        assert_close(&[areas[2] * 1e170], &[9.0], 1e-13, "tiny widths");
+        let y = Array::from_slice(device, &[0.0, 0.0, 4.0])?;
+        let far = Array::from_slice(device, &[-1i64 << 62, 0, 1])?;
+        assert_eq!(numbers(&integrate::trapezoid(&y, &Options::new().x(&far))?), [2.0]);
+    }
+    Ok(())
+}
+
+#[test]
 fn an_infinite_end_gives_infinity() -> Result<()> {
     for (device, n) in devices().iter().flat_map(|it| [2, 3, 4, 5, 8].map(|n| (it, n))) {
         let x = Array::from_slice(device, &Vec::from_iter((0..n).map(|k| k as f64)))?;
