@@ -1,6 +1,6 @@
 //! NumPy's .npy files as arrays.
 
-use std::fs::Permissions;
+use std::fs::{File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -71,7 +71,7 @@ pub fn parse(mut file: Vec<u8>, device: &Device) -> Result<DynArray> {
     Ok(DynArray::from_buffer(Buffer::from_slice(&Device::cpu()?, data)?, dtype, layout)?.copy_to(device)?)
 }
 
-/// Writes `array` in C order. `path` gets the whole file or stays as it was.
+/// Writes `array` in C order. A file at `path`, or behind a link there, gets all of it or stays as it was.
 pub fn write(path: &Path, array: &DynArray) -> Result<()> {
     let attempt = || -> Result<()> {
         let (_, code) = TYPE_CODES
@@ -80,11 +80,23 @@ pub fn write(path: &Path, array: &DynArray) -> Result<()> {
             .context("NumPy has no such type")?;
         let dtype = npyz::DType::Plain(format!("{}{code}", Endianness::of_machine().to_str()).parse()?);
         let shape: Vec<_> = array.shape().iter().map(|&extent| extent as u64).collect();
-        let mut file = tempfile::Builder::new()
+        let write_to = |mut file: &File| -> Result<()> {
+            WriteOptions::new_header_only()
+                .dtype(dtype)
+                .shape(&shape)
+                .writer(&mut file)
+                .write_header_only()?;
+            Ok(file.write_all(&array.to_bytes()?)?)
+        };
+        // A pipe, a device or a link to nothing yet is written through, not replaced.
+        if !path.is_file() && path.symlink_metadata().is_ok() {
+            return write_to(&File::create(path)?);
+        }
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let file = tempfile::Builder::new()
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(path.with_file_name("."))?;
-        WriteOptions::new_header_only().dtype(dtype).shape(&shape).writer(&mut file).write_header_only()?;
-        file.write_all(&array.to_bytes()?)?;
+        write_to(file.as_file())?;
         file.persist(path).map_err(|failure| failure.error)?;
         Ok(())
     };

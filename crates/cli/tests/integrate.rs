@@ -40,6 +40,10 @@ fn tables_as_spreadsheets_save_them() {
         (&utf16, "--x T --y V"),
         (b"a,0,1.5\nb,2,25e-1\n", "--x 2 --y 3"),
         (b"t,400\n0,1.5\n2,2.5\n", "--x t --y 400"),
+        (b"sep=;\nt;v\n0;1.5\n2;2.5\n", "--x t --y v"),
+        (b"t,v,kind\n0,1.5,sum\n2,2.5,sum\n", "--x t --y v"),
+        (b"t,v\n1700000000000000000,1.5\n1700000000000000002,2.5\n", "--x t --y v"),
+        (b"t,3,1\n0,1.5,6\n2,2.5,8\n", "--header yes --x #1 --y 2"),
         (b"v\n1.5\n2.5\n", "--dx 2"),
         (b"-1.5\n-2.5\n", "--dx -2"),
     ] {
@@ -59,6 +63,13 @@ fn doubtful_tables_are_refused_with_the_row() {
         ("t;v\n0;1,5\n", "--y v", "--decimal-comma"),
         ("v\n1,5\n2,5\n", "", "row 2 has 2 cell(s)"),
         ("t,v\n0,1\n1,2\nTotal,3\n", "--y v", "row 4 says `Total`"),
+        ("t,v\nMay,1\nJune,2\nGrand Total,3\n", "--y v", "row 4 says `Grand Total`"),
+        ("t,v\n0,1\nSumme,1\n1,2\n", "--y v", "row 3 says `Summe`"),
+        ("t,v\n0,1\n1,2\n,3\n", "--y v", "row 4 alone has an empty first cell"),
+        ("t,v,n\n0,1,a\n1,2,\"c\n2,3,d\n", "--y v", "row 3 opens a quote"),
+        ("t,v,n\n0,1,\"\n1,2,b\n2,3,\"\n", "--y v", "a quote in row 2 takes in"),
+        ("t,3,1\n0,5,6\n", "--header yes --y 1", "write '#3' or '#1'"),
+        ("2020,2021\n1,5\n", "--y 2021", "--header yes"),
         ("t,v\n0,1\n", "", "--y"),
         ("t,v\n0,1\n", "--y 0", "count from 1"),
         ("v,v\n0,1\n", "--y v", "2 columns are named"),
@@ -87,7 +98,7 @@ fn rules_and_their_options() {
     );
     assert_eq!(document(on_table("1\n3", "--rule romberg"))["value"], 2.0);
     assert_eq!(document(on_table("-inf\n3", ""))["value"], "-inf");
-    for misuse in ["--even avg", "--rule romberg --cumulative", "--dx 2 --x 1", "--initial 0"] {
+    for misuse in ["--even avg", "--rule romberg --cumulative", "--dx 2 --x 1", "--initial 0", "--dx nan"] {
         assert_eq!(on_table(&cubes, misuse).status.code(), Some(2), "{misuse}");
     }
 }
@@ -104,6 +115,9 @@ fn arrays_go_in_and_out() {
     let columns = document(run("y.npy --axis 0 --x x.npy --out sums.npy --json"));
     assert_eq!(columns, json!({"shape": [3], "value": [10.0, 14.0, 18.0]}));
     assert_eq!(run("sums.npy").stdout, b"28.0\n");
+    std::os::unix::fs::symlink("sums.npy", folder.path().join("link.npy")).unwrap();
+    assert!(run("y.npy --out link.npy").status.success());
+    assert_eq!(run("sums.npy").stdout, b"7.0\n");
     assert_eq!(run("y.npy --cumulative").stdout, b"1.5\t4.0\n4.5\t10.0\n");
     assert_eq!(document(run("z.npy --json"))["value"], json!([2.0, -1.0]));
     assert!(String::from_utf8_lossy(&run("y.npy --x x.npy").stderr).contains("an x of 3 positions"));

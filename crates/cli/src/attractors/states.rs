@@ -79,6 +79,7 @@ pub(super) fn write_list(
     label: &str,
     words: impl Iterator<Item = impl AsRef<str>>,
 ) -> io::Result<()> {
+    // Without the type, the recursive `Add` of sprs overflows inference wherever that crate is linked.
     let mut column: Option<usize> = None;
     for word in words {
         let quote = if word.as_ref().contains(' ') { "\"" } else { "" };

@@ -1,6 +1,7 @@
 //! `kernsmith integrate`: the integral of the samples in a .npy file or a table.
 
 mod listing;
+mod rows;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -76,6 +77,9 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         (Rule::Romberg, false) if args.x.is_none() => integrate::romb,
         (Rule::Romberg, _) => return misuse("--rule romberg takes neither --x nor --cumulative"),
     };
+    if !args.dx.is_finite() {
+        return misuse("--dx must be a finite number");
+    }
     let device = match options.device {
         // The CPU has integrated a file before a GPU could be sent it.
         DeviceChoice::Auto => options.device_options().open(DeviceId::Cpu),
@@ -113,8 +117,11 @@ fn read(args: &Args, device: &Device) -> Result<(DynArray, Option<DynArray>)> {
         return Ok((npy::parse(bytes, device).with_context(unreadable)?, x_from_file(x)?));
     }
     let x_column = x.filter(|x| !is_npy(x.as_ref()));
-    let (y, positions) =
-        table::read(&bytes, &args.format, args.y.as_deref(), x_column).with_context(unreadable)?;
-    let upload = |values: Vec<f64>| Array::from_slice(device, &values).map(Array::into_dyn);
-    Ok((upload(y)?, if x_column.is_some() { Some(upload(positions)?) } else { x_from_file(x)? }))
+    let columns = table::read(&bytes, &args.format, args.y.as_deref(), x_column).with_context(unreadable)?;
+    let x = match (x_column, columns.whole_x) {
+        (None, _) => x_from_file(x)?,
+        (_, Some(whole_x)) => Some(Array::from_slice(device, &whole_x)?.into_dyn()),
+        (_, None) => Some(Array::from_slice(device, &columns.x)?.into_dyn()),
+    };
+    Ok((Array::from_slice(device, &columns.y)?.into_dyn(), x))
 }

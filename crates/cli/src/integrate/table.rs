@@ -1,7 +1,9 @@
 //! Columns of numbers from CSV and TSV. Whatever could be read in two ways is an error that says how to choose.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::StringRecord;
+
+use super::rows::{Row, Rows, is_blank, is_summary};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Tables")]
@@ -18,16 +20,21 @@ pub struct Format {
 /// What spreadsheets and data frames write for a missing value. Such a cell is never a column's name.
 const MISSING: [&str; 7] = ["na", "n/a", "#n/a", "nan", "null", "none", "?"];
 
-/// A row and its number, from 1 as in a spreadsheet.
-type Row = (StringRecord, usize);
+/// The samples and their positions, which are empty if not asked for.
+pub struct Columns {
+    pub y: Vec<f64>,
+    pub x: Vec<f64>,
+    /// The same positions if all are whole, since timestamps can lie closer than an `f64` tells.
+    pub whole_x: Option<Vec<i64>>,
+}
 
-/// The columns `y` and `x`. The second is empty if not asked for.
-pub fn read(bytes: &[u8], format: &Format, y: Option<&str>, x: Option<&str>) -> Result<(Vec<f64>, Vec<f64>)> {
+pub fn read(bytes: &[u8], format: &Format, y: Option<&str>, x: Option<&str>) -> Result<Columns> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     ensure!(!text.contains('\0'), "it is neither a .npy file nor text; save it as CSV in UTF-8");
-    let rows = format.rows(&text)?;
-    let start = rows.iter().position(|(cells, _)| !is_blank(cells)).context("it is empty")?;
-    let (first, first_row) = &rows[start];
+    let rows = Rows::new(&text, if format.decimal_comma { b';' } else { b',' });
+    let mut top = rows.iter().skip_while(|row| row.as_ref().is_ok_and(|(cells, _)| is_blank(cells)));
+    let head = top.next().context("it is empty")??;
+    let (first, first_row) = &head;
 
     let y = match y {
         Some(y) => y,
@@ -35,24 +42,72 @@ pub fn read(bytes: &[u8], format: &Format, y: Option<&str>, x: Option<&str>) -> 
         None => bail!("pick one of its columns with --y: row {first_row} has {}", listed(first)),
     };
     let picks: Vec<_> = [Some(y), x].into_iter().flatten().collect();
-    let by_name = picks.iter().any(|pick| pick.parse::<usize>().is_err());
+    let by_name = picks.iter().any(|pick| position(pick).is_none());
     let has_header = match format.header {
         Some(has_header) => has_header,
-        None => by_name || format.looks_like_header(&rows[start], rows.get(start + 1))?,
+        None => by_name || format.looks_like_header(&head, top.next().transpose()?.as_ref())?,
     };
-    let columns =
-        picks.iter().map(|pick| find(pick, &rows[start], has_header)).collect::<Result<Vec<_>>>()?;
-    let body = &rows[if has_header { start + 1 } else { 0 }..];
-    let (last, last_row) = body.last().context("it has a header, but no rows of numbers")?;
-    if let Some(word) =
-        last.iter().find(|cell| ["total", "sum"].contains(&cell.to_lowercase().trim_end_matches([':', 's'])))
-    {
-        bail!("row {last_row} says `{word}`, so it is not a sample; delete that row");
+    if has_header && format.header.is_none() && !by_name && first.len() == 1 {
+        eprintln!("note: `{:.40}` in row {first_row} is taken for the column's name", &first[0]);
     }
+    let picked = picks.iter().map(|pick| find(pick, &head, has_header)).collect::<Result<Vec<_>>>()?;
 
-    let mut values = [Vec::new(), Vec::new()];
-    for (cells, row) in body {
-        ensure!(!is_blank(cells), "row {row} is empty; fill it in or delete it");
+    let mut columns = Columns { y: Vec::new(), x: Vec::new(), whole_x: Some(Vec::new()) };
+    let mut guard =
+        Guard { format, head: &head, delimiter: rows.delimiter.into(), above: Vec::new(), unlabelled: None };
+    let mut blank_row = None;
+    for row in rows.iter().skip(if has_header { *first_row } else { 0 }) {
+        let (cells, row) = row?;
+        if is_blank(&cells) {
+            blank_row.get_or_insert(row);
+            continue;
+        }
+        if let Some(row) = blank_row {
+            bail!("row {row} is empty; fill it in or delete it");
+        }
+        guard.check(&cells, row, &picked)?;
+        for (&column, values) in picked.iter().zip([&mut columns.y, &mut columns.x]) {
+            let cell = cells.get(column).unwrap_or_default();
+            let name = || if has_header { format!("`{}`", &first[column]) } else { (column + 1).to_string() };
+            let fault = || anyhow!("row {row}, column {}: {}", name(), format.fault(cell));
+            values.push(format.number(cell).ok_or_else(fault)?);
+        }
+        match (&mut columns.whole_x, picked.get(1).and_then(|&column| cells[column].parse().ok())) {
+            (Some(whole_x), Some(whole)) => whole_x.push(whole),
+            _ => columns.whole_x = None,
+        }
+    }
+    ensure!(!columns.y.is_empty(), "it has a header, but no rows of numbers");
+    if let Some(row) = guard.unlabelled {
+        bail!(
+            "row {row} alone has an empty first cell, as a row of totals would; fill it in or delete that row"
+        );
+    }
+    Ok(columns)
+}
+
+/// Refuses rows whose picked cells may be numbers, but which are not one sample each.
+struct Guard<'a> {
+    format: &'a Format,
+    head: &'a Row,
+    delimiter: char,
+    /// What each column has held so far.
+    above: Vec<Seen>,
+    /// The latest row, if it is the only one with an empty first cell.
+    unlabelled: Option<usize>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    number: bool,
+    text: bool,
+    gap: bool,
+    summary: bool,
+}
+
+impl Guard<'_> {
+    fn check(&mut self, cells: &StringRecord, row: usize, picked: &[usize]) -> Result<()> {
+        let ((first, first_row), has_rows_above) = (self.head, !self.above.is_empty());
         let beyond = cells.iter().skip(first.len()).any(|cell| !cell.is_empty());
         ensure!(
             !beyond && cells.len() >= first.iter().filter(|cell| !cell.is_empty()).count(),
@@ -61,50 +116,48 @@ pub fn read(bytes: &[u8], format: &Format, y: Option<&str>, x: Option<&str>) -> 
             cells.len(),
             first.len()
         );
-        for (&column, values) in columns.iter().zip(&mut values) {
-            let cell = cells.get(column).unwrap_or_default();
-            let name = || if has_header { format!("`{}`", &first[column]) } else { (column + 1).to_string() };
-            values.push(
-                format
-                    .number(cell)
-                    .ok_or_else(|| anyhow!("row {row}, column {}: {}", name(), format.fault(cell)))?,
-            );
+        self.above.resize(first.len(), Seen::default());
+        self.unlabelled = (has_rows_above && cells[0].is_empty() && !self.above[0].gap).then_some(row);
+        let label = cells.iter().position(|cell| !cell.is_empty());
+        for (column, (cell, seen)) in cells.iter().zip(&mut self.above).enumerate() {
+            if cell.is_empty() {
+                seen.gap = true;
+            } else if picked.contains(&column) || self.format.number(cell).is_some() {
+                seen.number = true;
+            } else {
+                // A column of kinds may say `sum` on any row, and one of notes may say anything.
+                let is_summary = is_summary(cell);
+                let announces =
+                    is_summary && !seen.summary && (label == Some(column) || (seen.number && !seen.text));
+                let is_word = cell.starts_with(char::is_alphabetic) && !is_missing(cell);
+                let replaces_number = column == 0 && seen.number && !seen.text && is_word;
+                ensure!(
+                    !(has_rows_above && (announces || replaces_number)),
+                    "row {row} says `{cell:.40}`, so it is not a sample; delete that row"
+                );
+                let is_row = |line: &str| {
+                    let cell = line.split(self.delimiter).nth(picked[0]);
+                    line.contains(self.delimiter)
+                        && cell.is_some_and(|cell| self.format.number(cell.trim()).is_some())
+                };
+                ensure!(
+                    !cell.lines().skip(1).any(is_row),
+                    "a quote in row {row} takes in the rows below it; close it"
+                );
+                (seen.text, seen.summary) = (true, seen.summary || is_summary);
+            }
         }
+        Ok(())
     }
-    Ok(values.into())
 }
 
 impl Format {
-    /// Every row up to the last that holds anything.
-    fn rows(&self, text: &str) -> Result<Vec<Row>> {
-        // The reader would skip a blank line, which in a table of one column is an empty cell.
-        let text = text.replace("\r\n", "\n");
-        let lines: Vec<_> =
-            text.split(['\n', '\r']).map(|line| if line.is_empty() { "\"\"" } else { line }).collect();
-        let text = lines.join("\n");
-        let records = |delimiter: u8| {
-            let mut builder = ReaderBuilder::new();
-            builder.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);
-            builder.from_reader(text.as_bytes()).into_records()
-        };
-        // The first delimiter that splits each of the first rows, so that one inside a name does not count.
-        let splits = |&delimiter: &u8| {
-            records(delimiter).flatten().filter(|cells| !is_blank(cells)).take(2).all(|cells| cells.len() > 1)
-        };
-        let delimiter =
-            [b'\t', b';'].into_iter().find(splits).unwrap_or(if self.decimal_comma { b';' } else { b',' });
-        let mut rows =
-            records(delimiter).zip(1..).map(|(cells, row)| Ok((cells?, row))).collect::<Result<Vec<_>>>()?;
-        rows.truncate(rows.iter().rposition(|(cells, _)| !is_blank(cells)).map_or(0, |last| last + 1));
-        Ok(rows)
-    }
-
     fn looks_like_header(&self, (first, row): &Row, next: Option<&Row>) -> Result<bool> {
         let is_name = |cell: &str| {
             let digits = cell.trim_start_matches(['-', '−', '+', '.', ',', '$', '€', '(']);
             let is_value = digits.starts_with(|c: char| c.is_ascii_digit()) || self.number(cell).is_some();
             let is_error = cell.starts_with('#') && cell.ends_with(['!', '?']);
-            !(is_value || is_error || MISSING.contains(&&*cell.to_lowercase()))
+            !(is_value || is_error || is_missing(cell))
         };
         if first.iter().all(is_name) {
             return Ok(true);
@@ -144,7 +197,7 @@ impl Format {
     }
 }
 
-/// The index of the column that `pick` names or counts. A name comes first, and its case matters only to tell two apart.
+/// The index of the column that `pick` names or counts. The case of a name matters only to tell two apart.
 fn find(pick: &str, (first, row): &Row, has_header: bool) -> Result<usize> {
     let matching = |spelling: fn(&str) -> String| -> Vec<_> {
         (0..first.len())
@@ -153,11 +206,20 @@ fn find(pick: &str, (first, row): &Row, has_header: bool) -> Result<usize> {
     };
     let exact = matching(str::to_owned);
     let named = if exact.is_empty() { matching(str::to_lowercase) } else { exact };
-    match (&named[..], pick.parse::<usize>()) {
-        (&[index], _) => Ok(index),
+    let counted =
+        position(pick).and_then(|number| number.checked_sub(1)).filter(|&index| index < first.len());
+    match (&named[..], counted) {
+        (&[index], Some(other)) if index != other => bail!(
+            "`{pick}` is the name of one column and the number of another; write '#{}' or '#{}'",
+            index + 1,
+            other + 1
+        ),
+        (&[index], _) | ([], Some(index)) => Ok(index),
         ([_, ..], _) => bail!("{} columns are named `{pick}`; pick one by its number", named.len()),
-        (_, Ok(number)) if (1..=first.len()).contains(&number) => Ok(number - 1),
-        (_, Ok(_)) => {
+        _ if !has_header && first.iter().any(|name| name == pick) => {
+            bail!("it has no column {pick}; pass --header yes if row {row} names the columns")
+        }
+        _ if position(pick).is_some() => {
             bail!("it has no column {pick}: they count from 1, and row {row} has {}", listed(first))
         }
         _ if first.iter().any(|name| name.contains(char::REPLACEMENT_CHARACTER)) => {
@@ -172,8 +234,13 @@ fn find(pick: &str, (first, row): &Row, has_header: bool) -> Result<usize> {
     }
 }
 
-fn is_blank(cells: &StringRecord) -> bool {
-    cells.iter().all(str::is_empty)
+/// Reads `2`, or `#2`, which no column of numbered names can be taken for.
+fn position(pick: &str) -> Option<usize> {
+    pick.strip_prefix('#').unwrap_or(pick).parse().ok()
+}
+
+fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
 fn listed(cells: &StringRecord) -> String {
