@@ -1,7 +1,7 @@
 //! Times the generators and the integrals, after checking each answer. `benches/arrays.py` adds the peers.
 //!
 //! Usage: `arrays [LOG2_ELEMENTS [WORD]...]`, where words pick the cases whose names start with one. It runs on
-//! `KERNSMITH_DEVICE`, and prints a line for each case: its name, milliseconds, GB/s and share of the copy's GB/s.
+//! `KERNSMITH_DEVICE`, and prints a line of JSON for a plain copy and for each case.
 
 use kernsmith::integrate::{self, Even, Options};
 use kernsmith::{Buffer, DType, Device, DynArray, Elementwise, Reduction, Result};
@@ -9,7 +9,6 @@ use kernsmith::{Buffer, DType, Device, DynArray, Elementwise, Reduction, Result}
 struct Bench {
     device: Device,
     words: Vec<String>,
-    copy_speed: f64,
 }
 
 impl Bench {
@@ -33,7 +32,8 @@ impl Bench {
         expected: f64,
         work: impl Fn() -> Result<DynArray>,
     ) -> Result<()> {
-        let name = format!("{name} {} {:?}", inputs[0].dtype().numpy_name(), inputs[0].shape());
+        let (dtype, shape) = (inputs[0].dtype().numpy_name(), inputs[0].shape());
+        let name = format!("{name} {dtype} {shape:?}");
         if !self.words.is_empty() && !self.words.iter().any(|word| name.starts_with(word)) {
             return Ok(());
         }
@@ -48,13 +48,8 @@ impl Bench {
         let bytes: usize =
             inputs.iter().chain([&&result]).map(|array| array.len() * array.dtype().size()).sum();
         drop(result);
-        self.report(&name, bytes, self.time(|| work().map(drop))?);
+        report(&name, bytes, self.time(|| work().map(drop))?);
         Ok(())
-    }
-
-    fn report(&self, name: &str, bytes: usize, seconds: f64) {
-        let speed = bytes as f64 / seconds;
-        println!("{name}\t{:.3}\t{:.0}\t{:.0}%", seconds * 1e3, speed / 1e9, 100.0 * speed / self.copy_speed);
     }
 
     fn generators(&self, dtype: DType, len: usize) -> Result<()> {
@@ -117,20 +112,21 @@ impl Bench {
     }
 }
 
+fn report(name: &str, bytes: usize, seconds: f64) {
+    println!(r#"{{"case": "{name}", "bytes": {bytes}, "seconds": {seconds:e}}}"#);
+}
+
 fn main() -> Result<()> {
     let device = Device::best()?;
     let mut args = std::env::args().skip(1).filter(|arg| arg != "--bench");
     let default = if device.is_gpu() { 28 } else { 26 };
     let log2: u32 = args.next().map_or(default, |arg| arg.parse().expect("the first argument is a number"));
-    let (len, mut bench) =
-        (1usize << log2, Bench { device: device.clone(), words: args.collect(), copy_speed: 0.0 });
-    eprintln!("{device}");
+    let (len, bench) = (1usize << log2, Bench { device: device.clone(), words: args.collect() });
 
     let (mut source, mut target) = (Buffer::zeros(&device, 4 * len)?, Buffer::zeros(&device, 4 * len)?);
     source.fill(0..4 * len, 1)?;
     let seconds = bench.time(|| target.copy_from(0, &source, 0..4 * len))?;
-    bench.copy_speed = 8.0 * len as f64 / seconds;
-    bench.report("copy", 8 * len, seconds);
+    report("copy", 8 * len, seconds);
     drop((source, target));
 
     for dtype in [DType::F16, DType::F32, DType::F64] {
