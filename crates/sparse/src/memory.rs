@@ -60,6 +60,17 @@ pub(crate) fn split<T>(mut whole: &mut [T], lengths: impl Iterator<Item = usize>
     lengths.map(|len| whole.split_off_mut(..len).expect("the parts fit the whole")).collect()
 }
 
+/// Asks for the cache lines of `items`, which need not exist.
+#[inline(always)]
+pub(crate) fn prefetch<T>(items: *const [T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in (0..items.len() * size_of::<T>()).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(items.cast::<i8>().wrapping_add(line)) };
+    }
+}
+
 /// Faulting in 4 KiB pages would take longer than filling them.
 fn prefer_huge_pages(words: &mut [u64]) {
     const HUGE_PAGE: usize = 2 << 20;

@@ -2,6 +2,7 @@
 
 use crate::Scalar;
 use crate::layout::LANES;
+use crate::memory::prefetch;
 
 pub(super) type Lanes<T> = [T; LANES];
 
@@ -24,12 +25,7 @@ pub(super) fn vectorized(work: impl FnOnce()) {
 #[inline(always)]
 pub(super) fn prefetch_past<T>(items: *const T) {
     const AHEAD: usize = 2048;
-    #[cfg(target_arch = "x86_64")]
-    for line in (0..size_of::<T>()).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(items.cast::<i8>().wrapping_add(line + AHEAD)) };
-    }
+    prefetch(std::ptr::slice_from_raw_parts(items.wrapping_byte_add(AHEAD), 1));
 }
 
 /// The stored values of a layout, a set of lanes at a time.

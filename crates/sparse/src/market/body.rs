@@ -5,12 +5,20 @@ use super::text::Cursor;
 use crate::matrix::{Symmetry, Triplets};
 use crate::{Error, Result};
 
-#[derive(Default)]
-pub(super) struct Piece {
+/// Entries as a file lists them. An `array` file gives no positions.
+#[derive(Clone, Default)]
+pub(super) struct Entries {
     pub rows: Vec<u32>,
     pub columns: Vec<u32>,
     /// One number for each entry, or two if it is complex.
-    numbers: Vec<f64>,
+    pub numbers: Vec<f64>,
+}
+
+/// What is remembered of a chunk.
+#[derive(Default)]
+pub(super) struct Piece {
+    /// Those parts of its entries that are needed once the whole file has been read.
+    pub kept: Entries,
     /// The entries that the text had.
     pub len: usize,
     /// Runs of blank and comment lines, as the entry that follows and the number of lines.
@@ -19,18 +27,16 @@ pub(super) struct Piece {
 }
 
 impl Piece {
-    /// The line of an error counts from the start of `text`.
-    pub fn parse(header: &Header, text: &[u8]) -> Result<Self> {
+    /// Replaces `entries` with those of `text`. The line of an error counts from the start of `text`.
+    pub fn parse(header: &Header, text: &[u8], entries: &mut Entries) -> Result<Self> {
         let (mut piece, mut cursor) = (Self::default(), Cursor(text));
-        // Growing would take longer than counting. Short lines are not trusted, since they may all be blank.
-        let room = memchr::memchr_iter(b'\n', text).count().min(text.len() / 4) + 1;
-        piece.rows.reserve_exact(room);
-        piece.columns.reserve_exact(room);
-        piece.numbers.reserve_exact(room * header.field.dtype().size() / size_of::<f64>());
+        entries.rows.clear();
+        entries.columns.clear();
+        entries.numbers.clear();
         while !cursor.0.is_empty() {
             if !cursor.at_line_end() {
-                piece
-                    .read_entry(header, &mut cursor)
+                entries
+                    .read(header, &mut cursor)
                     .map_err(|reason| Error::at_line(piece.lines() + 1, reason))?;
                 piece.len += 1;
             } else if let Some((_, lines)) = piece.gaps.last_mut().filter(|gap| gap.0 == piece.len) {
@@ -43,8 +49,19 @@ impl Piece {
         Ok(piece)
     }
 
+    pub fn lines(&self) -> usize {
+        self.len + self.gaps.iter().map(|gap| gap.1).sum::<usize>()
+    }
+
+    pub fn line_of(&self, entry: usize) -> usize {
+        let skipped: usize = self.gaps.iter().filter(|gap| gap.0 <= entry).map(|gap| gap.1).sum();
+        self.lines_before + skipped + entry + 1
+    }
+}
+
+impl Entries {
     #[inline(always)]
-    fn read_entry(&mut self, header: &Header, cursor: &mut Cursor) -> Result<(), String> {
+    fn read(&mut self, header: &Header, cursor: &mut Cursor) -> Result<(), String> {
         let mut on_diagonal = false;
         if !header.dense {
             let row = index(cursor, "row", header.shape[0])?;
@@ -66,19 +83,10 @@ impl Piece {
         if cursor.at_line_end() { Ok(()) } else { Err(cursor.expected("the end of the entry")) }
     }
 
-    pub fn lines(&self) -> usize {
-        self.len + self.gaps.iter().map(|gap| gap.1).sum::<usize>()
-    }
-
-    pub fn line_of(&self, entry: usize) -> usize {
-        let skipped: usize = self.gaps.iter().filter(|gap| gap.0 <= entry).map(|gap| gap.1).sum();
-        self.lines_before + skipped + entry + 1
-    }
-
-    /// Gives the values of an `array` file their positions, and drops its zeros.
-    pub fn place(&mut self, positions: &mut impl Iterator<Item = (u32, u32)>) {
+    /// Gives the `count` values of an `array` file their positions, and drops its zeros.
+    pub fn place(&mut self, count: usize, positions: &mut impl Iterator<Item = (u32, u32)>) {
         let numbers = std::mem::take(&mut self.numbers);
-        let Some(width) = numbers.len().checked_div(self.len) else { return };
+        let Some(width) = numbers.len().checked_div(count) else { return };
         for (value, (row, column)) in numbers.chunks(width).zip(positions) {
             if value.iter().any(|&part| part != 0.0) {
                 self.rows.push(row);

@@ -2,7 +2,8 @@
 
 use kernsmith_runtime::DType;
 
-use super::text::{Chunks, Cursor, excerpt};
+use super::chunks::Chunks;
+use super::text::{Cursor, excerpt};
 use crate::matrix::{Symmetry, check_shape};
 use crate::{Error, Result};
 
@@ -36,10 +37,10 @@ pub(super) struct Header {
 
 impl Header {
     /// The header, and what followed it in its chunk.
-    pub fn read(chunks: &mut Chunks) -> Result<(Self, Vec<u8>)> {
-        let (mut banner, mut line) = (None::<Self>, 0);
-        for chunk in chunks {
-            let chunk = chunk.map_err(|error| match error {
+    pub fn read(chunks: &Chunks) -> Result<(Self, Vec<u8>)> {
+        let (mut banner, mut line, mut chunk) = (None::<Self>, 0, Vec::new());
+        while let Some((_, outcome)) = chunks.take(&mut chunk) {
+            outcome.map_err(|error| match error {
                 Error::Format { reason, .. } => Error::at_line(line + 1, reason),
                 other => other,
             })?;

@@ -1,6 +1,7 @@
 //! Reading Matrix Market files, plain or gzipped.
 
 mod body;
+mod chunks;
 mod header;
 mod text;
 mod write;
@@ -8,14 +9,13 @@ mod write;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
-use self::body::Piece;
+use self::body::{Entries, Piece};
+use self::chunks::Chunks;
 use self::header::Header;
-use self::text::Chunks;
-use crate::matrix::{Symmetry, assemble};
+use crate::matrix::{Assembly, Stage, Symmetry};
 use crate::{Error, Matrix, Result};
 
 impl Matrix {
@@ -27,43 +27,64 @@ impl Matrix {
         let path = path.as_ref();
         File::open(path)
             .map_err(Error::reading)
-            .and_then(Self::read_from)
+            .and_then(|file| read(&Chunks::of_file(&file).map_err(Error::reading)?))
             .map_err(|error| error.in_file(path))
     }
 
     /// Like [`read`](Self::read), from any stream. To show progress or to cancel, wrap the stream.
-    pub fn read_from(mut stream: impl Read + Send) -> Result<Self> {
-        read(&mut stream)
+    pub fn read_from(stream: impl Read + Send) -> Result<Self> {
+        read(&Chunks::of_stream(Box::new(stream)).map_err(Error::reading)?)
     }
 }
 
-fn read(stream: &mut (dyn Read + Send)) -> Result<Matrix> {
-    let mut chunks = Chunks::new(stream).map_err(Error::reading)?;
-    let (header, after_header) = Header::read(&mut chunks)?;
-    let mut pieces = parse(&header, std::iter::once(Ok(after_header)).chain(chunks))?;
+/// Memory grows only with what the file really holds.
+fn read(chunks: &Chunks) -> Result<Matrix> {
+    let (header, after_header) = Header::read(chunks)?;
+    let assembly = Assembly::new(header.shape, header.field.dtype(), header.symmetry, header.entries);
+    let mut firsts = vec![None; rayon::current_num_threads()];
+    firsts[0] = Some(after_header);
+    let workers = firsts.into_par_iter().with_max_len(1).map(|first| parse(&header, assembly, first, chunks));
+    let (stages, parsed): (Vec<_>, Vec<_>) = workers.unzip();
+    let mut pieces = number_lines(&header, parsed.into_iter().flatten().collect())?;
     check_count(&header, &pieces)?;
     if header.dense {
         let mut positions = header.dense_positions();
-        pieces.iter_mut().for_each(|piece| piece.place(&mut positions));
-    } else if header.symmetry != Symmetry::General {
-        check_one_triangle(&pieces)?;
+        pieces.iter_mut().for_each(|piece| piece.kept.place(piece.len, &mut positions));
+        return assembly.build(&pieces.iter().map(|piece| piece.kept.triplets()).collect::<Vec<_>>());
     }
-    let parts: Vec<_> = pieces.iter().map(Piece::triplets).collect();
-    assemble(header.shape, header.field.dtype(), &parts, header.symmetry)
+    check_one_triangle(&pieces)?;
+    drop(pieces);
+    assembly.finish(stages)
 }
 
-/// Parses chunks on every thread while the next are read. Memory grows only with what the file really holds.
-fn parse(header: &Header, chunks: impl Iterator<Item = Result<Vec<u8>>> + Send) -> Result<Vec<Piece>> {
-    let failed = AtomicBool::new(false);
-    let parse_chunk = |(index, chunk): (usize, Result<Vec<u8>>)| {
-        let piece = chunk.and_then(|text| Piece::parse(header, &text));
-        failed.fetch_or(piece.is_err(), Ordering::Relaxed);
-        (index, piece)
-    };
-    let wanted = chunks.take_while(|_| !failed.load(Ordering::Relaxed)).enumerate();
-    let mut parsed: Vec<_> = wanted.par_bridge().map(parse_chunk).collect();
-    parsed.sort_unstable_by_key(|&(index, _)| index);
+/// The outcome of each chunk, with its number.
+type Parsed = Vec<(usize, Result<Piece>)>;
 
+/// One thread's work: `first`, which is chunk 0, and then whichever chunks it can take.
+fn parse(header: &Header, assembly: Assembly, first: Option<Vec<u8>>, chunks: &Chunks) -> (Stage, Parsed) {
+    let (mut stage, mut parsed, mut entries) = (Stage::default(), Vec::new(), Entries::default());
+    let mut waiting = first.is_some().then_some((0, Ok(())));
+    let mut text = first.unwrap_or_default();
+    while let Some((number, outcome)) = waiting.take().or_else(|| chunks.take(&mut text)) {
+        let mut piece = outcome.and_then(|()| Piece::parse(header, &text, &mut entries));
+        match &mut piece {
+            Err(_) => chunks.close(),
+            Ok(piece) if header.dense => piece.kept = entries.clone(),
+            Ok(piece) => {
+                assembly.add(&mut stage, number, entries.triplets());
+                if header.symmetry != Symmetry::General {
+                    (piece.kept.rows, piece.kept.columns) = (entries.rows.clone(), entries.columns.clone());
+                }
+            }
+        }
+        parsed.push((number, piece));
+    }
+    (stage, parsed)
+}
+
+/// The pieces in their order, or the first error, with lines counted from the start of the file.
+fn number_lines(header: &Header, mut parsed: Parsed) -> Result<Vec<Piece>> {
+    parsed.sort_unstable_by_key(|&(number, _)| number);
     let mut lines_before = header.size_line;
     let number = |(_, piece): (usize, Result<Piece>)| match piece {
         Ok(mut piece) => {
@@ -96,13 +117,18 @@ fn check_count(header: &Header, pieces: &[Piece]) -> Result<()> {
 fn check_one_triangle(pieces: &[Piece]) -> Result<()> {
     let entries = || {
         pieces.iter().flat_map(|piece| {
-            let positions = piece.rows.iter().copied().zip(piece.columns.iter().copied());
+            let positions = piece.kept.rows.iter().copied().zip(piece.kept.columns.iter().copied());
             positions.enumerate().map(move |(entry, position)| (position, piece, entry))
         })
     };
-    let count = |side| entries().filter(|((row, column), ..)| row.cmp(column) == side).count();
-    let sides = [std::cmp::Ordering::Less, std::cmp::Ordering::Greater];
-    let rarer = if count(sides[0]) <= count(sides[1]) { sides[0] } else { sides[1] };
+    let count = |side| {
+        let of =
+            |kept: &Entries| kept.rows.iter().zip(&kept.columns).filter(|(i, j)| i.cmp(j) == side).count();
+        (pieces.par_iter().map(|piece| of(&piece.kept)).sum::<usize>(), side)
+    };
+    let (1.., rarer) = count(std::cmp::Ordering::Less).min(count(std::cmp::Ordering::Greater)) else {
+        return Ok(());
+    };
     let positions = entries().map(|(position, ..)| position);
     let mut mirrors: Vec<_> = positions.filter(|(i, j)| i.cmp(j) == rarer).map(|(i, j)| (j, i)).collect();
     mirrors.sort_unstable();

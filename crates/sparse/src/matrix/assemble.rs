@@ -1,20 +1,23 @@
-//! Sorting entries into rows, and summing those at one position.
-
-use std::ops::Range;
-use std::sync::Arc;
+//! Sorting entries into rows, in two passes that each stay in the cache: into bands of rows, then within each band.
 
 use kernsmith_runtime::DType;
 use rayon::prelude::*;
 
 use super::Matrix;
-use crate::memory::{Bytes, split};
+use super::rows::{Band, cut, join};
+use crate::memory::{Bytes, prefetch};
 use crate::scalar::with_scalar;
 use crate::{Error, Result, Scalar};
 
-/// The triplets that a thread picks its own from at a time.
-const BATCH: usize = 256;
+/// The entries of a band, and of a batch, that fit a core's cache.
+const IN_CACHE: usize = 1 << 15;
+/// With more, a batch would give each band too few entries to read at the speed of memory.
+const MOST_BANDS: usize = 512;
+/// Large enough to be mapped afresh, so that only the pages in use cost anything.
+const SLAB: usize = 32 << 20;
 
 /// Entries whose indices are known to be in range.
+#[derive(Clone, Copy)]
 pub(crate) struct Triplets<'a> {
     pub rows: &'a [u32],
     pub columns: &'a [u32],
@@ -38,52 +41,174 @@ impl Symmetry {
             Self::Hermitian => T::narrow(value.widen().conj()),
         }
     }
+}
 
-    /// Calls `visit` with the row, the column, the index in `part` and whether it is a mirror image.
-    #[inline]
-    fn each_entry(
-        self,
-        part: &Triplets,
-        range: Range<usize>,
-        mut visit: impl FnMut(usize, u32, usize, bool),
-    ) {
-        for (index, (&row, &column)) in
-            range.clone().zip(part.rows[range.clone()].iter().zip(&part.columns[range]))
-        {
-            visit(row as usize, column, index, false);
-            if self != Self::General && row != column {
-                visit(column as usize, row, index, true);
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, packed)]
+struct Entry<T> {
+    row: u32,
+    column: u32,
+    value: T,
+}
+
+/// The matrix that is being built, and how its rows are cut into bands.
+#[derive(Clone, Copy)]
+pub(crate) struct Assembly {
+    shape: [usize; 2],
+    dtype: DType,
+    symmetry: Symmetry,
+    /// A band has `1 << band_bits` rows.
+    band_bits: u32,
+}
+
+/// The batches of entries that one thread has sorted by band.
+#[derive(Default)]
+pub(crate) struct Stage {
+    slabs: Vec<Bytes>,
+    /// The entries in the last slab.
+    used: usize,
+    batches: Vec<Batch>,
+}
+
+struct Batch {
+    /// Its place among the batches of all threads.
+    order: usize,
+    slab: usize,
+    /// Where each band's entries start in the slab, and then where the last band's end.
+    starts: Vec<usize>,
+}
+
+impl Assembly {
+    /// `entries` is only a hint.
+    pub fn new(shape: [usize; 2], dtype: DType, symmetry: Symmetry, entries: usize) -> Self {
+        let bands = (entries / IN_CACHE).clamp(1, MOST_BANDS);
+        Self { shape, dtype, symmetry, band_bits: shape[0].div_ceil(bands).next_power_of_two().ilog2() }
+    }
+
+    /// The matrix of `parts`. Entries at one position are summed in the order given.
+    pub fn build(self, parts: &[Triplets]) -> Result<Matrix> {
+        let size = self.dtype.size();
+        let batches = parts.iter().flat_map(|part| {
+            let positions = part.rows.chunks(IN_CACHE).zip(part.columns.chunks(IN_CACHE));
+            let batches = positions.zip(part.values.chunks(IN_CACHE * size));
+            batches.map(|((rows, columns), values)| Triplets { rows, columns, values })
+        });
+        let batches: Vec<_> = batches.enumerate().collect();
+        let share = batches.len().div_ceil(rayon::current_num_threads()).max(1);
+        let stages = batches.par_chunks(share).map(|batches| {
+            let mut stage = Stage::default();
+            batches.iter().for_each(|&(order, batch)| self.add(&mut stage, order, batch));
+            stage
+        });
+        self.finish(stages.collect())
+    }
+
+    /// Copies a batch and its mirror image to `stage`.
+    pub fn add(self, stage: &mut Stage, order: usize, batch: Triplets) {
+        with_scalar!(self.dtype, T => self.add_as::<T>(stage, order, batch));
+    }
+
+    fn add_as<T: Scalar>(self, stage: &mut Stage, order: usize, batch: Triplets) {
+        let band = |row: u32| row as usize >> self.band_bits;
+        let mirrored = |row, column| self.symmetry != Symmetry::General && row != column;
+        let positions = batch.rows.iter().copied().zip(batch.columns.iter().copied());
+        let mut starts = vec![0; self.bands() + 1];
+        for (row, column) in positions.clone() {
+            starts[band(row) + 1] += 1;
+            if mirrored(row, column) {
+                starts[band(column) + 1] += 1;
             }
         }
+        let first = stage.make_room(starts.iter().sum(), size_of::<Entry<T>>());
+        let slab = stage.slabs.len() - 1;
+        let (entries, next) = (stage.slabs[slab].cast_mut::<Entry<T>>(), &mut starts[1..]);
+        accumulate(next, first);
+        let mut put = |row, column, value| {
+            let next = &mut next[band(row)];
+            entries[std::mem::replace(next, *next + 1)] = Entry { row, column, value };
+        };
+        for ((row, column), &value) in positions.zip(bytemuck::cast_slice::<u8, T>(batch.values)) {
+            put(row, column, value);
+            if mirrored(row, column) {
+                put(column, row, self.symmetry.mirror(value));
+            }
+        }
+        starts[0] = first;
+        stage.batches.push(Batch { order, slab, starts });
+    }
+
+    /// The matrix of all that was added to `stages`. Entries at one position are summed in the batches' order.
+    pub fn finish(self, stages: Vec<Stage>) -> Result<Matrix> {
+        let mut offsets = zero_offsets(self.shape)?;
+        let batches =
+            stages.iter().flat_map(|it| it.batches.iter().map(|batch| (batch, &it.slabs[batch.slab])));
+        let mut batches: Vec<_> = batches.collect();
+        batches.sort_unstable_by_key(|(batch, _)| batch.order);
+        let mut sizes: Vec<_> = (0..self.bands())
+            .map(|band| [(1 << self.band_bits).min(self.shape[0] - (band << self.band_bits)), 0])
+            .collect();
+        for (batch, _) in &batches {
+            sizes
+                .iter_mut()
+                .zip(batch.starts.windows(2))
+                .for_each(|(size, ends)| size[1] += ends[1] - ends[0]);
+        }
+        let total: usize = sizes.iter().map(|[_, entries]| entries).sum();
+        let mut columns = Bytes::zeros(total * size_of::<u32>());
+        let mut values = Bytes::zeros(total * self.dtype.size());
+        let kept: Vec<_> = with_scalar!(self.dtype, T => {
+            let bands = cut::<T>(&sizes, &mut offsets, &mut columns, &mut values).into_par_iter().enumerate();
+            let fill = |(index, mut band): (usize, Band<T>)| {
+                let runs = batches.iter().map(|(batch, slab)| &slab.cast()[batch.starts[index]..batch.starts[index + 1]]);
+                place(&mut band, index << self.band_bits, &runs.collect::<Vec<_>>());
+                band.sort()
+            };
+            bands.map(fill).collect()
+        });
+        let join = || join(self.shape, self.dtype, &sizes, &kept, offsets, columns, values);
+        Ok(rayon::join(join, || drop(stages)).0)
+    }
+
+    fn bands(self) -> usize {
+        self.shape[0].div_ceil(1 << self.band_bits)
     }
 }
 
-pub(crate) fn from_triplets(
-    shape: [usize; 2],
-    dtype: DType,
-    parts: &[Triplets],
-    symmetry: Symmetry,
-) -> Result<Matrix> {
-    let mut offsets = zero_offsets(shape)?;
-    parts
-        .iter()
-        .for_each(|part| symmetry.each_entry(part, 0..part.rows.len(), |row, _, _, _| offsets[row] += 1));
-    let mut total = 0;
-    for offset in &mut offsets {
-        total += std::mem::replace(offset, total);
+impl Stage {
+    /// Where `count` entries of `size` bytes can go in the last slab.
+    fn make_room(&mut self, count: usize, size: usize) -> usize {
+        if self.slabs.last().is_none_or(|slab| self.used + count > slab.len() / size) {
+            let least = if self.slabs.is_empty() { 0 } else { SLAB.div_ceil(size) };
+            self.slabs.push(Bytes::zeros(count.max(least) * size));
+            self.used = 0;
+        }
+        self.used += count;
+        self.used - count
     }
-    let (mut columns, mut values) =
-        (Bytes::zeros(total * size_of::<u32>()), Bytes::zeros(total * dtype.size()));
-    // Each thread scans every triplet and places those of its own rows, which keeps their order.
-    let bands = bands(&offsets, rayon::current_num_threads(), &mut columns, &mut values, dtype);
-    let cursors = split(&mut offsets, bands.iter().map(|band| band.rows.len()));
-    bands.into_par_iter().zip(cursors).for_each(|(band, cursors)| {
-        with_scalar!(dtype, T => band.place::<T>(cursors, parts, symmetry));
-    });
-    // Each row's cursor has reached the start of the next row.
-    offsets.rotate_right(1);
-    offsets[0] = 0;
-    Ok(from_rows(shape, dtype, offsets, columns, values))
+}
+
+/// Turns counts into the places where they start.
+fn accumulate(counts: &mut [usize], mut start: usize) {
+    counts.iter_mut().for_each(|count| start += std::mem::replace(count, start));
+}
+
+/// Fills a band's rows with the entries of `runs`, keeping their order.
+fn place<T: Scalar>(band: &mut Band<T>, first_row: usize, runs: &[&[Entry<T>]]) {
+    for (index, run) in runs.iter().enumerate() {
+        // The runs are short and far apart, so the processor cannot guess the next.
+        if let Some(&ahead) = runs.get(index + 2) {
+            prefetch(&ahead[..ahead.len().min(256)]);
+        }
+        run.iter().for_each(|entry| band.ends[entry.row as usize - first_row] += 1);
+    }
+    accumulate(band.ends, band.first_entry);
+    for run in runs {
+        for &Entry { row, column, value } in *run {
+            let next = &mut band.ends[row as usize - first_row];
+            let entry = std::mem::replace(next, *next + 1) - band.first_entry;
+            (band.columns[entry], band.values[entry]) = (column, value);
+        }
+    }
 }
 
 /// A few entries can come with any shape. One that is too large is refused before the system ends the process for it.
@@ -100,121 +225,4 @@ fn zero_offsets([rows, columns]: [usize; 2]) -> Result<Vec<usize>> {
             needed >> 30
         ),
     })
-}
-
-/// The matrix of rows whose columns are in range, but may be unsorted or repeated.
-pub(super) fn from_rows(
-    shape: [usize; 2],
-    dtype: DType,
-    mut offsets: Vec<usize>,
-    mut columns: Bytes,
-    mut values: Bytes,
-) -> Matrix {
-    let bands = bands(&offsets, 4 * rayon::current_num_threads(), &mut columns, &mut values, dtype);
-    let sort = |band: Band| with_scalar!(dtype, T => band.sort::<T>(&offsets));
-    if bands.into_par_iter().map(sort).reduce(|| false, |a, b| a | b) {
-        with_scalar!(dtype, T => sum_repeats::<T>(&mut offsets, columns.cast_mut(), values.cast_mut()));
-        columns.truncate(offsets[shape[0]] * size_of::<u32>());
-        values.truncate(offsets[shape[0]] * dtype.size());
-    }
-    Matrix { shape, dtype, offsets: Arc::new(offsets), columns: Arc::new(columns), values: Arc::new(values) }
-}
-
-/// Consecutive rows that one thread works on.
-struct Band<'a> {
-    rows: Range<usize>,
-    first_entry: usize,
-    columns: &'a mut [u32],
-    values: &'a mut [u8],
-}
-
-/// Up to `count` bands with about equal numbers of entries.
-fn bands<'a>(
-    offsets: &[usize],
-    count: usize,
-    columns: &'a mut Bytes,
-    values: &'a mut Bytes,
-    dtype: DType,
-) -> Vec<Band<'a>> {
-    let total = offsets[offsets.len() - 1];
-    let count = count.min(total.div_ceil(1 << 14)).max(1);
-    let starts = (0..count).map(|band| offsets.partition_point(|&offset| offset < total / count * band));
-    let edges: Vec<_> = starts.chain([offsets.len() - 1]).collect();
-    let lengths = || edges.windows(2).map(|edge| offsets[edge[1]] - offsets[edge[0]]);
-    let columns = split(columns.cast_mut(), lengths());
-    let values = split(values.cast_mut(), lengths().map(|len| len * dtype.size()));
-    let band = |(edge, (columns, values)): (&[usize], _)| Band {
-        rows: edge[0]..edge[1],
-        first_entry: offsets[edge[0]],
-        columns,
-        values,
-    };
-    edges.windows(2).zip(columns.into_iter().zip(values)).map(band).collect()
-}
-
-impl Band<'_> {
-    fn place<T: Scalar>(self, cursors: &mut [usize], parts: &[Triplets], symmetry: Symmetry) {
-        let values: &mut [T] = bytemuck::cast_slice_mut(self.values);
-        let mut own = [(0, 0, 0, false); 2 * BATCH];
-        for part in parts {
-            let given: &[T] = bytemuck::cast_slice(part.values);
-            for first in (0..given.len()).step_by(BATCH) {
-                // Picking without a branch lets the cache misses of the scattered writes overlap.
-                let mut count = 0;
-                symmetry.each_entry(
-                    part,
-                    first..given.len().min(first + BATCH),
-                    |row, column, index, mirrored| {
-                        let row = row.wrapping_sub(self.rows.start);
-                        own[count] = (row, column, index, mirrored);
-                        count += usize::from(row < cursors.len());
-                    },
-                );
-                for &(row, column, index, mirrored) in &own[..count] {
-                    let entry = cursors[row] - self.first_entry;
-                    self.columns[entry] = column;
-                    values[entry] = if mirrored { symmetry.mirror(given[index]) } else { given[index] };
-                    cursors[row] += 1;
-                }
-            }
-        }
-    }
-
-    /// Sorts each row by column, and tells whether any has a column twice.
-    fn sort<T: Scalar>(self, offsets: &[usize]) -> bool {
-        let values: &mut [T] = bytemuck::cast_slice_mut(self.values);
-        let (mut pairs, mut repeats) = (Vec::new(), false);
-        for row in self.rows {
-            let entries = offsets[row] - self.first_entry..offsets[row + 1] - self.first_entry;
-            let (columns, values) = (&mut self.columns[entries.clone()], &mut values[entries]);
-            if columns.is_sorted_by(|a, b| a < b) {
-                continue;
-            }
-            pairs.clear();
-            pairs.extend(columns.iter().copied().zip(values.iter().copied()));
-            pairs.sort_by_key(|pair| pair.0);
-            for (index, &pair) in pairs.iter().enumerate() {
-                (columns[index], values[index]) = pair;
-            }
-            repeats |= !columns.is_sorted_by(|a, b| a < b);
-        }
-        repeats
-    }
-}
-
-fn sum_repeats<T: Scalar>(offsets: &mut [usize], columns: &mut [u32], values: &mut [T]) {
-    let (mut read, mut kept) = (0, 0);
-    for end in &mut offsets[1..] {
-        let row_start = kept;
-        for entry in read..*end {
-            let value = values[entry];
-            if kept > row_start && columns[kept - 1] == columns[entry] {
-                values[kept - 1] += value;
-            } else {
-                (columns[kept], values[kept]) = (columns[entry], value);
-                kept += 1;
-            }
-        }
-        read = std::mem::replace(end, kept);
-    }
 }

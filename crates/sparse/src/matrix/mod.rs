@@ -1,6 +1,7 @@
 //! A sparse matrix on the host, in compressed sparse rows.
 
 mod assemble;
+mod rows;
 #[cfg(feature = "sprs")]
 mod sprs;
 
@@ -11,7 +12,7 @@ use std::sync::Arc;
 use kernsmith_runtime::{Complex, DType};
 use rayon::prelude::*;
 
-pub(crate) use assemble::{Symmetry, Triplets, from_triplets as assemble};
+pub(crate) use assemble::{Assembly, Stage, Symmetry, Triplets};
 
 use crate::memory::Bytes;
 use crate::scalar::{self, Number, with_scalar};
@@ -49,7 +50,7 @@ impl Matrix {
         let (rows, columns) = (indices("row", rows, shape[0])?, indices("column", columns, shape[1])?);
         let triplets =
             Triplets { rows: rows.cast(), columns: columns.cast(), values: bytemuck::cast_slice(values) };
-        assemble(shape, T::DTYPE, &[triplets], Symmetry::General)
+        Assembly::new(shape, T::DTYPE, Symmetry::General, values.len()).build(&[triplets])
     }
 
     /// A matrix of `[rows, columns]` whose row `i` has the entries `offsets[i]..offsets[i + 1]`.
@@ -68,7 +69,7 @@ impl Matrix {
         let offsets: Vec<_> = offsets.iter().map(|&offset| offset.try_into().unwrap_or(usize::MAX)).collect();
         check_offsets(&offsets, shape[0], values.len()).map_err(invalid)?;
         let columns = indices("column", columns, shape[1])?;
-        Ok(assemble::from_rows(shape, T::DTYPE, offsets, columns, Bytes::copy_of(values)))
+        Ok(rows::from_rows(shape, T::DTYPE, offsets, columns, Bytes::copy_of(values)))
     }
 
     /// The numbers of rows and columns.
@@ -139,7 +140,8 @@ impl Matrix {
             rows.resize(self.offsets[row + 1], row as u32);
         }
         let swapped = Triplets { rows: self.columns(), columns: &rows, values: self.values.cast() };
-        assemble([self.shape[1], self.shape[0]], self.dtype, &[swapped], Symmetry::General)
+        Assembly::new([self.shape[1], self.shape[0]], self.dtype, Symmetry::General, self.nnz())
+            .build(&[swapped])
     }
 
     /// Whether the matrix equals its conjugate transpose exactly. For a real one, whether it is symmetric.
