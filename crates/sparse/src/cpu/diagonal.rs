@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::Product;
-use super::lanes::{Lanes, add, update, vectorized};
+use super::lanes::{Lanes, Stored, add, vectorized};
 use crate::Scalar;
 use crate::layout::LANES;
-use crate::layout::diagonal::{Diagonals, count_stored};
+use crate::layout::diagonal::{Diagonal, Diagonals, count_stored};
 
 pub(super) fn multiply<T: Scalar>(part: &Diagonals, product: &Product<T>) {
     product.share(product.rows.div_ceil(LANES), 256, &|slices| {
@@ -19,53 +19,74 @@ pub(super) fn multiply<T: Scalar>(part: &Diagonals, product: &Product<T>) {
 
 #[inline(always)]
 fn multiply_slices<T: Scalar>(part: &Diagonals, product: Product<T>, slices: Range<usize>) {
-    let (planes, stored) = (part.diagonals.len().div_ceil(8), count_stored(&part.diagonals));
-    let (all_masks, constants) = (part.masks.cast::<u8>().as_chunks::<LANES>().0, part.constants.cast::<T>());
-    let (values, mut masked) = (product.stored(&part.values), [T::zeroed(); LANES]);
-    for slice in slices {
-        let (mut sums, mut next_stored) = ([T::zeroed(); LANES], slice * stored);
-        for (plane, diagonals) in part.diagonals.chunks(8).enumerate() {
-            let masks = &all_masks[slice * planes + plane];
-            let in_every_row = masks.iter().fold(u8::MAX, |all, mask| all & mask);
-            for (bit, diagonal) in diagonals.iter().enumerate() {
-                let first = (slice * LANES).wrapping_add_signed(diagonal.offset as isize);
-                let x = match product.x.get(first..).and_then(<[T]>::first_chunk) {
-                    Some(x) if in_every_row >> bit & 1 == 1 => x,
-                    _ => select(product.x, first, masks, 1 << bit, &mut masked),
-                };
-                if diagonal.constant {
-                    let constant = constants[plane * 8 + bit];
-                    add(&mut sums, |lane| constant * x[lane]);
-                } else {
-                    values.add_product(next_stored, x, &mut sums);
-                    next_stored += 1;
-                }
+    match product.stored(&part.values) {
+        Stored::Plain(values) => multiply_items(part, product, slices, values, |value| value),
+        Stored::Coded(codes, dictionary) => {
+            multiply_items(part, product, slices, codes, |code| dictionary[usize::from(code)]);
+        }
+    }
+}
+
+#[inline(always)]
+fn multiply_items<T: Scalar, S: Copy>(
+    part: &Diagonals,
+    product: Product<T>,
+    slices: Range<usize>,
+    items: &[Lanes<S>],
+    value: impl Fn(S) -> T + Copy,
+) {
+    let (all, constants) = (&part.diagonals[..], part.constants.cast::<T>());
+    let (planes, stored, masks) = (all.len().div_ceil(8), count_stored(all), part.masks.cast().as_chunks().0);
+    let (lowest, highest) = (all.first().map_or(0, |it| it.offset), all.last().map_or(0, |it| it.offset));
+    let inside = -lowest..=product.x.len() as i64 - LANES as i64 - highest;
+    for index in slices {
+        let (row, masks, items) =
+            (index * LANES, &masks[index * planes..][..planes], &items[index * stored..][..stored]);
+        let x = product.x.as_ptr().wrapping_add(row);
+        // SAFETY: offsets rise, so `inside` holds for every diagonal. Each slice belongs to one task.
+        unsafe {
+            let sums = match inside.contains(&(row as i64)) {
+                true => row_sums::<T, S, false>(all, constants, masks, items, value, x),
+                false => row_sums::<T, S, true>(all, constants, masks, items, value, x),
+            };
+            product.store(row, &sums);
+        }
+    }
+}
+
+/// The sums of one slice. They stay in registers, since nothing here is a call.
+///
+/// # Safety
+/// `x` must point at the slice's first row. Unless `AT_EDGE`, all 32 lanes of each diagonal must be inside x.
+#[inline(always)]
+unsafe fn row_sums<T: Scalar, S: Copy, const AT_EDGE: bool>(
+    diagonals: &[Diagonal],
+    constants: &[T],
+    masks: &[Lanes<u8>],
+    items: &[Lanes<S>],
+    value: impl Fn(S) -> T,
+    x: *const T,
+) -> Lanes<T> {
+    let (mut sums, mut items) = ([T::zeroed(); LANES], items.iter());
+    for ((diagonals, constants), masks) in diagonals.chunks(8).zip(constants.chunks(8)).zip(masks) {
+        let in_every_row = masks.iter().fold(u8::MAX, |all, mask| all & mask);
+        for (bit, (diagonal, &constant)) in diagonals.iter().zip(constants).enumerate() {
+            let (x, bit) = (x.wrapping_offset(diagonal.offset as isize), 1u8 << bit);
+            // SAFETY: at an edge only the columns of entries are read, and elsewhere this is the caller's duty.
+            let whole = |lane| unsafe { *x.wrapping_add(lane) };
+            // A row that lacks this entry gets a zero, so that it never sees an infinity or a NaN.
+            let masked = |lane: usize| match masks[lane] & bit != 0 {
+                false if AT_EDGE => T::zeroed(),
+                present => whole(lane).keep_if(present),
+            };
+            let stored = if diagonal.constant { None } else { items.next() };
+            match (stored, !AT_EDGE && in_every_row & bit != 0) {
+                (None, true) => add(&mut sums, |lane| constant * whole(lane)),
+                (None, false) => add(&mut sums, |lane| constant * masked(lane)),
+                (Some(items), true) => add(&mut sums, |lane| value(items[lane]) * whole(lane)),
+                (Some(items), false) => add(&mut sums, |lane| value(items[lane]) * masked(lane)),
             }
         }
-        // SAFETY: each slice belongs to one task.
-        unsafe { product.store(slice * LANES, &sums) };
     }
-}
-
-/// `x` from `first` on, with zeros for the rows that lack this entry, so that they never see an infinity or a NaN.
-#[inline(always)]
-fn select<'a, T: Scalar>(
-    x: &[T],
-    first: usize,
-    masks: &Lanes<u8>,
-    bit: u8,
-    kept: &'a mut Lanes<T>,
-) -> &'a Lanes<T> {
-    match x.get(first..).and_then(<[T]>::first_chunk::<LANES>) {
-        Some(x) => update(kept, |lane, _| x[lane].keep_if(masks[lane] & bit != 0)),
-        None => select_at_edge(x, first, masks, bit, kept),
-    }
-    kept
-}
-
-#[cold]
-fn select_at_edge<T: Scalar>(x: &[T], first: usize, masks: &Lanes<u8>, bit: u8, kept: &mut Lanes<T>) {
-    for (lane, (kept, mask)) in kept.iter_mut().zip(masks).enumerate() {
-        *kept = if mask & bit != 0 { x[first.wrapping_add(lane)] } else { T::zeroed() };
-    }
+    sums
 }

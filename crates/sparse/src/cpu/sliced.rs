@@ -3,13 +3,10 @@
 use std::ops::Range;
 
 use super::Product;
-use super::lanes::{Lanes, Stored, prefetch_past, update, vectorized};
+use super::lanes::{Lanes, Stored, add, prefetch_past, update, vectorized};
 use crate::Scalar;
 use crate::layout::LANES;
 use crate::layout::sliced::{Slice, Slices};
-
-/// The lanes whose sums fit the registers.
-const GROUP: usize = 8;
 
 trait Offset: bytemuck::Pod + Eq + Into<u32> {
     const PADDING: Self;
@@ -25,8 +22,14 @@ impl Offset for u32 {
 
 pub(super) fn multiply<T: Scalar>(part: &Slices, product: &Product<T>) {
     product.share(part.slices.len(), 64, &|slices| match (part.slicing.block, part.slicing.narrow) {
-        (1, true) => multiply_rows::<T, u16>(part, *product, slices),
-        (1, false) => multiply_rows::<T, u32>(part, *product, slices),
+        (1, true) => vectorized(
+            #[inline(always)]
+            || multiply_rows::<T, u16>(part, *product, slices),
+        ),
+        (1, false) => vectorized(
+            #[inline(always)]
+            || multiply_rows::<T, u32>(part, *product, slices),
+        ),
         _ => vectorized(
             #[inline(always)]
             || multiply_blocks(part, *product, slices),
@@ -38,7 +41,7 @@ fn steps_of(slice: Slice) -> Range<usize> {
     slice.first_step as usize..slice.first_step as usize + slice.steps as usize
 }
 
-/// Every entry needs its own load of x, and packing those into vectors costs more than it saves.
+#[inline(always)]
 fn multiply_rows<T: Scalar, I: Offset>(part: &Slices, product: Product<T>, slices: Range<usize>) {
     let (offsets, values) = (part.offsets.cast::<I>().as_chunks().0, product.stored(&part.values));
     for index in slices {
@@ -57,7 +60,7 @@ fn multiply_rows<T: Scalar, I: Offset>(part: &Slices, product: Product<T>, slice
 }
 
 /// # Safety
-/// Each offset must be padding or inside `x`.
+/// Each offset must be padding or inside `x`, which is empty only if there are none.
 #[inline(always)]
 unsafe fn row_sums<T: Scalar, I: Offset, S: Copy>(
     x: &[T],
@@ -65,25 +68,22 @@ unsafe fn row_sums<T: Scalar, I: Offset, S: Copy>(
     items: &[Lanes<S>],
     value: impl Fn(S) -> T,
 ) -> Lanes<T> {
-    let (mut all_sums, mut done) = ([T::zeroed(); LANES], 0);
-    for (group, target) in all_sums.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
-        let mut sums = [T::zeroed(); GROUP];
-        for (step_offsets, step_items) in offsets.iter().zip(items) {
-            // The next slice is fetched in order, while this one is read in strides.
-            prefetch_past(offsets.as_ptr_range().end.cast::<[I; GROUP]>().wrapping_add(done));
-            prefetch_past(items.as_ptr_range().end.cast::<[S; GROUP]>().wrapping_add(done));
-            done += 1;
-            for (sum, lane) in sums.iter_mut().zip(group * GROUP..) {
-                if step_offsets[lane] != I::PADDING {
-                    // SAFETY: the caller's duty.
-                    *sum += value(step_items[lane])
-                        * unsafe { *x.get_unchecked(step_offsets[lane].into() as usize) };
-                }
-            }
+    let mut sums = [T::zeroed(); LANES];
+    // SAFETY: the caller's duty.
+    let at = |offset: u32| unsafe { *x.get_unchecked(offset as usize) };
+    for (offsets, items) in offsets.iter().zip(items) {
+        prefetch_past(offsets);
+        prefetch_past(items);
+        if offsets.iter().fold(false, |padded, &offset| padded | (offset == I::PADDING)) {
+            let (starts, present) = block_starts(offsets, 1);
+            add(&mut sums, |lane| value(items[lane]) * at(starts[lane]).keep_if(present[lane]));
+        } else {
+            // Loading each offset again is faster than taking it out of the vector that was just tested.
+            let offsets = std::hint::black_box(offsets);
+            add(&mut sums, |lane| value(items[lane]) * at(offsets[lane].into()));
         }
-        *target = sums;
     }
-    all_sums
+    sums
 }
 
 /// x is gathered once for each column of a block, and multiplied as vectors by each of its rows.
