@@ -1,8 +1,9 @@
-//! Sparse benchmarks. `products` times its peers itself; `benches/sparse.py` runs the other two beside theirs.
+//! Our side of `benches/sparse.py`, as JSON lines. `products` also times cuSPARSE or MKL.
 //!
 //! ```text
 //! sparse products DEVICE [--scale=S] [--threads=N] [--layouts] [MATRIX]...
-//! sparse solver DEVICE
+//! sparse iterations DEVICE SIDE
+//! sparse time-loops DEVICE SIDE
 //! sparse read FILE
 //! ```
 
@@ -17,8 +18,9 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use kernsmith_runtime::{DType, Device, DeviceOptions};
 use kernsmith_sparse::{Error, Layout, Matrix, Plan, PlanOptions};
+use serde_json::{Value, json};
 
-use crate::peer::Operands;
+use crate::peer::{Operands, Product};
 
 fn main() -> Result<()> {
     let all: Vec<_> = std::env::args().skip(1).collect();
@@ -32,30 +34,27 @@ fn main() -> Result<()> {
             let scale = flag("--scale=").unwrap_or("1").parse()?;
             products(&options.open(device.parse()?)?, names, scale, flag("--layouts").is_some())
         }
-        ["solver", device] => solver::run(&options.open(device.parse()?)?),
+        ["iterations", device, side] => solver::iterations(&options.open(device.parse()?)?, side.parse()?),
+        ["time-loops", device, side] => solver::time_loops(&options.open(device.parse()?)?, side.parse()?),
         ["read", file] => read(file),
         [] => products(&options.open_best()?, &matrices::NAMES, 1.0, false),
-        _ => bail!("expected `products DEVICE`, `solver DEVICE` or `read FILE`"),
+        _ => bail!("expected `products`, `iterations`, `time-loops` or `read`, with its arguments"),
     }
 }
 
-type Peer = Box<dyn Fn(&Matrix, &mut Operands) -> Result<[f64; 2]>>;
+type Peer = Box<dyn Fn(Product, &Matrix, &mut Operands) -> Result<[f64; 3]>>;
 
 fn products(device: &Device, names: &[&str], scale: f64, every_layout: bool) -> Result<()> {
-    let (peer, title): (Peer, _) = if device.is_gpu() {
+    let peer: Peer = if device.is_gpu() {
         let cusparse = cusparse::Cusparse::load(device)?;
-        (
-            Box::new(move |matrix, operands| cusparse.times(matrix, operands)),
-            "cuSPARSE CSR/COO | with sliced ELL",
-        )
+        Box::new(move |ours, matrix, operands| {
+            let (ours, [plain, best]) = (operands.time(ours)?, cusparse.times(matrix, operands)?);
+            Ok([ours, plain, best])
+        })
     } else {
         let mkl = mkl::Mkl::load(device.info().multiprocessors)?;
-        (Box::new(move |matrix, operands| mkl.times(matrix, operands)), "MKL | optimised")
+        Box::new(move |ours, matrix, operands| mkl.times(ours, matrix, operands))
     };
-    println!(
-        "{device}\nmatrix | type | layout | bytes/entry | ms | {title} | planning s | products to repay"
-    );
-    let mut speedups = Vec::new();
     for name in names {
         let double = matrices::generate(name, scale)?;
         for dtype in [DType::F64, DType::F32] {
@@ -63,50 +62,34 @@ fn products(device: &Device, names: &[&str], scale: f64, every_layout: bool) -> 
             let start = Instant::now();
             let plan = Plan::new(device, &matrix)?;
             let planning = start.elapsed().as_secs_f64();
-            let ours = operands.time(|x, y| Ok(plan.multiply(x, y)?))?;
-            let [plain, best] = peer(&matrix, &mut operands)?;
-            let (layout, bytes) = (plan.explain().layout, plan.explain().bytes_per_entry);
-            let repaid =
-                if ours < plain { format!("{:.0}", planning * 1e3 / (plain - ours)) } else { "never".into() };
-            println!(
-                "{name} | {dtype} | {layout} | {bytes:.2} | {ours:.3} | {plain:.3} ({:.2}x) | {best:.3} ({:.2}x) | \
-                 {planning:.2} | {repaid}",
-                plain / ours,
-                best / ours
-            );
-            if matrices::NAMES[..6].contains(name) {
-                speedups.push([plain / ours, best / ours]);
-            }
-            if every_layout {
-                other_layouts(&plan, &mut operands)?;
-            }
+            let [ours, plain, best] = peer(&|x, y| Ok(plan.multiply(x, y)?), &matrix, &mut operands)?;
+            let forced = every_layout.then(|| other_layouts(&plan, &mut operands)).transpose()?;
+            let line = json!({
+                "matrix": name, "dtype": dtype.to_string(), "plan": plan.explain(), "planning": planning,
+                "ours": ours, "plain": plain, "best": best, "forced": forced,
+            });
+            println!("{line}");
         }
-    }
-    let mean =
-        |peer: usize| (speedups.iter().map(|it| it[peer].ln()).sum::<f64>() / speedups.len() as f64).exp();
-    if !speedups.is_empty() {
-        println!("geometric mean of {}: {:.2}x | {:.2}x", speedups.len(), mean(0), mean(1));
     }
     Ok(())
 }
 
-/// Shows what the choice was worth.
-fn other_layouts(chosen: &Plan, operands: &mut Operands) -> Result<()> {
+/// What the choice was worth.
+fn other_layouts(chosen: &Plan, operands: &mut Operands) -> Result<Value> {
     let others = Layout::ALL.iter().filter(|&&layout| layout != chosen.explain().layout);
     let others = others.map(|&layout| (layout.name(), PlanOptions::new().layout(layout)));
     let plain = chosen.explain().dictionary.map(|_| ("no dictionary", PlanOptions::new().dictionary(false)));
-    let mut times = Vec::new();
+    let mut times = json!({});
     for (name, options) in others.chain(plain) {
         match Plan::with_options(chosen.device(), chosen.matrix(), options) {
             Err(Error::DoesNotApply { .. }) => {}
             plan => {
                 let plan = plan?;
-                times.push(format!("{name} {:.3}", operands.time(|x, y| Ok(plan.multiply(x, y)?))?));
+                times[name] = operands.time(|x, y| Ok(plan.multiply(x, y)?))?.into();
             }
         }
     }
-    println!("    forced: {}", times.join(", "));
-    Ok(())
+    Ok(times)
 }
 
 fn read(file: &str) -> Result<()> {
@@ -122,7 +105,7 @@ fn read(file: &str) -> Result<()> {
     let peak = peak.map(|kibibytes| kibibytes * 1024);
     println!(
         "{}",
-        serde_json::json!({"seconds": seconds, "nnz": matrix.nnz(), "sum": sum, "bytes": bytes, "peak": peak})
+        json!({"seconds": seconds, "nnz": matrix.nnz(), "sum": sum, "bytes": bytes, "peak": peak})
     );
     Ok(())
 }

@@ -5,7 +5,6 @@ use fastrand::Rng;
 use kernsmith_sparse::Matrix;
 use rayon::prelude::*;
 
-/// The first six make up the geometric mean.
 pub const NAMES: [&str; 10] = [
     "poisson7",
     "varcoef27",

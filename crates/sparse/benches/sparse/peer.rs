@@ -24,6 +24,8 @@ pub fn load(variable: &str, default: &str) -> Result<Library> {
     unsafe { Library::new(&path) }.with_context(|| format!("cannot load {default}; name it in {variable}"))
 }
 
+pub type Product<'a> = &'a dyn Fn(&DynArray, &mut DynArray) -> Result<()>;
+
 /// x, y, and the answer that y must come to hold.
 pub struct Operands {
     pub device: Device,
@@ -55,20 +57,30 @@ impl Operands {
         })
     }
 
-    /// Checks the answer of `product`, and returns its median time in milliseconds.
-    pub fn time(&mut self, mut product: impl FnMut(&DynArray, &mut DynArray) -> Result<()>) -> Result<f64> {
-        self.y.fill_zero()?;
-        product(&self.x, &mut self.y)?;
-        self.check()?;
-        let (stream, batch) = (self.device.stream(), if self.device.is_gpu() { 10 } else { 1 });
-        let mut times = Vec::new();
-        for _ in 0..9 {
-            let start = stream.record()?;
-            (0..batch).try_for_each(|_| product(&self.x, &mut self.y))?;
-            times.push(stream.record()?.elapsed_since(&start)?.as_secs_f64() * 1e3 / f64::from(batch));
+    /// Checks the answer of `product`, and returns its median time in seconds.
+    pub fn time(&mut self, product: impl Fn(&DynArray, &mut DynArray) -> Result<()>) -> Result<f64> {
+        Ok(self.time_in_turns([&product])?[0])
+    }
+
+    /// Like `time` for several products, which take turns so that a busy machine slows them alike.
+    pub fn time_in_turns<const N: usize>(&mut self, products: [Product; N]) -> Result<[f64; N]> {
+        for product in products {
+            self.y.fill_zero()?;
+            product(&self.x, &mut self.y)?;
+            self.check()?;
         }
-        times.sort_by(f64::total_cmp);
-        Ok(times[times.len() / 2])
+        let (stream, mut times) = (self.device.stream(), [const { Vec::new() }; N]);
+        let (turns, batch) = if self.device.is_gpu() { (9, 10) } else { (15, 1) };
+        for _ in 0..turns {
+            for (product, times) in products.iter().zip(&mut times) {
+                // This one wakes its threads and refills the cache.
+                product(&self.x, &mut self.y)?;
+                let start = stream.record()?;
+                (0..batch).try_for_each(|_| product(&self.x, &mut self.y))?;
+                times.push(stream.record()?.elapsed_since(&start)? / batch);
+            }
+        }
+        Ok(times.map(|mut times| times.select_nth_unstable(turns / 2).1.as_secs_f64()))
     }
 
     fn check(&self) -> Result<()> {

@@ -13,11 +13,9 @@ use crate::matrices::poisson;
 const ITERATIONS: usize = 200;
 const TIME_STEPS: usize = 200;
 
-pub fn run(device: &Device) -> Result<()> {
-    // Only the first loop of each size has kernels to compile.
-    let twice = |side| Ok::<_, anyhow::Error>([time_loop(device, side)?, time_loop(device, side)?]);
-    let time_loops = json!({"46": twice(46)?, "216": twice(216)?});
-    println!("{}", json!({"fixed": fixed_iterations(device)?, "time_loops": time_loops}));
+/// Only the first of the two loops has kernels to compile or load.
+pub fn time_loops(device: &Device, side: usize) -> Result<()> {
+    println!("{}\n{}", time_loop(device, side)?, time_loop(device, side)?);
     Ok(())
 }
 
@@ -29,8 +27,8 @@ fn options() -> SolveOptions {
     SolveOptions::new().preconditioner(Preconditioner::None)
 }
 
-fn fixed_iterations(device: &Device) -> Result<Value> {
-    let (plan, mut solver) = (Plan::new(device, &poisson(256)?)?, Solver::new());
+pub fn iterations(device: &Device, side: usize) -> Result<()> {
+    let (plan, mut solver) = (Plan::new(device, &poisson(side)?)?, Solver::new());
     let b = pattern(device, plan.matrix().shape()[0])?;
     let mut times = Vec::new();
     loop {
@@ -42,7 +40,8 @@ fn fixed_iterations(device: &Device) -> Result<Value> {
         times.push(start.elapsed().as_secs_f64() / ITERATIONS as f64);
         if times.len() == 3 {
             times.sort_by(f64::total_cmp);
-            return Ok(json!({"seconds": times[1], "best_residual": unsolved.report.relative_residual}));
+            println!("{}", json!({"seconds": times[1], "best_residual": unsolved.report.relative_residual}));
+            return Ok(());
         }
     }
 }
