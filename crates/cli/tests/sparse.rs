@@ -113,6 +113,20 @@ fn a_failed_solve_keeps_the_best_iterate() {
     assert!(document["converged"] == false && document["relative_residual"].as_f64().unwrap() < 0.9);
     let lopsided = Folder::with(&DEFINITE.replace("symmetric", "general"));
     lopsided.assert_fails("solve a.mtx --max-iter 2", 1, "need a symmetric or Hermitian matrix");
+    let rounded = "%%MatrixMarket matrix coordinate real general\n2 2 4\n1 1 4\n1 2 0.30000000000000004\n2 1 0.3\n2 2 3\n";
+    Folder::with(rounded).assert_fails("solve a.mtx --max-iter 1", 1, "raise --max-iter");
+}
+
+#[test]
+fn single_precision_keeps_to_its_digits_and_its_range() {
+    assert_eq!(Folder::with(&WIDE.replace("-1", "0.1")).json("spmv a.mtx --single")["y"], json!([2.5, 0.1]));
+    Folder::with(&WIDE.replace("-1", "1e300")).assert_fails("spmv a.mtx --single", 1, "too large for f32");
+    let folder = Folder::with(DEFINITE);
+    for size in [1e-50, 1e50] {
+        folder.save("b.npy", &[3], vec![size; 3]);
+        folder.assert_fails("solve a.mtx --b b.npy --single", 1, "out of the range of single precision");
+    }
+    folder.assert_fails("solve a.mtx --single --max-iter 1", 1, "or drop --single");
 }
 
 #[test]

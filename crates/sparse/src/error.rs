@@ -14,18 +14,22 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The arrays given for a matrix, an operand or an option do not fit.
     #[error("cannot {operation}: {reason}")]
+    #[non_exhaustive]
     Invalid { operation: &'static str, reason: String },
 
     /// A Matrix Market file is malformed. Lines count from 1.
     #[error("{}line {line}: {reason}", .path.as_ref().map_or(String::new(), |it| format!("{}, ", it.display())))]
+    #[non_exhaustive]
     Format { path: Option<PathBuf>, line: usize, reason: String },
 
     /// A file or stream could not be read or written.
     #[error("cannot {action} {}: {cause}", .path.as_deref().unwrap_or(Path::new("the matrix")).display())]
+    #[non_exhaustive]
     Io { action: &'static str, path: Option<PathBuf>, cause: std::io::Error },
 
     /// A forced layout or dictionary does not suit the matrix.
     #[error("{what} does not apply to this matrix: {reason}")]
+    #[non_exhaustive]
     DoesNotApply { what: String, reason: String },
 
     /// The solver broke down or did not converge.

@@ -1,5 +1,7 @@
 //! Large host arrays whose element type is known only at run time.
 
+use std::sync::LazyLock;
+
 use bytemuck::Pod;
 use rayon::prelude::*;
 
@@ -58,6 +60,18 @@ impl Bytes {
 /// Cuts `whole` into consecutive parts of the given lengths, for threads to fill.
 pub(crate) fn split<T>(mut whole: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
     lengths.map(|len| whole.split_off_mut(..len).expect("the parts fit the whole")).collect()
+}
+
+/// Whether the machine, and the container if there is one, has that many bytes at all.
+pub(crate) fn fits_in_memory(bytes: usize) -> bool {
+    static LIMIT: LazyLock<usize> = LazyLock::new(|| {
+        // SAFETY: these calls only read settings.
+        let machine =
+            unsafe { libc::sysconf(libc::_SC_PHYS_PAGES).saturating_mul(libc::sysconf(libc::_SC_PAGESIZE)) };
+        let container = std::fs::read_to_string("/sys/fs/cgroup/memory.max").unwrap_or_default();
+        container.trim().parse().unwrap_or(usize::MAX).min(machine as usize)
+    });
+    bytes <= *LIMIT
 }
 
 /// Asks for the cache lines of `items`, which need not exist.

@@ -39,6 +39,7 @@ pub enum Replacement {
     /// The layout still fits. Nothing was compiled.
     Kept,
     /// The layout no longer fitted, and the matrix was planned again.
+    #[non_exhaustive]
     Replanned {
         /// Why it did not fit.
         reason: String,
@@ -165,15 +166,16 @@ impl Plan {
         Ok(encoded)
     }
 
-    /// Plans with as much of `options` as applies.
+    /// Plans with as much of `options` as applies, and remembers all of them for the next time.
     fn preferring(device: &Device, matrix: &Matrix, options: PlanOptions) -> Result<Self> {
-        for options in [options, PlanOptions { dictionary: None, ..options }] {
-            match Self::with_options(device, matrix, options) {
-                Err(Error::DoesNotApply { .. }) => {}
-                outcome => return outcome,
+        let fewer = [PlanOptions { dictionary: None, ..options }, PlanOptions { layout: None, ..options }];
+        let mut plan = Self::with_options(device, matrix, options);
+        for fewer in fewer.into_iter().chain([PlanOptions::new()]) {
+            if let Err(Error::DoesNotApply { .. }) = plan {
+                plan = Self::with_options(device, matrix, fewer);
             }
         }
-        Self::new(device, matrix)
+        Ok(Self { options, ..plan? })
     }
 
     pub(crate) fn expected(&self, operation: &'static str) -> Expected<'_> {

@@ -83,13 +83,15 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     );
     deliver("x", &x, args.out.as_deref(), options.json, document, &text)?;
     let Err(unsolved) = outcome else { return Ok(()) };
-    let help = match unsolved.failure {
-        _ if unsolved.failure != Failure::NotFinite && !plan.matrix().is_hermitian() => {
-            "\n  = note: conjugate gradients need a symmetric or Hermitian matrix, and this one is not"
-        }
-        Failure::IterationLimit => "\n  = help: raise --max-iter or --tol",
-        Failure::Stalled => "\n  = help: raise --tol",
-        _ => "",
+    let asymmetry = (unsolved.failure != Failure::NotFinite).then(|| plan.matrix().asymmetry()).flatten();
+    let or_double = if args.matrix.single { ", or drop --single" } else { "" };
+    let help = match (unsolved.failure, asymmetry.map(|position| position.map(|index| index + 1))) {
+        (_, Some([i, j])) => format!(
+            "\n  = note: conjugate gradients need a symmetric or Hermitian matrix, but ({i}, {j}) does not mirror ({j}, {i})"
+        ),
+        (Failure::IterationLimit, _) => format!("\n  = help: raise --max-iter or --tol{or_double}"),
+        (Failure::Stalled, _) => format!("\n  = help: raise --tol{or_double}"),
+        _ => String::new(),
     };
     let saved =
         args.out.map_or(String::new(), |out| format!("\n  = note: {} holds the best iterate", out.display()));

@@ -41,8 +41,8 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         // One product never repays starting a GPU, but whoever asks for the plan wants to see the GPU's.
         let plan = args.matrix.plan(matrix, &[&x], cpu, args.matrix.explain, options)?;
         let (device, dtype) = (plan.device(), plan.matrix().dtype());
-        let mut y = DynArray::zeros(device, dtype, rows)?;
-        plan.multiply(&x.upload(device, dtype)?, &mut y)?;
+        let (x, mut y) = (x.upload(device, dtype)?, DynArray::zeros(device, dtype, rows)?);
+        plan.multiply(&x, &mut y)?;
         Ok((plan, y))
     })??;
     deliver(

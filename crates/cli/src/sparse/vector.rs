@@ -12,81 +12,111 @@ use crate::npy;
 const SHOWN: usize = 10;
 
 pub(super) struct Vector {
-    numbers: Vec<Complex<f64>>,
+    /// One number for each element, or two if it is complex.
+    parts: Vec<f64>,
     pub complex: bool,
+    /// What to call it in an error.
+    name: String,
 }
 
 impl Vector {
     /// The `len` numbers in `path`, or without a path that many of `default`.
     pub fn read(path: Option<&Path>, len: usize, default: f64, cpu: &Device) -> Result<Self> {
-        let Some(path) = path else { return Ok(Self { numbers: vec![default.into(); len], complex: false }) };
+        let Some(path) = path else {
+            return Ok(Self { parts: vec![default; len], complex: false, name: String::new() });
+        };
         let array = npy::read(path, cpu)?;
-        let (file, shape) = (path.display(), array.shape());
+        let (name, shape) = (path.display().to_string(), array.shape());
         ensure!(
             array.len() == len && shape.iter().filter(|&&extent| extent != 1).count() <= 1,
-            "{file} has the shape {shape:?}, but the matrix needs a vector of {len} elements"
+            "{name} has the shape {shape:?}, but the matrix needs a vector of {len} elements"
         );
-        Self::download(&array)
+        Ok(Self { name, ..Self::download(&array)? })
     }
 
-    pub fn download(array: &DynArray) -> Result<Self> {
-        fn widen<T: Element>(array: &DynArray, convert: fn(T) -> Complex<f64>) -> Result<Vec<Complex<f64>>> {
-            Ok(array.view().typed::<T>()?.to_vec()?.into_iter().map(convert).collect())
+    fn download(array: &DynArray) -> Result<Self> {
+        fn widen<T: Element, const N: usize>(
+            array: &DynArray,
+            convert: fn(T) -> [f64; N],
+        ) -> Result<Vec<f64>> {
+            Ok(array
+                .view()
+                .typed::<T>()?
+                .to_vec()?
+                .into_iter()
+                .map(convert)
+                .collect::<Vec<_>>()
+                .into_flattened())
         }
         macro_rules! by_type {
             ($($dtype:ident: $rust:ty),*) => {
                 match array.dtype() {
-                    $(DType::$dtype => widen::<$rust>(array, |it| f64::from(it).into())?,)*
-                    DType::I64 => widen::<i64>(array, |it| (it as f64).into())?,
-                    DType::U64 => widen::<u64>(array, |it| (it as f64).into())?,
-                    DType::C64 => widen::<Complex<f32>>(array, |it| Complex::new(it.re.into(), it.im.into()))?,
-                    DType::C128 => widen(array, |it| it)?,
+                    $(DType::$dtype => widen(array, |it: $rust| [f64::from(it)])?,)*
+                    DType::I64 => widen(array, |it: i64| [it as f64])?,
+                    DType::U64 => widen(array, |it: u64| [it as f64])?,
+                    DType::C64 => widen(array, |it: Complex<f32>| [it.re.into(), it.im.into()])?,
+                    DType::C128 => widen(array, |it: Complex<f64>| [it.re, it.im])?,
                     other => bail!("a vector cannot hold {other}"),
                 }
             };
         }
-        let numbers = by_type!(
+        let parts = by_type!(
             Bool: bool, I8: i8, I16: i16, I32: i32, U8: u8, U16: u16, U32: u32, F16: f16, BF16: bf16, F32: f32, F64: f64
         );
-        Ok(Self { numbers, complex: matches!(array.dtype(), DType::C64 | DType::C128) })
+        Ok(Self { parts, complex: matches!(array.dtype(), DType::C64 | DType::C128), name: String::new() })
     }
 
     /// `dtype` is that of a plan that was made for this vector.
-    pub fn upload(&self, device: &Device, dtype: DType) -> Result<DynArray> {
-        fn narrow<T: Element>(
-            from: &Vector,
-            to: &Device,
-            convert: fn(&Complex<f64>) -> T,
-        ) -> Result<DynArray> {
-            Ok(Array::from_slice(to, &from.numbers.iter().map(convert).collect::<Vec<_>>())?.into_dyn())
+    pub fn upload(self, device: &Device, dtype: DType) -> Result<DynArray> {
+        fn narrow<T: Element>(from: &Vector, to: &Device, convert: fn(f64, f64) -> T) -> Result<DynArray> {
+            let elements = from.elements().map(|it| convert(it[0], it.get(1).copied().unwrap_or(0.0)));
+            Ok(Array::from_slice(to, &elements.collect::<Vec<_>>())?.into_dyn())
+        }
+        if dtype.align() == size_of::<f32>() {
+            let finite = self.parts.iter().filter(|it| it.is_finite());
+            let (name, largest) = (&self.name, finite.fold(0.0, |largest, it| it.abs().max(largest)));
+            ensure!(
+                largest == 0.0 || (largest as f32).is_normal(),
+                "the largest value in {name}, {largest:e}, is out of the range of single precision\n  = help: drop --single"
+            );
         }
         match dtype {
-            DType::F32 => narrow(self, device, |it| it.re as f32),
-            DType::F64 => narrow(self, device, |it| it.re),
-            DType::C64 => narrow(self, device, |it| Complex::new(it.re as f32, it.im as f32)),
-            _ => narrow(self, device, |it| *it),
+            DType::F32 => narrow(&self, device, |re, _| re as f32),
+            DType::F64 => Ok(Array::from_slice(device, &self.parts)?.into_dyn()),
+            DType::C64 => narrow(&self, device, |re, im| Complex::new(re as f32, im as f32)),
+            _ => narrow(&self, device, Complex::new),
         }
     }
 
-    pub fn to_json(&self) -> Value {
-        let element = |it: &Complex<f64>| {
-            if self.complex { json!([number(it.re), number(it.im)]) } else { number(it.re) }
-        };
-        self.numbers.iter().map(element).collect()
+    fn elements(&self) -> std::slice::ChunksExact<'_, f64> {
+        self.parts.chunks_exact(1 + usize::from(self.complex))
     }
 
-    pub fn preview(&self) -> String {
-        let element = |it: &Complex<f64>| {
-            if self.complex { format!("{:?}{:+?}i", it.re, it.im) } else { format!("{:?}", it.re) }
+    /// A result, whose single-precision numbers print with no more digits than they have.
+    fn to_show(result: &DynArray) -> Result<Self> {
+        let mut vector = Self::download(result)?;
+        if result.dtype().align() == size_of::<f32>() {
+            vector.parts.iter_mut().for_each(|it| *it = format!("{:e}", *it as f32).parse().unwrap_or(*it));
+        }
+        Ok(vector)
+    }
+
+    fn to_json(&self) -> Value {
+        let element =
+            |it: &[f64]| if self.complex { json!([number(it[0]), number(it[1])]) } else { number(it[0]) };
+        self.elements().map(element).collect()
+    }
+
+    fn preview(&self) -> String {
+        let element = |it: &[f64]| {
+            if self.complex { format!("{:?}{:+?}i", it[0], it[1]) } else { format!("{:?}", it[0]) }
         };
-        let list = |numbers: &[_]| numbers.iter().map(element).collect::<Vec<_>>().join(", ");
-        match self.numbers.len() {
-            ..=SHOWN => format!("[{}]", list(&self.numbers)),
-            len => format!(
-                "[{}, ..., {}] (save it all with --out)",
-                list(&self.numbers[..3]),
-                list(&self.numbers[len - 3..])
-            ),
+        let list = |first, count| {
+            self.elements().skip(first).take(count).map(element).collect::<Vec<_>>().join(", ")
+        };
+        match self.elements().len() {
+            ..=SHOWN => format!("[{}]", list(0, SHOWN)),
+            len => format!("[{}, ..., {}] (save it all with --out)", list(0, 3), list(len - 3, 3)),
         }
     }
 }
@@ -107,7 +137,7 @@ pub(super) fn deliver(
 ) -> Result<()> {
     let shown = match out {
         Some(out) => npy::write(out, result).map(|()| None)?,
-        None => Some(Vector::download(result)?),
+        None => Some(Vector::to_show(result)?),
     };
     if json {
         if let Some(vector) = shown {

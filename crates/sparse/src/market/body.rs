@@ -5,6 +5,8 @@ use super::text::Cursor;
 use crate::matrix::{Symmetry, Triplets};
 use crate::{Error, Result};
 
+const NOT_REAL: &str = "a Hermitian matrix has only real numbers on its diagonal";
+
 /// Entries as a file lists them. An `array` file gives no positions.
 #[derive(Clone, Default)]
 pub(super) struct Entries {
@@ -53,6 +55,30 @@ impl Piece {
         self.len + self.gaps.iter().map(|gap| gap.1).sum::<usize>()
     }
 
+    /// Gives the values of an `array` file their positions, and drops its zeros.
+    pub fn place(
+        &mut self,
+        symmetry: Symmetry,
+        positions: &mut impl Iterator<Item = (u32, u32)>,
+    ) -> Result<()> {
+        let numbers = std::mem::take(&mut self.kept.numbers);
+        let Some(width) = numbers.len().checked_div(self.len) else { return Ok(()) };
+        for (entry, (value, (row, column))) in numbers.chunks(width).zip(positions).enumerate() {
+            if let (Symmetry::Hermitian, &[real, imaginary]) = (symmetry, value)
+                && row == column
+                && !is_real(real, imaginary)
+            {
+                return Err(Error::at_line(self.line_of(entry), NOT_REAL));
+            }
+            if value.iter().any(|&part| part != 0.0) {
+                self.kept.rows.push(row);
+                self.kept.columns.push(column);
+                self.kept.numbers.extend(value);
+            }
+        }
+        Ok(())
+    }
+
     pub fn line_of(&self, entry: usize) -> usize {
         let skipped: usize = self.gaps.iter().filter(|gap| gap.0 <= entry).map(|gap| gap.1).sum();
         self.lines_before + skipped + entry + 1
@@ -80,25 +106,20 @@ impl Entries {
         if header.symmetry == Symmetry::Skew && on_diagonal && (real, imaginary) != (0.0, 0.0) {
             return Err("a skew-symmetric matrix has only zeros on its diagonal".into());
         }
-        if cursor.at_line_end() { Ok(()) } else { Err(cursor.expected("the end of the entry")) }
-    }
-
-    /// Gives the `count` values of an `array` file their positions, and drops its zeros.
-    pub fn place(&mut self, count: usize, positions: &mut impl Iterator<Item = (u32, u32)>) {
-        let numbers = std::mem::take(&mut self.numbers);
-        let Some(width) = numbers.len().checked_div(count) else { return };
-        for (value, (row, column)) in numbers.chunks(width).zip(positions) {
-            if value.iter().any(|&part| part != 0.0) {
-                self.rows.push(row);
-                self.columns.push(column);
-                self.numbers.extend(value);
-            }
+        if header.symmetry == Symmetry::Hermitian && on_diagonal && !is_real(real, imaginary) {
+            return Err(NOT_REAL.into());
         }
+        if cursor.at_line_end() { Ok(()) } else { Err(cursor.expected("the end of the entry")) }
     }
 
     pub fn triplets(&self) -> Triplets<'_> {
         Triplets { rows: &self.rows, columns: &self.columns, values: bytemuck::cast_slice(&self.numbers) }
     }
+}
+
+/// Whether a number is real, but for the rounding of whatever computed it.
+fn is_real(real: f64, imaginary: f64) -> bool {
+    imaginary == 0.0 || imaginary.abs() <= 1e-7 * real.abs()
 }
 
 #[inline(always)]

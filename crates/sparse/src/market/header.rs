@@ -44,6 +44,12 @@ impl Header {
                 Error::Format { reason, .. } => Error::at_line(line + 1, reason),
                 other => other,
             })?;
+            if line == 0 && !chunk.starts_with(b"%") && chunk.get(257..262) == Some(b"ustar") {
+                return Err(Error::at_line(
+                    1,
+                    "this is a tar archive\n  = help: unpack it, and read the .mtx file inside",
+                ));
+            }
             let mut cursor = Cursor(&chunk);
             while !cursor.0.is_empty() {
                 line += 1;
@@ -67,7 +73,8 @@ impl Header {
 
     fn from_banner(text: &[u8]) -> Result<Self, String> {
         let lower = String::from_utf8_lossy(text).to_lowercase();
-        let mut words = lower.trim_start_matches('%').split_whitespace();
+        let mut words =
+            lower.trim_start_matches('%').split_whitespace().take_while(|it| !it.starts_with('%'));
         if !lower.starts_with('%') || words.next() != Some("matrixmarket") {
             return Err(format!("expected a banner such as `{EXAMPLE}`, found `{}`", excerpt(text)));
         }
@@ -89,6 +96,9 @@ impl Header {
             ("hermitian", Symmetry::Hermitian),
         ];
         let symmetry = choose(words.next().or(vector.then_some("general")), &symmetries)?;
+        if let Some(word) = words.next() {
+            return Err(format!("expected the end of the banner, found `{}`", excerpt(word.as_bytes())));
+        }
         if dense && field == Field::Pattern {
             return Err("an `array` lists values, so it cannot be a `pattern`".into());
         }

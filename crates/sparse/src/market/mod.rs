@@ -2,6 +2,7 @@
 
 mod body;
 mod chunks;
+mod decimal;
 mod header;
 mod text;
 mod write;
@@ -49,7 +50,7 @@ fn read(chunks: &Chunks) -> Result<Matrix> {
     check_count(&header, &pieces)?;
     if header.dense {
         let mut positions = header.dense_positions();
-        pieces.iter_mut().for_each(|piece| piece.kept.place(piece.len, &mut positions));
+        pieces.iter_mut().try_for_each(|piece| piece.place(header.symmetry, &mut positions))?;
         return assembly.build(&pieces.iter().map(|piece| piece.kept.triplets()).collect::<Vec<_>>());
     }
     check_one_triangle(&pieces)?;

@@ -1,25 +1,14 @@
 //! A cursor over the words and lines of a chunk.
 
+use super::decimal::{leading_digits, leading_real};
+
 /// The text that is still to be read. Rare paths take it by value, so that it can stay in registers.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a>(pub &'a [u8]);
 
 #[inline(always)]
 fn ends_word(byte: Option<&u8>) -> bool {
-    matches!(byte, None | Some(b' ' | b'\t' | b'\n' | b'\r' | b'%'))
-}
-
-/// The value and the number of the digits that `bytes` starts with, without a branch on that number.
-#[inline(always)]
-fn leading_digits(bytes: &[u8; 8]) -> (usize, usize) {
-    const EACH: u64 = 0x0101_0101_0101_0101;
-    let digits = u64::from_le_bytes(*bytes) ^ (0x30 * EACH);
-    // A byte above 9 has its top bit set, or sets it when 0x76 is added. Carries reach only later bytes.
-    let len = ((digits.wrapping_add(0x76 * EACH) | digits) & (0x80 * EACH)).trailing_zeros() / 8;
-    let ones = digits.unbounded_shl(64 - 8 * len);
-    let pairs = ones.wrapping_mul(10).wrapping_add(ones >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    ((fours * 10_000 + (fours >> 32)) as u32 as usize, len as usize)
+    matches!(byte, None | Some(b' ' | b'\t' | b'\n' | b'\r'))
 }
 
 impl<'a> Cursor<'a> {
@@ -34,12 +23,16 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn at_line_end(&mut self) -> bool {
         self.skip_blanks();
-        ends_word(self.0.first())
+        matches!(self.0.first(), None | Some(b'\n' | b'\r' | b'%'))
     }
 
     /// Returns what is left of this line, and moves past its LF, CRLF or CR.
     #[inline(always)]
     pub fn finish_line(&mut self) -> &'a [u8] {
+        if let [b'\n', rest @ ..] = self.0 {
+            self.0 = rest;
+            return &[];
+        }
         let end = self.0.iter().position(|byte| matches!(byte, b'\n' | b'\r')).unwrap_or(self.0.len());
         let (line, rest) = self.0.split_at(end);
         self.0 = match rest {
@@ -58,12 +51,12 @@ impl<'a> Cursor<'a> {
             && ends_word(self.0.get(len))
         {
             self.0 = &self.0[len..];
-            return Some(number);
+            return Some(number as usize);
         }
         // Also `+3`, or `3.0e+00` as MATLAB and `numpy.savetxt` write indices.
-        let mut ahead = *self;
-        let number = ahead.real().filter(|&it| it == it as usize as f64 && it < 2f64.powi(53))?;
-        *self = ahead;
+        let (number, len) =
+            self.any_real().filter(|&(it, _)| it == it as usize as f64 && it < 2f64.powi(53))?;
+        self.0 = &self.0[len..];
         Some(number as usize)
     }
 
@@ -71,18 +64,29 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn real(&mut self) -> Option<f64> {
         self.skip_blanks();
-        let (mut number, mut len) = fast_float2::parse_partial(self.0).ok()?;
-        if !ends_word(self.0.get(len)) {
-            (number, len) = self.fortran_real()?;
-        }
+        let usual = leading_real(self.0).filter(|&(_, len)| ends_word(self.0.get(len)));
+        let (number, len) = usual.or_else(|| self.any_real())?;
         self.0 = &self.0[len..];
         Some(number)
     }
 
+    #[inline(never)]
+    fn any_real(self) -> Option<(f64, usize)> {
+        let number = fast_float2::parse_partial(self.0).ok()?;
+        if ends_word(self.0.get(number.1)) { Some(number) } else { self.fortran_real() }
+    }
+
+    /// Fortran writes `1.5D+02`, and leaves the letter out of `0.15-100`.
     #[cold]
     fn fortran_real(self) -> Option<(f64, usize)> {
         let plain = self.word().iter().map(|&it| if matches!(it, b'd' | b'D') { b'e' } else { it });
-        Some((fast_float2::parse(plain.collect::<Vec<_>>()).ok()?, self.word().len()))
+        let mut plain: Vec<_> = plain.collect();
+        if let [mantissa @ .., b'0'..=b'9', b'+' | b'-', _, _, _] = &plain[..]
+            && mantissa.contains(&b'.')
+        {
+            plain.insert(plain.len() - 4, b'e');
+        }
+        Some((fast_float2::parse(plain).ok()?, self.word().len()))
     }
 
     fn word(self) -> &'a [u8] {
@@ -93,7 +97,7 @@ impl<'a> Cursor<'a> {
     #[cold]
     pub fn expected(self, what: &str) -> String {
         match self.word() {
-            [] => format!("expected {what}, but the line ends"),
+            [] | [b'%', ..] => format!("expected {what}, but the line ends"),
             word => format!("expected {what}, found `{}`", excerpt(word)),
         }
     }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Matrix;
 use super::rows::{Band, cut, join};
-use crate::memory::{Bytes, prefetch};
+use crate::memory::{Bytes, fits_in_memory, prefetch};
 use crate::scalar::with_scalar;
 use crate::{Error, Result, Scalar};
 
@@ -213,15 +213,12 @@ fn place<T: Scalar>(band: &mut Band<T>, first_row: usize, runs: &[&[Entry<T>]]) 
 
 /// A few entries can come with any shape. One that is too large is refused before the system ends the process for it.
 fn zero_offsets([rows, columns]: [usize; 2]) -> Result<Vec<usize>> {
-    // SAFETY: these calls only read settings.
-    let memory =
-        unsafe { libc::sysconf(libc::_SC_PHYS_PAGES).saturating_mul(libc::sysconf(libc::_SC_PAGESIZE)) };
-    let needed = (rows + 1) * size_of::<usize>() + (rows + columns) * size_of::<f64>();
-    let offsets = (needed <= memory as usize).then(|| bytemuck::try_zeroed_vec(rows + 1).ok()).flatten();
+    let needed = (rows + 1) * size_of::<usize>() + 2 * (rows + columns) * size_of::<f64>();
+    let offsets = fits_in_memory(needed).then(|| bytemuck::try_zeroed_vec(rows + 1).ok()).flatten();
     offsets.ok_or_else(|| Error::Invalid {
         operation: "build the matrix",
         reason: format!(
-            "there is no memory for the offsets and two vectors of {rows} x {columns}: {} GiB",
+            "there is no memory for the offsets and vectors of {rows} x {columns}: {} GiB",
             needed >> 30
         ),
     })

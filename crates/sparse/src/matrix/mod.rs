@@ -34,7 +34,7 @@ pub struct Matrix {
 
 impl Matrix {
     /// The most rows or columns. The number of entries is limited only by memory.
-    pub const MAX_EXTENT: usize = i32::MAX as usize;
+    const MAX_EXTENT: usize = i32::MAX as usize;
 
     /// A matrix of `[rows, columns]` from triplets in any order. Those at one position are summed in that order.
     pub fn from_triplets<I, T>(shape: [usize; 2], rows: &[I], columns: &[I], values: &[T]) -> Result<Self>
@@ -116,6 +116,8 @@ impl Matrix {
     }
 
     /// The matrix with its values rounded or widened to `dtype`. A complex matrix cannot become real.
+    ///
+    /// Narrowing fails if a finite value would become infinite, or if all would vanish.
     pub fn cast(&self, dtype: DType) -> Result<Self> {
         let refuse = |reason| Err(Error::Invalid { operation: "convert the matrix", reason });
         if !scalar::DTYPES.contains(&dtype) {
@@ -130,7 +132,21 @@ impl Matrix {
             let targets = values.cast_mut::<T>().par_iter_mut().enumerate();
             targets.for_each(|(entry, target)| *target = T::narrow(self.value(entry)));
         });
-        Ok(Self { dtype, values: Arc::new(values), ..self.clone() })
+        let cast = Self { dtype, values: Arc::new(values), ..self.clone() };
+        if dtype.align() < self.dtype.align() {
+            let entries = || (0..self.nnz()).into_par_iter();
+            let overflows = |&entry: &usize| !cast.value(entry).is_finite() && self.value(entry).is_finite();
+            let is_zero = |matrix: &Self| entries().all(|entry| matrix.value(entry) == Complex::ZERO);
+            if let Some(entry) = entries().find_first(overflows) {
+                return refuse(format!(
+                    "a value of size {:e} is too large for {dtype}",
+                    self.value(entry).norm()
+                ));
+            } else if is_zero(&cast) && !is_zero(self) {
+                return refuse(format!("every value is too small for {dtype}"));
+            }
+        }
+        Ok(cast)
     }
 
     /// The transpose. Complex values are not conjugated.
@@ -144,11 +160,21 @@ impl Matrix {
             .build(&[swapped])
     }
 
-    /// Whether the matrix equals its conjugate transpose exactly. For a real one, whether it is symmetric.
-    pub fn is_hermitian(&self) -> bool {
-        let mirrors = |row, entry| self.value(entry) == self.at(self.columns()[entry] as usize, row).conj();
-        self.shape[0] == self.shape[1]
-            && (0..self.shape[0]).into_par_iter().all(|row| self.row(row).all(|entry| mirrors(row, entry)))
+    /// The `[row, column]` of the entry that differs most from the conjugate of its mirror image.
+    ///
+    /// It is `None` if the matrix is symmetric or Hermitian but for rounding.
+    pub fn asymmetry(&self) -> Option<[usize; 2]> {
+        let rounding = if self.dtype.align() == size_of::<f32>() { 1e-5 } else { 1e-12 };
+        let gap = |row: usize, entry: usize| {
+            let (column, value) = (self.columns()[entry] as usize, self.value(entry));
+            let gap = (value - self.at(column, row).conj()).norm();
+            // An entry that nearly cancelled has the error of its larger neighbours.
+            let size = || self.at(row, row).norm().sqrt() * self.at(column, column).norm().sqrt();
+            (gap > rounding * value.norm() && gap > rounding * size()).then_some((gap, [row, column]))
+        };
+        let rows = (0..self.shape[0]).into_par_iter();
+        let gaps = rows.flat_map_iter(|row| self.row(row).filter_map(move |entry| gap(row, entry)));
+        gaps.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, position)| position)
     }
 
     /// The entries of `row`.
@@ -163,7 +189,7 @@ impl Matrix {
 
     /// The value at a position, which is zero where there is no entry.
     pub(crate) fn at(&self, row: usize, column: usize) -> Complex<f64> {
-        let entries = self.row(row);
+        let entries = if row < self.shape[0] { self.row(row) } else { 0..0 };
         let found = self.columns()[entries.clone()].binary_search(&(column as u32));
         found.map_or(Complex::ZERO, |index| self.value(entries.start + index))
     }

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 pub use self::options::{Failure, Preconditioner, Report, SolveOptions, Unsolved};
 use self::state::{State, Steps, Vectors};
-use crate::memory::Bytes;
+use crate::memory::{Bytes, fits_in_memory};
 use crate::plan::Stored;
 use crate::{Error, Output, Plan, Result};
 
@@ -24,8 +24,9 @@ const FRUITLESS_RESTARTS: usize = 3;
 
 /// Conjugate gradients for a symmetric or Hermitian positive definite matrix.
 ///
-/// A solver is a workspace of four vectors and the preconditioner. Keep one through a time loop: it allocates only
-/// when the size, type or device changes, and follows [`Plan::replace_values`].
+/// A solver is a workspace of four vectors and the preconditioner. Keep one through a time loop: the vectors are
+/// allocated only when the size, type or device changes, and the preconditioner is made again only after
+/// [`Plan::replace_values`].
 #[derive(Default)]
 pub struct Solver {
     workspace: Option<Workspace>,
@@ -93,12 +94,15 @@ impl Solver {
             return Ok(Report { iterations: 0, residual: 0.0, relative_residual: 0.0 });
         }
         let single = plan.matrix().dtype().align() == size_of::<f32>();
-        let (reach, epsilon) = if single { (120.0, f32::EPSILON.into()) } else { (1000.0, f64::EPSILON) };
+        let (reach, epsilon, usual) =
+            if single { (120.0, f32::EPSILON.into(), 1e-5) } else { (1000.0, f64::EPSILON, 1e-8) };
+        let relative = options.relative.unwrap_or(usual);
         let exponent = (magnitude / b.len() as f64).log2().clamp(-reach, reach);
         let limit = options.max_iterations.unwrap_or(10 * b.len()) as u64;
         let state = State { scale: 2f64.powi(-exponent as i32), limit, ..State::zeroed() };
         let vectors = &mut workspace.vectors;
-        Solve { plan, steps, vectors, options, progress, state, epsilon, b_norm: 0.0 }.run(b, x, failure)
+        Solve { plan, steps, vectors, options, progress, state, epsilon, relative, b_norm: 0.0 }
+            .run(b, x, failure)
     }
 }
 
@@ -117,7 +121,7 @@ fn check(plan: &Plan, b: &DynView, x: &DynView, options: &SolveOptions) -> Resul
         });
     }
     if let Some(wrong) =
-        [options.relative, options.absolute].iter().find(|it| !(0.0..f64::INFINITY).contains(it))
+        options.relative.iter().chain([&options.absolute]).find(|it| !(0.0..f64::INFINITY).contains(it))
     {
         let reason = format!("a tolerance must be finite and not negative, but one is {wrong}");
         return Err(Error::Invalid { operation, reason });
@@ -127,6 +131,13 @@ fn check(plan: &Plan, b: &DynView, x: &DynView, options: &SolveOptions) -> Resul
 
 impl Workspace {
     fn new(plan: &Plan) -> Result<Self> {
+        let (rows, size) = (plan.matrix().shape()[0], plan.matrix().dtype().size());
+        // The offsets, b, x, the workspace, a best iterate, and the weights while they are made.
+        let needed = rows * (7 * size + 3 * size_of::<f64>());
+        if !plan.device().is_gpu() && !fits_in_memory(needed) {
+            let reason = format!("there is no memory for the vectors of {rows} rows: {} GiB", needed >> 30);
+            return Err(Error::Invalid { operation: "solve", reason });
+        }
         let vector = || DynArray::zeros(plan.device(), plan.matrix().dtype(), plan.matrix().shape()[0]);
         let vectors = Vectors {
             residual: vector()?,
@@ -184,6 +195,7 @@ struct Solve<'a> {
     progress: &'a mut dyn FnMut(&Report),
     state: State,
     epsilon: f64,
+    relative: f64,
     /// Scaled like the residual.
     b_norm: f64,
 }
@@ -194,9 +206,13 @@ impl Solve<'_> {
         let (mut best, mut fruitless) = (None::<(DynArray, f64)>, 0);
         loop {
             let residual = self.begin(b, &x.view())?;
-            let goal = (self.options.relative * self.b_norm).max(self.options.absolute * self.state.scale);
+            let goal = (self.relative * self.b_norm).max(self.options.absolute * self.state.scale);
             if residual <= goal && residual.is_finite() {
                 return Ok(self.report(residual));
+            }
+            if self.state.iterations == 0 && self.drowns_b(residual)? {
+                x.fill_zero()?;
+                continue;
             }
             if !residual.is_finite() {
                 failure = Some(Failure::NotFinite);
@@ -225,6 +241,15 @@ impl Solve<'_> {
             self.state.goal = aim.max(residual * self.epsilon.powf(1.5)).powi(2);
             failure = self.iterate(x)?;
         }
+    }
+
+    /// Whether the guess is so large that b is lost in its rounding, or that its residual overflowed. Zero is better.
+    fn drowns_b(&mut self, residual: f64) -> Result<bool> {
+        if residual * self.epsilon <= self.b_norm || !self.b_norm.is_finite() {
+            return Ok(false);
+        }
+        let image = self.steps.magnitude(&self.vectors.image.view())?;
+        Ok(image.is_finite() && image > 0.0)
     }
 
     /// Starts the iteration from `x`, and returns its true residual.

@@ -18,26 +18,14 @@ pub enum Preconditioner {
 }
 
 /// When a solve stops. It has converged once `|b - A x| <= max(relative * |b|, absolute)` in the 2-norm.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct SolveOptions {
-    pub(super) relative: f64,
+    pub(super) relative: Option<f64>,
     pub(super) absolute: f64,
     pub(super) max_iterations: Option<usize>,
     pub(super) preconditioner: Preconditioner,
     pub(super) cancel: Option<CancelToken>,
-}
-
-impl Default for SolveOptions {
-    fn default() -> Self {
-        Self {
-            relative: 1e-8,
-            absolute: 0.0,
-            max_iterations: None,
-            preconditioner: Preconditioner::Jacobi,
-            cancel: None,
-        }
-    }
 }
 
 impl SolveOptions {
@@ -46,9 +34,11 @@ impl SolveOptions {
         Self::default()
     }
 
-    /// The residual to reach as a share of `|b|`. The default is 1e-8; single precision reaches about 1e-5.
+    /// The residual to reach as a share of `|b|`. The default is 1e-8, or 1e-5 in single precision.
+    ///
+    /// Rounding may stop a solve near the precision times the matrix's condition number.
     pub fn relative_tolerance(self, relative: f64) -> Self {
-        Self { relative, ..self }
+        Self { relative: Some(relative), ..self }
     }
 
     /// A residual that is small enough whatever `|b|` is. The default is 0.

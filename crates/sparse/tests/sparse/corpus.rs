@@ -79,7 +79,10 @@ fn every_answer_under_every_layout() {
 
 #[test]
 fn every_positive_definite_matrix_is_solved() {
-    for (path, _) in cases().into_iter().filter(|(_, answer)| answer["positive_definite"] == true) {
+    let (definite, others): (Vec<_>, Vec<_>) =
+        cases().into_iter().partition(|(_, answer)| answer["positive_definite"] == true);
+    assert!(others.is_empty() || !definite.is_empty());
+    for (path, _) in definite {
         eprintln!("{}", path.display());
         let matrix = Matrix::read(&path).unwrap();
         // Emulating the kernels of thousands of long iterations would take minutes.

@@ -31,6 +31,7 @@ fn saved_forms_read_like_the_clean_one() {
         clean.replace("150", "+1.5D+02").replace("0.45", ".45 % half"),
         clean.replace("real", "integer").replace("150", "15e1").replace("2 1", "2.0e+00 +1"),
         format!("\u{feff}\n{clean}"),
+        clean.replace("150", "0.15+003").replace("general", "general % note"),
     ];
     let expected = [(0, 2, 150.0.into()), (1, 0, 0.45.into())];
     forms.iter().for_each(|form| assert_eq!(read(form), expected, "{form:?}"));
@@ -77,6 +78,8 @@ fn faults_name_their_line() {
         ("2 2 1\n1 1 1,5\n", "line 3: expected a value, found `1,5`"),
         ("2 2 1\n1 1\n1\n", "line 3: expected a value, but the line ends"),
         ("2 2 1\n1 1 1 2\n", "line 3: expected the end of the entry, found `2`"),
+        ("2 2 1\n1 1 50%\n", "line 3: expected a value, found `50%`"),
+        ("2 2 1\n1 1 2-100\n", "line 3: expected a value, found `2-100`"),
         ("2 2\n", "line 2: expected the number of entries"),
         ("3000000000 1 0\n", "line 2: 3000000000 x 1 is past the limit"),
         ("% nothing\n", "ends before its sizes"),
@@ -92,6 +95,12 @@ fn faults_name_their_line() {
     );
     assert!(with("symmetric", "3 2 0").contains("must be square"));
     assert!(with("skew-symmetric", "2 2 1\n1 1 4").contains("line 3: a skew-symmetric"));
+    assert!(with("general symmetric", "").contains("the end of the banner, found `symmetric`"));
+    for (format, body) in [("coordinate", "1 1 1\n1 1 2 5"), ("array", "1 1\n2 5")] {
+        let found = fault(format!("%%MatrixMarket matrix {format} complex hermitian\n{body}"));
+        assert!(found.contains("line 3: a Hermitian"), "{found}");
+    }
+    assert!(fault(format!("{:\0<257}ustar", "A/")).contains("tar archive"));
     assert!(with("lower", "").contains("found `lower`"));
     assert!(
         fault("%%MatrixMarket matrix array real general\n2000000000 2000000000\n1\n")
@@ -110,14 +119,57 @@ fn indices_of_every_length() {
     }
 }
 
+/// A long file is read in other ways from its path than from a stream.
+fn read_both_ways(text: &str) -> Result<Vec<Triplet>, String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let named = format!("{}, ", file.path().display());
+    let [by_path, by_stream] = [Matrix::read(&file), Matrix::read_from(text.as_bytes())]
+        .map(|it| it.map(|matrix| triplets(&matrix)).map_err(|error| error.to_string().replace(&named, "")));
+    assert!(by_path == by_stream);
+    by_path
+}
+
 #[test]
 fn lines_are_counted_across_a_long_file() {
-    for end in ["\n", "\r\n", "\r"] {
+    // The padding brings each part of a line's end to the end of a chunk.
+    for (end, padding) in [("\n", 0), ("\r", 0)].into_iter().chain((0..9).map(|padding| ("\r\n", padding))) {
         let body = "1 1 1\n\n".repeat(200_000);
-        assert!(
-            fault(format!("{GENERAL}1 1 9\n{body}x\n{body}y").replace('\n', end)).starts_with("line 400003:")
-        );
+        let text = format!("{GENERAL}1 1 9{:padding$}\n{body}x\n{body}y", "").replace('\n', end);
+        assert!(read_both_ways(&text).unwrap_err().starts_with("line 400003:"));
     }
+}
+
+#[test]
+fn a_line_may_be_longer_than_a_chunk_but_not_endless() {
+    let with = |len| read_both_ways(&format!("{GENERAL}1 1 2\n1 1 2\n%{}\n1 1 3", "x".repeat(len)));
+    assert_eq!(with(3 << 20).unwrap(), [(0, 0, 5.0.into())]);
+    assert!(with(18 << 20).unwrap_err().starts_with("line 4: the line is longer"));
+}
+
+#[test]
+fn a_long_shuffled_file_is_mirrored_and_summed_in_its_order() {
+    let (rng, mut sums) = (&mut Rng::with_seed(2), std::collections::BTreeMap::<_, Number>::new());
+    let mut text = GENERAL.replace("general", "skew-symmetric") + "700 700 150000\n";
+    for _ in 0..150_000 {
+        let (row, value) = (rng.usize(1..700), rng.f64());
+        let column = rng.usize(..row);
+        text += &format!("{} {} {value}\n", row + 1, column + 1);
+        *sums.entry((row, column)).or_default() += value;
+        *sums.entry((column, row)).or_default() -= value;
+    }
+    let expected = sums.into_iter().map(|((row, column), sum)| (row, column, sum));
+    assert!(read_both_ways(&text).unwrap().into_iter().eq(expected));
+}
+
+#[test]
+fn writing_follows_a_link() {
+    let folder = tempfile::tempdir().unwrap();
+    let (target, link) = (folder.path().join("a.mtx"), folder.path().join("link.mtx"));
+    std::fs::write(&target, "").unwrap();
+    std::os::unix::fs::symlink(&target, &link).unwrap();
+    build([2, 3], &[], DType::F64).write(&link).unwrap();
+    assert!(link.is_symlink() && Matrix::read(target).unwrap().shape() == [2, 3]);
 }
 
 #[test]

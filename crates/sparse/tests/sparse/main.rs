@@ -2,6 +2,7 @@
 
 mod corpus;
 mod files;
+mod fuzz;
 mod matrices;
 mod plans;
 mod products;

@@ -92,6 +92,35 @@ fn a_changing_time_step_never_recompiles() {
 }
 
 #[test]
+fn a_changing_time_step_keeps_a_plan_with_split_entries() {
+    let shape = matrix_of(&tridiagonal(700), Values::Random);
+    // Neumann ends make two entries differ from the rest of their diagonal.
+    let step = |dt: f64| -> Vec<f64> {
+        let value =
+            |&(i, j, _): &Triplet| if i != j { -dt } else { 1.0 + dt * if i % 699 == 0 { 1.0 } else { 2.0 } };
+        triplets(&shape).iter().map(value).collect()
+    };
+    for device in devices() {
+        let mut plan = Plan::new(&device, &shape.with_values(&step(0.1)).unwrap()).unwrap();
+        for (dt, split) in [(0.25, 2), (0.0, 0), (7.0, 2)] {
+            assert_eq!(plan.replace_values(&step(dt)).unwrap(), Replacement::Kept);
+            assert_eq!(plan.explain().split_entries, split);
+            assert_multiplies(&plan, &triplets(&shape.with_values(&step(dt)).unwrap()));
+        }
+    }
+}
+
+#[test]
+fn a_forced_choice_outlives_another_that_stops_applying() {
+    // Its rows are even, but the transpose has one long row, which slices cannot hold.
+    let column = Structure { shape: [3000; 2], positions: (0..3000).map(|row| (row, 0)).collect() };
+    let options = PlanOptions::new().layout(Layout::Sliced).dictionary(false);
+    let plan = Plan::with_options(&testing::device(), &matrix_of(&column, Values::Few), options).unwrap();
+    let explanation = plan.transposed().unwrap().explain();
+    assert!(explanation.layout != Layout::Sliced && explanation.dictionary.is_none(), "{explanation}");
+}
+
+#[test]
 fn values_that_no_longer_fit_are_planned_again() {
     for device in devices() {
         let mut plan = Plan::new(&device, &matrix_of(&tridiagonal(700), Values::Constant)).unwrap();
@@ -99,7 +128,7 @@ fn values_that_no_longer_fit_are_planned_again() {
             let matrix = matrix_of(&tridiagonal(700), values);
             let outcome = plan.replace_values(matrix.values::<f64>().unwrap()).unwrap();
             assert!(
-                matches!(&outcome, Replacement::Replanned { reason } if reason.contains(cause)),
+                matches!(&outcome, Replacement::Replanned { reason, .. } if reason.contains(cause)),
                 "{outcome:?}"
             );
             assert_multiplies(&plan, &triplets(&matrix));

@@ -143,7 +143,7 @@ fn many_panels() {
 #[test]
 fn a_large_band_gathers_from_shared_memory() {
     let (rng, device) = (&mut Rng::with_seed(7), devices().pop().unwrap());
-    let rows = if device.is_gpu() { 1_200_000 } else { 270_000 };
+    let rows = if device.is_gpu() { 2100 * device.info().multiprocessors.max(128) } else { 270_000 };
     let triplets = Structure::banded(rng, rows, 5, 1000).fill(rng, DType::F32, Values::Random);
     let plan = Plan::new(&device, &build([rows; 2], &triplets, DType::F32)).unwrap();
     assert!(plan.explain().details.contains("shared memory"), "{}", plan.explain());

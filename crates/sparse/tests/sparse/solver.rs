@@ -86,6 +86,40 @@ fn every_type_and_layout_takes_the_same_few_iterations() {
     }
 }
 
+/// Small enough for `compute-sanitizer`, with a row that spans tiles.
+#[test]
+fn a_short_solve_with_a_dictionary_in_every_layout() {
+    let pairs = Structure::diagonals([1000; 2], &[-1, 0, 1]).in_blocks(2).positions;
+    let mut entries: Vec<_> =
+        pairs.into_iter().map(|(i, j)| (i, j, if i == j { 4096 << (i % 3) } else { 1 })).collect();
+    entries.extend((0..2000).flat_map(|other| [(4, other, 1), (other, 4, 1), (5, other, 1), (other, 5, 1)]));
+    let entries: Vec<_> = entries.into_iter().map(|(i, j, value)| (i, j, f64::from(value).into())).collect();
+    let b = random_vector(&mut Rng::with_seed(5), DType::F64, 2000);
+    for device in devices() {
+        let plans =
+            every_plan(&device, &build([2000; 2], &entries, DType::F64), PlanOptions::new().dictionary(true));
+        assert_eq!(plans.len(), 5);
+        for plan in plans {
+            assert!(assert_solves(&plan, &b, &SolveOptions::new(), 1e-9).iterations < 8);
+        }
+    }
+}
+
+#[test]
+fn a_guess_that_dwarfs_b_and_the_default_tolerance_of_each_type() {
+    for device in devices() {
+        for (dtype, size, tolerance) in
+            [(DType::F64, 1e-200, 1e-8), (DType::F64, 1e-30, 1e-8), (DType::F32, 1e-36, 1e-5)]
+        {
+            let plan = Plan::new(&device, &laplacian(200, 3.0).cast(dtype).unwrap()).unwrap();
+            let (b, mut x) =
+                (upload(&device, dtype, &[size.into(); 200]), upload(&device, dtype, &[1e3.into(); 200]));
+            Solver::new().solve(&plan, &b, &mut x, &SolveOptions::new()).unwrap();
+            assert!(relative_residual(plan.matrix(), &download(&b), &x) <= 1.1 * tolerance);
+        }
+    }
+}
+
 #[test]
 fn zero_huge_and_tiny_right_hand_sides() {
     for device in devices() {
