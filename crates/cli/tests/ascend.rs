@@ -14,7 +14,7 @@ struct Folder(TempDir);
 impl Folder {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/ascend");
+        let example = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/ascend-example");
         std::os::unix::fs::symlink(example, folder.path().join("example")).unwrap();
         Self(folder)
     }

@@ -148,7 +148,7 @@ fn three_spellings_of_the_iron_model_agree() {
     let gradual =
         (1..=24).filter(|number| ![1, 10, 11, 22].contains(number)).map(|number| format!("X{number}"));
     logical.set_stepwise(&Stepwise::Only(gradual.collect())).unwrap();
-    let example = Model::parse(include_str!("../../../../examples/iron.rules")).unwrap();
+    let example = Model::parse(include_str!("iron.rules")).unwrap();
 
     // The whole model has one attractor, so compare parts of it, with each variable free in some.
     let mut rng = fastrand::Rng::with_seed(3);
