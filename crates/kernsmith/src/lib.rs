@@ -22,6 +22,16 @@
 //! Each library is a module behind a default feature of the same name. The `cudarc` feature, which is off by
 //! default, lets kernels take cudarc's slices and run on its streams.
 
+#[cfg(all(
+    doctest,
+    feature = "ascend",
+    feature = "attractors",
+    feature = "integrate",
+    feature = "replay",
+    feature = "sparse"
+))]
+mod manual;
+
 pub use kernsmith_array::*;
 #[cfg(feature = "ascend")]
 #[doc(inline)]
