@@ -28,9 +28,12 @@ fn relaid(array: &DynArray, layout: Layout) -> kernsmith::Result<DynArray> {
 
 /// Reads a length or a sequence of lengths.
 pub fn shape_of(shape: &Bound<'_, PyAny>) -> Result<Vec<usize>> {
-    let extents = shape.extract().map(|length| vec![length]).or_else(|_: PyErr| shape.extract());
-    extents.map_err(|_: PyErr| {
-        Failure::input(format_args!("a shape is made of lengths, which {shape:?} is not"))
+    const MAX_AXES: usize = 64;
+    let listed =
+        || shape.try_iter()?.take(MAX_AXES + 1).map(|length| length?.extract()).collect::<PyResult<Vec<_>>>();
+    let extents = shape.extract().map(|length| vec![length]).or_else(|_: PyErr| listed());
+    extents.ok().filter(|extents| extents.len() <= MAX_AXES).ok_or_else(|| {
+        Failure::input(format_args!("a shape is up to {MAX_AXES} lengths, which {shape:?} is not"))
     })
 }
 
@@ -50,6 +53,10 @@ fn asarray(
     let source = match (dtype, exchange::Library::of(source)?) {
         (Some(dtype), None | Some(exchange::Library::NumPy)) if dtype != DType::BF16 => {
             exchange::import(&libraries(py)?.call_method1("readable", (source, dtype.numpy_name()))?)?
+        }
+        // A second tensor keeps the memory even if the first is given other memory.
+        (_, Some(exchange::Library::Torch)) => {
+            exchange::borrow(source).and_then(|_| exchange::borrow(&source.call_method0("detach")?))?
         }
         _ => exchange::import(source)?,
     };

@@ -5,8 +5,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
 use crate::error::{Failure, Result};
-use crate::exchange::{self, Imported, Input, Library};
+use crate::exchange::{self, Imported, Input};
 use crate::kernel::{Words, moving};
+use crate::stream;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Elementwise>()?;
@@ -55,7 +56,7 @@ impl<'a, 'py> Call<'a, 'py> {
         let leader = exchange::leader(arrays()).ok_or_else(|| {
             Failure::argument("no operand is an array, so there is no shape or device\n  = help: pass `out`")
         })?;
-        let (library, device): (Library, _) = (leader.library, leader.array.device());
+        let (library, device) = (leader.library, leader.array.device());
         if let Some(stray) = arrays().find(|it| it.array.device().id() != device.id()) {
             let (here, there) = (device.id(), stray.array.device().id());
             let help = moving(Some(stray.library), here);
@@ -63,6 +64,7 @@ impl<'a, 'py> Call<'a, 'py> {
                 "an operand is on {there}, not {here}\n  = help: {help}"
             )));
         }
+        stream::expect_recordable(device.id())?;
         let (stream, has_out) = (exchange::stream_for(device, arrays()), self.out.is_some());
         let (inputs, mut outputs) = (self.inputs, std::mem::take(&mut self.outputs));
         let made = exchange::run(self.py, &stream, move || {

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use kernsmith::DeviceId;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -12,7 +13,8 @@ use crate::long_call::detached;
 thread_local! {
     /// The streams whose `with` block this thread is in, innermost last.
     static ENTERED: RefCell<Vec<kernsmith::Stream>> = const { RefCell::new(Vec::new()) };
-    static IS_RECORDING: Cell<bool> = const { Cell::new(false) };
+    /// The device whose work this thread is recording as a graph.
+    static RECORDING: Cell<Option<DeviceId>> = const { Cell::new(None) };
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -47,16 +49,27 @@ pub fn run<T: Send>(
 /// Runs `work` inside a `with` block of `recorder`, the stream that stands in for the real one in a graph.
 pub fn recording<T>(recorder: kernsmith::Stream, work: impl FnOnce() -> T) -> T {
     let depth = ENTERED.with_borrow(Vec::len);
+    let outer = RECORDING.replace(Some(recorder.device()));
     ENTERED.with_borrow_mut(|entered| entered.push(recorder));
-    let was_recording = IS_RECORDING.replace(true);
     let outcome = work();
-    IS_RECORDING.set(was_recording);
+    RECORDING.set(outer);
     ENTERED.with_borrow_mut(|entered| entered.truncate(depth));
     outcome
 }
 
 pub fn is_recording() -> bool {
-    IS_RECORDING.get()
+    RECORDING.get().is_some()
+}
+
+/// A kernel that followed its arrays to another device than the graph's would run at once and be left out.
+#[inline]
+pub fn expect_recordable(device: DeviceId) -> Result<()> {
+    match RECORDING.get() {
+        Some(recorded) if recorded != device => Err(Failure::input(format_args!(
+            "the graph is of {recorded}, but this work is on {device}\n  = help: give `Graph` that `device`"
+        ))),
+        _ => Ok(()),
+    }
 }
 
 /// Work on a stream of the user's choice would run at once, where all around it is only recorded.

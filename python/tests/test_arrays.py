@@ -128,6 +128,7 @@ def test_numbers_and_pickles(device):
         (lambda: ks.asarray(np.zeros(2, np.longdouble)), ks.ArgumentError, "float128"),
         (lambda: ks.asarray([1j], "float32"), ks.ArgumentError, "complex"),
         (lambda: ks.asarray(np.array([1j]), "float32"), ks.InputError, "imaginary"),
+        (lambda: ks.zeros(range(2**40)), ks.InputError, "shape"),
         (lambda: ks.zeros(-1), ks.InputError, "shape"),
         (lambda: ks.zeros((2**40, 2**40)), ks.InputError, None),
         (lambda: ks.zeros(2**60), ks.OutOfMemoryError, "out of memory"),
@@ -169,6 +170,13 @@ class TestTorch:
         values = torch.arange(12, device=str(device))
         for tensor in values[3], values[:0], values[2:].view(2, 5).T, values[1:2].expand(4):
             np.testing.assert_array_equal(ks.asarray(tensor).numpy(), tensor.cpu().numpy(), strict=True)
+
+    def test_memory_outlives_a_tensor_that_is_given_other_memory(self, torch):
+        tensor = torch.ones(4)
+        storage, ours = weakref.ref(tensor.untyped_storage()), ks.asarray(tensor)
+        tensor.data = torch.zeros(4)
+        assert storage() is not None
+        assert ours.numpy().tolist() == [1] * 4
 
     def test_versions_without_the_exchange_api(self, torch, device):
         code = f"""

@@ -317,6 +317,12 @@ def test_a_graph_runs_only_when_launched(axpy, device):
     assert y.numpy().tolist() == [7, 14]
 
 
+def test_a_graph_refuses_work_on_another_device(gpu):
+    axpy, x = ks.Module(AXPY).kernel("axpy"), np.ones(1, np.float32)
+    with pytest.raises(ks.InputError, match="graph is of cuda:0"):
+        ks.Graph(lambda: axpy.launch((x, x, 1, 1), 1, 1), device=gpu)
+
+
 def test_a_running_kernel_does_not_hold_the_gil():
     source = "__global__ void meet(volatile int* flag) { flag[0] = 1; while (!flag[1]) {} }"
     meet, flags = ks.Module(source, device="cpu").kernel("meet"), np.zeros(2, np.int32)

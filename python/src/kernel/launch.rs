@@ -78,6 +78,7 @@ impl Kernel {
         let arguments = self.read(args)?;
         let arrays = || arguments.iter().filter_map(Argument::array);
         let kernel = self.following(args.py(), arrays().map(|it| it.array.device()))?;
+        stream::expect_recordable(kernel.device().id())?;
         let stream = match stream {
             Some(stream) => stream::named(stream, kernel.device())?,
             None => exchange::stream_for(kernel.device(), arrays()),
