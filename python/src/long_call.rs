@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use kernsmith::CancelToken;
+use kernsmith::{CancelToken, DeviceId};
 use pyo3::prelude::*;
 
 use crate::error::{Failure, Result};
@@ -15,8 +15,13 @@ pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send
     py.detach(|| guarded(work))
 }
 
-#[inline]
-pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Runs `work` among the CPU device's threads. Parallel code needs this, since a forked child has none of the
+/// threads of rayon's global pool.
+pub fn pooled<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    crate::device::open(DeviceId::Cpu)?.install(work)
+}
+
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Failure::panic(payload)))
 }
 

@@ -49,6 +49,20 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     assert run_python(code) == "[2.0, 3.0]"
 
 
+def test_a_forked_child_can_use_the_libraries():
+    code = """
+import multiprocessing, numpy as np, scipy.sparse, kernsmith as ks
+def work(value):
+    matrix, x = ks.sparse.Matrix(scipy.sparse.eye(1 << 18, dtype="f4") * value), np.ones(1 << 18, complex)
+    solution, _ = ks.sparse.cg(matrix, matrix @ x)
+    found = ks.attractors.find("targets, factors\\na, b\\nb, a\\n", device="cpu").to_dict()
+    return np.allclose(solution, x), len(found["attractors"])
+work(1)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.map_async(work, [2]).get(60))"""
+    assert run_python(code) == "[(True, 3)]"
+
+
 @pytest.mark.parametrize(
     ("parent", "child"),
     [

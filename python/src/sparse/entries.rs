@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use super::with_scalar;
 use crate::error::{Failure, Result};
 use crate::exchange::{self, dtype};
-use crate::long_call::detached;
+use crate::long_call::{detached, pooled};
 
 #[pyclass(frozen, module = "kernsmith._core")]
 pub struct SparseEntries {
@@ -32,7 +32,7 @@ impl SparseEntries {
     ) -> Result<Self> {
         let (py, offsets) = (offsets.py(), exchange::import(offsets)?.array);
         let (columns, values) = (exchange::import(columns)?.array, exchange::import(values)?.array);
-        detached(py, || match columns.dtype() {
+        in_parallel(py, || match columns.dtype() {
             DType::I32 => Self::from_csr(shape, elements(&offsets)?, elements::<i32>(&columns)?, &values),
             _ => Self::from_csr(shape, elements(&offsets)?, elements::<i64>(&columns)?, &values),
         })
@@ -41,7 +41,7 @@ impl SparseEntries {
     #[staticmethod]
     fn read(py: Python<'_>, file: PathBuf, dtype: Option<&Bound<'_, PyAny>>) -> Result<Self> {
         let dtype = dtype.map(dtype::named).transpose()?;
-        detached(py, || {
+        in_parallel(py, || {
             let matrix = Matrix::read(file)?;
             Ok(Self { matrix: matrix.cast(dtype.unwrap_or(matrix.dtype()))?, in_order: false })
         })
@@ -72,7 +72,7 @@ impl SparseEntries {
     /// The same positions with the values of a contiguous NumPy array.
     fn with_values(&self, values: &Bound<'_, PyAny>) -> Result<Self> {
         let (py, values) = (values.py(), exchange::import(values)?.array);
-        detached(py, || {
+        in_parallel(py, || {
             let matrix = with_scalar!(values.dtype(), T => self.matrix.with_values(elements::<T>(&values)?)?);
             Ok(Self { matrix, in_order: self.in_order })
         })
@@ -91,6 +91,10 @@ impl SparseEntries {
             matrix.columns().iter().map(|&it| i64::from(it)).eq(columns.iter().map(|&it| it.into()));
         Ok(Self { matrix, in_order })
     }
+}
+
+fn in_parallel<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    detached(py, || pooled(work))
 }
 
 fn elements<T: Pod>(array: &DynArray) -> Result<&[T]> {

@@ -7,6 +7,7 @@ use kernsmith::{Complex, DType, Device};
 
 use super::with_scalar;
 use crate::error::{Failure, Result};
+use crate::long_call::pooled;
 
 pub struct Plans {
     options: PlanOptions,
@@ -43,8 +44,9 @@ impl Plans {
             }
             let mut state = self.state.write().unwrap_or_else(PoisonError::into_inner);
             if !state.plans.iter().any(|it| fits(&it)) {
-                let plan =
-                    Plan::with_options(device, &adapted(&state.matrix, dtype, conjugated)?, self.options)?;
+                let entries = &state.matrix;
+                let matrix = pooled(|| adapted(entries, dtype, conjugated))?;
+                let plan = Plan::with_options(device, &matrix, self.options)?;
                 state.plans.push((plan, conjugated));
             }
         }
@@ -70,7 +72,7 @@ impl Plans {
         let mut kept = true;
         // They are taken out, so that a failure leaves none with the old values.
         for (mut plan, conjugated) in std::mem::take(&mut state.plans) {
-            let values = adapted(matrix, plan.matrix().dtype(), conjugated)?;
+            let values = pooled(|| adapted(matrix, plan.matrix().dtype(), conjugated))?;
             kept &= with_scalar!(values.dtype(), T => plan.replace_values(values.values::<T>()?)?)
                 == Replacement::Kept;
             state.plans.push((plan, conjugated));
