@@ -1,5 +1,6 @@
 """Times a sweep and a screen on two one-core Dask workers against one, after checking their answers."""
 
+import logging
 import os
 import tempfile
 import time
@@ -22,7 +23,7 @@ def scaling(
         raise Missing("a second core")
     seconds = {}
     options: dict[str, Any] = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    options["silence_logs"] = "error"
+    options["silence_logs"] = logging.ERROR
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster) as client:
         for address, core in zip(client.nthreads(), cores, strict=False):
