@@ -19,7 +19,10 @@ __all__ = ["Matrix", "cg"]
 
 
 class Matrix:
-    """A sparse matrix that is planned once and multiplied many times. It serves as SciPy's `LinearOperator`.
+    """A sparse matrix that is planned once and multiplied many times.
+
+    SciPy's solvers take it as a `LinearOperator`. For sums and multiples of operators, wrap it with
+    `scipy.sparse.linalg.aslinearoperator`.
 
     A product is the same kind of array as its vector, and has the type that NumPy would give it. Each further
     device or type of vector costs one more plan.
@@ -115,6 +118,20 @@ class Matrix:
         """`A.H @ x`, as SciPy's solvers ask for it."""
         return self.H @ x
 
+    def dot(self, x: Any) -> Any:
+        """`A @ x`."""
+        return self @ x
+
+    matmat, rmatmat = dot, rmatvec
+
+    def diagonal(self) -> np.ndarray[Any, Any]:
+        """The main diagonal, as a NumPy array."""
+        offsets, columns, values = self._arrays()
+        found = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)) == columns
+        diagonal = np.zeros(min(self.shape), self.dtype)
+        diagonal[columns[found]] = values[found]
+        return diagonal.conj() if self._conjugated else diagonal
+
     def explain(self) -> dict[str, Any]:
         """The `layout` that was chosen, its `bytes_per_entry`, the `reason`, and other particulars."""
         return dict(json.loads(self._operator.explain(self._form)))
@@ -147,11 +164,12 @@ class Matrix:
     def __rmatmul__(self, x: Any) -> Any:
         return self._operator.product(x, (1.0, 0.0), self.T._form, True)
 
+    def _arrays(self) -> list[np.ndarray[Any, Any]]:
+        contents = zip(self._entries[0].contents(), ("intp", "int32", self.dtype.name), strict=True)
+        return [np.frombuffer(data, dtype) for data, dtype in contents]
+
     def __getstate__(self) -> tuple[Any, ...]:
-        entries = self._entries[0]
-        contents = zip(entries.contents(), ("intp", "int32", entries.dtype), strict=True)
-        arrays = [np.frombuffer(data, dtype) for data, dtype in contents]
-        return entries.shape, arrays, self._in_order, self.device, self._forced, self._form
+        return self._entries[0].shape, self._arrays(), self._in_order, self.device, self._forced, self._form
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         shape, arrays, in_order, device, forced, form = state
@@ -182,14 +200,15 @@ def cg(
     """Solve `A x = b` by conjugate gradients, for a symmetric or Hermitian positive definite `A`.
 
     Args:
-        A: A `Matrix`, anything that makes one, or a NumPy array. Keep a `Matrix` to solve with it again.
+        A: A `Matrix`, anything that makes one, a NumPy array or a `LinearOperator`. Keep a `Matrix` to solve
+            with it again.
         b: The right-hand side. The solution is the same kind of array.
         x0: The starting guess, which is not changed. The default is zero.
         rtol: With `atol`, the goal: `norm(b - A @ x) <= max(rtol * norm(b), atol)`, by the true residual.
         maxiter: The most iterations. The default is ten for each row.
         M: None, "jacobi" for the inverse of the diagonal, or a preconditioner as SciPy takes it.
-        callback: Called with each iterate. This, or a preconditioner of your own, needs every iterate in
-            Python, so then SciPy's slower loop runs over our product, on NumPy arrays.
+        callback: Called with each iterate. This, or an operator or preconditioner of your own, needs every
+            iterate in Python, so then SciPy's slower loop runs over our product, on NumPy arrays.
         progress: Whether to show a long solve's progress, or a function that is told of it.
 
     Returns:
@@ -198,18 +217,20 @@ def cg(
     """
     if isinstance(A, np.ndarray):
         A = import_module("scipy.sparse").csr_array(A)
-    matrix = A if isinstance(A, Matrix) else Matrix(A)
+    matrix = A if hasattr(A, "matvec") else Matrix(A)
     jacobi = isinstance(M, str)
     if jacobi and M != "jacobi":
         raise InputError(f'there is no preconditioner {M!r}: expected "jacobi", None or an operator')
     maxiter = None if maxiter is None else int(maxiter)
     if maxiter is not None and maxiter < 0:
         raise InputError(f"`maxiter` must not be negative, but it is {maxiter}")
-    if callback is not None or not (M is None or jacobi):
-        if jacobi:
-            raise InputError(
-                '"jacobi" takes no `callback`\n  = help: pass `M=scipy.sparse.diags(1 / A.diagonal())`'
-            )
+    if rtol is None or atol is None:
+        raise ArgumentError("`rtol` and `atol` must be numbers")
+    if callback is not None or not (M is None or jacobi) or not isinstance(matrix, Matrix):
+        if jacobi and not isinstance(matrix, Matrix):
+            raise InputError('"jacobi" needs the diagonal, which an operator does not give')
+        M = import_module("scipy.sparse").diags(1 / matrix.diagonal()) if jacobi else M
+        b, x0 = (it if it is None or isinstance(it, str) else _core.asarray(it).numpy() for it in (b, x0))
         solve = import_module("scipy.sparse.linalg").cg
         x, info = solve(matrix, b, x0, rtol=rtol, atol=atol, maxiter=maxiter, M=M, callback=callback)
         return x, info
@@ -286,4 +307,8 @@ def _values(values: np.ndarray[Any, Any], dtype: Any) -> np.ndarray[Any, Any]:
     converted = np.dtype(dtype_name(dtype))
     if values.dtype.kind == "c" and converted.kind != "c":
         raise ArgumentError(f"the values are complex, and {converted} would lose their imaginary parts")
-    return np.ascontiguousarray(values, converted)
+    try:
+        with np.errstate(over="raise"):
+            return np.ascontiguousarray(values, converted)
+    except FloatingPointError:
+        raise InputError(f"a value is too large for {converted}") from None

@@ -9,12 +9,14 @@ import time
 
 import pytest
 
+import kernsmith as ks
 from kernsmith import attractors
 
 distributed = pytest.importorskip("distributed")
 
 # 2^26 states that no reduction shrinks, in 32 units.
 MODEL = "".join(f"g{i}, g{(i + 1) % 26} & g{(i + 3) % 26} | g{(i + 7) % 26} & g{i}\n" for i in range(26))
+HUGE = "".join(f"g{i}, g{(i + 1) % 56} & g{(i + 3) % 56}\n" for i in range(56))
 SWITCH = "a, !b\nb, !a\nout, a & u\n"
 
 
@@ -117,6 +119,49 @@ def test_a_model_that_is_too_large_to_sweep_goes_to_one_worker(client):
         attractors.find(model, client=client, method="sweep")
 
 
+def test_auto_sweeps_only_what_the_cluster_can_finish_in_time(client, whole, monkeypatch):
+    monkeypatch.setattr(attractors._cluster, "LEAST_SHARD_SECONDS", 0.002)
+    monkeypatch.setattr(attractors._cluster, "SHARDS_PER_THREAD", 0.25)
+    assert attractors.find(MODEL, client=client) == whole
+    with pytest.warns(UserWarning, match="not exact"):
+        assert not attractors.find(HUGE, client=client, time_limit=0, samples=10).exact
+
+
+def test_an_interruption_frees_the_workers_from_shards_of_hours(client):
+    def interrupt_once_running(done, total):
+        if all(client.run(lambda dask_worker: dask_worker.state.executing_count).values()):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        attractors.find(HUGE, client=client, shards=2, progress=interrupt_once_running)
+    for worker in client.nthreads():
+        assert client.submit(len, worker, workers=worker).result(timeout=60)
+
+
+def test_mistakes_with_dask_are_named(client, monkeypatch):
+    with pytest.raises(ks.ArgumentError, match="Client"):
+        attractors.find(SWITCH, client=client.cluster)
+    closed = distributed.Client(client.cluster, set_as_default=False)
+    closed.close()
+    with pytest.raises(ks.Error, match="was closed"):
+        attractors.find(SWITCH, client=closed)
+    monkeypatch.setattr(ks._core, "__version__", "0.0.0")
+    with pytest.raises(ks.Error, match="the client has 0.0.0"):
+        attractors.find(SWITCH, client=client)
+
+
+def test_more_time_runs_again_only_the_rows_that_were_sampled(tmp_path):
+    options = {"only": "g0", "samples": 10, "checkpoint": tmp_path}
+    model = "".join(f"g{i}, g{(i + 1) % 40} & g{(i + 2) % 40}\n" for i in range(40))
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="of 3 rows are sampled"):
+            rows = attractors.screen(model, time_limit=0, **options).to_dict()["rows"]
+    assert len(list(tmp_path.glob("rows-*"))) == 3
+    for time_limit in (60, 90, 0):
+        assert attractors.screen(model, time_limit=time_limit, **options).exact
+    assert len(list(tmp_path.glob("rows-*"))) == 3 + sum(not row["exact"] for row in rows)
+
+
 def test_a_screen_equals_one_machines_and_resumes(client, tmp_path):
     with pytest.raises(ValueError, match="no method `tabel`"):
         attractors.screen(SWITCH, client=client, checkpoint=tmp_path, method="tabel")
@@ -140,6 +185,7 @@ def test_a_screen_equals_one_machines_and_resumes(client, tmp_path):
 
 def test_rows_that_a_slow_task_hands_back_are_run(monkeypatch, tmp_path):
     monkeypatch.setattr(attractors._cluster, "ROWS_SECONDS", 0)
+    monkeypatch.setattr(attractors._cluster, "ROW_TASKS_PER_THREAD", 4)
     found = attractors.screen(SWITCH, pairs=True, method="table", checkpoint=tmp_path)
     assert found == attractors.screen(SWITCH, pairs=True, method="table")
     assert len(list(tmp_path.glob("rows-*"))) == len(found) == 33

@@ -60,6 +60,8 @@ def test_products_equal_scipys(rows, columns, dtype, vector_dtype, form, seed):
         assert_close(matrix @ vectors, reference @ vectors, single)
     assert_close(matrix.T @ y, reference.T @ y, single)
     assert_close(matrix.rmatvec(y[:, 0]), reference.conj().T @ y[:, 0], single)
+    assert_close(matrix.matmat(x), reference @ x, single)
+    assert_close(matrix.H.diagonal(), reference.diagonal().conj())
     assert_close(y.T @ matrix, y.T @ reference, single)
     assert (matrix.shape, matrix.T.shape, matrix.nnz) == (source.shape, source.T.shape, reference.nnz)
 
@@ -107,6 +109,7 @@ def test_mistakes_are_named():
         (lambda: Matrix(np.eye(2)), "expected a sparse matrix"),
         (lambda: Matrix(source, dtype="int32"), "not int32"),
         (lambda: Matrix(source * 1j, dtype="float64"), "imaginary"),
+        (lambda: Matrix(source * 1e300, dtype="float32"), "too large for float32"),
         (lambda: Matrix(source, layout="best"), "best"),
         (lambda: Matrix(broken), "column 9"),
         (lambda: Matrix("missing.mtx"), "missing.mtx"),
@@ -149,10 +152,22 @@ def test_cg_meets_its_goal(M, device):
     assert cg(matrix, b, x, maxiter=1, M=M)[1] == 0
 
 
+def test_an_interruption_stops_cg():
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    # Left alone, this would take half a million iterations.
+    source = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(10**6, 10**6))
+    with pytest.raises(KeyboardInterrupt):
+        cg(source, np.ones(10**6), progress=interrupt)
+
+
 def test_cg_takes_scipys_other_arguments():
     source, b, iterates = laplacian(50), np.ones(50), []
     x, info = cg(source, b, M=sp.diags_array(1 / source.diagonal()), callback=iterates.append, rtol=1e-10)
     assert info == 0 and len(iterates) > 3 and np.allclose(source @ x, b)
+    np.testing.assert_array_equal(cg(source, b, M="jacobi", callback=len, rtol=1e-10)[0], x)
+    np.testing.assert_allclose(cg(linalg.aslinearoperator(source), b, rtol=1e-10)[0], x)
     x, info = cg(source.toarray(), 1j * b, maxiter=1e3, atol=1e-3, rtol=0)
     assert info == 0 and np.linalg.norm(source @ x - 1j * b) <= 1e-3
     with pytest.warns(RuntimeWarning, match="not positive definite"):

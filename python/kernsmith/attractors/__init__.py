@@ -86,7 +86,9 @@ def find(
     definition = define(model, levels, fix, stepwise, conditions, readout)
     settings = _settings(method, time_limit, reduce, samples, seed, device, threads, emit_source)
     shards = None if shards is None else whole("`shards`", shards, least=1, bits=20)
-    in_folder = checkpoint is not None and (conditions is not None or os.path.isdir(checkpoint))
+    in_folder = checkpoint is not None and (
+        conditions is not None or os.path.isdir(checkpoint) or os.fspath(checkpoint).endswith("/")
+    )
     if client is not None or shards is not None or in_folder:
         with _cluster.opened(client, definition, settings, progress) as workers:
             outcome = _cluster.find(workers, checkpoint, shards)
@@ -96,7 +98,7 @@ def find(
     if not found.exact and method != "sample":
         warnings.warn(
             "not exact: basins are estimated from random states, and attractors may be missing; "
-            "`fix` or a higher `time_limit` may give an exact answer",
+            '`fix`, a higher `time_limit` or `method="sweep"` may give an exact answer',
             stacklevel=2,
         )
     return found
@@ -131,12 +133,13 @@ def screen(
         pairs: Whether to try every two perturbations too.
         only: The variables to perturb. The default is all that are not fixed.
         readout: The variables that tell phenotypes apart. The default is the model's outputs.
-        checkpoint: A folder that keeps the finished rows, and from which a later call goes on.
+        checkpoint: A folder that keeps the finished rows, and from which a later call goes on. One with a
+            higher `time_limit` tries the sampled rows again.
 
     The other arguments are those of `find`, and `time_limit` holds for each row.
     """
     definition = define(model, levels, fix, stepwise, conditions, readout)
-    settings = _settings(method, time_limit, reduce, samples, seed, device, threads, None)
+    settings = _settings(method, time_limit, reduce, samples, seed, device or "cpu", threads, None)
     recipe = (listed(only), bool(pairs))
     if client is not None or checkpoint is not None:
         with _cluster.opened(client, definition, settings, progress) as workers:
@@ -175,8 +178,10 @@ def simulate(
     The other arguments are those of `find`.
     """
     definition = define(model, levels, fix, stepwise)
-    if hasattr(start, "items"):
+    if hasattr(start, "items") and all(isinstance(name, str) for name, _ in start.items()):
         start = ",".join(f"{name}={whole('a level', level)}" for name, level in start.items()) or "*=0"
+    elif isinstance(start, Mapping):
+        raise InputError("the keys of `start` must be the names of variables")
     elif not isinstance(start, str):
         given = [whole("a level", level) for level in start]
         if len(given) != (needed := study_of(definition).variable_count):
@@ -247,7 +252,7 @@ def _settings(
     threads: int | None,
     emit_source: File | None,
 ) -> Settings:
-    if not time_limit >= 0:
+    if time_limit is None or not time_limit >= 0:
         raise InputError(f"`time_limit` must be a number of seconds, from 0 up, not {time_limit}")
     if threads is None and isinstance(device, Device) and not device.is_gpu:
         threads = device.multiprocessors

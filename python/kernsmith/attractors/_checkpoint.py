@@ -20,8 +20,8 @@ VERSION = 1
 class Checkpoint:
     """A folder that belongs to one run: one model, adjusted and searched in one way."""
 
-    def __init__(self, folder: File, definition: Definition, choices: dict[str, Any]) -> None:
-        self.folder = Path(folder)
+    def __init__(self, folder: File, definition: Definition, choices: dict[str, Any], durable: bool) -> None:
+        self.folder, self._durable = Path(folder), durable
         text = hashlib.sha256(definition.text).hexdigest()
         fields = ("levels", "fix", "stepwise", "conditions")
         run = {"model": text, **{name: getattr(definition, name) for name in fields}, **choices}
@@ -36,7 +36,7 @@ class Checkpoint:
                 "  = help: name another, or finish a one-machine sweep without `client` and `shards`"
             )
         with file_errors(f"cannot create {folder}"):
-            self.folder.mkdir(exist_ok=True)
+            self.folder.mkdir(parents=True, exist_ok=True)
         names = {path.name for path in self.folder.iterdir() if not path.name.startswith(".")}
         if MANIFEST in names:
             self._resume(has_parts=len(names) > 1)
@@ -62,7 +62,8 @@ class Checkpoint:
             with file_errors(f"cannot write {file}"), open(draft, "wb") as out:
                 out.write(content)
                 out.flush()
-                os.fsync(out.fileno())
+                if self._durable:
+                    os.fsync(out.fileno())
                 draft.replace(file)
         finally:
             draft.unlink(missing_ok=True)
@@ -95,7 +96,7 @@ class Checkpoint:
 def opened(folder: File | None, definition: Definition, **choices: Any) -> Iterator[Checkpoint]:
     """The caller's checkpoint, or else a temporary one, so that parts never pile up in memory."""
     if folder is not None:
-        yield Checkpoint(folder, definition, choices)
+        yield Checkpoint(folder, definition, choices, durable=True)
         return
     with tempfile.TemporaryDirectory(prefix="kernsmith-") as temporary:
-        yield Checkpoint(temporary, definition, choices)
+        yield Checkpoint(temporary, definition, choices, durable=False)

@@ -5,6 +5,7 @@ import functools
 import gzip
 import math
 import queue
+import sys
 import time
 import uuid
 import zlib
@@ -30,10 +31,13 @@ Answer = TypeVar("Answer")
 LEAST_SHARD_SECONDS = 0.25
 MOST_SHARD_SECONDS = 30.0
 MOST_SHARDS = 20_000
-TASKS_PER_THREAD = 16
+SHARDS_PER_THREAD = 16
+# Rows differ in cost far more than shards do.
+ROW_TASKS_PER_THREAD = 64
 MOST_ROWS_PER_TASK = 256
 # A task hands back the rows that it has not begun by then.
 ROWS_SECONDS = 5.0
+CLOSED = "the Dask client was closed, or has lost its scheduler"
 
 
 class Tally:
@@ -63,8 +67,11 @@ class Workers:
         self, client: "Client | None", definition: Definition, settings: Settings, tally: Tally
     ) -> None:
         if client is not None:
-            if getattr(client, "asynchronous", None) is not False:
+            distributed = sys.modules.get("distributed")
+            if distributed is None or not isinstance(client, distributed.Client) or client.asynchronous:
                 raise ArgumentError(f"`client` must be a synchronous dask.distributed.Client, not {client!r}")
+            if client.status == "closed":
+                raise Error(CLOSED)
             # Each of a worker's threads runs a task, so together they fill its cores.
             settings = replace(settings, threads=settings.threads or 1)
         self.client: Any = client
@@ -83,10 +90,15 @@ class Workers:
                 yield job, task(self.definition, self.settings, job)
             return
 
+        from distributed import CancelledError, KilledWorker
+
         # The result of a task is sent once to each worker and, unlike scattered data, survives their deaths.
         make = functools.partial(Definition, **vars(self.definition))
         definition = self.client.submit(make, key=f"kernsmith-model-{uuid.uuid4().hex}")
-        call, name = functools.partial(_call, task, self.settings), task.__name__.replace("_", "-")
+        call, name = (
+            functools.partial(_call, _core.__version__, task, self.settings),
+            task.__name__.replace("_", "-"),
+        )
         pending: dict[Any, Job] = {}
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         try:
@@ -100,12 +112,17 @@ class Workers:
                     future = finished.get(timeout=0.5)
                 except queue.Empty:
                     if self.client.status == "closed":
-                        raise Error("the Dask client was closed, or has lost its scheduler") from None
+                        raise Error(CLOSED) from None
                     self.tally.advance(0)
                     continue
                 answer = future.result()
                 future.release()
                 yield pending.pop(future), answer
+        except CancelledError as error:
+            raise Error(f"a task was cancelled, or {CLOSED}") from error
+        except KilledWorker as error:
+            advice = "if they ran out of memory, give each more of it or fewer threads"
+            raise Error(f"several workers died while they ran the same task\n  = help: {advice}") from error
         finally:
             if self.client.status == "running":
                 self.client.cancel([definition, *pending])
@@ -133,7 +150,7 @@ def find(workers: Workers, checkpoint: File | None, shards: int | None) -> _core
         if must_sweep:
             raise InputError(f"only a sweep has checkpoints and shards; the {settings.method} method has not")
         found = workers.each(_search, conditions)
-        return study.collect([found[condition][0] for condition in conditions])
+        return study.collect([found[condition] for condition in conditions])
 
     with _checkpoint.opened(checkpoint, definition, job="sweep", reduce=settings.reduce) as store:
         landscapes: dict[int, bytes] = {}
@@ -142,13 +159,10 @@ def find(workers: Workers, checkpoint: File | None, shards: int | None) -> _core
         elif store.shards is None:
             seconds = workers.each(_sweep_time if must_sweep else _sweep_time_or_never, conditions)
             threads = workers.threads()
-            # A tiny model is not worth compiling for, and the symbolic method may answer at once what the
-            # whole cluster would sweep for years.
+            # A tiny model is not worth compiling for, and one past the time limit gets one machine's answer.
             least, most = LEAST_SHARD_SECONDS, settings.time_limit * threads
             whole = [one for one in conditions if not (must_sweep or least < seconds[one] < most)]
-            for condition, (landscape, exact) in workers.each(_search, whole).items():
-                if exact or math.isinf(seconds[condition]):
-                    landscapes[condition] = landscape
+            landscapes = workers.each(_search, whole)
             store.shards = [choose_shards(seconds[condition], threads) for condition in conditions]
         counts = store.shards or []
         if len(counts) != len(conditions) or (shards is not None and set(counts) != {shards}):
@@ -178,20 +192,19 @@ def screen(workers: Workers, checkpoint: File | None, only: str | None, pairs: b
     """Every row of a screen, a few to a task."""
     definition, settings = workers.definition, workers.settings
     plan = _plan(definition, only, pairs)
-    choices = {
-        name: getattr(settings, name) for name in ("method", "time_limit", "reduce", "samples", "seed")
-    }
+    choices = {name: getattr(settings, name) for name in ("method", "reduce", "samples", "seed")}
     choices.update(readout=definition.readout, only=only, pairs=pairs)
     with _checkpoint.opened(checkpoint, definition, job="screen", **choices) as store:
-        outcomes = dict(row for file in store.folder.glob("rows-*.gz") for row in _read_rows(plan, file))
+        outcomes = _kept_rows(plan, store.folder, settings.time_limit)
         left = [row for row in range(plan.rows) if row not in outcomes]
-        size = min(MOST_ROWS_PER_TASK, 1 + len(left) // (TASKS_PER_THREAD * workers.threads()))
+        size = max(1, min(MOST_ROWS_PER_TASK, len(left) // (ROW_TASKS_PER_THREAD * workers.threads())))
         jobs = deque(_Rows(only, pairs, left[start : start + size]) for start in range(0, len(left), size))
         workers.tally.begin("rows", len(outcomes), plan.rows)
         with contextlib.closing(workers.run(_screen, jobs)) as batches:
             for job, found in batches:
                 if checkpoint is not None:
-                    store.save(store.folder / f"rows-{job.rows[0]}.gz", gzip.compress(b"\n".join(found), 1))
+                    file = store.folder / f"rows-{job.rows[0]}-{uuid.uuid4().hex[:8]}.gz"
+                    store.save(file, gzip.compress(b"\n".join([b"%r" % settings.time_limit, *found]), 1))
                 outcomes.update(zip(job.rows, found, strict=False))
                 workers.tally.advance(len(found))
                 rest, size = job.rows[len(found) :], len(found)
@@ -204,7 +217,7 @@ def screen(workers: Workers, checkpoint: File | None, only: str | None, pairs: b
 def choose_shards(seconds: float, threads: int) -> int:
     """How many shards a sweep should have that one thread would take `seconds` over."""
     # A cluster that is still waiting for its machines has few threads now, and many later.
-    balanced = min(TASKS_PER_THREAD * max(threads, 16), seconds / LEAST_SHARD_SECONDS)
+    balanced = min(SHARDS_PER_THREAD * max(threads, 16), seconds / LEAST_SHARD_SECONDS)
     return math.ceil(min(MOST_SHARDS, max(1, balanced, seconds / MOST_SHARD_SECONDS)))
 
 
@@ -213,15 +226,21 @@ def _part_name(definition: Definition, condition: int, index: int, count: int) -
     return f"{prefix}shard-{index}-of-{count}.part"
 
 
-def _read_rows(plan: _core.ScreenPlan, file: Path) -> list[tuple[int, bytes]]:
-    try:
-        return [
-            (plan.row_of(outcome), outcome) for outcome in gzip.decompress(file.read_bytes()).split(b"\n")
-        ]
-    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
-        raise InputError(
-            f"{file} is damaged: {error}\n  = help: delete it to have its rows run again"
-        ) from None
+def _kept_rows(plan: _core.ScreenPlan, folder: Path, time_limit: float) -> dict[int, bytes]:
+    """The rows in a checkpoint, but for those that had no exact answer in less time than they have now."""
+    kept: dict[int, bytes] = {}
+    for file in sorted(folder.glob("rows-*.gz")):
+        try:
+            time_given, *outcomes = gzip.decompress(file.read_bytes()).split(b"\n")
+            had_time = float(time_given) >= time_limit
+            for outcome in outcomes:
+                row, exact = plan.row_of(outcome)
+                if exact or (had_time and row not in kept):
+                    kept[row] = outcome
+        except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
+            advice = "delete it to have its rows run again"
+            raise InputError(f"{file} is damaged: {error}\n  = help: {advice}") from None
+    return kept
 
 
 class _Rows:
@@ -232,9 +251,30 @@ class _Rows:
 
 
 def _call(
-    task: Callable[[Definition, Settings, Job], Answer], settings: Settings, job: Job, definition: Definition
+    version: str,
+    task: Callable[[Definition, Settings, Job], Answer],
+    settings: Settings,
+    job: Job,
+    definition: Definition,
 ) -> Answer:
+    if version != _core.__version__:
+        raise Error(f"a worker has kernsmith {_core.__version__}, but the client has {version}")
     return task(definition, settings, job)
+
+
+def _stop_if_withdrawn(*_: int) -> None:
+    """Dask cannot interrupt a running task, so each asks now and then whether it is still wanted."""
+    distributed = sys.modules.get("distributed")
+    if distributed is None:
+        return
+    try:
+        worker = distributed.get_worker()
+    except ValueError:
+        return
+    task = worker.state.tasks.get(worker.get_current_task())
+    if task is not None and task.state == "cancelled":
+        # Unlike an error, this does no harm if the scheduler has meanwhile asked for the task again.
+        raise distributed.Reschedule
 
 
 @functools.lru_cache(maxsize=1)
@@ -250,18 +290,19 @@ def _sweep_time_or_never(definition: Definition, settings: Settings, condition: 
     return study_of(definition).sweep_time(condition, settings, True)
 
 
-def _search(definition: Definition, settings: Settings, condition: int) -> tuple[bytes, bool]:
-    return study_of(definition).search(condition, settings)
+def _search(definition: Definition, settings: Settings, condition: int) -> bytes:
+    return study_of(definition).search(condition, settings, _stop_if_withdrawn)
 
 
 def _sweep(definition: Definition, settings: Settings, job: tuple[int, int, int]) -> bytes:
     condition, index, count = job
-    return study_of(definition).sweep(condition, settings, (index, count))
+    return study_of(definition).sweep(condition, settings, (index, count), _stop_if_withdrawn)
 
 
 def _screen(definition: Definition, settings: Settings, job: _Rows) -> list[bytes]:
     plan, deadline, found = _plan(definition, job.only, job.pairs), time.monotonic() + ROWS_SECONDS, []
     for row in job.rows:
+        _stop_if_withdrawn()
         found.append(plan.run_row(row, settings))
         if time.monotonic() > deadline:
             break

@@ -87,6 +87,8 @@ def define(
     if not named:
         raise InputError("`conditions` is empty; leave it out to study the model as it is")
     pinned = tuple((str(name), pins(f"condition `{name}`", row)) for name, row in named)
+    if len(dict(pinned)) < len(pinned) and not isinstance(conditions, str | os.PathLike):
+        raise InputError("two conditions have the same name")
     definition = replace(definition, conditions=pinned)
     study_of(definition)
     return definition
@@ -100,7 +102,7 @@ def study_of(definition: Definition) -> _core.Study:
 
 def listed(names: Names | None) -> str | None:
     """Names as the command takes them."""
-    return names if names is None or isinstance(names, str) else ",".join(names)
+    return names if names is None or isinstance(names, str) else ",".join(map(str, names))
 
 
 def pins(what: str, levels: Any) -> Pins:

@@ -38,8 +38,9 @@ impl ScreenPlan {
         })
     }
 
-    fn row_of(&self, outcome: &[u8]) -> Result<usize> {
-        Ok(RowOutcome::from_bytes(outcome)?.index())
+    /// The row's number, and whether it is exact.
+    fn row_of(&self, outcome: &[u8]) -> Result<(usize, bool)> {
+        Ok(RowOutcome::from_bytes(outcome).map(|row| (row.index(), row.is_exact()))?)
     }
 
     fn assemble(&self, py: Python<'_>, outcomes: Vec<PyBackedBytes>) -> Result<Outcome> {

@@ -87,11 +87,11 @@ impl Study {
         })
     }
 
-    /// The landscape under one condition, and whether it is exact.
-    fn search(&self, py: Python<'_>, condition: usize, settings: Settings) -> Result<(Vec<u8>, bool)> {
-        silently(py, |job| {
-            let landscape = settings.open(job)?.configure(Search::new(&self.under(condition)?)).run()?;
-            Ok((landscape.to_bytes(), landscape.is_exact()))
+    /// The landscape under one condition.
+    fn search(&self, condition: usize, settings: Settings, progress: &Bound<'_, PyAny>) -> Result<Vec<u8>> {
+        interruptible(progress.py(), Some(progress), |job| {
+            let landscape = settings.open(job)?.metered(Search::new(&self.under(condition)?)).run()?;
+            Ok(landscape.to_bytes())
         })
     }
 
@@ -113,14 +113,14 @@ impl Study {
 
     fn sweep(
         &self,
-        py: Python<'_>,
         condition: usize,
         settings: Settings,
         shard: (u64, u64),
+        progress: &Bound<'_, PyAny>,
     ) -> Result<Vec<u8>> {
-        silently(py, |job| {
+        interruptible(progress.py(), Some(progress), |job| {
             let (model, shard) = (self.under(condition)?, Shard::new(shard.0, shard.1)?);
-            Ok(settings.open(job)?.configure(Search::new(&model)).run_shard(shard)?.to_bytes())
+            Ok(settings.open(job)?.metered(Search::new(&model)).run_shard(shard)?.to_bytes())
         })
     }
 

@@ -44,6 +44,11 @@ impl RowOutcome {
         self.index
     }
 
+    /// Whether the row has shares, and they are counted rather than sampled.
+    pub fn is_exact(&self) -> bool {
+        self.found.as_ref().is_ok_and(|found| found.samples.is_none())
+    }
+
     /// The outcome as one line of text, which only the same version of kernsmith is sure to accept.
     pub fn to_bytes(&self) -> Vec<u8> {
         serde_json::to_vec(&(&self.screen, self.index, &self.found))
