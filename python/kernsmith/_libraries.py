@@ -87,7 +87,7 @@ def readable(value: Any, dtype: str | None = None) -> np.ndarray[Any, Any]:
         if dtype is not None and np.dtype(dtype).kind != "c" and np.iscomplexobj(value):
             raise TypeError(f"{dtype} has no room for the imaginary part of a complex number")
         array = np.asarray(value, dtype)
-    except (TypeError, ValueError, OverflowError) as error:
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise ArgumentError(f"cannot make an array of a `{type(value).__name__}`: {error}") from error
     if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
         raise ArgumentError(
@@ -101,6 +101,14 @@ def readable(value: Any, dtype: str | None = None) -> np.ndarray[Any, Any]:
 def numpy_view(interface: dict[str, Any], dtype: str, owner: object) -> np.ndarray[Any, Any]:
     view = np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
     return view.view(numpy_dtype(dtype)) if dtype == "bfloat16" else view
+
+
+def reshaped(size: int, shape: tuple[Any, ...]) -> tuple[int, ...]:
+    """The arguments of `reshape` as NumPy reads them, on elements that take no memory."""
+    try:
+        return np.empty(size, np.dtype([])).reshape(*shape).shape
+    except (TypeError, ValueError) as error:
+        raise InputError(str(error)) from error
 
 
 def converted(array: np.ndarray[Any, Any], dtype: Any, copy: bool | None) -> np.ndarray[Any, Any]:

@@ -14,6 +14,8 @@ from ._errors import ArgumentError
 
 def plain_number(value: Any) -> complex | None:
     """A NumPy scalar as an int, float or complex, or None if `value` is none."""
+    if type(value) is np.ndarray and value.ndim == 0:
+        value = value[()]
     if not isinstance(value, np.generic):
         return None
     if value.dtype.kind in "biu":

@@ -157,6 +157,8 @@ def _line(samples: Any) -> Any:
 def _real(name: str, value: Any) -> float:
     if isinstance(value, complex | np.complexfloating) or not hasattr(value, "__float__"):
         raise ArgumentError(f"`{name}` must be a real number, not {value!r}")
+    if getattr(value, "requires_grad", False):
+        raise ArgumentError(f"`{name}` requires gradients, but kernsmith has no autograd")
     return float(value)
 
 

@@ -1,9 +1,11 @@
 //! `Array`, and the functions that make one.
 
+use std::sync::OnceLock;
+
 use kernsmith::{DType, DeviceId, DynArray, Layout};
 use pyo3::exceptions::{PyAttributeError, PyIndexError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict, PySlice, PyTuple};
+use pyo3::types::{PyBool, PyCapsule, PyComplex, PyDict, PyInt, PySlice, PyTuple};
 
 use crate::error::{Failure, Result};
 use crate::exchange::{self, dlpack, dtype, interface, libraries};
@@ -56,7 +58,7 @@ fn asarray(
         }
         // A second tensor keeps the memory even if the first is given other memory.
         (_, Some(exchange::Library::Torch)) => {
-            exchange::borrow(source).and_then(|_| exchange::borrow(&source.call_method0("detach")?))?
+            exchange::import(source).and_then(|_| exchange::import(&source.call_method0("detach")?))?
         }
         _ => exchange::import(source)?,
     };
@@ -98,6 +100,8 @@ fn zeros(
 /// their view of the same memory. Indexing with integers and slices gives a view.
 #[pyclass(frozen, module = "kernsmith")]
 pub struct Array {
+    /// Set once the CUDA array interface is read. It comes first, to be dropped before the memory is.
+    unseen_work: OnceLock<UnseenWork>,
     pub array: DynArray,
     /// Whether it is on its way to a library that keeps memory until its own work on it is done.
     pub consumer_waits: bool,
@@ -105,20 +109,35 @@ pub struct Array {
     pub lender_stream: Option<kernsmith::Stream>,
 }
 
+/// That interface does not tell us its consumer's stream, so letting go of the memory waits for all of them.
+struct UnseenWork(kernsmith::Device);
+
+impl Drop for UnseenWork {
+    fn drop(&mut self) {
+        // An error means that the context has faulted, and then no work is running.
+        drop(self.0.synchronize());
+    }
+}
+
 impl From<DynArray> for Array {
     fn from(array: DynArray) -> Self {
-        Self { array, consumer_waits: false, lender_stream: None }
+        Self { array, consumer_waits: false, lender_stream: None, unseen_work: OnceLock::new() }
     }
 }
 
 impl Array {
+    /// For a library that keeps memory until its own work on it is done.
+    pub fn for_waiting_consumer(array: DynArray) -> Self {
+        Self { consumer_waits: true, ..array.into() }
+    }
+
     fn view(&self, array: DynArray) -> Self {
         Self { lender_stream: self.lender_stream.clone(), ..array.into() }
     }
 
     /// Runs `work` on the elements without the GIL, and on the right stream.
     fn read<T: Send>(this: &Bound<'_, Self>, work: impl FnOnce(DynArray) -> Result<T> + Send) -> Result<T> {
-        let imported = exchange::borrow(this)?;
+        let imported = exchange::import(this)?;
         let stream = exchange::stream_for(imported.array.device(), [&imported]);
         exchange::run(this.py(), &stream, || work(imported.array))
     }
@@ -183,9 +202,11 @@ impl Array {
         self.view(alias(&self.array).transpose())
     }
 
-    /// A view of a contiguous array with another shape of the same size.
-    fn reshape(&self, shape: &Bound<'_, PyAny>) -> Result<Self> {
-        Ok(self.view(alias(&self.array).reshape(shape_of(shape)?)?))
+    /// A view of a contiguous array with another shape of the same size. One length may be -1.
+    #[pyo3(signature = (*shape))]
+    fn reshape(&self, shape: &Bound<'_, PyTuple>) -> Result<Self> {
+        let shape = libraries(shape.py())?.call_method1("reshaped", (self.size(), shape))?;
+        Ok(self.view(alias(&self.array).reshape(shape_of(&shape)?)?))
     }
 
     /// A contiguous, writable copy on the same device.
@@ -213,6 +234,18 @@ impl Array {
         Ok(Self::item(this)?.extract()?)
     }
 
+    fn __int__<'py>(this: &Bound<'py, Self>) -> Result<Bound<'py, PyAny>> {
+        Ok(this.py().get_type::<PyInt>().call1((Self::item(this)?,))?)
+    }
+
+    fn __complex__<'py>(this: &Bound<'py, Self>) -> Result<Bound<'py, PyAny>> {
+        Ok(this.py().get_type::<PyComplex>().call1((Self::item(this)?,))?)
+    }
+
+    fn __copy__(this: &Bound<'_, Self>) -> Result<Self> {
+        Self::copy(this)
+    }
+
     fn __bool__(this: &Bound<'_, Self>) -> Result<bool> {
         Ok(Self::item(this)?.is_truthy()?)
     }
@@ -222,7 +255,11 @@ impl Array {
     }
 
     fn __getitem__(&self, key: &Bound<'_, PyAny>) -> Result<Self> {
-        let keys = key.cast::<PyTuple>().map_or_else(|_| vec![key.clone()], |keys| keys.iter().collect());
+        let mut keys = key.cast::<PyTuple>().map_or_else(|_| vec![key.clone()], |keys| keys.iter().collect());
+        if let Some(at) = keys.iter().position(|it| it.is(key.py().Ellipsis())) {
+            let left_out = (self.ndim() + 1).saturating_sub(keys.len());
+            keys.splice(at..=at, vec![PySlice::full(key.py()).into_any(); left_out]);
+        }
         let layout = self.array.layout();
         if keys.len() > self.ndim() {
             return Err(
@@ -238,9 +275,8 @@ impl Array {
                 shape.push(kept.slicelength);
                 strides.push(if kept.slicelength > 1 { stride * kept.step } else { stride });
             } else {
-                let index = key
-                    .extract::<isize>()
-                    .map_err(|_| Failure::argument("index with integers and slices"))?;
+                let index = key.extract::<isize>().ok().filter(|_| !key.is_instance_of::<PyBool>());
+                let index = index.ok_or_else(|| Failure::argument("index with integers and slices"))?;
                 if !(-(extent as isize)..extent as isize).contains(&index) {
                     let message = format!("index {index} is outside axis {axis}, of length {extent}");
                     return Err(PyIndexError::new_err(message).into());
@@ -268,6 +304,7 @@ impl Array {
         if !self.array.device().is_gpu() {
             return Err(PyAttributeError::new_err("an array on the CPU has no CUDA array interface").into());
         }
+        self.unseen_work.get_or_init(|| UnseenWork(self.array.device().clone()));
         interface::of(py, &self.array)
     }
 

@@ -6,7 +6,7 @@ use pyo3::types::{PyList, PyTuple};
 
 use crate::error::{Failure, Result};
 use crate::exchange::{self, Imported, Input};
-use crate::kernel::{Words, moving};
+use crate::kernel::{Words, moving, recipe};
 use crate::stream;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -21,6 +21,8 @@ struct Call<'a, 'py> {
     inputs: Vec<Input>,
     out: Option<&'a Bound<'py, PyAny>>,
     outputs: Vec<Imported>,
+    /// Which inputs may be the very view that an output is, as each element is read only for its own result.
+    in_place: Vec<bool>,
 }
 
 impl<'a, 'py> Call<'a, 'py> {
@@ -35,7 +37,7 @@ impl<'a, 'py> Call<'a, 'py> {
             return Err(Failure::argument("`out` is read-only\n  = help: leave it out, to get a new array"));
         }
         let (py, inputs) = (inputs.py(), inputs.iter().map(|it| Input::read(&it)).collect::<Result<_>>()?);
-        Ok(Self { py, inputs, out, outputs })
+        Ok(Self { py, inputs, out, outputs, in_place: Vec::new() })
     }
 
     /// Counts a negative axis from the end of the shape that the inputs broadcast to.
@@ -66,8 +68,17 @@ impl<'a, 'py> Call<'a, 'py> {
         }
         stream::expect_recordable(device.id())?;
         let (stream, has_out) = (exchange::stream_for(device, arrays()), self.out.is_some());
-        let (inputs, mut outputs) = (self.inputs, std::mem::take(&mut self.outputs));
+        let (mut inputs, in_place, mut outputs) =
+            (self.inputs, self.in_place, std::mem::take(&mut self.outputs));
         let made = exchange::run(self.py, &stream, move || {
+            for (index, input) in inputs.iter_mut().enumerate() {
+                let Some(Imported { array, .. }) = input.array_mut() else { continue };
+                let in_place = in_place.get(index) == Some(&true);
+                let clashes = |out: &DynArray| overlap(array, out) && !(in_place && is_same_view(array, out));
+                if outputs.iter().any(|out| clashes(&out.array)) {
+                    *array = array.copy_to(array.device())?;
+                }
+            }
             let operands: Vec<_> = inputs.iter().map(Input::operand).collect();
             let mut views: Vec<_> = outputs.iter_mut().map(|it| it.array.view_mut()).collect();
             Ok(if has_out {
@@ -86,6 +97,23 @@ impl<'a, 'py> Call<'a, 'py> {
     }
 }
 
+/// Whether the stretches of memory that two arrays span meet.
+fn overlap(a: &DynArray, b: &DynArray) -> bool {
+    let span = |array: &DynArray| {
+        let (size, mut span) = (array.dtype().size() as i64, [array.address() as i64; 2]);
+        for (&extent, &stride) in array.shape().iter().zip(array.layout().strides()) {
+            span[usize::from(stride > 0)] += (extent as i64 - 1) * stride as i64 * size;
+        }
+        span[0]..span[1] + size
+    };
+    !a.is_empty() && !b.is_empty() && span(a).start < span(b).end && span(b).start < span(a).end
+}
+
+fn is_same_view(a: &DynArray, b: &DynArray) -> bool {
+    (a.address(), a.dtype(), a.shape(), a.layout().strides())
+        == (b.address(), b.dtype(), b.shape(), b.layout().strides())
+}
+
 fn which_are_raw(inputs: &str) -> Vec<bool> {
     inputs.split(',').map(|parameter| parameter.split_whitespace().next() == Some("raw")).collect()
 }
@@ -99,7 +127,11 @@ fn which_are_raw(inputs: &str) -> Vec<bool> {
 /// Call it with arrays of any strides, which broadcast, and numbers. It returns new arrays of their library, which
 /// the code must assign. Or it works on `out`, an array or a tuple of them, which the code may also read.
 #[pyclass(frozen, module = "kernsmith")]
-pub struct Elementwise(kernsmith::Elementwise);
+pub struct Elementwise {
+    generator: kernsmith::Elementwise,
+    is_raw: Vec<bool>,
+    recipe: Py<PyTuple>,
+}
 
 #[pymethods]
 impl Elementwise {
@@ -109,6 +141,7 @@ impl Elementwise {
         text_signature = "(inputs, outputs, operation, name='elementwise', *, preamble='', options=())"
     )]
     fn new(
+        py: Python<'_>,
         inputs: &str,
         outputs: &str,
         operation: &str,
@@ -116,8 +149,14 @@ impl Elementwise {
         preamble: &str,
         options: Words,
     ) -> Result<Self> {
+        let recipe = recipe!(py, (inputs, outputs, operation, name), preamble, options);
         let generator = kernsmith::Elementwise::new(name, inputs, outputs, operation)?;
-        Ok(Self(generator.preamble(preamble).options(options.into_options())))
+        let generator = generator.preamble(preamble).options(options.into_options());
+        Ok(Self { generator, is_raw: which_are_raw(inputs), recipe })
+    }
+
+    fn __getnewargs_ex__(&self) -> &Py<PyTuple> {
+        &self.recipe
     }
 
     #[pyo3(signature = (*inputs, out = None))]
@@ -126,8 +165,11 @@ impl Elementwise {
         inputs: &Bound<'py, PyTuple>,
         out: Option<&Bound<'py, PyAny>>,
     ) -> Result<Bound<'py, PyAny>> {
+        let mut call = Call::read(inputs, out)?;
+        // With a second output, the code could write one and then read the input that shares its memory.
+        call.in_place = self.is_raw.iter().map(|raw| !raw && call.outputs.len() == 1).collect();
         // SAFETY: the code is its user's duty, as a kernel is.
-        unsafe { Call::read(inputs, out)?.run(|it| self.0.call(it), |it, out| self.0.call_into(it, out)) }
+        unsafe { call.run(|it| self.generator.call(it), |it, out| self.generator.call_into(it, out)) }
     }
 }
 
@@ -141,6 +183,7 @@ impl Elementwise {
 pub struct Reduction {
     generator: kernsmith::Reduction,
     is_raw: Vec<bool>,
+    recipe: Py<PyTuple>,
 }
 
 #[pymethods]
@@ -156,6 +199,7 @@ impl Reduction {
     )]
     #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
+        py: Python<'_>,
         inputs: &str,
         outputs: &str,
         map: &str,
@@ -167,10 +211,23 @@ impl Reduction {
         preamble: &str,
         options: Words,
     ) -> Result<Self> {
+        let recipe = recipe!(
+            py,
+            (inputs, outputs, map, combine, neutral),
+            name,
+            accumulator,
+            finish,
+            preamble,
+            options
+        );
         let generator = kernsmith::Reduction::new(name, inputs, outputs, map, combine, neutral)?;
         let generator = accumulator.into_iter().try_fold(generator, kernsmith::Reduction::accumulator)?;
         let generator = generator.finish(finish).preamble(preamble).options(options.into_options());
-        Ok(Self { generator, is_raw: which_are_raw(inputs) })
+        Ok(Self { generator, is_raw: which_are_raw(inputs), recipe })
+    }
+
+    fn __getnewargs_ex__(&self) -> &Py<PyTuple> {
+        &self.recipe
     }
 
     #[pyo3(signature = (*inputs, axis = None, out = None))]
@@ -199,6 +256,7 @@ impl Reduction {
 pub struct Scan {
     generator: kernsmith::Scan,
     is_raw: Vec<bool>,
+    recipe: Py<PyTuple>,
 }
 
 #[pymethods]
@@ -207,13 +265,15 @@ impl Scan {
     #[pyo3(
         signature = (
             inputs, outputs, map, combine, neutral, *,
-            name = "scan", accumulator = None, exclusive = false, preamble = "", options = Words::default(),
+            name = "scan", accumulator = None, finish = "a", exclusive = false,
+            preamble = "", options = Words::default(),
         ),
         text_signature = "(inputs, outputs, map, combine, neutral, *, name='scan', accumulator=None, \
-                          exclusive=False, preamble='', options=())"
+                          finish='a', exclusive=False, preamble='', options=())"
     )]
     #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
+        py: Python<'_>,
         inputs: &str,
         outputs: &str,
         map: &str,
@@ -221,15 +281,22 @@ impl Scan {
         neutral: &str,
         name: &str,
         accumulator: Option<&str>,
+        finish: &str,
         exclusive: bool,
         preamble: &str,
         options: Words,
     ) -> Result<Self> {
+        let code = (inputs, outputs, map, combine, neutral);
+        let recipe = recipe!(py, code, name, accumulator, finish, exclusive, preamble, options);
         let generator = kernsmith::Scan::new(name, inputs, outputs, map, combine, neutral)?;
         let generator = accumulator.into_iter().try_fold(generator, kernsmith::Scan::accumulator)?;
         let generator = if exclusive { generator.exclusive() } else { generator };
-        let generator = generator.preamble(preamble).options(options.into_options());
-        Ok(Self { generator, is_raw: which_are_raw(inputs) })
+        let generator = generator.finish(finish).preamble(preamble).options(options.into_options());
+        Ok(Self { generator, is_raw: which_are_raw(inputs), recipe })
+    }
+
+    fn __getnewargs_ex__(&self) -> &Py<PyTuple> {
+        &self.recipe
     }
 
     #[pyo3(signature = (*inputs, axis = -1, out = None))]

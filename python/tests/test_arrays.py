@@ -1,5 +1,6 @@
 """`Array`, and arrays going in and out without a copy."""
 
+import copy
 import gc
 import pickle
 import weakref
@@ -37,7 +38,7 @@ def test_memory_is_shared_both_ways(library):
 @given(st.data())
 def test_indexing_is_numpys(device, data):
     shape = data.draw(hnp.array_shapes(min_dims=1, max_dims=3, min_side=0))
-    key = data.draw(hnp.basic_indices(shape, allow_ellipsis=False))
+    key = data.draw(hnp.basic_indices(shape))
     values = np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
     array = ks.asarray(values, device=device)
     np.testing.assert_array_equal(array[key].numpy(), values[key], strict=True)
@@ -45,7 +46,8 @@ def test_indexing_is_numpys(device, data):
 
 
 @pytest.mark.parametrize(
-    ("key", "error"), [(3, IndexError), (-4, IndexError), ((0, 0), IndexError), (0.5, TypeError)]
+    ("key", "error"),
+    [(3, IndexError), (-4, IndexError), ((0, 0), IndexError), (0.5, TypeError), (True, TypeError)],
 )
 def test_a_bad_index_is_refused(key, error):
     with pytest.raises(error):
@@ -78,9 +80,11 @@ def test_read_only_memory_stays_so():
 
 def test_dlpack_copies_only_when_asked_or_needed(device):
     array = ks.asarray([1.0, 2.0], device=device)
-    copy = ks.asarray(OnlyDlpack(array, copy=True))
-    assert copy.address != array.address
-    assert copy.numpy().tolist() == np.from_dlpack(array, device="cpu").tolist() == [1, 2]
+    with pytest.raises(BufferError, match="negative strides"):
+        array[::-1].__dlpack__()
+    second = ks.asarray(OnlyDlpack(array, copy=True))
+    assert second.address != array.address
+    assert second.numpy().tolist() == np.from_dlpack(array, device="cpu").tolist() == [1, 2]
     with pytest.raises(BufferError):
         array.__dlpack__(stream=0)
     with pytest.raises(BufferError):
@@ -113,8 +117,15 @@ def test_bfloat16(device):
 def test_numbers_and_pickles(device):
     array = ks.asarray([[2.5]], device=device)
     assert (array.item(), float(array), bool(array), len(array)) == (2.5, 2.5, True, 1)
-    copy = pickle.loads(pickle.dumps(array))
-    assert (copy.device, copy.numpy().tolist()) == (device, [[2.5]])
+    assert (int(array), complex(array), array.reshape(-1).shape, array.reshape(1, 1, 1).ndim) == (
+        2,
+        2.5,
+        (1,),
+        3,
+    )
+    for second in pickle.loads(pickle.dumps(array)), copy.copy(array):
+        assert (second.device, second.numpy().tolist()) == (device, [[2.5]])
+        assert second.address != array.address
     assert pickle.loads(pickle.dumps(device)) == device
 
 

@@ -1,5 +1,7 @@
 """`Elementwise`, `Reduction` and `Scan`."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -34,6 +36,52 @@ def test_out_is_updated_through_its_strides(library):
     view = y[:, ::2]
     assert add(np.float32(1), out=view) is view
     np.testing.assert_array_equal(library.host(y), GRID + (np.arange(33) % 2 == 0))
+
+
+def test_out_may_overlap_the_inputs(device):
+    copy, values = ks.Elementwise("T x", "T y", "y = x"), np.arange(5000, dtype=np.float32) % 7
+    mirror = ks.Elementwise("raw T x", "T y", "y = x[n - 1 - i]")
+    for call, expected in [
+        (lambda a: copy(a[::-1], out=a), values[::-1]),
+        (lambda a: copy(a[:-1], out=a[1:]), np.r_[0, values[:-1]]),
+        (lambda a: AXPY(1, a, a[1:2], out=a), values + 1),
+        (lambda a: mirror(a, out=a), values[::-1]),
+        (lambda a: SUMS(a[::-1], out=a), values[::-1].cumsum()),
+        (
+            lambda a: DOT(a.reshape(-1, 2), 1, axis=1, out=a[2500:]),
+            np.r_[values[:2500], values[::2] + values[1::2]],
+        ),
+    ]:
+        array = ks.asarray(values, device=device).copy()
+        call(array)
+        np.testing.assert_array_equal(array.numpy(), expected)
+
+
+def test_autograd_notices_a_write(axpy, device):
+    torch = pytest.importorskip("torch")
+    for write in lambda x: AXPY(1, x, x, out=x), lambda x: axpy.launch((x, x, 1, 3), 1, 3):
+        weights, x = torch.ones(3, device=str(device), requires_grad=True), torch.ones(3, device=str(device))
+        loss = (weights * x).sum()
+        axpy.launch((x, torch.empty_like(x), 1, 3), 1, 3)
+        ks.asarray(DOT(x, x))
+        loss.backward(retain_graph=True)
+        write(x)
+        with pytest.raises(RuntimeError, match="inplace"):
+            loss.backward()
+        with torch.inference_mode():
+            write(torch.ones(3, device=str(device)))
+
+
+def test_a_graph_has_no_results_for_other_libraries():
+    with pytest.raises(ks.InputError, match="pass `out`"):
+        ks.Graph(lambda: DOT(GRID, GRID), device="cpu")
+
+
+def test_generators_pickle():
+    norms = ks.Scan("T x", "T out", "x * x", "a + b", "0", finish="ROOT(a)", options="-DROOT=sqrt")
+    norms, axpy, dot = pickle.loads(pickle.dumps((norms, AXPY, DOT)))
+    assert norms([3.0, 4.0, 12.0]).tolist() == [3, 5, 13]
+    assert dot(axpy(1, GRID, GRID), GRID) == 2 * (GRID * GRID).sum()
 
 
 def test_several_outputs_and_a_preamble(device):

@@ -81,6 +81,7 @@ def test_a_slice_starts_where_it_should(axpy, device):
         ("uint8", 255, 255),
         ("int32", 3.0, 3),
         ("int32", True, 1),
+        ("int32", np.array(4), 4),
         ("int32", np.int64(-(2**31)), -(2**31)),
         ("uint64", 2**64 - 1, 2**64 - 1),
         ("float16", 0.5, 0.5),
@@ -157,6 +158,11 @@ def test_jax_arrays_are_never_written(axpy, library):
     x = library.array(np.ones(4, np.float32))
     with pytest.raises(ks.ArgumentError, match="immutable"):
         axpy.launch((x, x, 1, 4), 1, 4)
+    with pytest.raises(ks.ArgumentError, match="outside `jit`"):
+        library.module.jit(ks.integrate.trapezoid)(x)
+    x.delete()
+    with pytest.raises(ks.ArgumentError, match="deleted"):
+        ks.asarray(x)
 
 
 @pytest.mark.parametrize(
@@ -300,6 +306,30 @@ def test_specializing(axpy, device):
     for fixed in {4: 1}, {-1: 1}, {0: x}, {3: 0.5}:
         with pytest.raises(ks.ArgumentError):
             axpy.specialize(fixed)
+
+
+def test_a_specialized_kernel_sees_the_globals(device):
+    source = "__device__ int step, total; __global__ void add(int times) { total += times * step; }"
+    module = ks.Module(source, device=device)
+    twice = module.kernel("add").specialize({0: 2})
+    module.write_global("step", 5)
+    twice.launch((), 1, 1)
+    assert module.read_global("total") == 10
+
+
+def test_kernels_pickle(device):
+    source = ks.Template("__global__ void put(int* y, int a) { *y = a + {{ b }} + C; }").render(b=10)
+    kernel = ks.Module(source, defines={"C": 100}, device=device).kernel("put").specialize({1: 1})
+    y = ks.zeros(1, "int32", device=device)
+    pickle.loads(pickle.dumps(kernel)).launch((y,), 1, 1)
+    assert int(y) == 111
+
+
+def test_occupancy(axpy):
+    assert axpy.occupancy(256) >= 1
+    for threads in -1, 0, 2048:
+        with pytest.raises(ks.InputError):
+            axpy.occupancy(threads)
 
 
 def test_a_graph_runs_only_when_launched(axpy, device):

@@ -8,6 +8,7 @@ from array_libraries import AXPY, run_python
 
 import kernsmith as ks
 
+MODULES = ks, ks.ascend, ks.attractors, ks.integrate, ks.replay, ks.sparse
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -28,7 +29,7 @@ print(ks.integrate.trapezoid([1, 1, 1]), "libcuda" in open("/proc/self/maps").re
 
 
 def test_everything_public_has_a_docstring():
-    public = [getattr(module, name) for module in (ks, ks.integrate) for name in module.__all__]
+    public = [getattr(module, name) for module in MODULES for name in module.__all__]
     public += [
         member for it in public if isinstance(it, type) for name, member in vars(it).items() if name[0] != "_"
     ]

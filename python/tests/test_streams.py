@@ -5,6 +5,7 @@ A slow kernel holds one stream back, so that work which is not ordered after it 
 
 import contextlib
 import gc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -154,11 +155,16 @@ def test_a_consumer_waits_for_our_stream(other, slowly_add, gpu, protocol):
     assert (other.library.host(view + 0) == 1).all()
 
 
-def test_memory_is_not_reused_under_a_consumers_work(other, gpu):
+@pytest.mark.parametrize("protocol", ["__dlpack", "__cuda_array"])
+def test_memory_is_not_reused_under_a_consumers_work(other, gpu, protocol):
     other.zeros()
-    view = other.library.view(ks.zeros(N, "float32", device=gpu))
+    x = Only(ks.zeros(N, "float32", device=gpu), protocol)
+    gpu.synchronize()
+    module = other.library.module
+    take = partial(module.as_tensor, device="cuda") if other.library.name == "torch" else module.asarray
+    view = other.library.view(x) if protocol == "__dlpack" else take(x)
     other.slowly_add(view, 1)
-    del view
+    del view, x
     fresh = ks.zeros(N, "float32", device=gpu)
     gpu.synchronize()
     gc.collect()

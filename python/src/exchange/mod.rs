@@ -35,6 +35,17 @@ pub struct Imported {
 
 /// Borrows an array that may be written to. Whatever would need a copy, such as a list, is an error.
 pub fn borrow(object: &Bound<'_, PyAny>) -> Result<Imported> {
+    let imported = view(object)?;
+    note_write(object, &imported).map(|()| imported)
+}
+
+/// Tells the library that `object` changes, as its own operations in place do.
+#[inline]
+pub fn note_write(object: &Bound<'_, PyAny>, imported: &Imported) -> Result<()> {
+    if imported.library == Library::Torch { torch::note_write(object) } else { Ok(()) }
+}
+
+fn view(object: &Bound<'_, PyAny>) -> Result<Imported> {
     try_borrow(object)?.ok_or_else(|| {
         Failure::argument(format_args!(
             "expected an array, found {}\n  = help: pass an array of kernsmith, NumPy, PyTorch, CuPy or JAX",
@@ -47,9 +58,9 @@ pub fn borrow(object: &Bound<'_, PyAny>) -> Result<Imported> {
 pub fn import(object: &Bound<'_, PyAny>) -> Result<Imported> {
     match Library::of(object)? {
         None | Some(Library::NumPy) => {
-            borrow(&libraries(object.py())?.call_method1(intern!(object.py(), "readable"), (object,))?)
+            view(&libraries(object.py())?.call_method1(intern!(object.py(), "readable"), (object,))?)
         }
-        Some(_) => borrow(object),
+        Some(_) => view(object),
     }
 }
 
@@ -68,11 +79,20 @@ pub fn try_borrow(object: &Bound<'_, PyAny>) -> Result<Option<Imported>> {
         Library::Torch => torch::borrow(object)?,
         Library::CuPy => cupy::borrow(object)?,
         // Its arrays are immutable, but its capsules do not say so.
-        Library::Jax => (dlpack::borrow(object, true)?, None),
+        Library::Jax => (dlpack::borrow(object, true).map_err(|cause| jax_refusal(object, cause))?, None),
         Library::Dlpack => (dlpack::borrow(object, false)?, None),
         Library::CudaInterface => interface::borrow_device(object)?,
     };
     Ok(Some(Imported { array, library, stream }))
+}
+
+#[cold]
+fn jax_refusal(object: &Bound<'_, PyAny>, cause: Failure) -> Failure {
+    Failure::argument(format_args!(
+        "cannot use the JAX array: {}\n  = help: call kernsmith outside `jit`, `grad` and `vmap`, on an array that \
+         is on one device and has not been donated or deleted",
+        PyErr::from(cause).value(object.py())
+    ))
 }
 
 /// A loan of `array` for one call, before and after which it is ordered with `stream`.
@@ -106,6 +126,11 @@ pub fn run<T: Send>(py: Python<'_>, stream: &Stream, work: impl FnOnce() -> Resu
 /// Hands `array` to `library`, ordered with its current stream. NumPy gets a scalar for an array of no axes, and a
 /// download for one on a GPU.
 pub fn export<'py>(py: Python<'py>, array: DynArray, library: Library) -> Result<Bound<'py, PyAny>> {
+    if stream::is_recording() && library != Library::Kernsmith {
+        return Err(Failure::input(
+            "a graph that is being recorded has no results yet\n  = help: pass `out`",
+        ));
+    }
     let consumer = match library {
         Library::Dlpack if !array.device().is_gpu() => "to_numpy",
         Library::Kernsmith | Library::Dlpack | Library::CudaInterface => {
@@ -116,7 +141,7 @@ pub fn export<'py>(py: Python<'py>, array: DynArray, library: Library) -> Result
         Library::CuPy => "to_cupy",
         Library::Jax => "to_jax",
     };
-    let array = Array { consumer_waits: library == Library::Jax, ..array.into() };
+    let array = if library == Library::Jax { Array::for_waiting_consumer(array) } else { array.into() };
     Ok(libraries(py)?.call_method1(consumer, (array,))?)
 }
 

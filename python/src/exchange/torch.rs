@@ -43,9 +43,18 @@ pub(super) fn borrow(tensor: &Bound<'_, PyAny>) -> Result<(DynArray, Option<Stre
     }
     let device = device::open(id)?;
     let stream = device.is_gpu().then(|| current_stream(py, &device)).transpose()?;
-    let lender = stream.iter().fold(Lender::new().owner(tensor.clone().unbind()), Lender::stream);
+    // A graph outlasts the call, and a second tensor keeps the memory even if the first is given other memory.
+    let owner = if stream::is_recording() { tensor.call_method0("detach")? } else { tensor.clone() };
+    let lender = stream.iter().fold(Lender::new().owner(owner.unbind()), Lender::stream);
     // SAFETY: the tensor describes its own memory, and is the owner.
     Ok((unsafe { loan.take(&device, lender) }?, stream))
+}
+
+/// Lets autograd refuse a backward pass that would use the old values.
+pub(super) fn note_write(tensor: &Bound<'_, PyAny>) -> Result<()> {
+    static INCREMENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    INCREMENT.import(tensor.py(), "torch.autograd.graph", "increment_version")?.call1((tensor,))?;
+    Ok(())
 }
 
 pub(super) fn current_stream(py: Python<'_>, gpu: &Device) -> Result<Stream> {

@@ -28,10 +28,13 @@ impl Argument {
     #[inline]
     pub fn read(object: &Bound<'_, PyAny>, param: &Param) -> Result<Self> {
         if !param.is_pointer() {
-            if let Some(number) = number::builtin(object)? {
+            if let Some(number) = number::any(object)? {
                 return Ok(Self::Value(Value::Number(number)));
             }
         } else if let Some(array) = exchange::try_borrow(object).transpose() {
+            if let (Ok(array), true) = (&array, param.is_output()) {
+                exchange::note_write(object, array)?;
+            }
             return match array {
                 Ok(array) if array.array.dtype() != DType::U8 => Ok(Self::Array(array)),
                 array => Self::read_structs(object, param, array),

@@ -22,7 +22,12 @@ type Find = Arc<dyn Fn(&kernsmith::Module) -> Result<kernsmith::Kernel> + Send +
 pub struct Kernel {
     builds: Arc<Builds>,
     find: Find,
+    /// Whether it has modules of its own.
+    is_specialized: bool,
+    /// A method and the arguments with which it makes this kernel.
+    recipe: Py<PyTuple>,
     first: kernsmith::Kernel,
+    number_of_first: usize,
     /// On other devices, each with the number of its module.
     others: Mutex<Vec<(usize, kernsmith::Kernel)>>,
 }
@@ -59,8 +64,15 @@ impl Launch {
 }
 
 impl Kernel {
-    pub(super) fn new(builds: Arc<Builds>, find: Find) -> Result<Self> {
-        Ok(Self { first: find(&builds.first)?, builds, find, others: Mutex::default() })
+    pub(super) fn new(
+        builds: Arc<Builds>,
+        find: Find,
+        is_specialized: bool,
+        recipe: Py<PyTuple>,
+    ) -> Result<Self> {
+        let first = find(&builds.first)?;
+        let number_of_first = if is_specialized { builds.adopt(first.module()) } else { 0 };
+        Ok(Self { builds, find, is_specialized, recipe, first, number_of_first, others: Mutex::default() })
     }
 
     /// Reads the arguments of `launch`, and chooses the device and the stream.
@@ -115,7 +127,7 @@ impl Kernel {
     ) -> Result<kernsmith::Kernel> {
         let device = devices.min_by_key(|device| !device.is_gpu()).filter(|_| self.builds.follows_arrays);
         let (number, kernel) = match device.filter(|device| device.id() != self.first.device().id()) {
-            None => (0, self.first.clone()),
+            None => (self.number_of_first, self.first.clone()),
             Some(device) => detached(py, || {
                 let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
                 if let Some(found) = others.iter().find(|(_, kernel)| kernel.device().id() == device.id()) {
@@ -123,6 +135,7 @@ impl Kernel {
                 }
                 let (number, module) = self.builds.on(device)?;
                 let kernel = (self.find)(&module)?;
+                let number = if self.is_specialized { self.builds.adopt(kernel.module()) } else { number };
                 others.push((number, kernel.clone()));
                 Ok((number, kernel))
             })?,
@@ -179,9 +192,12 @@ impl Kernel {
 
     /// A copy in which some numbers or structs are compile-time constants, and which takes the other arguments.
     ///
-    /// `fixed` maps positions, counted from 0, to values.
-    fn specialize(&self, py: Python<'_>, fixed: BTreeMap<i64, Bound<'_, PyAny>>) -> Result<Self> {
-        let (signature, mut values) = (self.first.signature(), Vec::new());
+    /// `fixed` maps positions, counted from 0, to values. The copy has its own globals, which start from the
+    /// module's and which `write_global` also sets.
+    fn specialize(this: &Bound<'_, Self>, fixed: BTreeMap<i64, Bound<'_, PyAny>>) -> Result<Self> {
+        let (py, Self { first, find, builds, .. }) = (this.py(), this.get());
+        let recipe = (this.getattr("specialize")?, (&fixed,)).into_pyobject(py)?.unbind();
+        let (signature, mut values) = (first.signature(), Vec::new());
         for (position, object) in fixed {
             let index = usize::try_from(position).ok().filter(|&index| index < signature.params().len());
             let refusal = |why| Failure::argument(format_args!("position {position} of `{signature}` {why}"));
@@ -191,17 +207,26 @@ impl Kernel {
                 _ => return Err(refusal("cannot be fixed to an array")),
             }
         }
-        let general = self.find.clone();
+        let general = find.clone();
         let find = move |module: &kernsmith::Module| {
             Ok(general(module)?.specialize(values.iter().map(|(index, value)| (*index, value.arg())))?)
         };
-        detached(py, || Self::new(self.builds.clone(), Arc::new(find)))
+        detached(py, || Self::new(builds.clone(), Arc::new(find), true, recipe))
+    }
+
+    fn __reduce__(&self) -> &Py<PyTuple> {
+        &self.recipe
     }
 
     /// How many blocks of `threads` threads and `shared` bytes one multiprocessor runs at once.
     #[pyo3(signature = (threads, *, shared = 0))]
-    fn occupancy(&self, threads: u32, shared: usize) -> Result<u32> {
-        Ok(self.first.occupancy(threads, shared)?)
+    fn occupancy(&self, threads: i64, shared: i64) -> Result<u32> {
+        match (threads.try_into(), shared.try_into()) {
+            (Ok(threads), Ok(shared)) => Ok(self.first.occupancy(threads, shared)?),
+            _ => {
+                Err(Failure::input(format_args!("no block has {threads} threads and {shared} shared bytes")))
+            }
+        }
     }
 
     /// Its name.

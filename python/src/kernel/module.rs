@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use kernsmith::{Buffer, CompileOptions, DType, DeviceId, DynArray, Layout};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyTuple};
 
 use super::launch::Kernel;
+use super::recipe;
 use super::source::{self, Words};
 use crate::device;
 use crate::error::{Failure, Result};
@@ -51,6 +52,13 @@ impl Builds {
         Ok((state.modules.len() - 1, module))
     }
 
+    /// Lets writes to globals reach the module of a specialised kernel too, and gives its number.
+    pub fn adopt(&self, module: &kernsmith::Module) -> usize {
+        let mut state = self.lock();
+        state.modules.push(module.clone());
+        state.modules.len() - 1
+    }
+
     #[inline]
     pub fn note_launch(&self, number: usize) {
         self.latest.store(number, Ordering::Relaxed);
@@ -70,7 +78,7 @@ impl Builds {
 /// With a `device`, its kernels run only there. Without, it is compiled for the best device, and again for any other
 /// that the arrays of a launch are on.
 #[pyclass(frozen, module = "kernsmith")]
-pub struct Module(Arc<Builds>);
+pub struct Module(Arc<Builds>, Py<PyTuple>);
 
 #[pymethods]
 impl Module {
@@ -94,7 +102,19 @@ impl Module {
         headers: Option<BTreeMap<String, String>>,
         name: Option<&str>,
     ) -> Result<Self> {
-        let (py, source) = (source.py(), source::read(source, name, "kernel.cu")?);
+        let (py, given, source) = (source.py(), source, source::read(source, name, "kernel.cu")?);
+        let named = device::named(device)?;
+        let recipe = {
+            let device = named.as_ref().map(|device| device.id().to_string());
+            // A file stays a path, so that its includes are found. What a template wrote becomes text.
+            let is_rendered = given.is_instance_of::<source::Source>();
+            let (text, name) = if is_rendered {
+                (given.str()?.into_any(), Some(source.name()))
+            } else {
+                (given.clone(), name)
+            };
+            recipe!(py, (text,), options, exports, device, defines, include_dirs, headers, name)
+        };
         let mut options = exports.0.into_iter().fold(options.into_options(), CompileOptions::export);
         options = include_dirs.into_iter().fold(options, CompileOptions::include_dir);
         for (name, value) in defines.unwrap_or_default() {
@@ -107,11 +127,14 @@ impl Module {
         for (name, text) in headers.unwrap_or_default() {
             options = options.header(name, text);
         }
-        let named = device::named(device)?;
         let (follows_arrays, device) = (named.is_none(), named.map_or_else(|| device::best(py), Ok)?);
         let first = detached(py, || Ok(device.compile_with(source, &options)?))?;
         let state = Mutex::new(State { modules: vec![first.clone()], written: BTreeMap::new() });
-        Ok(Self(Arc::new(Builds { options, follows_arrays, first, latest: 0.into(), state })))
+        Ok(Self(Arc::new(Builds { options, follows_arrays, first, latest: 0.into(), state }), recipe))
+    }
+
+    fn __getnewargs_ex__(&self) -> &Py<PyTuple> {
+        &self.1
     }
 
     /// The kernel that the source calls `name`: "axpy", "blas::axpy", or an export such as "scale<double>".
@@ -119,12 +142,14 @@ impl Module {
     /// Its parameter types come from the compiler. A `signature` in MXNet's form, such as
     /// "const float *x, float *y, float alpha", must agree with them.
     #[pyo3(signature = (name, signature = None))]
-    fn kernel(&self, py: Python<'_>, name: String, signature: Option<String>) -> Result<Kernel> {
+    fn kernel(this: &Bound<'_, Self>, name: String, signature: Option<String>) -> Result<Kernel> {
+        let (py, builds) = (this.py(), this.get().0.clone());
+        let recipe = (this.getattr("kernel")?, (&name,)).into_pyobject(py)?.unbind();
         let find = move |module: &kernsmith::Module| match &signature {
             Some(signature) => Ok(module.kernel_with_signature(&name, signature)?),
             None => Ok(module.kernel(&name)?),
         };
-        detached(py, || Kernel::new(self.0.clone(), Arc::new(find)))
+        detached(py, || Kernel::new(builds, Arc::new(find), false, recipe))
     }
 
     /// The signature of each kernel, such as "axpy(const float*, float*, float, int)".
@@ -157,7 +182,7 @@ impl Module {
         device::Device(self.0.first.device().clone())
     }
 
-    /// The `__device__` or `__constant__` variable `name`, on the device of the latest launch, as a flat NumPy array.
+    /// The `__device__` or `__constant__` variable `name`, as the latest launch left it, in a flat NumPy array.
     ///
     /// A struct comes as uint8. This waits for the device.
     fn read_global<'py>(&self, py: Python<'py>, name: &str) -> Result<Bound<'py, PyAny>> {

@@ -38,7 +38,7 @@ pub fn read(source: &Bound<'_, PyAny>, name: Option<&str>, default_name: &str) -
 }
 
 /// A sequence of strings, or one alone.
-#[derive(Default)]
+#[derive(Default, IntoPyObjectRef)]
 pub struct Words(pub Vec<String>);
 
 impl FromPyObject<'_, '_> for Words {

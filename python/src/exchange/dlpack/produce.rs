@@ -42,6 +42,13 @@ pub fn capsule<'py>(py: Python<'py>, source: &Array, request: Request) -> Result
             refuse("the array is read-only, which DLPack before version 1 cannot say; pass a copy").into()
         );
     }
+    // PyTorch ends the process when it meets one.
+    if array.layout().strides().iter().any(|&stride| stride < 0) {
+        return Err(refuse(
+            "most libraries have no negative strides; pass `array.copy()`, or use `.numpy()`",
+        )
+        .into());
+    }
     let consumer = match (device.is_gpu(), request.stream) {
         (false, None) | (_, Some(-1)) => Consumer::Waits,
         (true, None) => Consumer::admit(py, &array, 1)?,
