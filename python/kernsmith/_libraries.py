@@ -106,7 +106,7 @@ def numpy_view(interface: dict[str, Any], dtype: str, owner: object) -> np.ndarr
 def reshaped(size: int, shape: tuple[Any, ...]) -> tuple[int, ...]:
     """The arguments of `reshape` as NumPy reads them, on elements that take no memory."""
     try:
-        return np.empty(size, np.dtype([])).reshape(*shape).shape
+        return tuple(np.empty(size, np.dtype([])).reshape(*shape).shape)
     except (TypeError, ValueError) as error:
         raise InputError(str(error)) from error
 
