@@ -1,11 +1,9 @@
 //! NumPy's .npy files as arrays.
 
-use std::fs::{File, Permissions};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use kernsmith::internal::write_whole;
 use kernsmith::{Buffer, DType, Device, DynArray, Layout};
 use npyz::{Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 
@@ -80,25 +78,15 @@ pub fn write(path: &Path, array: &DynArray) -> Result<()> {
             .context("NumPy has no such type")?;
         let dtype = npyz::DType::Plain(format!("{}{code}", Endianness::of_machine().to_str()).parse()?);
         let shape: Vec<_> = array.shape().iter().map(|&extent| extent as u64).collect();
-        let write_to = |mut file: &File| -> Result<()> {
+        let bytes = array.to_bytes()?;
+        Ok(write_whole(path, |mut out| {
             WriteOptions::new_header_only()
                 .dtype(dtype)
                 .shape(&shape)
-                .writer(&mut file)
+                .writer(&mut out)
                 .write_header_only()?;
-            Ok(file.write_all(&array.to_bytes()?)?)
-        };
-        // A pipe, a device or a link to nothing yet is written through, not replaced.
-        if !path.is_file() && path.symlink_metadata().is_ok() {
-            return write_to(&File::create(path)?);
-        }
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(path.with_file_name("."))?;
-        write_to(file.as_file())?;
-        file.persist(path).map_err(|failure| failure.error)?;
-        Ok(())
+            out.write_all(&bytes)
+        })?)
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -147,7 +147,12 @@ impl Cache {
 
         let incoming = folder.join(INCOMING);
         remove(&incoming)?;
-        private.create_new(true).open(&incoming)?.write_all(&bytes)?;
+        // On a full disk, a part of an entry would hold on to the last of the room.
+        private
+            .create_new(true)
+            .open(&incoming)?
+            .write_all(&bytes)
+            .inspect_err(|_| drop(remove(&incoming)))?;
         fs::rename(incoming, entry_path(folder, key))
     }
 }

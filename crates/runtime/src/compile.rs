@@ -169,7 +169,8 @@ fn emit(folder: &Path, unit: &Unit) -> Result<()> {
 
 fn save(path: &Path, text: &str) -> Result<()> {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder.and_then(|()| std::fs::write(path, text)).map_err(Error::io("save the source as", path))
+    let write = |()| crate::file::write_whole(path, |out| out.write_all(text.as_bytes()));
+    folder.and_then(write).map_err(Error::io("save the source as", path))
 }
 
 /// Compiles CUDA C++ with NVRTC for a GPU architecture such as `sm_90`. Needs no GPU and no driver.

@@ -14,6 +14,7 @@ mod device;
 mod diagnostic;
 mod dtype;
 mod error;
+mod file;
 mod fork;
 mod graph;
 mod grid;

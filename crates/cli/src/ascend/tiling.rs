@@ -1,13 +1,13 @@
 //! `kernsmith ascend tiling`: a header's layout, its kernel-side header, and values to bytes and back.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use kernsmith::Source;
 use kernsmith::ascend::{Field, Role, Tiling};
+use kernsmith::internal::write_whole;
 use serde_json::json;
 
 use super::HeaderFlags;
@@ -75,25 +75,14 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         return output::print_with(|out| table(&tiling, out));
     };
     if let Some(path) = &args.out {
-        save(path, &bytes).with_context(|| format!("cannot write `{}`", path.display()))?;
+        write_whole(path, |out| out.write_all(&bytes))
+            .with_context(|| format!("cannot write `{}`", path.display()))?;
     }
     match (options.json, &args.out) {
         (true, _) => output::print(document),
         (false, None) => output::print(text),
         (false, Some(_)) => Ok(()),
     }
-}
-
-/// Replaces a plain file in one step. A link, pipe or device is written through.
-fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-        return fs::write(path, bytes);
-    }
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
 }
 
 fn table(tiling: &Tiling, out: &mut dyn Write) -> io::Result<()> {

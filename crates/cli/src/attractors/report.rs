@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use kernsmith::attractors::{Model, Report};
+use kernsmith::internal::check_writable;
 
 use super::study::names;
 
@@ -61,5 +62,5 @@ pub(super) fn check_output(flag: &str, file: &Path, inputs: &[&Path]) -> Result<
         inputs.iter().all(|input| resolved(input) != resolved(file)),
         "{flag} {name}: this would overwrite an input of the command, or another output"
     );
-    Ok(())
+    check_writable(file).with_context(|| format!("{flag} {name}: this cannot be written"))
 }

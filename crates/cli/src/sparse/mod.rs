@@ -104,8 +104,5 @@ impl MatrixArgs {
 /// Fails before the work, not after it, if `out` cannot be written.
 fn check_output(out: Option<&Path>) -> Result<()> {
     let Some(out) = out else { return Ok(()) };
-    anyhow::ensure!(!out.is_dir(), "cannot write {}: it is a folder", out.display());
-    tempfile::tempfile_in(out.with_file_name("."))
-        .map(drop)
-        .with_context(|| format!("cannot write {}", out.display()))
+    kernsmith::internal::check_writable(out).with_context(|| format!("cannot write {}", out.display()))
 }

@@ -1,13 +1,14 @@
 //! Writes a capture: all of it but the outputs before the launch, and those after it.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::manifest::{self, Allocation, Argument, Contents, MadeBy, Manifest, Outcome, StoredFile, Value};
 use super::options::bare_name;
 use super::reach::{Reach, component};
 use super::{CaptureOptions, Launch, program};
+use crate::file::write_whole;
 use crate::graph::Step;
 use crate::{DType, Dim3, Error, Result};
 
@@ -178,8 +179,7 @@ fn store(folder: &Path, path: String, bytes: &[u8]) -> Result<StoredFile> {
     let place = folder.join(&path);
     let write = || {
         fs::create_dir_all(place.parent().unwrap_or(folder))?;
-        let mut file = fs::File::create(&place)?;
-        file.write_all(bytes).and_then(|()| file.sync_data())
+        write_whole(&place, |out| out.write_all(bytes))
     };
     write().map_err(Error::io("write", &place))?;
     Ok(StoredFile { path, bytes: bytes.len() as u64, blake3: manifest::checksum(bytes) })
@@ -189,8 +189,7 @@ fn store_manifest(folder: &Path, manifest: &Manifest) -> Result<()> {
     let place = folder.join(manifest::FILE_NAME);
     let text =
         serde_json::to_string_pretty(manifest).map_err(|cause| Error::io("write", &place)(cause.into()))?;
-    let draft = store(folder, "manifest.draft".into(), (text + "\n").as_bytes())?;
-    fs::rename(folder.join(draft.path), &place).map_err(Error::io("write", &place))
+    write_whole(&place, |out| writeln!(out, "{text}")).map_err(Error::io("write", &place))
 }
 
 /// Renames `draft` to the next free `NNNN-kernel`. A rename never replaces a folder that holds something.

@@ -1,12 +1,11 @@
 //! Writing Matrix Market files.
 
-use std::fs::{File, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use kernsmith_runtime::internal::write_whole;
 
 use crate::scalar::is_complex;
 use crate::{Error, Matrix, Result};
@@ -27,25 +26,14 @@ impl Matrix {
 
     fn write_file(&self, path: &Path) -> io::Result<()> {
         let gzipped = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
-        let fill = |file: &mut dyn Write| {
+        write_whole(path, |file| {
             if !gzipped {
                 return self.write_text(file);
             }
             let mut encoder = GzEncoder::new(file, Compression::default());
             self.write_text(&mut encoder)?;
             encoder.try_finish()
-        };
-        // A link is followed, and a pipe or a device is written to, not replaced.
-        if path.metadata().is_ok_and(|it| !it.is_file()) {
-            return fill(&mut File::create(path)?);
-        }
-        let path = path.canonicalize().unwrap_or_else(|_| path.into());
-        let mut file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(path.with_file_name("."))?;
-        fill(&mut file)?;
-        file.persist(path)?;
-        Ok(())
+        })
     }
 
     fn write_text(&self, stream: &mut dyn Write) -> io::Result<()> {
