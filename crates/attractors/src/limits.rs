@@ -6,6 +6,8 @@ pub(crate) const FILE_BYTES: u64 = 32 << 20;
 pub(crate) const VARIABLES: usize = 20_000;
 /// Levels of one variable.
 pub(crate) const LEVELS: u32 = 64;
+/// Operations in the rules of an SBML model, whose size does not bound them.
+pub(crate) const OPERATIONS: usize = 1 << 23;
 /// Gates in the circuit of one rule, and of the whole model.
 pub(crate) const GATES: usize = 4 << 20;
 /// Bits in one word of a packed state, and so in a state that is swept. The 64th marks a slot as taken.

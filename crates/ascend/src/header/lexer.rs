@@ -9,6 +9,9 @@ use crate::{Error, Result};
 
 const PAIRS: [&str; 10] = ["::", "##", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"];
 
+/// The deepest nesting of brackets, as in clang++.
+const MAX_BRACKETS: isize = 256;
+
 #[derive(Clone)]
 pub(crate) struct Token {
     text: Rc<str>,
@@ -128,10 +131,21 @@ pub(super) fn nesting(token: &Token) -> isize {
 pub(super) fn closing(tokens: &[Token], open: usize) -> Option<usize> {
     tokens.get(open).filter(|token| nesting(token) > 0)?;
     let mut depth = 0;
-    (open..tokens.len()).find(|&index| {
+    let end = (open..tokens.len()).find(|&index| {
         depth += nesting(&tokens[index]);
-        depth == 0
-    })
+        depth == 0 || depth > MAX_BRACKETS
+    });
+    end.filter(|_| depth == 0)
+}
+
+/// Refuses brackets that are nested too deep. Looking for their ends would take quadratic time.
+pub(super) fn check_brackets(tokens: &[Token]) -> Result<()> {
+    let mut depth = 0;
+    let deepest = tokens.iter().find(|token| {
+        depth = (depth + nesting(token)).max(0);
+        depth > MAX_BRACKETS
+    });
+    deepest.map_or(Ok(()), |it| Err(it.error(format!("brackets are nested more than {MAX_BRACKETS} deep"))))
 }
 
 /// Splits at the commas outside brackets.

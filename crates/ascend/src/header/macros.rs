@@ -1,5 +1,6 @@
 //! `#define`d macros and their expansion.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 
 use super::TILING_MACROS;
@@ -7,7 +8,9 @@ use super::lexer::{Token, closing, split_commas};
 use crate::Result;
 
 const MAX_DEPTH: usize = 100;
+/// The tokens that macros may write in a header and all that it includes.
 const MAX_TOKENS: usize = 1_000_000;
+const MAX_PASTED_BYTES: usize = 4096;
 
 struct Macro {
     parameters: Option<Vec<String>>,
@@ -15,7 +18,10 @@ struct Macro {
 }
 
 #[derive(Default)]
-pub(super) struct Macros(HashMap<String, Macro>);
+pub(super) struct Macros {
+    defined: HashMap<String, Macro>,
+    written: Cell<usize>,
+}
 
 impl Macros {
     /// Defines `name` from the tokens after it.
@@ -29,23 +35,23 @@ impl Macros {
             let names = split_commas(&rest[1..end]).into_iter().filter_map(<[Token]>::first);
             names.map(|it| if it.is(".") { "__VA_ARGS__".to_owned() } else { it.to_string() }).collect()
         });
-        self.0.insert(
+        self.defined.insert(
             name.to_string(),
             Macro { parameters, body: rest[end.map_or(0, |end| end + 1)..].to_vec() },
         );
     }
 
     pub fn undefine(&mut self, name: &Token) {
-        self.0.remove(name.text());
+        self.defined.remove(name.text());
     }
 
     pub fn has(&self, name: &Token) -> bool {
-        self.0.contains_key(name.text())
+        self.defined.contains_key(name.text())
     }
 
     /// `tokens` with every macro replaced. What a macro wrote has the line of its call.
     pub fn expand(&self, tokens: &[Token]) -> Result<Vec<Token>> {
-        Expansion { macros: self, active: Vec::new(), written: 0 }.expand(tokens, 0)
+        Expansion { macros: self, active: Vec::new() }.expand(tokens, 0)
     }
 }
 
@@ -53,7 +59,6 @@ struct Expansion<'a> {
     macros: &'a Macros,
     /// The macros being replaced, which are not replaced again inside themselves.
     active: Vec<&'a String>,
-    written: usize,
 }
 
 impl Expansion<'_> {
@@ -61,8 +66,11 @@ impl Expansion<'_> {
         let (mut expanded, mut rest) = (Vec::new(), tokens);
         while let [token, after @ ..] = rest {
             rest = after;
-            let found =
-                self.macros.0.get_key_value(token.text()).filter(|(name, _)| !self.active.contains(name));
+            let found = self
+                .macros
+                .defined
+                .get_key_value(token.text())
+                .filter(|(name, _)| !self.active.contains(name));
             let call_end = || closing(after, 0).filter(|_| after[0].is("("));
             let (name, definition, arguments) = match found {
                 Some((name, definition)) if definition.parameters.is_none() => {
@@ -118,8 +126,8 @@ impl Expansion<'_> {
                 Some(parameter) => self.expand(arguments[parameter], depth + 1)?,
                 None => vec![call.with_text(token.text())],
             };
-            self.written += piece.len() + 1;
-            if self.written > MAX_TOKENS {
+            self.macros.written.update(|written| written + piece.len() + 1);
+            if self.macros.written.get() > MAX_TOKENS {
                 return Err(call.error(format!("macros expand to more than {MAX_TOKENS} tokens")));
             }
             let joins = pasted && has_left;
@@ -128,6 +136,11 @@ impl Expansion<'_> {
                 && let Some(left) = body.pop_if(|left| !left.is(","))
             {
                 *right = call.with_text(&format!("{left}{right}"));
+                if right.text().len() > MAX_PASTED_BYTES {
+                    return Err(
+                        call.error(format!("`##` makes a token of more than {MAX_PASTED_BYTES} bytes"))
+                    );
+                }
             }
             body.extend(piece);
         }

@@ -11,12 +11,14 @@ use super::{Scope, expression};
 use crate::{Result, TilingOptions, identifier};
 
 const MAX_INCLUDE_DEPTH: usize = 64;
+const MAX_INCLUDES: usize = 4096;
 
 pub(super) fn run(source: Source, folder: Option<&Path>, options: &TilingOptions) -> Result<Vec<Token>> {
     let mut preprocessor = Preprocessor {
         include_dirs: &options.include_dirs,
         macros: Macros::default(),
         read_once: HashSet::new(),
+        includes: 0,
         output: Vec::new(),
     };
     let defines = options.defines.iter().map(|(name, value)| (name.as_str(), value.as_str()));
@@ -26,6 +28,7 @@ pub(super) fn run(source: Source, folder: Option<&Path>, options: &TilingOptions
         preprocessor.macros.define(&tokens[0], &tokens[1..]);
     }
     preprocessor.file(source, folder, 0)?;
+    lexer::check_brackets(&preprocessor.output)?;
     Ok(preprocessor.output)
 }
 
@@ -34,6 +37,8 @@ struct Preprocessor<'a> {
     macros: Macros,
     /// The files that said `#pragma once`.
     read_once: HashSet<PathBuf>,
+    /// How many times a file has been included.
+    includes: usize,
     output: Vec<Token>,
 }
 
@@ -86,6 +91,11 @@ impl Preprocessor<'_> {
                 ("include", _) => {
                     // One that is not found is taken for the toolkit's. What it alone defines is an error at its use.
                     if let Some(path) = self.find(&spell(rest), folder) {
+                        self.includes += 1;
+                        if self.includes > MAX_INCLUDES {
+                            return Err(directive
+                                .error(format!("the header takes more than {MAX_INCLUDES} includes")));
+                        }
                         let included = Source::from_file(&path).map_err(|cause| directive.error(cause))?;
                         self.file(included, path.parent(), depth + 1)?;
                     }

@@ -9,6 +9,9 @@ use crate::scalar::{Integer, Scalar};
 /// Words of a declaration that are no part of its type.
 const SPECIFIERS: [&str; 5] = ["const", "constexpr", "static", "inline", "extern"];
 
+/// The most tokens in a declaration of constants or types. Longer ones, such as tables, are passed over.
+const MAX_DECLARATION: usize = 1024;
+
 #[derive(Clone)]
 enum Meaning {
     /// A constant, or why it has no integer value. That is an error only if a count uses it.
@@ -28,7 +31,12 @@ pub(super) struct Scope {
 impl Scope {
     /// Takes note of the declaration or brace that `tokens` start with. Returns how many were read, at least 1.
     pub fn read(&mut self, tokens: &[Token]) -> usize {
-        let head = || tokens.iter().position(|it| matches!(it.text(), "{" | ";" | "(" | "=" | "}"));
+        let head = || {
+            tokens
+                .iter()
+                .take(MAX_DECLARATION)
+                .position(|it| matches!(it.text(), "{" | ";" | "(" | "=" | "}"))
+        };
         let body = || head().filter(|&brace| tokens[brace].is("{"));
         let length = match tokens[0].text() {
             "{" => {
@@ -171,7 +179,7 @@ impl Scope {
 /// The tokens before the next `;`, unless a function's body, a tiling macro or the end of a bracket comes first.
 fn statement(tokens: &[Token]) -> Option<&[Token]> {
     let mut depth = 0;
-    for (index, token) in tokens.iter().enumerate() {
+    for (index, token) in tokens.iter().take(MAX_DECLARATION).enumerate() {
         depth += nesting(token);
         let ends_body = depth == 0 && token.is("}") && !matches!(tokens.get(index + 1)?.text(), ";" | ",");
         if depth < 0 || ends_body || super::TILING_MACROS.contains(&token.text()) {

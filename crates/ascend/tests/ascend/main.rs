@@ -1,8 +1,10 @@
 //! Tiling headers and replay sources, through the public API.
 
 mod corpus;
+mod fuzz;
 mod headers;
 mod layouts;
+mod mutation;
 mod project;
 mod replay;
 

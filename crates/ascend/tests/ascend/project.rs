@@ -8,7 +8,7 @@ use kernsmith_ascend::{Layout, Mode, Project, ProjectSources, ReplayOptions, Res
 use crate::replay::HEADER;
 use crate::{Folder, assert_fails};
 
-const INI: &str = "[Add]
+pub const INI: &str = "[Add]
 input0.name=x
 input0.dtype=float16,float
 input1.name = y
@@ -23,7 +23,7 @@ dynamicShapeSupport.flag=true
 [Left-Out]
 ";
 
-fn folder() -> Folder {
+pub fn folder() -> Folder {
     let folder = Folder::new();
     for place in ["op_host", "op_tiling"] {
         folder.write(&format!("{place}/add_tiling.h"), HEADER);
@@ -35,7 +35,7 @@ fn folder() -> Folder {
     folder
 }
 
-fn generate(folder: &Folder, ini: &str, impl_dir: &str) -> Result<ProjectSources> {
+pub fn generate(folder: &Folder, ini: &str, impl_dir: &str) -> Result<ProjectSources> {
     let project = Project::read(folder.write("ops.ini", ini), folder.path(impl_dir))?;
     project.generate(&["Add", "Typo"], &["Sub", "Add", "2x"], &ReplayOptions::new("ascend310p"))
 }

@@ -3,6 +3,8 @@
 mod conditions;
 mod corpus;
 mod formats;
+mod fuzz;
+mod mutation;
 mod parts;
 mod reference;
 mod reports;

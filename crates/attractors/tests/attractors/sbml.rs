@@ -13,7 +13,7 @@ pub fn document(species: &[&str], transitions: &str) -> String {
     )
 }
 
-fn transition(target: &str, default: u8, terms: &[(u8, &str)]) -> String {
+pub fn transition(target: &str, default: u8, terms: &[(u8, &str)]) -> String {
     let term = |(level, math): &(u8, &str)| {
         format!("<q:functionTerm q:resultLevel='{level}'><math>{math}</math></q:functionTerm>")
     };
@@ -26,7 +26,7 @@ fn transition(target: &str, default: u8, terms: &[(u8, &str)]) -> String {
 }
 
 /// MathML from `(op operand ...)`.
-fn math(prefix: &str) -> String {
+pub fn math(prefix: &str) -> String {
     let element = |word: &str| match word {
         ")" => "</apply>".to_owned(),
         "true" | "false" => format!("<{word}/>"),
@@ -174,4 +174,40 @@ fn mistakes_are_named_with_their_place() {
         let column = before.rsplit('\n').next().unwrap().chars().count() + 1;
         assert_eq!((error.line(), error.column()), (before.matches('\n').count() + 1, column), "{error}");
     }
+}
+
+#[test]
+fn a_small_file_cannot_ask_for_huge_rules() {
+    let refusal = |text: String| Model::parse(&text).unwrap_err().to_string();
+    // Comparing two species of no stated range takes hundreds of operations.
+    let chain = math(&format!("(eq {})", "a b ".repeat(8000)));
+    let long = document(&["q:id='a'", "q:id='b'"], &transition("a", 0, &[(1, &chain)]));
+    assert!(refusal(long).contains("more than 8388608 operations"));
+
+    // Each output has its own copy of the rule.
+    let species: Vec<_> = (0..20).map(|n| format!("q:id='s{n}'")).chain(["q:id='a'".into()]).collect();
+    let outputs: Vec<_> = (0..20).map(|n| format!("s{n}")).collect();
+    let chain = math(&format!("(eq {})", "a s0 ".repeat(500)));
+    let shared = transition(&outputs.join("'/><q:output q:qualitativeSpecies='"), 0, &[(1, &chain)]);
+    let species: Vec<_> = species.iter().map(String::as_str).collect();
+    assert!(refusal(document(&species, &shared)).contains("more than 8388608 operations"));
+}
+
+#[test]
+fn submodels_are_refused_rather_than_left_out() {
+    let composed =
+        document(&SPECIES, "").replace("<model>", "<model><listOfSubmodels><submodel/></listOfSubmodels>");
+    assert!(Model::parse(&composed).unwrap_err().to_string().contains("flatten"));
+}
+
+#[test]
+fn misspellings_do_not_change_the_model_silently() {
+    let text = document(&SPECIES, &transition("y", 0, &[(1, "<true/>")]));
+    for element in ["q:transition>", "listOfFunctionTerms", "functionTerm"] {
+        let misspelt = text.replace(element, &element.replace('n', "m"));
+        assert!(Model::parse(&misspelt).unwrap_err().to_string().contains("cannot be in"), "{element}");
+    }
+    let constant = |word| Model::parse(&text.replace("q:id='y'", &format!("q:id='y' q:constant='{word}'")));
+    assert!(constant("TRUE").unwrap().variables()[2].is_input());
+    assert!(constant("yes").unwrap_err().to_string().contains("`true` or `false`"));
 }

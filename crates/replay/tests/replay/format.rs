@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Tests run in the crate's folder.
-const FIXTURE: &str = "tests/format-1";
+pub const FIXTURE: &str = "tests/format-1";
 
 #[test]
 fn the_capture_from_a_gpu_replays_exports_and_passes_the_check() {
@@ -80,7 +80,7 @@ fn manifest_of(folder: &Path) -> Value {
     serde_json::from_slice(&fs::read(folder.join("manifest.json")).unwrap()).unwrap()
 }
 
-fn copy(from: &Path, to: &Path) {
+pub fn copy(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
         let target = to.join(entry.file_name());

@@ -14,6 +14,8 @@ mod changes;
 mod conformance;
 mod faults;
 mod format;
+mod fuzz;
+mod mutation;
 mod specializing;
 mod tuning;
 

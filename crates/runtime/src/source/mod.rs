@@ -7,6 +7,7 @@ pub(crate) mod scan;
 mod template;
 mod unit;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,6 +16,9 @@ pub use template::Template;
 pub(crate) use unit::{File, Unit};
 
 use crate::{Error, Location, Result};
+
+/// The largest file that is taken for source text.
+const FILE_BYTES: u64 = 64 << 20;
 
 /// C++ text with the name that messages call it. A plain string converts to one named `kernel.cu`.
 #[derive(Clone, Debug)]
@@ -81,7 +85,14 @@ impl From<&Source> for Source {
 
 /// Comments are often in some other encoding, which compilers ignore. Anywhere else it would change the meaning.
 fn read(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
+    let mut bytes = Vec::new();
+    let file = std::fs::File::open(path);
+    file.and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(Error::io("read", path))?;
+    if bytes.len() as u64 > FILE_BYTES {
+        let reason = format!("it is larger than {} MiB, which is the limit for a source", FILE_BYTES >> 20);
+        return Err(Error::io("read", path)(std::io::Error::other(reason)));
+    }
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
     let text = normalize(text.into_owned());
     let tokens = if is_damaged { lexer::tokenize(&text) } else { Vec::new() };

@@ -8,9 +8,12 @@ mod arguments;
 mod cache;
 #[cfg(feature = "cudarc")]
 mod cudarc;
+mod fuzz;
 mod gpu;
+mod leaks;
 mod memory;
 mod modules;
+mod mutation;
 mod nvrtc;
 mod streams;
 

@@ -92,6 +92,7 @@ impl<'a> Conditions<'a, '_> {
                     let (left, right) = (self.operand(pair[0])?, self.operand(pair[1])?);
                     self.compare(relation, left, right);
                     self.rule.push(Op::Min);
+                    self.species.check_room(self.rule.len(), operator)?;
                 }
             }
             (name @ ("not" | "implies" | "eq" | "neq" | "lt" | "leq" | "gt" | "geq"), _) => {

@@ -16,6 +16,7 @@ use xml::Element;
 struct Entry<'a> {
     element: Element<'a>,
     id: &'a str,
+    constant: bool,
     max_level: Option<u8>,
     /// The highest of its initial level and the levels that its transition assigns.
     given: u8,
@@ -30,6 +31,8 @@ struct Entry<'a> {
 struct Species<'a> {
     entries: Vec<Entry<'a>>,
     indices: HashMap<&'a str, u32>,
+    /// In all the rules so far.
+    operations: usize,
 }
 
 pub(super) fn read(text: &Text) -> Result<Model> {
@@ -39,6 +42,9 @@ pub(super) fn read(text: &Text) -> Result<Model> {
         return Err(root.error("this XML is not SBML; export the model as SBML-qual or in BoolNet's format"));
     }
     let model = root.named("model").next().unwrap_or(root);
+    if let Some(submodel) = model.listed("listOfSubmodels", "submodel").next() {
+        return Err(submodel.error("submodels are not supported: flatten the model first, as libSBML can"));
+    }
     let mut species = Species::default();
     for element in model.listed("listOfQualitativeSpecies", "qualitativeSpecies") {
         species.declare(element)?;
@@ -48,6 +54,7 @@ pub(super) fn read(text: &Text) -> Result<Model> {
             model.error("this SBML has no qualitative species; only SBML-qual models have logical rules")
         );
     }
+    model.named("listOfTransitions").try_for_each(|list| list.check_children(&["transition"]))?;
     for transition in model.listed("listOfTransitions", "transition") {
         species.read_transition(transition)?;
     }
@@ -67,7 +74,8 @@ impl<'a> Species<'a> {
             return Err(element.clash(cause, self.entries[first as usize].element, "the first"));
         }
         let (max_level, given) = (element.level("maxLevel")?, element.level("initialLevel")?.unwrap_or(0));
-        self.entries.push(Entry { element, id, max_level, given, compared: 0, rule: None });
+        let constant = element.flag("constant")?;
+        self.entries.push(Entry { element, id, constant, max_level, given, compared: 0, rule: None });
         Ok(())
     }
 
@@ -96,7 +104,20 @@ impl<'a> Species<'a> {
         entry.compared = entry.compared.max(level.clamp(0, i64::from(limits::LEVELS) - 1) as u8);
     }
 
+    /// Fails at `place` if the rules cannot take this many more operations.
+    fn check_room(&self, operations: usize, place: Element) -> Result<()> {
+        if self.operations + operations <= limits::OPERATIONS {
+            return Ok(());
+        }
+        Err(place
+            .error(format!("the rules take more than {} operations, which is the limit", limits::OPERATIONS)))
+    }
+
     fn read_transition(&mut self, transition: Element<'a>) -> Result<()> {
+        transition.check_children(&["listOfInputs", "listOfOutputs", "listOfFunctionTerms"])?;
+        for list in transition.named("listOfFunctionTerms") {
+            list.check_children(&["functionTerm", "defaultTerm"])?;
+        }
         let mut locals = HashMap::new();
         let outputs = || transition.listed("listOfOutputs", "output");
         let inputs =
@@ -126,6 +147,8 @@ impl<'a> Species<'a> {
         let rule = self.rule(&locals, &terms, default)?;
         for output in outputs() {
             let index = self.named_by(output, "assignmentLevel")?;
+            self.check_room(rule.0.len(), output)?;
+            self.operations += rule.0.len();
             self.entries[index as usize].assign(output, terms.iter().chain([&default]), &rule)?;
         }
         Ok(())
@@ -155,8 +178,14 @@ impl<'a> Species<'a> {
             *uses.entry(word).or_default() += 1;
         }
         let variable = |(entry, name): (Entry, &Option<String>)| {
-            let constant = matches!(entry.element.attribute("constant"), Some("true" | "1"));
-            let rule = entry.rule.map(|(_, rule)| rule).filter(|_| !constant);
+            if entry.constant && entry.rule.is_some() {
+                tracing::warn!(
+                    "{}: {} is constant, so its transition is ignored",
+                    text.origin,
+                    quoted(entry.id)
+                );
+            }
+            let rule = entry.rule.map(|(_, rule)| rule).filter(|_| !entry.constant);
             let seen = if rule.is_some() { entry.given } else { entry.given.max(entry.compared) };
             let variable = Variable {
                 name: entry.id.to_owned(),

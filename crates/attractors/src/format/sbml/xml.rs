@@ -58,6 +58,15 @@ impl<'a> Element<'a> {
         self.named(list).flat_map(move |list| list.named(item))
     }
 
+    /// Refuses a child that is none of `allowed`: passing over a misspelt one would change the model.
+    pub(super) fn check_children(self, allowed: &[&str]) -> Result<()> {
+        let Some(stray) = self.children().find(|child| !allowed.contains(&child.name())) else {
+            return Ok(());
+        };
+        let (name, allowed) = (quoted(stray.name()), allowed.join("`, `"));
+        Err(stray.error(format!("{name} cannot be in `{}`, which holds only `{allowed}`", self.name())))
+    }
+
     /// The text directly inside, without outer space.
     pub(super) fn content(self) -> String {
         let pieces = self.node.children().filter(Node::is_text).filter_map(|node| node.text());
@@ -71,6 +80,15 @@ impl<'a> Element<'a> {
     pub(super) fn required(self, name: &str) -> Result<&'a str> {
         let value = self.attribute(name).filter(|value| !value.is_empty());
         value.ok_or_else(|| self.error(format!("{} needs the attribute `qual:{name}`", quoted(self.name()))))
+    }
+
+    /// An attribute that holds a truth value, and is false if it is not there.
+    pub(super) fn flag(self, name: &str) -> Result<bool> {
+        match self.attribute(name).map(str::to_ascii_lowercase).as_deref() {
+            Some("true" | "1") => Ok(true),
+            Some("false" | "0") | None => Ok(false),
+            Some(_) => Err(self.error_in(name, format!("`{name}` must be `true` or `false`"))),
+        }
     }
 
     /// An attribute that holds a level, if it is there.

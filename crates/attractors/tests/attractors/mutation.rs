@@ -1,0 +1,1 @@
+../../../runtime/tests/api/mutation.rs
