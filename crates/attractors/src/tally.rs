@@ -1,6 +1,7 @@
 //! The host's half of a sweep or a sample: following the few states that are left to their cycles.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use kernsmith_runtime::CancelToken;
 use rustc_hash::FxHashMap;
@@ -33,6 +34,7 @@ impl<'a> Tally<'a> {
     pub(crate) fn new(dynamics: &'a Dynamics, most_steps: u64, cancel: &'a CancelToken) -> Self {
         let finder = Finder {
             most_steps,
+            walk_began: Instant::now(),
             warned: false,
             walker: dynamics.walker(),
             cancel,
@@ -92,6 +94,7 @@ impl<'a> Tally<'a> {
 struct Finder<'a> {
     walker: Walker<'a>,
     most_steps: u64,
+    walk_began: Instant,
     warned: bool,
     cancel: &'a CancelToken,
     census: Census,
@@ -149,9 +152,16 @@ impl Finder<'_> {
                 help: "the model has very long transients or cycles; `--method table` takes those up to 2^30 states",
             });
         }
+        // Most walks are too short to be worth a look at the clock.
+        if steps == SPACING {
+            self.walk_began = Instant::now();
+        }
         if steps > limits::SAMPLE_WALK_STEPS && !std::mem::replace(&mut self.warned, true) {
+            let wait =
+                self.walk_began.elapsed().as_secs_f64() * (self.most_steps - steps) as f64 / steps as f64;
             tracing::warn!(
-                "a state has taken {steps} steps without closing its cycle; progress waits for it"
+                "a state has taken {steps} steps without closing its cycle; progress waits for it, for at most \
+                 about {wait:.0} s before the search gives up"
             );
         }
         self.walker.step(key);
