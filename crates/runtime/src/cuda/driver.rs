@@ -143,8 +143,9 @@ impl Driver {
             unsafe { ((self.cuGetErrorString)(status, &mut text) == 0).then(|| CStr::from_ptr(text)) };
         let reason = format!("{} (CUDA error {status})", words.unwrap_or(c"unknown error").to_string_lossy());
         match status {
-            // Illegal address, timeout, failed assert, then stack, instruction and alignment faults.
-            700 | 702 | 710 | 714..=719 => Error::Faulted { cause: reason },
+            // A contained fault, illegal address, timeout and failed assert; stack, instruction and alignment faults;
+            // and tensor memory that was not freed.
+            226 | 700 | 702 | 710 | 714..=719 | 721 => Error::Faulted { cause: reason },
             _ => Error::Backend { call, reason },
         }
     }
