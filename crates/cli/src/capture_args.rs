@@ -39,9 +39,9 @@ pub struct CaptureArgs {
     #[arg(long, value_name = "ARG=HOW", value_parser = parse_comparison)]
     compare: Vec<(String, Comparison)>,
 
-    /// How long one run of a check, or one variant of a tuning, may take
+    /// How long a replay, one run of a check, or one variant of a tuning, may take
     #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = parse_seconds)]
-    timeout: Duration,
+    pub timeout: Duration,
 }
 
 pub fn parse_pair(text: &str) -> Result<(String, String), &'static str> {

@@ -1,7 +1,7 @@
 //! `kernsmith inspect`: the kernels of a source file with their parameter types and what they use of a GPU.
 
 use anyhow::Result;
-use kernsmith::{DeviceId, Signature, Units, Usage};
+use kernsmith::{DeviceId, Error, Signature, Units, Usage};
 use serde::Serialize;
 
 use crate::kernel_file::KernelFile;
@@ -71,10 +71,13 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
             }
             // Code that only a GPU runs, such as that for tensor cores, can still be described.
             Err(refusal) if options.device == DeviceChoice::Auto && !device.is_gpu() => {
+                let lacks_compiler = matches!(refusal, Error::Missing { .. });
                 let cubin = device.compile_for(DEFAULT_ARCH, source, &compile).map_err(|_| refusal)?;
-                output::note(format_args!(
-                    "note: this compiles for {DEFAULT_ARCH} but not for the CPU; `--device cpu` says why"
-                ));
+                if !lacks_compiler {
+                    output::note(format_args!(
+                        "note: this compiles for {DEFAULT_ARCH} but not for the CPU; `--device cpu` says why"
+                    ));
+                }
                 (
                     describe(cubin.signatures(), |name| cubin.usage(name)),
                     cubin.warnings(),
@@ -118,7 +121,7 @@ fn describe(
     signatures.into_iter().map(|signature| (signature.clone(), usage(signature.name()))).collect()
 }
 
-fn note_no_figures(error: &kernsmith::Error) {
+fn note_no_figures(error: &Error) {
     let reason = error.to_string();
     let reason = reason.lines().next().unwrap_or_default();
     output::note(format_args!(

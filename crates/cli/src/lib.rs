@@ -5,6 +5,7 @@ mod ascend;
 mod attractors;
 mod cache;
 mod capture_args;
+mod completions;
 mod doctor;
 mod fault;
 mod figures;
@@ -19,6 +20,7 @@ mod replay;
 mod run;
 mod sparse;
 mod tune;
+mod watchdog;
 
 use std::ffi::OsString;
 
@@ -68,6 +70,8 @@ enum Command {
     TuneWorker,
     /// Tiling layouts and replay sources for Ascend C operators
     Ascend(ascend::Args),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
 }
 
 /// Runs the command on `arguments`, which do not include its name, and gives the exit status: 0 for success, 1 for
@@ -103,6 +107,7 @@ pub unsafe fn main(relaunch: &[OsString], arguments: impl IntoIterator<Item = Os
         Command::Tune(args) => tune::run(args, &options, relaunch),
         Command::TuneWorker => tune::serve(),
         Command::Ascend(args) => ascend::run(args, &options),
+        Command::Completions(args) => completions::run(args, &options),
     };
     outcome.map_or_else(|error| output::report(&error), |()| 0)
 }

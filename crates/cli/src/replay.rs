@@ -4,13 +4,14 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use kernsmith::replay::{Capture, Replay, ReplayOptions};
-use kernsmith::{Buffer, Device, DynArray, Layout};
+use kernsmith::replay::{self, Capture, Replay, ReplayOptions};
+use kernsmith::{Buffer, Device, DeviceId, DynArray, Error, Layout};
 use serde_json::json;
 
 use crate::capture_args::CaptureArgs;
 use crate::figures::counted;
-use crate::options::Options;
+use crate::options::{DeviceChoice, Options};
+use crate::watchdog::Watchdog;
 use crate::{fault, interrupt, npy, output, run};
 
 #[derive(clap::Args)]
@@ -49,7 +50,11 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let capture = args.capture.open()?;
     let mut changes = args.capture.options().repeat(args.repeat.unwrap_or(0));
     if !args.blocks.is_empty() {
-        changes = changes.blocks(args.blocks);
+        changes = changes.blocks(args.blocks.iter().cloned());
+    }
+    if args.check && matches!(options.device, DeviceChoice::Named(id) if id != DeviceId::Cpu) {
+        options.open_device()?;
+        output::note("warning: a check watches every access, so it runs on the CPU");
     }
     if let Some(folder) = &args.export {
         capture.export(folder, &changes)?;
@@ -67,11 +72,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
             (false, false) => return output::print(message),
         }
     }
-    if args.check {
-        check(&capture, changes, options)
-    } else {
-        replay(&capture, &changes, args.out.as_deref(), options)
-    }
+    if args.check { check(&capture, changes, options) } else { replay(&capture, &changes, &args, options) }
 }
 
 fn check(capture: &Capture, changes: ReplayOptions, options: &Options) -> Result<()> {
@@ -92,7 +93,7 @@ fn check(capture: &Capture, changes: ReplayOptions, options: &Options) -> Result
     Ok(())
 }
 
-fn replay(capture: &Capture, changes: &ReplayOptions, out: Option<&Path>, options: &Options) -> Result<()> {
+fn replay(capture: &Capture, changes: &ReplayOptions, args: &Args, options: &Options) -> Result<()> {
     if let Some(failure) = capture.failure() {
         output::note(format_args!(
             "note: the captured launch ended with: {}",
@@ -101,12 +102,25 @@ fn replay(capture: &Capture, changes: &ReplayOptions, out: Option<&Path>, option
     }
     let device = options.open_device()?;
     fault::provide_signal_stacks(&device);
-    explain_a_crash();
+    let verdict = |cause: &str| {
+        let device = device.id().to_string();
+        let document = json!({"kernel": capture.kernel(), "device": device, "passed": false, "error": cause});
+        options.json.then(|| document.to_string())
+    };
+    let watchdog = Watchdog::start(args.capture.timeout, verdict)?;
     // SAFETY: running this capture is what the user asked for, and the process holds nothing else that a wrong index
     // could harm.
     let launch = || unsafe { capture.replay(&device, changes) };
-    let replay = if options.json { run::with_stdout_on_stderr(launch)? } else { launch() }?;
-    out.map_or(Ok(()), |folder| save_outputs(&replay, folder))?;
+    let outcome = if options.json { run::with_stdout_on_stderr(launch)? } else { launch() };
+    drop(watchdog);
+    if let Err(replay::Error::Runtime(
+        failure @ (Error::Faulted { .. } | Error::Deadlock { .. } | Error::KernelFailed { .. }),
+    )) = &outcome
+    {
+        verdict(&failure.to_string()).map_or(Ok(()), output::print)?;
+    }
+    let replay = outcome?;
+    args.out.as_deref().map_or(Ok(()), |folder| save_outputs(&replay, folder))?;
     if options.json {
         output::print_json(&replay)?;
     } else {
@@ -143,24 +157,4 @@ fn save_outputs(replay: &Replay, folder: &Path) -> Result<()> {
         written.push(arg);
     }
     Ok(())
-}
-
-/// Captures are often of kernels that crash, and on the CPU that ends this process.
-fn explain_a_crash() {
-    extern "C" fn explain(_: libc::c_int) {
-        const MESSAGE: &str = "error: the kernel crashed\n  = help: `--check` names the access, and `--export` gives a program for gdb\n";
-        // SAFETY: both calls are allowed in a signal handler.
-        unsafe {
-            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
-            libc::_exit(1);
-        }
-    }
-    // SAFETY: zeros are an empty `sigaction`, and the handler has the type that these flags call for.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        (action.sa_sigaction, action.sa_flags) = (explain as *const () as usize, libc::SA_ONSTACK);
-        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL] {
-            libc::sigaction(signal, &action, std::ptr::null_mut());
-        }
-    }
 }

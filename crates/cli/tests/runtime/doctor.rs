@@ -32,6 +32,9 @@ fn a_missing_compiler_says_where_we_looked_and_what_to_install() {
     );
     assert_fails(&mut bare("inspect kernels.cu --device cpu"), 1, &["/no/compiler", "help:"]);
     assert_fails(&mut bare("doctor --device cpu"), 1, &["/no/compiler"]);
+    let described =
+        sandbox.command("inspect kernels.cu --device auto").env("CXX", "/no/compiler").output().unwrap();
+    assert!(described.status.success() && described.stderr.is_empty(), "{described:?}");
     let report = json(&mut bare("doctor --device auto"));
     assert!(report["nvrtc"]["error"].as_str().unwrap().contains("/no/nvrtc"), "{report}");
 }
@@ -66,4 +69,15 @@ fn a_closed_pipe_is_no_error() {
     drop(reader);
     let output = Sandbox::new().command("cache info").stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
+
+#[test]
+fn completions_offer_the_public_commands() {
+    let sandbox = Sandbox::new();
+    for shell in ["bash", "zsh", "fish"] {
+        let script = sandbox.json(&format!("completions {shell}"))["script"].as_str().unwrap().to_owned();
+        assert!(["attractors", "replay-codegen", "emit-source"].iter().all(|word| script.contains(word)));
+        assert!(!script.contains("tune-worker"), "{shell}");
+    }
+    assert_fails(&mut sandbox.command("completions cmd"), 2, &["bash"]);
 }

@@ -3,6 +3,7 @@
 mod cache;
 mod doctor;
 mod kernels;
+mod mishaps;
 mod replay;
 
 use std::fs;

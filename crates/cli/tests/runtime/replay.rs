@@ -24,7 +24,7 @@ fn launch(sandbox: &Sandbox, shift: i64) -> Command {
 }
 
 /// The JSON of a command that exits with 1.
-fn failing(sandbox: &Sandbox, line: &str) -> Value {
+pub fn failing(sandbox: &Sandbox, line: &str) -> Value {
     let output = sandbox.command(line).arg("--json").output().unwrap();
     assert_eq!(output.status.code(), Some(1), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
@@ -57,6 +57,8 @@ fn a_kernel_that_crashes_leaves_its_capture() {
     let sandbox = Sandbox::new();
     assert!(!launch(&sandbox, 1 << 32).output().unwrap().status.success());
     assert_fails(&mut sandbox.command("replay caught/0001-ramp --device cpu"), 1, &["crashed", "--check"]);
+    let verdict = failing(&sandbox, "replay caught/0001-ramp");
+    assert!(verdict["passed"] == false && verdict["error"].is_string(), "{verdict}");
     let finding = &failing(&sandbox, "replay caught/0001-ramp --check")["findings"][0];
     assert_eq!((&finding["kind"], &finding["arg"]), (&json!("out_of_bounds"), &json!(0)));
     assert_eq!(sandbox.json("replay caught/0001-ramp --set shift=0")["compared"], false);

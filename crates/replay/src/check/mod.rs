@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use kernsmith_runtime::internal::host_compiler;
+use kernsmith_runtime::internal::{host_compiler, tie_to_this_thread};
 use kernsmith_runtime::{Args, DeviceId, DeviceOptions, Grid, Kernel};
 
 use self::events::{Kind, Run, judge};
@@ -141,7 +141,7 @@ fn run(program: &Path, order: &str, poison: u8, options: &ReplayOptions) -> Resu
     let (events, errors) = (program.with_file_name("events"), program.with_file_name("errors"));
     let mut command = Command::new(program);
     command.current_dir(program.with_file_name("")).args(["events", order, &poison.to_string()]);
-    command.stdin(Stdio::null()).stdout(Stdio::null());
+    tie_to_this_thread(&mut command).stdin(Stdio::null()).stdout(Stdio::null());
     command.stderr(fs::File::create(&errors).map_err(Error::io("write", &errors))?);
     let (mut child, start) = (command.spawn().map_err(Error::io("run", program))?, Instant::now());
     let status = loop {

@@ -1,8 +1,8 @@
 //! Writes a launch as a C++ program that needs nothing of kernsmith.
 
 use std::fmt::Write;
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use kernsmith_runtime::internal::{Standalone, kernel_expression};
 use kernsmith_runtime::{DType, Template};
@@ -41,21 +41,32 @@ const NVCC_OPTIONS: [&str; 13] = [
 impl Capture {
     /// Writes a self-checking C++ program, its data and a Makefile to `folder`, which must be new or empty.
     ///
-    /// `make cpu` builds it with the host compiler, and `make cuda` with nvcc. The folder appears whole or not at all.
+    /// `make cpu` builds it with the host compiler, and `make cuda` with nvcc. The files appear once all are written.
     pub fn export(&self, folder: impl AsRef<Path>, options: &ReplayOptions) -> Result<()> {
         let (setup, folder) = (Setup::new(self, options)?, folder.as_ref());
         if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
-            return Err(Error::io("export to", folder)(std::io::Error::other("it is not empty")));
+            return Err(Error::io("export to", folder)(io::Error::other("it is not empty")));
         }
         let place = std::path::absolute(folder).map_err(Error::io("export to", folder))?;
-        let parent = place.parent().unwrap_or(&place);
-        let draft = fs::create_dir_all(parent)
-            .and_then(|()| tempfile::Builder::new().prefix(".draft-").tempdir_in(parent));
+        // A folder that exists is filled, not replaced: it may be a shell's working folder, or a mount point.
+        let exists = place.is_dir();
+        let home = place.parent().filter(|_| !exists).unwrap_or(&place);
+        let draft = fs::create_dir_all(home)
+            .and_then(|()| tempfile::Builder::new().prefix(".draft-").tempdir_in(home));
         let draft = draft.map_err(Error::io("export to", folder))?;
         let staged = draft.path().join("export");
         write(&setup, &staged)?;
-        fs::rename(staged, &place).map_err(Error::io("export to", folder))
+        let moved = if exists { move_entries(&staged, &place) } else { fs::rename(staged, &place) };
+        moved.map_err(Error::io("export to", folder))
     }
+}
+
+/// The Makefile goes last, so that nothing can be built from a part.
+fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
+    let mut names =
+        fs::read_dir(from)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+    names.sort_by_key(|name| name == "Makefile");
+    names.iter().try_for_each(|name| fs::rename(from.join(name), to.join(name)))
 }
 
 /// Gives the host compiler's flags for `launch.cu`.

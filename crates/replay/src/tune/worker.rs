@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use kernsmith_runtime::internal::tie_to_this_thread;
 use kernsmith_runtime::{Device, DeviceOptions};
 use serde::{Deserialize, Serialize};
 
@@ -51,7 +52,7 @@ pub unsafe fn serve_tuning(input: impl BufRead, mut output: impl Write) -> Resul
     Ok(())
 }
 
-/// A running child, which is killed when this is dropped.
+/// A running child, which is killed when this is dropped or the thread that started it ends.
 pub(super) struct Worker {
     child: Child,
     verdicts: Receiver<Verdict>,
@@ -59,7 +60,7 @@ pub(super) struct Worker {
 
 impl Worker {
     pub fn start(command: &[OsString]) -> Result<Self> {
-        let child = Command::new(&command[0])
+        let child = tie_to_this_thread(&mut Command::new(&command[0]))
             .args(&command[1..])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
