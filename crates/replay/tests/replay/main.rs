@@ -1,12 +1,12 @@
 //! Captures made through the runtime, and what can be done with them. `KERNSMITH_TEST_DEVICE=cuda` makes them on a GPU.
 
 #[allow(dead_code, reason = "the runtime's own tests use the rest")]
-#[path = "../../../runtime/tests/conformance/case.rs"]
+#[path = "suite/case.rs"]
 mod case;
 #[allow(dead_code, reason = "the runtime's own tests use the rest")]
-#[path = "../../../runtime/tests/conformance/cases/mod.rs"]
+#[path = "suite/cases/mod.rs"]
 mod cases;
-#[path = "../../../runtime/tests/conformance/random.rs"]
+#[path = "suite/random.rs"]
 mod random;
 
 mod capturing;
