@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use kernsmith_runtime::internal::{host_compiler, tie_to_this_thread};
-use kernsmith_runtime::{Args, DeviceId, DeviceOptions, Grid, Kernel};
+use kernsmith_runtime::{Args, DeviceId, DeviceOptions, Grid, Kernel, toolchain};
 
 use self::events::{Kind, Run, judge};
 pub use self::finding::{Finding, FindingKind};
@@ -124,7 +124,15 @@ fn build(setup: &Setup, folder: &Path) -> Result<PathBuf> {
         "-Isupport/include",
         "-Isource",
     ];
-    let flags = flags.iter().map(String::as_str).chain(watched).chain(["-x", "c++", "-c", "launch.cu"]);
+    // Otherwise clang++ reports only the write of `*sum += x`, which hides a lost update.
+    let is_clang = toolchain::host_compiler()?.version.contains("clang");
+    let every_read = ["-mllvm", "-tsan-instrument-read-before-write"].into_iter().filter(|_| is_clang);
+    let flags = flags.iter().map(String::as_str).chain(watched).chain(every_read).chain([
+        "-x",
+        "c++",
+        "-c",
+        "launch.cu",
+    ]);
     compile(&flags.collect::<Vec<_>>())?;
     compile(&[
         "-no-pie",
