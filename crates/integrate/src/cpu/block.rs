@@ -81,6 +81,20 @@ fn trapezoids(y: &[f64], h: &[f64], areas: &mut [f64]) {
     }
 }
 
+/// What [`Block::total`] gives for all the trapezoids of `y` at `x`, bit for bit, in one pass over both.
+pub(super) fn trapezoids_in_place<T: Copy + Into<f64>>(y: &[T], x: &[T]) -> f64 {
+    let area = |y: [T; 2], x: [T; 2]| (y[0].into() + y[1].into()) * (0.5 * (x[1].into() - x[0].into()));
+    let rows = |line| <[T]>::as_chunks::<8>(line).0.iter().zip(line[1..].as_chunks::<8>().0);
+    let mut lanes = [0.0; 8];
+    for ((left, right), (from, to)) in rows(y).zip(rows(x)) {
+        for (k, lane) in lanes.iter_mut().enumerate() {
+            *lane += area([left[k], right[k]], [from[k], to[k]]);
+        }
+    }
+    let rest = ((y.len() - 1) / 8 * 8..y.len() - 1).map(|k| area([y[k], y[k + 1]], [x[k], x[k + 1]]));
+    lanes.into_iter().chain(rest).sum()
+}
+
 #[inline]
 fn weigh(weights: [f64; 3], y: [f64; 3]) -> f64 {
     weights[0] * y[0] + weights[1] * y[1] + weights[2] * y[2]

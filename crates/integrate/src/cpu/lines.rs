@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::slice;
 
 use kernsmith_array::{DynArray, DynView, Storage};
-use kernsmith_runtime::{DType, Result, bf16, f16};
+use kernsmith_runtime::{DType, Element, Result, bf16, f16};
 
 use super::{GROUP, PITCH};
 use crate::job::is_complex;
@@ -127,19 +127,25 @@ impl<'a> Lines<'a> {
 
     /// The common case, through slices, which the compiler vectorises.
     fn read_consecutive(&self, lines: Range<usize>, samples: Range<usize>, block: &mut [f64]) {
-        assert!(samples.end <= self.length);
         for (line, row) in lines.zip(block.chunks_mut(PITCH)) {
-            let (first, row) =
-                (self.start(line) + samples.start * self.dtype.size(), &mut row[..samples.len()]);
-            if self.dtype == DType::F64 {
-                // SAFETY: these are consecutive, aligned elements of the borrowed array.
-                row.copy_from_slice(unsafe { slice::from_raw_parts(first as *const f64, row.len()) });
-            } else {
-                // SAFETY: as above.
-                let narrow = unsafe { slice::from_raw_parts(first as *const f32, row.len()) };
-                row.iter_mut().zip(narrow).for_each(|(value, &narrow)| *value = narrow.into());
+            if let Some(wide) = self.consecutive::<f64>(line) {
+                row[..samples.len()].copy_from_slice(&wide[samples.clone()]);
+            } else if let Some(narrow) = self.consecutive::<f32>(line) {
+                row.iter_mut()
+                    .zip(&narrow[samples.clone()])
+                    .for_each(|(value, &narrow)| *value = narrow.into());
             }
         }
+    }
+
+    /// A whole line where it is, if its samples are of this type and next to each other.
+    pub fn consecutive<T: Element>(&self, line: usize) -> Option<&'a [T]> {
+        let fits = self.dtype == T::DTYPE && self.along == size_of::<T>() as isize;
+        fits.then(|| match self.length {
+            0 => &[],
+            // SAFETY: these are consecutive, aligned elements of the borrowed array.
+            length => unsafe { slice::from_raw_parts(self.start(line) as *const T, length) },
+        })
     }
 
     /// The reverse of [`read`](Self::read), for floats.

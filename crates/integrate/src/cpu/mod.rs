@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use kernsmith_array::{DynArray, Operand, Scalar};
-use kernsmith_runtime::Result;
+use kernsmith_runtime::{Element, Result};
 use rayon::prelude::*;
 
 use self::block::Block;
@@ -168,6 +168,11 @@ impl Work<'_> {
         before: Option<&Totals>,
     ) -> Totals {
         let ((lines, segment), n) = (task, self.job.samples());
+        if let Some(totals) =
+            self.in_place::<f32>(&lines, &segment).or_else(|| self.in_place::<f64>(&lines, &segment))
+        {
+            return totals;
+        }
         let mut totals = before.copied().unwrap_or([0.0; GROUP]);
         for start in segment.clone().step_by(BLOCK) {
             let range = start..segment.end.min(start + BLOCK);
@@ -203,6 +208,25 @@ impl Work<'_> {
             }
         }
         totals
+    }
+
+    /// The totals of a trapezoid rule with positions, if all is consecutive `T`. It does so little for each sample
+    /// that copying blocks would take most of the time.
+    fn in_place<T: Element + Into<f64>>(
+        &self,
+        lines: &Range<usize>,
+        segment: &Range<usize>,
+    ) -> Option<Totals> {
+        let positions = self.x.as_ref().filter(|_| matches!(self.job.rule, Rule::Trapezoid))?;
+        let mut totals = [0.0; GROUP];
+        for (total, line) in totals.iter_mut().zip(lines.clone()) {
+            let (y, x) = (self.y.consecutive::<T>(line)?, positions.consecutive::<T>(line)?);
+            for start in segment.clone().step_by(BLOCK) {
+                let samples = start..y.len().min(start + BLOCK + 1);
+                *total += block::trapezoids_in_place(&y[samples.clone()], &x[samples]);
+            }
+        }
+        Some(totals)
     }
 
     /// The block's share of the integral. A cumulative rule also leaves what each result adds in `terms`.

@@ -70,3 +70,20 @@ fn a_gpu_integrates_past_two_to_the_31() -> Result<()> {
     assert_close(&numbers(&running.slice(0, n as usize - 2..)?), &[area], 1e-13, "running");
     Ok(())
 }
+
+#[test]
+fn a_trapezoid_has_the_same_bits_in_place_as_from_copied_blocks() -> Result<()> {
+    let (device, mut random) = (kernsmith_runtime::Device::cpu()?, fastrand::Rng::with_seed(4));
+    for len in [1, 2, 8, 9, 512, 513, 514, 70_001] {
+        let [y, x] = [(); 2].map(|()| (0..len).map(|_| random.f32() - 0.4).collect::<Vec<_>>());
+        // Positions of another type are copied, and these convert without rounding.
+        let wide = Array::from_slice(&device, &x.iter().map(|&x| f64::from(x)).collect::<Vec<_>>())?;
+        let wide_y = Array::from_slice(&device, &y.iter().map(|&y| f64::from(y)).collect::<Vec<_>>())?;
+        let (y, x) = (Array::from_slice(&device, &y)?, Array::from_slice(&device, &x)?);
+        let copied = numbers(&integrate::trapezoid(&wide_y, &Options::new().x(&x))?);
+        assert_eq!(numbers(&integrate::trapezoid(&wide_y, &Options::new().x(&wide))?), copied, "{len}");
+        let narrow = numbers(&integrate::trapezoid(&y, &Options::new().x(&x))?);
+        assert_eq!(narrow, [f64::from(copied[0] as f32)], "{len}");
+    }
+    Ok(())
+}
