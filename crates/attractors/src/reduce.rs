@@ -41,7 +41,7 @@ impl Reduction {
     /// One piece, without the variables that feed nothing back, other than those in `keep`.
     pub(crate) fn trimmed(whole: &Network, keep: &[usize]) -> Self {
         let mut reduction = Self::none(whole);
-        reduction.pieces[0] = reduction.pieces[0].reduced(None, keep);
+        reduction.pieces[0] = reduction.pieces[0].reduced(&[], keep);
         reduction
     }
 
@@ -61,7 +61,7 @@ impl Reduction {
             for (piece, level) in
                 reduction.pieces.iter().flat_map(|piece| (0..levels).map(move |l| (piece, l)))
             {
-                let part = piece.reduced(Some((variable, level)), &[]);
+                let part = piece.reduced(&[(variable, level)], &[]);
                 let index =
                     *known.entry((part.kept.clone(), part.network.step.clone())).or_insert(pieces.len());
                 if index == pieces.len() {
@@ -92,18 +92,29 @@ pub(crate) fn held_variables(network: &Network) -> Vec<usize> {
 }
 
 impl Piece {
-    /// The piece with one variable set to a level, and without those that then feed nothing back.
-    fn reduced(&self, setting: Option<(usize, u8)>, keep: &[usize]) -> Self {
+    /// The variables of the whole whose rule is constant, with their levels.
+    pub(crate) fn constants(&self) -> Vec<(usize, u8)> {
+        let level = |planes: std::ops::Range<usize>| -> Option<u8> {
+            self.network.step.outputs[planes].iter().map(|plane| plane.as_constant().map(u8::from)).sum()
+        };
+        let variables = self.kept.iter().zip(plane_ranges(&self.network.levels));
+        variables.filter_map(|(&variable, planes)| Some((variable, level(planes)?))).collect()
+    }
+
+    /// The piece with some variables set to levels, and without those that then feed nothing back.
+    pub(crate) fn reduced(&self, setting: &[(usize, u8)], keep: &[usize]) -> Self {
         let Network { levels, step } = &self.network;
         let planes = plane_ranges(levels);
-        let mut variables: Vec<usize> = (0..levels.len()).collect();
+        let mut is_free = vec![true; levels.len()];
         let mut inputs = vec![Signal::FALSE; step.inputs];
-        if let Some((variable, level)) = setting {
-            let variable = variables.remove(self.kept.partition_point(|&kept| kept < variable));
+        for &(variable, level) in setting {
+            let variable = self.kept.partition_point(|&kept| kept < variable);
+            is_free[variable] = false;
             (1..)
                 .zip(planes[variable].clone())
                 .for_each(|(at_least, p)| inputs[p] = Signal::constant(level >= at_least));
         }
+        let variables: Vec<usize> = (0..levels.len()).filter(|&variable| is_free[variable]).collect();
         let over = |variables: &[usize]| {
             // A variable that is dropped may read as anything: no remaining rule looks at it.
             let remaining: Vec<usize> =

@@ -90,6 +90,12 @@ impl Circuit {
     pub(crate) fn nodes(&self) -> usize {
         self.first_gate() + self.gates.len()
     }
+
+    /// The part that computes `outputs`.
+    pub(crate) fn cone(&self, outputs: &[Signal]) -> Self {
+        Builder { inputs: self.inputs, gates: self.gates.clone(), known: FxHashMap::default() }
+            .finish(outputs)
+    }
 }
 
 /// Builds a circuit, folding constants and sharing equal gates as it goes.

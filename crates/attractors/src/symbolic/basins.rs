@@ -1,179 +1,150 @@
-//! The attractors and basins of one network, from its funnel.
+//! The basins of a family's pieces: the core's claims, carried back through the funnel and along each chain.
+
+use std::sync::Arc;
 
 use num_bigint::BigUint;
-use oxidd::{BooleanFunction, Function};
 
+use super::claims::{Claim, Claimant};
 use super::diagrams::{Attempt, Bdd, Diagrams};
-use super::funnel::{Funnel, Rule, Stage};
-use crate::census::{Basin, Quota};
-use crate::circuit::{Gate, Signal, Simulator};
-use crate::network::{Network, plane_ranges};
-use crate::packing::{Key, Packing};
+use super::family::{Family, Link, Member};
+use super::funnel::{Funnel, Stage};
+use super::order::Order;
+use super::placed::Placed;
+use super::questions::Questions;
+use super::step::Step;
+use crate::census::Basin;
+use crate::packing::{Key, Packing, count_states};
 
-/// The nodes that a diagram may have in the first round.
-const FIRST_TOLERANCE: usize = 1000;
+/// Rival sets go back side by side until they have this many nodes, which shows the hardest of them.
+const TRIAL_NODES: usize = 10_000;
 
-/// A network with a position in the variable order for each plane. A state is a value for each position.
-pub(super) struct Ordered<'a> {
-    pub(super) network: &'a Network,
-    pub(super) positions: Vec<usize>,
-    pub(super) diagrams: &'a Diagrams,
-}
+/// The basins of each member.
+pub(super) fn basins(
+    family: &Family,
+    Claimant { order, funnel, .. }: &Claimant,
+    claims: &[Claim],
+    diagrams: &Diagrams,
+) -> Attempt<Vec<Vec<Basin<BigUint>>>> {
+    let blank = |member: &Member| {
+        let basin = |claim: &Claim| Basin {
+            member: key(member, &claim.state, order),
+            period: claim.period,
+            states: BigUint::ZERO,
+        };
+        claims.iter().map(basin).collect()
+    };
+    let mut basins: Vec<Vec<Basin<BigUint>>> = family.members.iter().map(blank).collect();
 
-/// An attractor, by a state in its basin, with its share of the last stage.
-struct Claim {
-    state: Vec<bool>,
-    period: u32,
-    set: Bdd,
-}
-
-impl Ordered<'_> {
-    pub(super) fn basins(&self) -> Attempt<Vec<Basin<BigUint>>> {
-        let diagrams = self.diagrams;
-        let all_states = self.all_states()?;
-        let mut funnel = Funnel::new(diagrams, all_states.clone(), &self.rules(&all_states)?)?;
-
-        // Some networks are easy forwards and some backwards, so both get ever more room in turn.
-        let mut tolerance = FIRST_TOLERANCE;
-        let claims = loop {
-            funnel.deepen(diagrams, tolerance)?;
-            let is_last_try = !funnel.is_open() || tolerance > diagrams.nodes / 64;
-            if let Some(claims) =
-                self.divide(&funnel, if is_last_try { usize::MAX } else { 2 * tolerance })?
+    let (batches, stages, leftover) = trial(claims, funnel, diagrams)?;
+    let ways = if batches.is_empty() { Vec::new() } else { Way::all(family, order, diagrams)? };
+    for mut batch in batches {
+        stages.iter().rev().try_for_each(|stage| step_back(&mut batch, stage, diagrams))?;
+        let mut along = vec![batch.sets.clone()];
+        for (way, basins) in ways.iter().zip(&mut basins) {
+            way.follow(&mut along, diagrams)?;
+            for (claim, states) in
+                batch.counts(&along[along.len() - 1], &way.all_states, way.planes, diagrams)?
             {
-                break claims;
+                basins[claim].states += states;
             }
-            tolerance *= 4;
-        };
-
-        let packing = Packing::of(&self.network.levels);
-        let carry_back = |Claim { state, period, mut set }| {
-            // Only a stage's own states matter there, which leaves room to keep the diagram small.
-            set = diagrams.simplify(&set, &funnel.last().states)?;
-            for stage in funnel.stages.iter().rev().skip(1) {
-                set = diagrams.simplify(&diagrams.substitute(&set, &stage.step)?, &stage.states)?;
-            }
-            let states = diagrams.count(&diagrams.and(&set, &all_states)?, self.positions.len());
-            Ok(Basin { member: self.key(&packing, &state), period, states })
-        };
-        claims.into_iter().map(carry_back).collect()
-    }
-
-    /// Divides the last stage among the attractors, unless that takes a diagram of over `most_nodes`.
-    fn divide(&self, funnel: &Funnel, most_nodes: usize) -> Attempt<Option<Vec<Claim>>> {
-        let (last, mut claims, mut quota) = (funnel.last(), Vec::new(), Quota::default());
-        let mut unclaimed = last.states.clone();
-        while unclaimed.satisfiable() {
-            let mut state = self.member(&unclaimed, &funnel.stages)?;
-            let (period, cycle) = self.walk_to_cycle(&mut state, last)?;
-            quota.admit(period)?;
-            let grown = if funnel.ends_in_cycles { Some(cycle) } else { self.grow(cycle, last, most_nodes)? };
-            let Some(set) = grown else { return Ok(None) };
-            unclaimed = self.diagrams.and_not(&unclaimed, &set)?;
-            claims.push(Claim { state, period: period as u32, set });
         }
-        Ok(Some(claims))
+    }
+    if let Some(leftover) = leftover {
+        for (member, basins) in family.members.iter().zip(&mut basins) {
+            let others: BigUint = basins.iter().map(|basin| &basin.states).sum();
+            basins[leftover].states = count_states(&member.whole_piece().network.levels) - others;
+        }
+    }
+    Ok(basins)
+}
+
+/// Chooses between a set for each of a few positions and one for each claim but the hardest, whose basin is what the others
+/// leave. Returns those sets, the stages that they have yet to go back through, and the claim that is left out.
+fn trial<'a>(
+    claims: &[Claim],
+    funnel: &'a Funnel,
+    diagrams: &Diagrams,
+) -> Attempt<(Vec<Questions>, &'a [Stage], Option<usize>)> {
+    if claims.len() == 1 {
+        return Ok((Vec::new(), &[], Some(0)));
+    }
+    let mut values = Questions::about_positions(claims, funnel, diagrams)?;
+    let mut singles: Vec<_> =
+        claims.iter().enumerate().map(|(index, claim)| Questions::about(index, claim)).collect();
+    for set in singles.iter_mut().chain(&mut values).flat_map(|questions| &mut questions.sets) {
+        *set = diagrams.simplify(set, &funnel.last().states)?;
+    }
+    let nodes = |batches: &[Questions]| batches.iter().map(Questions::nodes).sum::<usize>();
+    let mut stages = &funnel.stages[..funnel.stages.len() - 1];
+    while let Some((stage, earlier)) = stages.split_last()
+        && nodes(&singles) + nodes(values.as_slice()) < TRIAL_NODES
+    {
+        singles.iter_mut().chain(&mut values).try_for_each(|batch| step_back(batch, stage, diagrams))?;
+        stages = earlier;
+    }
+    let hardest = (0..singles.len()).max_by_key(|&claim| singles[claim].nodes()).unwrap_or(0);
+    singles.remove(hardest);
+    Ok(match values.filter(|values| values.nodes() < nodes(&singles)) {
+        Some(values) => (vec![values], stages, None),
+        None => (singles, stages, Some(hardest)),
+    })
+}
+
+/// Only a stage's own states matter there, which leaves room to keep the diagrams small.
+fn step_back(batch: &mut Questions, stage: &Stage, diagrams: &Diagrams) -> Attempt<()> {
+    batch.sets = before(&batch.sets, &stage.step, &stage.states, diagrams)?;
+    Ok(())
+}
+
+fn before(sets: &[Bdd], step: &Step, care: &Bdd, diagrams: &Diagrams) -> Attempt<Vec<Bdd>> {
+    sets.iter().map(|set| diagrams.simplify(&step.before(set, diagrams)?, care)).collect()
+}
+
+/// How a set of the core's states becomes a set of one member's.
+struct Way {
+    /// How many networks of its chain the member before has too.
+    shared: usize,
+    /// The step of each of the others.
+    steps: Vec<Step>,
+    all_states: Bdd,
+    planes: usize,
+}
+
+impl Way {
+    fn all(family: &Family, order: &Order, diagrams: &Diagrams) -> Attempt<Vec<Self>> {
+        let (mut ways, mut before) = (Vec::new(), &family.members[0].chain[..1]);
+        for member in &family.members {
+            let shared = std::iter::zip(before, &member.chain).take_while(|(a, b)| Arc::ptr_eq(a, b)).count();
+            let own = Placed::new(member.whole_piece(), order, diagrams);
+            let all_states = own.all_states()?;
+            let step = |pair: &[Arc<Link>]| {
+                let [to, from] = [0, 1].map(|link| Placed::new(&pair[link].piece, order, diagrams));
+                Ok(Step::new(from.rules(&to.positions, &all_states)?))
+            };
+            let steps = member.chain[shared - 1..].windows(2).map(step).collect::<Attempt<_>>()?;
+            ways.push(Self { shared, steps, all_states, planes: own.positions.len() });
+            before = &member.chain;
+        }
+        Ok(ways)
     }
 
-    /// The values of the planes that stand for a level: no threshold is met without the one below it.
-    fn all_states(&self) -> Attempt<Bdd> {
-        let diagrams = self.diagrams;
-        let mut valid = diagrams.constant(true);
-        for plane in plane_ranges(&self.network.levels).into_iter().flat_map(|planes| planes.skip(1)) {
-            let (upper, lower) =
-                (diagrams.now(self.positions[plane])?, diagrams.now(self.positions[plane - 1])?);
-            valid = diagrams.and_not(&valid, &diagrams.and_not(&upper, &lower)?)?;
+    /// `along` has some sets in each network of the last member's chain, and is left with them in this one's.
+    fn follow(&self, along: &mut Vec<Vec<Bdd>>, diagrams: &Diagrams) -> Attempt<()> {
+        along.truncate(self.shared);
+        for step in &self.steps {
+            along.push(before(&along[along.len() - 1], step, &self.all_states, diagrams)?);
         }
-        Ok(valid)
+        Ok(())
     }
+}
 
-    fn rules(&self, all_states: &Bdd) -> Attempt<Vec<Rule>> {
-        let (diagrams, step) = (self.diagrams, &self.network.step);
-        let read =
-            |nodes: &[Bdd], signal: Signal| diagrams.not_if(&nodes[signal.node()], signal.is_negated());
-        let mut nodes = vec![diagrams.constant(false)];
-        for &position in &self.positions {
-            nodes.push(diagrams.now(position)?);
-        }
-        // With many levels most values of the planes are no level at all, and must not be told apart.
-        let many_levels = self.network.levels.iter().any(|&levels| levels > 4);
-        for gate in &step.gates {
-            let [a, b] = gate.operands();
-            let (a, b) = (read(&nodes, a)?, read(&nodes, b)?);
-            let value =
-                if let Gate::And(..) = gate { diagrams.and(&a, &b)? } else { diagrams.xor(&a, &b)? };
-            nodes.push(if many_levels { diagrams.simplify(&value, all_states)? } else { value });
-        }
-        let rule = |(&position, &output)| Ok(Rule::new(position, read(&nodes, output)?));
-        let mut rules = self.positions.iter().zip(&step.outputs).map(rule).collect::<Attempt<Vec<_>>>()?;
-        rules.sort_by_key(|rule| rule.position);
-        Ok(rules)
+/// The member's state in which the core is as in `state` and every constant has already spread.
+fn key(member: &Member, state: &[bool], order: &Order) -> Key {
+    let mut levels: Vec<u8> =
+        order.iter().map(|positions| positions.iter().filter(|&&at| state[at]).count() as u8).collect();
+    for &(variable, level) in member.chain.iter().flat_map(|link| &link.constants) {
+        levels[variable] = level;
     }
-
-    /// A whole state that is in every stage, and whose tracked positions are in `set`.
-    fn member(&self, set: &Bdd, stages: &[Stage]) -> Attempt<Vec<bool>> {
-        let mut state = vec![false; self.positions.len()];
-        Diagrams::pick(set, &mut state);
-        for stage in stages.iter().rev().filter(|stage| stage.entered != stage.states) {
-            Diagrams::pick(
-                &self.diagrams.and(&self.tracked_part(&state, stage)?, &stage.entered)?,
-                &mut state,
-            );
-        }
-        Ok(state)
-    }
-
-    fn tracked_part(&self, state: &[bool], stage: &Stage) -> Attempt<Bdd> {
-        self.diagrams.cube(stage.rules.iter().map(|rule| (rule.position, state[rule.position])))
-    }
-
-    /// Follows `state` until its tracked positions are on their cycle. Returns the cycle's length and states.
-    fn walk_to_cycle(&self, state: &mut [bool], last: &Stage) -> Attempt<(u64, Bdd)> {
-        let mut simulator = Simulator::<1>::new(&self.network.step);
-        let mut step = |state: &mut [bool]| {
-            simulator
-                .run(&self.positions.iter().map(|&position| [state[position].into()]).collect::<Vec<_>>());
-            self.positions
-                .iter()
-                .enumerate()
-                .for_each(|(plane, &at)| state[at] = simulator.output(plane)[0] & 1 == 1);
-        };
-        let (mut anchor, mut period, mut window) = (state.to_vec(), 0, 1);
-        while period == 0 || last.rules.iter().any(|rule| state[rule.position] != anchor[rule.position]) {
-            self.diagrams.go_on()?;
-            if period == window {
-                (anchor, period, window) = (state.to_vec(), 0, 2 * window);
-            }
-            step(state);
-            period += 1;
-        }
-        Quota::default().admit(period)?;
-        let mut cycle = self.diagrams.constant(false);
-        for _ in 0..period {
-            cycle = self.diagrams.or(&cycle, &self.tracked_part(state, last)?)?;
-            step(state);
-        }
-        Ok((period, cycle))
-    }
-
-    /// All the states of the last stage that lead into `set`, which is closed under the step.
-    fn grow(&self, mut set: Bdd, last: &Stage, most_nodes: usize) -> Attempt<Option<Bdd>> {
-        let diagrams = self.diagrams;
-        while set.node_count() <= most_nodes {
-            let before = diagrams.substitute(&diagrams.simplify(&set, &last.states)?, &last.step)?;
-            let larger = diagrams.and(&before, &last.states)?;
-            if larger == set {
-                return Ok(Some(set));
-            }
-            set = larger;
-        }
-        Ok(None)
-    }
-
-    fn key(&self, packing: &Packing, state: &[bool]) -> Key {
-        let level = |planes: std::ops::Range<usize>| {
-            planes.filter(|&plane| state[self.positions[plane]]).count() as u8
-        };
-        packing.pack(plane_ranges(&self.network.levels).into_iter().map(level))
-    }
+    let piece = member.whole_piece();
+    Packing::of(&piece.network.levels).pack(piece.kept.iter().map(|&variable| levels[variable]))
 }

@@ -32,7 +32,7 @@ pub(super) type Attempt<T> = Result<T, Halt>;
 /// step, `2p + 1`.
 pub(super) struct Diagrams {
     manager: BCDDManagerRef,
-    positions: usize,
+    pub(super) positions: usize,
     pub(super) nodes: usize,
     stop: CancelToken,
 }
@@ -40,7 +40,7 @@ pub(super) struct Diagrams {
 #[allow(clippy::mutable_key_type, reason = "a diagram hashes by its node's number, which never changes")]
 impl Diagrams {
     pub(super) fn new(nodes: usize, positions: usize, stop: &CancelToken) -> Self {
-        let manager = oxidd::bcdd::new_manager(nodes, nodes / 4, 1);
+        let manager = oxidd::bcdd::new_manager(nodes, nodes / 2, 1);
         manager.with_manager_exclusive(|manager| manager.add_vars(2 * positions as VarNo));
         Self { manager, positions, nodes, stop: stop.clone() }
     }
@@ -122,6 +122,13 @@ impl Diagrams {
         self.run(|| f.apply_exists(BooleanOperator::And, g, &variables))
     }
 
+    /// The same for the next value at each of `positions`.
+    pub(super) fn and_exists_next(&self, f: &Bdd, g: &Bdd, positions: &[usize]) -> Attempt<Bdd> {
+        let join = |others: Bdd, &position: &usize| self.and(&self.next(position)?, &others);
+        let variables = positions.iter().try_fold(self.constant(true), join)?;
+        self.run(|| f.apply_exists(BooleanOperator::And, g, &variables))
+    }
+
     pub(super) fn exists(&self, f: &Bdd, positions: &[usize]) -> Attempt<Bdd> {
         self.and_exists(f, &self.constant(true), positions)
     }
@@ -179,7 +186,7 @@ impl Diagrams {
         Ok(result)
     }
 
-    /// The states in `set` among those of the first `positions` positions, which are all that it depends on.
+    /// The states in `set` among those of `positions` positions, which include all that it depends on.
     pub(super) fn count(&self, set: &Bdd, positions: usize) -> BigUint {
         let mut cache = SatCountCache::<Natural, FxBuildHasher>::default();
         let count = set.sat_count(2 * self.positions as VarNo, &mut cache);
@@ -202,15 +209,21 @@ impl Diagrams {
         }
     }
 
+    /// The first position that `f` reads, with what is left of it when that is on and off; or else its value.
+    pub(super) fn decision(f: &Bdd) -> Result<(usize, [Bdd; 2]), bool> {
+        let decision = top_variable(f).zip(f.cofactors());
+        decision.map(|(top, (high, low))| (top / 2, [high, low])).ok_or_else(|| f.valid())
+    }
+
     /// The positions whose present value `f` depends on, in rising order.
     pub(super) fn support(f: &Bdd) -> Vec<usize> {
         let (mut seen, mut open, mut positions) = (FxHashSet::default(), vec![f.clone()], Vec::new());
         while let Some(f) = open.pop() {
-            if let (Some(top), Some((high, low))) = (top_variable(&f), f.cofactors())
+            if let Ok((position, branches)) = Self::decision(&f)
                 && seen.insert(f)
             {
-                positions.push(top / 2);
-                open.extend([high, low]);
+                positions.push(position);
+                open.extend(branches);
             }
         }
         positions.sort_unstable();

@@ -7,6 +7,7 @@
 use oxidd::{BooleanFunction, Function, Subst};
 
 use super::diagrams::{Attempt, Bdd, Diagrams};
+use super::step::{Rule, Step};
 
 /// Past this many stages, the rest of a long transient is left to the backward search.
 const MOST_STAGES: usize = 200;
@@ -18,21 +19,8 @@ pub(super) struct Stage {
     pub(super) entered: Bdd,
     /// The same over the tracked positions only.
     pub(super) states: Bdd,
-    /// The positions that still feed back, in rising order, each with its rule as it is on this set.
-    pub(super) rules: Vec<Rule>,
-    pub(super) step: Subst<Bdd>,
-}
-
-pub(super) struct Rule {
-    pub(super) position: usize,
-    function: Bdd,
-    support: Vec<usize>,
-}
-
-impl Rule {
-    pub(super) fn new(position: usize, function: Bdd) -> Self {
-        Self { position, support: Diagrams::support(&function), function }
-    }
+    /// The positions that still feed back, each with its rule as it is on this set.
+    pub(super) step: Step,
 }
 
 impl Stage {
@@ -51,38 +39,13 @@ impl Stage {
             }
         }
         dropped.sort_unstable();
-        let step = Diagrams::substitution(rules.iter().map(|rule| (rule.position, rule.function.clone())));
-        Ok(Self { states: diagrams.exists(&entered, &dropped)?, entered, rules, step })
+        Ok(Self { states: diagrams.exists(&entered, &dropped)?, entered, step: Step::new(rules) })
     }
 
     /// The values that constant rules give, which cost nothing to follow.
     fn constants(&self, diagrams: &Diagrams) -> Attempt<Bdd> {
-        let constant = self.rules.iter().filter(|rule| rule.support.is_empty());
+        let constant = self.step.rules.iter().filter(|rule| rule.support.is_empty());
         diagrams.cube(constant.map(|rule| (rule.position, rule.function.valid())))
-    }
-
-    /// The rules as relations between now and next, neighbours joined while they are small, each with the
-    /// positions that it reads. Every relation costs a pass over the image, so fewer are quicker.
-    fn relations(&self, diagrams: &Diagrams, tolerance: usize) -> Attempt<Vec<(Bdd, Vec<usize>)>> {
-        let mut rules: Vec<&Rule> = self.rules.iter().collect();
-        rules.sort_by_key(|rule| {
-            rule.support.iter().chain([&rule.position]).sum::<usize>() * 16 / (rule.support.len() + 1)
-        });
-        let mut relations: Vec<(Bdd, Vec<usize>)> = Vec::new();
-        for rule in rules {
-            let relation =
-                diagrams.not_if(&diagrams.xor(&diagrams.next(rule.position)?, &rule.function)?, true)?;
-            if let Some((earlier, reads)) = relations.last_mut() {
-                let both = diagrams.and(earlier, &relation)?;
-                if both.node_count() <= tolerance / 8 {
-                    *earlier = both;
-                    reads.extend(&rule.support);
-                    continue;
-                }
-            }
-            relations.push((relation, rule.support.clone()));
-        }
-        Ok(relations)
     }
 
     /// A set that holds every successor of the stage's states, and whether it holds nothing else.
@@ -90,19 +53,19 @@ impl Stage {
     /// The relations are joined one by one, and a present value is quantified away once no later one reads
     /// it. When that grows too large, those so far give one factor of the set, and the rest start afresh.
     fn image(&self, diagrams: &Diagrams, renaming: &Subst<Bdd>, tolerance: usize) -> Attempt<(Bdd, bool)> {
-        let relations = self.relations(diagrams, tolerance)?;
-        let tracked: Vec<usize> = self.rules.iter().map(|rule| rule.position).collect();
+        let relations = self.step.relations(diagrams, tolerance / 2)?;
+        let tracked: Vec<usize> = self.step.rules.iter().map(|rule| rule.position).collect();
         let mut last_reader = vec![0; tracked.last().map_or(0, |last| last + 1)];
-        for (index, (_, reads)) in relations.iter().enumerate() {
-            reads.iter().for_each(|&position| last_reader[position] = index);
+        for (index, relation) in relations.iter().enumerate() {
+            relation.reads.iter().for_each(|&position| last_reader[position] = index);
         }
         let read_until = |chosen: &dyn Fn(usize) -> bool| -> Vec<usize> {
             tracked.iter().copied().filter(|&position| chosen(last_reader[position])).collect()
         };
 
         let (mut image, mut joined, mut exact) = (diagrams.constant(true), self.states.clone(), true);
-        for (index, (relation, _)) in relations.iter().enumerate() {
-            joined = diagrams.and_exists(&joined, relation, &read_until(&|last| last == index))?;
+        for (index, relation) in relations.iter().enumerate() {
+            joined = diagrams.and_exists(&joined, &relation.holds, &read_until(&|last| last == index))?;
             let is_last = index + 1 == relations.len();
             if is_last || joined.node_count() > SLACK * tolerance {
                 let factor = diagrams.exists(&joined, &read_until(&|last| last > index))?;
@@ -122,13 +85,15 @@ pub(super) struct Funnel {
     pub(super) stages: Vec<Stage>,
     /// Whether the last stage holds only states that are on cycles.
     pub(super) ends_in_cycles: bool,
+    /// The last image that was not worth a stage.
+    pub(super) rejected: Option<Bdd>,
     renaming: Subst<Bdd>,
 }
 
 impl Funnel {
     pub(super) fn new(diagrams: &Diagrams, all_states: Bdd, rules: &[Rule]) -> Attempt<Self> {
         let stages = vec![Stage::new(diagrams, all_states, rules)?];
-        Ok(Self { stages, ends_in_cycles: false, renaming: diagrams.renaming()? })
+        Ok(Self { stages, ends_in_cycles: false, rejected: None, renaming: diagrams.renaming()? })
     }
 
     pub(super) fn last(&self) -> &Stage {
@@ -157,10 +122,11 @@ impl Funnel {
                     && (diagrams.share(&entered) > 0.7 * diagrams.share(&stage.states)
                         || entered.node_count() > 2 * tolerance)
                 {
+                    self.rejected = Some(entered);
                     break;
                 }
             }
-            self.stages.push(Stage::new(diagrams, entered, &stage.rules)?);
+            self.stages.push(Stage::new(diagrams, entered, &stage.step.rules)?);
         }
         Ok(())
     }

@@ -2,12 +2,19 @@
 //! structure rather than the number of states.
 
 mod basins;
+mod claims;
 mod diagrams;
+mod family;
 mod funnel;
 mod order;
+mod placed;
+mod questions;
+mod sift;
+mod step;
 
+use std::iter::zip;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use kernsmith_runtime::CancelToken;
 use num_bigint::BigUint;
@@ -15,16 +22,16 @@ use num_bigint::BigUint;
 use crate::census::Basin;
 use crate::error::{Error, FIX_SOME, Result};
 use crate::limits;
-use crate::network::Network;
 use crate::reduce::Reduction;
-use basins::Ordered;
+use claims::Claimant;
 use diagrams::{Diagrams, Halt};
+use family::Family;
 
 const MOST_WORKERS: usize = 8;
 /// The nodes of a worker's first store. Each later one is four times as large.
 const FIRST_NODES: usize = 1 << 19;
 /// What a node costs in all, with its share of the tables and caches.
-const BYTES_PER_NODE: usize = 48;
+const BYTES_PER_NODE: usize = 53;
 /// Operations recurse once per variable.
 const STACK_BYTES: usize = 64 << 20;
 
@@ -51,27 +58,32 @@ impl Workers {
             count: threads.min(2 * reduction.pieces.len()).min(MOST_WORKERS),
         };
         let most_nodes = affordable_nodes(workers.count) / workers.count;
-        let queue =
-            Arc::new(Mutex::new(Queue { attempts: vec![Attempts::default(); reduction.pieces.len()] }));
-        for _ in 0..workers.count {
-            let (reduction, queue, stop, send) =
-                (reduction.clone(), queue.clone(), workers.stop.clone(), deliver.clone());
+        let (plan, count) = (Arc::new(OnceLock::new()), workers.count);
+        for _ in 0..count {
+            let (reduction, plan, stop, send) =
+                (reduction.clone(), plan.clone(), workers.stop.clone(), deliver.clone());
             let work = move || {
-                let positions =
-                    reduction.pieces.iter().map(|piece| piece.network.step.inputs).max().unwrap_or(0);
-                let mut solver = Solver { diagrams: None, positions, most_nodes, stop: &stop };
+                let (families, queue) = plan.get_or_init(|| {
+                    let families = Family::all(&reduction, count);
+                    let queue = Queue { attempts: vec![Attempts::default(); families.len()] };
+                    (families, Mutex::new(queue))
+                });
+                let mut solver = Solver { diagrams: None, most_nodes, stop: &stop };
                 let queue = || queue.lock().unwrap_or_else(PoisonError::into_inner);
                 loop {
                     let Some((index, variant)) = queue().begin().filter(|_| !stop.is_cancelled()) else {
                         return;
                     };
+                    let family = &families[index];
                     // oxidd panics when the system refuses it a thread or its stack.
-                    let solved = catch_unwind(AssertUnwindSafe(|| {
-                        solver.solve(&reduction.pieces[index].network, variant)
-                    }));
+                    let solved = catch_unwind(AssertUnwindSafe(|| solver.solve(family, variant)));
                     let solved = solved.unwrap_or_else(|_| Err(no_resources()));
                     if queue().end(index, !matches!(solved, Err(Error::TooLarge { .. }))) {
-                        send(solved.map(|basins| (index, basins)));
+                        match solved {
+                            Ok(basins) => zip(&family.members, basins)
+                                .for_each(|(member, basins)| send(Ok((member.piece, basins)))),
+                            Err(error) => send(Err(error)),
+                        }
                     }
                 }
             };
@@ -85,7 +97,7 @@ impl Workers {
     }
 }
 
-/// Hands out each piece once. Workers with nothing left to do then try an open piece in another variable
+/// Hands out each family once. Workers with nothing left to do then try an open one in another variable
 /// order, which is often many times quicker.
 struct Queue {
     attempts: Vec<Attempts>,
@@ -99,20 +111,20 @@ struct Attempts {
 }
 
 impl Queue {
-    /// A piece, and how many attempts it had before.
+    /// A family, and how many attempts it had before.
     fn begin(&mut self) -> Option<(usize, u64)> {
         let open =
-            self.attempts.iter_mut().enumerate().filter(|(_, piece)| !piece.settled && piece.begun < 2);
-        let (index, piece) = open.min_by_key(|(_, piece)| piece.begun)?;
-        piece.begun += 1;
-        Some((index, piece.begun - 1))
+            self.attempts.iter_mut().enumerate().filter(|(_, family)| !family.settled && family.begun < 2);
+        let (index, family) = open.min_by_key(|(_, family)| family.begun)?;
+        family.begun += 1;
+        Some((index, family.begun - 1))
     }
 
-    /// Whether this outcome is the piece's: the first that is `decisive`, or else the last.
+    /// Whether this outcome is the family's: the first that is `decisive`, or else the last.
     fn end(&mut self, index: usize, decisive: bool) -> bool {
-        let piece = &mut self.attempts[index];
-        piece.ended += 1;
-        (decisive || piece.ended == piece.begun) && !std::mem::replace(&mut piece.settled, true)
+        let family = &mut self.attempts[index];
+        family.ended += 1;
+        (decisive || family.ended == family.begun) && !std::mem::replace(&mut family.settled, true)
     }
 }
 
@@ -136,27 +148,35 @@ fn no_resources() -> Error {
     }
 }
 
-/// One worker's store, which is kept from piece to piece.
+/// One worker's store, which is kept from family to family.
 struct Solver<'a> {
     diagrams: Option<Diagrams>,
-    positions: usize,
     most_nodes: usize,
     stop: &'a CancelToken,
 }
 
 impl Solver<'_> {
-    /// Sizes depend wildly on the variable order, so a store that fills up gets another order and more room.
-    fn solve(&mut self, network: &Network, variant: u64) -> Result<Vec<Basin<BigUint>>> {
+    /// A store that fills up makes way for a larger one. Sizes depend wildly on the variable order, so that also
+    /// gets a new order, unless the last one had been fitted.
+    fn solve(&mut self, family: &Family, variant: u64) -> Result<Vec<Vec<Basin<BigUint>>>> {
         let mut nodes = self.diagrams.as_ref().map_or(FIRST_NODES, |diagrams| diagrams.nodes);
+        let mut fitted = None;
         for round in 0.. {
-            let diagrams =
-                self.diagrams.get_or_insert_with(|| Diagrams::new(nodes, self.positions, self.stop));
-            let positions = order::plane_positions(network, 1 << (2 * round + variant), 2 * round + variant);
-            match (Ordered { network, positions, diagrams }).basins() {
+            let first = fitted
+                .take()
+                .unwrap_or_else(|| order::positions(family, 1 << (2 * round + variant), 2 * round + variant));
+            let positions = first.iter().map(Vec::len).sum();
+            self.diagrams.take_if(|diagrams| diagrams.positions < positions);
+            let diagrams = self.diagrams.get_or_insert_with(|| Diagrams::new(nodes, positions, self.stop));
+            let mut order = first.clone();
+            let solved = Claimant::search(family, &mut order, nodes < self.most_nodes, diagrams)
+                .and_then(|(claimant, claims)| basins::basins(family, &claimant, &claims, diagrams));
+            match solved {
                 Ok(basins) => return Ok(basins),
                 Err(Halt::Failed(error)) => return Err(error),
                 Err(Halt::OutOfNodes) if nodes == self.most_nodes => break,
                 Err(Halt::OutOfNodes) => {
+                    fitted = (order != first).then_some(order);
                     self.diagrams = None;
                     nodes = (4 * nodes).min(self.most_nodes);
                 }

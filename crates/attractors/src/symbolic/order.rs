@@ -1,43 +1,59 @@
 //! An order of the variables in which few signals cross any point, which keeps diagrams small.
 
-use crate::network::{Network, plane_ranges};
+use std::collections::{BTreeMap, BTreeSet};
+use std::iter::zip;
+
+use super::family::{Family, Member};
+use crate::network::plane_ranges;
+use crate::reduce::Piece;
 
 /// The members of nets that the search for an order may visit, for each unit of effort.
 const WORK: usize = 400_000;
 /// What one more net across a gap multiplies its cost by.
 const GROWTH: f64 = 1.2;
 
-/// The position of each plane: the best of several starts, more of them with more effort.
-pub(super) fn plane_positions(network: &Network, effort: usize, seed: u64) -> Vec<usize> {
-    let planes = plane_ranges(&network.levels);
-    let nets = nets(network);
-    let pins = nets.iter().map(Vec::len).sum::<usize>() + planes.len() + 1;
+/// The positions of the planes of each variable of the whole.
+pub(super) type Order = Vec<Vec<usize>>;
+
+/// One order for all of a family's networks: the best of several starts, more of them with more effort.
+pub(super) fn positions(family: &Family, effort: usize, seed: u64) -> Order {
+    let pieces = || family.members.iter().map(Member::whole_piece);
+    let levels: BTreeMap<usize, u8> =
+        pieces().flat_map(|piece| zip(piece.kept.clone(), piece.network.levels.clone())).collect();
+    let variables: Vec<usize> = levels.keys().copied().collect();
+    let nets = nets(&variables, pieces());
+    let pins = nets.iter().map(Vec::len).sum::<usize>() + variables.len() + 1;
     let mut random = fastrand::Rng::with_seed(seed);
-    let starts = (effort * WORK / (4 * pins * planes.len().max(1))).clamp(1, 2 * effort);
-    let candidate = |_| sift(&nets, spread(&nets, planes.len(), &mut random));
+    let starts = (effort * WORK / (4 * pins * variables.len().max(1))).clamp(1, 2 * effort);
+    let candidate = |_| sift(&nets, spread(&nets, variables.len(), &mut random));
     let (_, order) = (0..starts).map(candidate).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
 
-    let mut positions = vec![0; network.step.inputs];
-    for (position, plane) in order.into_iter().flat_map(|variable| planes[variable].clone()).enumerate() {
-        positions[plane] = position;
+    let ordered_levels: Vec<u8> = order.iter().map(|&index| levels[&variables[index]]).collect();
+    let mut positions = vec![Vec::new(); variables.last().map_or(0, |last| last + 1)];
+    for (index, planes) in zip(order, plane_ranges(&ordered_levels)) {
+        positions[variables[index]] = planes.collect();
     }
     positions
 }
 
-/// Each variable together with those that it regulates, and each together with its regulators.
-fn nets(network: &Network) -> Vec<Vec<usize>> {
-    let planes = plane_ranges(&network.levels);
-    let supports = network.step.supports();
-    let reads = |target: usize, source: usize| {
-        planes[target].clone().any(|p| planes[source].clone().any(|q| supports.has(p, q)))
-    };
-    let net =
-        |source| (0..planes.len()).filter(|&target| target == source || reads(target, source)).collect();
-    let group =
-        |target| (0..planes.len()).filter(|&source| target == source || reads(target, source)).collect();
-    let mut all: Vec<Vec<usize>> = (0..planes.len()).map(net).chain((0..planes.len()).map(group)).collect();
-    all.retain(|net| net.len() > 1);
-    all
+/// Each variable together with those that it regulates in any piece, and each together with its regulators.
+fn nets<'a>(variables: &[usize], pieces: impl Iterator<Item = &'a Piece>) -> Vec<Vec<usize>> {
+    let alone = || (0..variables.len()).map(|variable| BTreeSet::from([variable])).collect::<Vec<_>>();
+    let (mut targets, mut sources) = (alone(), alone());
+    for piece in pieces {
+        let supports = piece.network.step.supports();
+        let index = |kept: &usize| variables.partition_point(|variable| variable < kept);
+        let planes: Vec<_> = zip(piece.kept.iter().map(index), plane_ranges(&piece.network.levels)).collect();
+        for (target, outputs) in &planes {
+            for (source, inputs) in &planes {
+                if outputs.clone().any(|output| inputs.clone().any(|input| supports.has(output, input))) {
+                    targets[*source].insert(*target);
+                    sources[*target].insert(*source);
+                }
+            }
+        }
+    }
+    targets.into_iter().chain(sources).filter(|net| net.len() > 1).map(Vec::from_iter).collect()
 }
 
 /// A first order: from random places, each variable moves again and again to the mean of its nets' centres.

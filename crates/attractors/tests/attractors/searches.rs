@@ -58,6 +58,42 @@ fn the_other_methods_agree_with_the_table_on_larger_models() {
     }
 }
 
+/// Inputs and constants mask parts of these networks for good or for a few steps, so pieces share their cores.
+#[test]
+fn the_symbolic_method_agrees_with_the_table_where_constants_spread() {
+    for seed in 0..60 {
+        let random = std::cell::RefCell::new(fastrand::Rng::with_seed(seed));
+        let literal = || {
+            let mut random = random.borrow_mut();
+            format!("{}g{}", if random.u8(..4) == 0 { "!" } else { "" }, random.usize(..17))
+        };
+        let model = boolnet(17, |index| match index {
+            0..4 => format!("g{index}"),
+            4 => (seed % 2).to_string(),
+            _ if index % 3 == 0 => format!("{} & {}", literal(), literal()),
+            _ if index % 3 == 1 => format!("{} | {}", literal(), literal()),
+            _ => format!("g{index} & {} | {} & {}", literal(), literal(), literal()),
+        });
+        let expected = answer_of(&Route::Table.search(&model).unwrap());
+        assert!(answer_of(&Route::Symbolic.search_reduced(&model, true).unwrap()) == expected, "seed {seed}");
+    }
+}
+
+/// A ring's cycles differ by phase alone, and the rules that feed it at first make their basins uneven.
+#[test]
+fn many_cycles_of_a_few_variables_get_their_own_basins() {
+    for ring in [5, 7, 8] {
+        let model = boolnet(ring + 8, |index| match index.checked_sub(ring) {
+            None if index % 3 == 0 => format!("g{} | g{} & g{}", (index + 1) % ring, ring + index, index),
+            None => format!("g{}", (index + 1) % ring),
+            Some(7) => "0".into(),
+            Some(fading) => format!("g{} & !g{}", index + 1, fading % ring),
+        });
+        let expected = answer_of(&Route::Table.search(&model).unwrap());
+        assert!(expected.len() > ring && answer_of(&Route::Symbolic.search(&model).unwrap()) == expected);
+    }
+}
+
 pub fn boolnet(variables: usize, rule: impl Fn(usize) -> String) -> Model {
     Model::parse(&(0..variables).map(|index| format!("g{index}, {}\n", rule(index))).collect::<String>())
         .unwrap()

@@ -1,0 +1,111 @@
+//! Sets of states that tell the attractors apart.
+//!
+//! Carrying a set back costs far more than intersecting the results. Where many attractors are made of the values
+//! of a few variables, one simple set for each of those stands in for all their basins.
+
+use std::iter::zip;
+
+use num_bigint::BigUint;
+use oxidd::{BooleanFunction, Function};
+use rustc_hash::FxHashMap;
+
+use super::claims::Claim;
+use super::diagrams::{Attempt, Bdd, Diagrams};
+use super::funnel::Funnel;
+
+/// More states than this on the cycles are not worth telling apart.
+const MOST_STATES: u64 = 1 << 15;
+
+/// Sets that go back together.
+pub(super) struct Questions {
+    pub(super) sets: Vec<Bdd>,
+    /// A claim for each way to be in or out of the sets, one bit for each, that is to be counted.
+    answers: Vec<(usize, u64)>,
+}
+
+impl Questions {
+    pub(super) fn about(index: usize, claim: &Claim) -> Self {
+        Self { sets: vec![claim.set.clone()], answers: vec![(index, 1)] }
+    }
+
+    /// The values at positions that together say which cycle a state is on, if those are fewer than the cycles.
+    pub(super) fn about_positions(
+        claims: &[Claim],
+        funnel: &Funnel,
+        diagrams: &Diagrams,
+    ) -> Attempt<Option<Self>> {
+        if !funnel.ends_in_cycles
+            || claims.iter().map(|claim| u64::from(claim.period)).sum::<u64>() > MOST_STATES
+        {
+            return Ok(None);
+        }
+        let tracked = || funnel.last().step.rules.iter().map(|rule| rule.position);
+        let (mut states, mut answers) = (Vec::new(), Vec::new());
+        for (index, claim) in claims.iter().enumerate() {
+            let (mut left, mut state) = (claim.set.clone(), vec![false; diagrams.positions]);
+            while left.satisfiable() {
+                Diagrams::pick(&left, &mut state);
+                left = diagrams.and_not(&left, &diagrams.cube(tracked().map(|at| (at, state[at])))?)?;
+                states.push(state.clone());
+                answers.push((index, 0));
+            }
+        }
+        let mut sets = Vec::new();
+        loop {
+            diagrams.go_on()?;
+            let parted = |at: usize| pairs_parted(&answers, states.iter().map(|state| state[at]));
+            let Some((1.., best)) = tracked().map(|at| (parted(at), at)).max() else {
+                return Ok(Some(Self { sets, answers }));
+            };
+            if sets.len() == (claims.len() - 1).min(u64::BITS as usize) {
+                return Ok(None);
+            }
+            zip(&mut answers, &states)
+                .for_each(|((_, answer), state)| *answer |= u64::from(state[best]) << sets.len());
+            sets.push(diagrams.now(best)?);
+        }
+    }
+
+    pub(super) fn nodes(&self) -> usize {
+        self.sets.iter().map(Bdd::node_count).sum()
+    }
+
+    /// Parts of each claim's count among `all_states`, which has `planes` positions, once the sets have become `sets`.
+    pub(super) fn counts(
+        &self,
+        sets: &[Bdd],
+        all_states: &Bdd,
+        planes: usize,
+        diagrams: &Diagrams,
+    ) -> Attempt<Vec<(usize, BigUint)>> {
+        let (mut counts, mut open) = (Vec::new(), vec![(all_states.clone(), self.answers.clone(), 0)]);
+        while let Some((states, answers, asked)) = open.pop() {
+            let claim = answers[0].0;
+            if asked > 0 && answers.iter().all(|(other, _)| *other == claim) {
+                counts.push((claim, diagrams.count(&states, planes)));
+                continue;
+            }
+            let (yes, no): (Vec<_>, Vec<_>) =
+                answers.iter().partition(|(_, answer)| answer >> asked & 1 == 1);
+            for (answers, negate) in [(yes, false), (no, true)] {
+                if !answers.is_empty() {
+                    let side = diagrams.not_if(&sets[asked], negate)?;
+                    open.push((diagrams.and(&states, &side)?, answers, asked + 1));
+                }
+            }
+        }
+        Ok(counts)
+    }
+}
+
+/// The pairs of states of different claims that have equal answers so far, and different `values`.
+fn pairs_parted(answers: &[(usize, u64)], values: impl Iterator<Item = bool>) -> u64 {
+    let (mut all, mut within_claims) =
+        (FxHashMap::<_, [u64; 2]>::default(), FxHashMap::<_, [u64; 2]>::default());
+    for (&(claim, answer), value) in zip(answers, values) {
+        all.entry(answer).or_default()[usize::from(value)] += 1;
+        within_claims.entry((claim, answer)).or_default()[usize::from(value)] += 1;
+    }
+    let pairs = |[off, on]: &[u64; 2]| off * on;
+    all.values().map(pairs).sum::<u64>() - within_claims.values().map(pairs).sum::<u64>()
+}
