@@ -22,7 +22,7 @@ pub(crate) const CYCLE_STATES: u64 = 1 << 24;
 pub(crate) const WALK_STEPS: u64 = 1 << 26;
 /// The same for a sample, which is the last resort and so should fail quickly.
 pub(crate) const SAMPLE_WALK_STEPS: u64 = 1 << 21;
-/// Decision-diagram nodes of all workers together, which is about 3 GB.
+/// Decision-diagram nodes of all workers together, which is about 3.5 GB.
 pub(crate) const NODES: usize = 1 << 26;
 /// States in one sample.
 pub(crate) const SAMPLES: u64 = 1 << 50;

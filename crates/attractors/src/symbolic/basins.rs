@@ -13,6 +13,8 @@ use super::placed::Placed;
 use super::questions::Questions;
 use super::step::Step;
 use crate::census::Basin;
+use crate::error::Error;
+use crate::limits;
 use crate::packing::{Key, Packing, count_states};
 
 /// Rival sets go back side by side until they have this many nodes, which shows the hardest of them.
@@ -25,6 +27,9 @@ pub(super) fn basins(
     claims: &[Claim],
     diagrams: &Diagrams,
 ) -> Attempt<Vec<Vec<Basin<BigUint>>>> {
+    if family.members.len() * claims.len() > limits::ATTRACTORS {
+        return Err(Error::too_many_attractors().into());
+    }
     let blank = |member: &Member| {
         let basin = |claim: &Claim| Basin {
             member: key(member, &claim.state, order),

@@ -19,6 +19,8 @@ const NODES_PER_TOLERANCE: usize = 16;
 const MOST_RIVALS: usize = 4;
 /// How many times smaller an order must make the diagrams to be worth starting again for.
 const LEAST_GAIN: f64 = 1.8;
+/// Sifting copies the diagrams outside the store, so larger ones keep their order.
+const MOST_SIFTED: usize = 1 << 19;
 
 /// An attractor, by a state in its basin, with its share of the last stage.
 pub(super) struct Claim {
@@ -58,7 +60,11 @@ impl<'a> Claimant<'a> {
                 return Ok((best, claims));
             }
             for _ in 0..MOST_RIVALS {
-                let Some(rival) = best.rival(family, tolerance)? else { break };
+                let rival = match best.rival(family, tolerance) {
+                    Ok(Some(rival)) => rival,
+                    Ok(None) | Err(Halt::OutOfNodes) => break,
+                    Err(halt) => return Err(halt),
+                };
                 order.clone_from(&rival.order);
                 best = rival;
             }
@@ -99,6 +105,9 @@ impl<'a> Claimant<'a> {
         let Funnel { stages, rejected, .. } = &self.funnel;
         let sets = stages.iter().map(|stage| &stage.entered).chain(rejected);
         let rules = stages[0].step.rules.iter().map(|rule| &rule.function);
+        if sets.clone().chain(rules.clone()).map(Bdd::node_count).sum::<usize>() > MOST_SIFTED {
+            return Ok(None);
+        }
         let Sifted { places, gain } = sifted(sets.chain(rules), self.diagrams)?;
         let moved = |planes: &Vec<usize>| planes.iter().map(|&position| places[position]).collect();
         Ok((gain > LEAST_GAIN).then(|| self.order.iter().map(moved).collect()))

@@ -157,7 +157,7 @@ struct Solver<'a> {
 
 impl Solver<'_> {
     /// A store that fills up makes way for a larger one. Sizes depend wildly on the variable order, so that also
-    /// gets a new order, unless the last one had been fitted.
+    /// gets a new order, unless this attempt has fitted one.
     fn solve(&mut self, family: &Family, variant: u64) -> Result<Vec<Vec<Basin<BigUint>>>> {
         let mut nodes = self.diagrams.as_ref().map_or(FIRST_NODES, |diagrams| diagrams.nodes);
         let mut fitted = None;

@@ -148,6 +148,7 @@ impl Replica {
             while place != end && self.size() <= best.0 + best.0 / 5 {
                 let next = if end < place { place - 1 } else { place + 1 };
                 self.shift(&mut place, next);
+                // Only a real gain moves it, so it never ends among the positions that the store has to spare.
                 if self.size() < best.0 {
                     best = (self.size(), place);
                 }

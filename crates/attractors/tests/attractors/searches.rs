@@ -94,6 +94,16 @@ fn many_cycles_of_a_few_variables_get_their_own_basins() {
     }
 }
 
+#[test]
+fn settings_that_share_a_core_of_many_attractors_are_refused() {
+    let inputs: String = (0..12).map(|index| format!("c{index}, u{index}\n")).collect();
+    let masked: String = (0..12).map(|index| format!(" & c{index}")).collect();
+    let swaps: String = (0..6).map(|index| format!("a{index}, b{index}\nb{index}, a{index}\n")).collect();
+    let model = Model::parse(&format!("{inputs}{swaps}zero, 0\ny, y & zero{masked}")).unwrap();
+    let refusal = Route::Symbolic.search_reduced(&model, true).err();
+    assert!(matches!(refusal, Some(Error::TooManyAttractors { .. })));
+}
+
 pub fn boolnet(variables: usize, rule: impl Fn(usize) -> String) -> Model {
     Model::parse(&(0..variables).map(|index| format!("g{index}, {}\n", rule(index))).collect::<String>())
         .unwrap()
