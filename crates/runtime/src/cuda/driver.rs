@@ -143,9 +143,10 @@ impl Driver {
             unsafe { ((self.cuGetErrorString)(status, &mut text) == 0).then(|| CStr::from_ptr(text)) };
         let reason = format!("{} (CUDA error {status})", words.unwrap_or(c"unknown error").to_string_lossy());
         match status {
-            // A contained fault, illegal address, timeout and failed assert; stack, instruction and alignment faults;
-            // and tensor memory that was not freed.
-            226 | 700 | 702 | 710 | 714..=719 | 721 => Error::Faulted { cause: reason },
+            // Those after which, by cuda.h, the process must restart: a contained fault, illegal address, timeout and
+            // failed assert; stack, instruction and alignment faults; tensor memory that was not freed; a client that
+            // the MPS server ended; and a failure of an external device.
+            226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911 => Error::Faulted { cause: reason },
             _ => Error::Backend { call, reason },
         }
     }

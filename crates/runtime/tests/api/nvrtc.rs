@@ -1,6 +1,9 @@
 //! NVRTC with no GPU. `scripts/test` runs these with NVRTC 12 and with NVRTC 13.
 
-use kernsmith_runtime::{CompileOptions, Cubin, DType, Device, Result, Severity, Template, compile_for};
+use kernsmith_runtime::{
+    Arg, Buffer, CompileOptions, Cubin, DType, Device, Elements, Grid, Result, Severity, Template,
+    compile_for,
+};
 use serde_json::json;
 
 use crate::assert_error;
@@ -167,6 +170,37 @@ fn our_standard_headers_need_no_others() {
             *y = std::is_floating_point<float>::value ? std::exp(*y) + FLT_MIN : y[1] > 0 ? lowest : unknown;
         }";
     assert_eq!(signatures(&compile(source).unwrap()), ["k(unsigned long long*, float*)"]);
+}
+
+#[test]
+fn mathematical_functions_take_integers_and_mixed_precisions() {
+    let source = r#"
+        #include <cmath>
+        #include <cuda_fp16.h>
+        template <class T> __device__ constexpr T log2(T n) { return n < 2 ? 0 : 1 + log2(n / 2); }
+        __global__ void mixed(double* out, int i, long long l, float f, double d) {
+            static_assert(sizeof(sqrt(2)) == 8 && sizeof(sqrt(f)) == 4 && sizeof(pow(f, d)) == 8 && log2(8) == 3, "");
+            double all[] = {sqrt(i), std::exp(l - 3), pow(i, 2), fmax(f, d), ldexp(3, i), fma(i, f, d), 1.0 * lround(l)};
+            for (int k = 0; k < 7; k++) out[k] = all[k];
+        }"#;
+    assert_eq!(compile(source).unwrap().warnings(), []);
+    let mut out = [0.0; 7];
+    let device = kernsmith_runtime::testing::device();
+    let mut buffer = Buffer::from_slice(&device, &out).unwrap();
+    let mixed = device.compile(source).unwrap().kernel("mixed").unwrap();
+    let out_arg = Arg::elements_mut(&mut buffer, Elements::new(DType::F64, 0));
+    // SAFETY: the kernel writes seven elements.
+    unsafe { mixed.launch(Grid::new(1, 1), (out_arg, 2i32, 3i64, 0.5f32, 0.75f64)) }.unwrap();
+    buffer.read(0, &mut out).unwrap();
+    let expected = [2f64.sqrt(), 1.0, 4.0, 0.75, 12.0, 1.75, 3.0];
+    assert!(out.iter().zip(expected).all(|(found, wanted)| (found - wanted).abs() < 1e-14), "{out:?}");
+
+    let other_error =
+        compile("__global__ void k(double* x) { *x = sqrt(2) + oops; }").unwrap_err().to_string();
+    assert!(
+        other_error.contains("oops\" is undefined") && !other_error.contains("overloaded"),
+        "{other_error}"
+    );
 }
 
 #[test]
