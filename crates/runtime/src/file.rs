@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -14,20 +14,21 @@ const DESCRIPTORS: &str = "/proc/self/fd";
 /// Gives `path` all that `write` writes, or leaves it as it was, even if the disk fills or the process is killed.
 ///
 /// Links are followed, and a replaced file keeps its permissions. A pipe, a device, or an open descriptor such as
-/// `/dev/stdout` is written to directly.
+/// `/dev/stdout` is written to directly. A reader of standard output that stops early, as `head` does, is no error.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let fill = |file: &File| {
-        let mut out = BufWriter::new(file);
+    let fill = |sink: &mut dyn Write| {
+        let mut out = BufWriter::new(sink);
         write(&mut out).and_then(|()| out.flush())
     };
     let path = match resolve(path)? {
-        Target::Open(file) => return fill(&file),
-        Target::Special(path) => return fill(&File::create(path)?),
+        Target::Open(file, libc::STDOUT_FILENO) => return fill(&mut UntilClosed(file)),
+        Target::Open(mut file, _) => return fill(&mut file),
+        Target::Special(path) => return fill(&mut File::create(path)?),
         Target::Plain(path) => path,
     };
-    let complete = |file: &File| {
+    let complete = |mut file: &File| {
         path.metadata().map_or(Ok(()), |earlier| file.set_permissions(earlier.permissions()))?;
-        fill(file).and_then(|()| file.sync_data())
+        fill(&mut file).and_then(|()| file.sync_data())
     };
     // A file with no name vanishes with its process. Network file systems cannot make one.
     let draft = match OpenOptions::new().write(true).custom_flags(libc::O_TMPFILE).open(folder_of(&path)) {
@@ -48,13 +49,29 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
 pub fn check_writable(path: &Path) -> io::Result<()> {
     match resolve(path)? {
         Target::Plain(path) => tempfile::tempfile_in(folder_of(&path)).map(drop),
-        Target::Open(_) | Target::Special(_) => Ok(()),
+        Target::Open(..) | Target::Special(_) => Ok(()),
+    }
+}
+
+/// Discards what is written once its reader has gone. Encoders would hide that error's kind inside their own.
+struct UntilClosed(File);
+
+impl Write for UntilClosed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.0.write(bytes) {
+            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(bytes.len()),
+            outcome => outcome,
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
 enum Target {
-    /// A copy of one of our descriptors, which shares its position and whether it appends.
-    Open(File),
+    /// A copy of one of our descriptors, which shares its position and whether it appends, and the original's number.
+    Open(File, RawFd),
     /// A pipe or a device.
     Special(PathBuf),
     /// A plain file, or nothing yet.
@@ -77,7 +94,8 @@ fn resolve(path: &Path) -> io::Result<Target> {
             && let Some(number) = end.file_name().and_then(|name| name.to_str()?.parse().ok())
         {
             // SAFETY: the descriptor was just listed as open, and is only duplicated.
-            return Ok(Target::Open(unsafe { BorrowedFd::borrow_raw(number) }.try_clone_to_owned()?.into()));
+            let copy = unsafe { BorrowedFd::borrow_raw(number) }.try_clone_to_owned()?;
+            return Ok(Target::Open(copy.into(), number));
         }
         end = folder.join(next);
     }

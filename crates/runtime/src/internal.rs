@@ -7,6 +7,7 @@ use std::process::Command;
 
 pub use crate::capture::{manifest, program};
 pub use crate::cpu::Standalone;
+pub use crate::draft::Draft;
 pub use crate::file::{check_writable, write_whole};
 pub use crate::launch::kernel_expression;
 use crate::{Arg, DType, Device, DeviceId, Global, Kernel, Param, Result, cpu, cuda};

@@ -12,6 +12,7 @@ mod cpu;
 mod cuda;
 mod device;
 mod diagnostic;
+mod draft;
 mod dtype;
 mod error;
 mod file;

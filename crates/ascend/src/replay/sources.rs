@@ -5,6 +5,8 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use kernsmith_runtime::internal::Draft;
+
 use super::{CoreType, Mode};
 use crate::{Error, Result};
 
@@ -34,7 +36,7 @@ impl ReplaySources {
 
 pub(super) fn write_all(files: &[&(String, String)], folder: &Path) -> Result<Vec<PathBuf>> {
     let failed = |path: &Path, cause| Error::Write { path: path.to_owned(), cause };
-    let staging = fs::create_dir_all(folder).and_then(|()| tempfile::tempdir_in(folder));
+    let staging = fs::create_dir_all(folder).and_then(|()| Draft::new_in(folder));
     let staging = staging.map_err(|cause| failed(folder, cause))?;
     let mut moves = Vec::new();
     for (index, (name, text)) in files.iter().enumerate() {
@@ -45,16 +47,17 @@ pub(super) fn write_all(files: &[&(String, String)], folder: &Path) -> Result<Ve
         fs::write(&new, text)
             .and_then(|()| fs::set_permissions(&new, Permissions::from_mode(0o600)))
             .map_err(|cause| failed(&target, cause))?;
-        if target.symlink_metadata().is_ok() {
-            moves.push((target.clone(), staging.path().join(format!("old{index}")), target.clone()));
-        }
-        moves.push((new, target.clone(), target));
+        // The older file stays in place until one rename replaces it, so that a kill loses neither.
+        let old = target.symlink_metadata().is_ok().then(|| staging.path().join(format!("old{index}")));
+        let save = |old| fs::hard_link(&target, old).or_else(|_| fs::copy(&target, old).map(drop));
+        old.as_ref().map_or(Ok(()), save).map_err(|cause| failed(&target, cause))?;
+        moves.push((new, target, old));
     }
-    for (done, (from, to, target)) in moves.iter().enumerate() {
-        if let Err(cause) = fs::rename(from, to) {
-            if moves[..done].iter().rev().try_for_each(|(from, to, _)| fs::rename(to, from)).is_err() {
-                // It holds older files that could not be put back.
-                let _ = staging.keep();
+    for (done, (new, target, _)) in moves.iter().enumerate() {
+        if let Err(cause) = fs::rename(new, target) {
+            for (_, replaced, old) in &moves[..done] {
+                let _ =
+                    old.as_ref().map_or_else(|| fs::remove_file(replaced), |old| fs::rename(old, replaced));
             }
             return Err(failed(target, cause));
         }

@@ -45,7 +45,7 @@ fn on_a_small_disk(command: &mut Command, response: libc::sighandler_t) -> &mut 
 }
 
 #[test]
-fn a_full_disk_or_a_kill_in_mid_write_keeps_the_earlier_file() {
+fn a_full_disk_or_a_kill_keeps_the_earlier_file_and_a_closed_pipe_is_no_error() {
     let sandbox = Sandbox::new();
     sandbox.write("net.bnet", "a, b\nb, a & c\n");
     sandbox.write("y.csv", "y\n1\n2\n3\n");
@@ -69,6 +69,12 @@ fn a_full_disk_or_a_kill_in_mid_write_keeps_the_earlier_file() {
         assert_eq!(fs::read_to_string(sandbox.path("out/file")).unwrap(), "earlier", "{line}");
         assert!(nameless.is_err() || names_in(&sandbox, "out") == ["file"], "{line}");
         fs::remove_dir_all(sandbox.path("out")).unwrap();
+
+        let (_, closed) = std::io::pipe().unwrap();
+        let piped =
+            sandbox.command(&format!("{line} /dev/stdout --device cpu")).stdout(closed).output().unwrap();
+        let said = String::from_utf8_lossy(&piped.stderr);
+        assert!(piped.status.success() && !said.contains("error"), "{line}: {said}");
     }
     let full = File::create("/dev/full").unwrap();
     assert_fails(sandbox.command("cache info").stdout(full), 1, &["standard output", "No space"]);
@@ -102,6 +108,9 @@ fn a_replay_keeps_its_time_limit_its_device_and_its_folder() {
     let export = || sandbox.command("replay ../caught/0001-spin --export . --device cpu");
     assert_fails(on_a_small_disk(export().current_dir(&here), libc::SIG_IGN), 1, &["File too large"]);
     assert_eq!(names_in(&sandbox, "here"), [""; 0]);
+    let killed = on_a_small_disk(export().current_dir(&here), libc::SIG_DFL).output().unwrap();
+    assert_eq!(killed.status.signal(), Some(libc::SIGXFSZ));
+    assert!(matches!(&names_in(&sandbox, "here")[..], [draft] if draft.starts_with(".kernsmith-draft-")));
     assert_fails(export().current_dir(&here), 0, &[]);
     assert!(here.metadata().unwrap().ino() == inode && here.join("Makefile").is_file());
     assert!(names_in(&sandbox, "here").iter().all(|name| !name.starts_with('.')));
@@ -145,4 +154,10 @@ fn a_killed_command_takes_its_endless_child_with_it() {
             panic!("`{line}` left its child running");
         }
     }
+    // The check had no time to delete its folder, so the next compile does.
+    let has_draft = || names_in(&sandbox, "").iter().any(|name| name.starts_with(".kernsmith-draft-"));
+    assert!(has_draft());
+    let mut run = sandbox.command("run spin.cu spin zeros:int32:1 0 -D WAIT=1 --grid 1 --block 1 --out out");
+    assert_fails(run.args(["--device", "cpu"]).env("TMPDIR", sandbox.path("")), 0, &[]);
+    assert!(!has_draft());
 }

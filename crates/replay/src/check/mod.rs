@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use kernsmith_runtime::internal::{host_compiler, tie_to_this_thread};
+use kernsmith_runtime::internal::{Draft, host_compiler, tie_to_this_thread};
 use kernsmith_runtime::{Args, DeviceId, DeviceOptions, Grid, Kernel, toolchain};
 
 use self::events::{Kind, Run, judge};
@@ -28,7 +28,7 @@ const POISONS: [u8; 3] = [0x00, 0x7b, 0xfb];
 /// # Safety
 /// As for [`Kernel::save_launch`]: arrays and slices are always fine, and bare pointers must be valid.
 pub unsafe fn check<'a>(kernel: &Kernel, grid: Grid, args: impl Args<'a>) -> Result<()> {
-    let folder = scratch()?;
+    let folder = Draft::temporary()?;
     // SAFETY: the caller's duty.
     let capture = Capture::open(unsafe { kernel.save_launch(folder.path(), grid, args) }?)?;
     let findings = capture.check(&ReplayOptions::new())?;
@@ -45,7 +45,7 @@ impl Capture {
     ///
     /// This compiles and runs the capture's code, with the rights of this process.
     pub fn check(&self, options: &ReplayOptions) -> Result<Vec<Finding>> {
-        let (setup, folder) = (Setup::new(self, options)?, scratch()?);
+        let (setup, folder) = (Setup::new(self, options)?, Draft::temporary()?);
         let program = build(&setup, folder.path())?;
         let run = |order, poison| run(&program, order, poison, options);
         let (forward, reverse) = (run("forward", POISONS[0])?, run("reverse", POISONS[0])?);
@@ -72,11 +72,6 @@ impl Capture {
         }
         Ok(findings)
     }
-}
-
-fn scratch() -> Result<tempfile::TempDir> {
-    let folder = tempfile::Builder::new().prefix("kernsmith-check-").tempdir();
-    folder.map_err(Error::io("make a folder in", std::env::temp_dir()))
 }
 
 /// Builds the exported program with the checker in place of its `main`.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 use std::{fs, io};
 
-use kernsmith_runtime::internal::{Standalone, kernel_expression};
+use kernsmith_runtime::internal::{Draft, Standalone, kernel_expression};
 use kernsmith_runtime::{DType, Template};
 use serde_json::json;
 
@@ -44,6 +44,7 @@ impl Capture {
     /// `make cpu` builds it with the host compiler, and `make cuda` with nvcc. The files appear once all are written.
     pub fn export(&self, folder: impl AsRef<Path>, options: &ReplayOptions) -> Result<()> {
         let (setup, folder) = (Setup::new(self, options)?, folder.as_ref());
+        Draft::remove_abandoned(folder);
         if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
             return Err(Error::io("export to", folder)(io::Error::other("it is not empty")));
         }
@@ -51,12 +52,11 @@ impl Capture {
         // A folder that exists is filled, not replaced: it may be a shell's working folder, or a mount point.
         let exists = place.is_dir();
         let home = place.parent().filter(|_| !exists).unwrap_or(&place);
-        let draft = fs::create_dir_all(home)
-            .and_then(|()| tempfile::Builder::new().prefix(".draft-").tempdir_in(home));
+        let draft = fs::create_dir_all(home).and_then(|()| Draft::new_in(home));
         let draft = draft.map_err(Error::io("export to", folder))?;
-        let staged = draft.path().join("export");
-        write(&setup, &staged)?;
-        let moved = if exists { move_entries(&staged, &place) } else { fs::rename(staged, &place) };
+        let staged = draft.path();
+        write(&setup, staged)?;
+        let moved = if exists { move_entries(staged, &place) } else { fs::rename(staged, &place) };
         moved.map_err(Error::io("export to", folder))
     }
 }

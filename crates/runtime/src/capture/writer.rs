@@ -8,6 +8,7 @@ use super::manifest::{self, Allocation, Argument, Contents, MadeBy, Manifest, Ou
 use super::options::bare_name;
 use super::reach::{Reach, component};
 use super::{CaptureOptions, Launch, program};
+use crate::draft::Draft;
 use crate::file::write_whole;
 use crate::graph::Step;
 use crate::{DType, Dim3, Error, Result};
@@ -31,8 +32,7 @@ impl Writer {
         check_size(launch, &reach, options.max_bytes)?;
 
         let parent = &options.folder;
-        let draft = fs::create_dir_all(parent)
-            .and_then(|()| tempfile::Builder::new().prefix(".draft-").tempdir_in(parent));
+        let draft = fs::create_dir_all(parent).and_then(|()| Draft::new_in(parent));
         let draft = draft.map_err(Error::io("save a capture in", parent))?;
         // Kernels on other streams may be writing a global, or memory that only a struct points to.
         device.synchronize()?;
@@ -75,7 +75,6 @@ impl Writer {
         };
         store_manifest(draft.path(), &manifest)?;
         let folder = publish(draft.path(), parent, &manifest.kernel)?;
-        drop(draft.keep());
         Ok(Self { folder, manifest, reach })
     }
 

@@ -3,19 +3,17 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
+use crate::draft::Draft;
 use crate::source::Unit;
 use crate::{Error, Result};
 
 /// A private folder, deleted when dropped.
-pub(super) struct Scratch(TempDir);
+pub(super) struct Scratch(Draft);
 
 impl Scratch {
     /// A folder that holds the headers of `unit`.
     pub fn new(unit: &Unit) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("kernsmith-").tempdir();
-        let scratch = Self(folder.map_err(Error::io("make a folder in", std::env::temp_dir()))?);
+        let scratch = Self(Draft::temporary()?);
         for header in &unit.headers {
             scratch
                 .write(Path::new("user").join(&header.key), header.line_directive() + &header.text + "\n")?;
