@@ -49,9 +49,8 @@ pub fn chosen(py: Python<'_>, argument: Option<&Bound<'_, PyAny>>) -> Result<ker
 /// The device that `KERNSMITH_DEVICE` names, or else the first GPU if it is ready, or else the CPU.
 pub fn best(py: Python<'_>) -> Result<kernsmith::Device> {
     static FOUND: OnceLock<DeviceId> = OnceLock::new();
-    match &*std::env::var_os("KERNSMITH_DEVICE").unwrap_or_default().to_string_lossy() {
-        "" | "auto" => {}
-        name => return open(name.parse()?),
+    if let Some(id) = DeviceId::from_env()? {
+        return open(id);
     }
     if let Some(&id) = FOUND.get() {
         return open(id);

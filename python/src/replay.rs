@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use kernsmith::CaptureOptions;
-use kernsmith::replay::{self, Error, ReplayOptions, TuneOptions};
+use kernsmith::replay::{self, Error, ReplayOptions, TuneOptions, TuneProgress};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -128,7 +128,7 @@ impl Capture {
         let device = device::chosen(py, Some(device))?;
         interruptible(py, None, |job| {
             // SAFETY: the caller asked for this launch, and the docstring says what a wrong kernel can do.
-            let replay = unsafe { self.0.replay(&device, &options.cancel(job.token())) }?;
+            let replay = unsafe { self.0.replay(&device, &options.cancel_token(job.token())) }?;
             let contents = replay.outputs().iter().map(|output| output.bytes.clone()).collect();
             Ok((json!(replay).to_string(), replay.to_string(), contents))
         })
@@ -136,7 +136,7 @@ impl Capture {
 
     fn check(&self, py: Python<'_>, changes: Changes) -> Result<String> {
         interruptible(py, None, |job| {
-            Ok(json!(self.0.check(&changes.options()?.cancel(job.token()))?).to_string())
+            Ok(json!(self.0.check(&changes.options()?.cancel_token(job.token()))?).to_string())
         })
     }
 
@@ -160,8 +160,8 @@ impl Capture {
         options = space.grid.into_iter().fold(options, TuneOptions::grid);
         options = space.shared.into_iter().fold(options, TuneOptions::shared);
         interruptible(py, Some(progress), |job| {
-            let options = options.replay(changes.cancel(job.token()));
-            let report = |done, total| job.report(done as u64, total as u64, "tuning");
+            let options = options.replay(changes.cancel_token(job.token()));
+            let report = |at: &TuneProgress| job.report(at.done as u64, at.total as u64, "tuning");
             // SAFETY: with a worker, no kernel runs in this process.
             Ok(json!(unsafe { self.0.tune(&device, &options, report) }?).to_string())
         })

@@ -1,18 +1,21 @@
 //! The `kernsmith` command, as a library so that the Python package can hold it too. Each subcommand has a file,
 //! with its `Args` and a `run`.
+//!
+//! The command line is this package's interface. Rust programs depend on the `kernsmith` crate.
 
 mod ascend;
 mod attractors;
 mod cache;
 mod capture_args;
 mod completions;
+mod crash;
 mod doctor;
-mod fault;
 mod figures;
 mod inspect;
 mod integrate;
 mod interrupt;
 mod kernel_file;
+mod margins;
 mod npy;
 mod options;
 mod output;
@@ -20,7 +23,6 @@ mod replay;
 mod run;
 mod sparse;
 mod tune;
-mod watchdog;
 
 use std::ffi::OsString;
 
@@ -82,6 +84,7 @@ enum Command {
 /// # Safety
 /// The command takes over the process: it sets environment variables and signal handlers, runs users' kernels and
 /// may exit. Call it once, while there is no other thread, and exit afterwards.
+#[doc(hidden)]
 pub unsafe fn main(relaunch: &[OsString], arguments: impl IntoIterator<Item = OsString>) -> u8 {
     if std::env::var_os("OXIDD_STACK_SIZE").is_none() {
         // Each store of decision diagrams has an idle thread, whose stack would take 1 GiB of address space.

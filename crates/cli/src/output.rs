@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use std::os::fd::{AsFd, AsRawFd};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -27,6 +28,20 @@ pub fn print_json(document: &impl Serialize) -> Result<()> {
         serde_json::to_writer(&mut *out, document)?;
         writeln!(out)
     })
+}
+
+/// Keeps a kernel's `printf` out of the JSON document.
+pub fn with_stdout_on_stderr<T>(work: impl FnOnce() -> T) -> Result<T> {
+    let saved = io::stdout().as_fd().try_clone_to_owned()?;
+    // SAFETY: both descriptors are open.
+    unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
+    let outcome = work();
+    // SAFETY: null means every C stream, and both descriptors are open.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::dup2(saved.as_raw_fd(), libc::STDOUT_FILENO);
+    }
+    Ok(outcome)
 }
 
 /// Prints a line on standard error.

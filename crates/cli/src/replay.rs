@@ -9,10 +9,10 @@ use kernsmith::{Buffer, Device, DeviceId, DynArray, Error, Layout};
 use serde_json::json;
 
 use crate::capture_args::CaptureArgs;
+use crate::crash::{Explanations, LastWords, Watch};
 use crate::figures::counted;
 use crate::options::{DeviceChoice, Options};
-use crate::watchdog::Watchdog;
-use crate::{fault, interrupt, npy, output, run};
+use crate::{interrupt, npy, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -76,7 +76,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
 }
 
 fn check(capture: &Capture, changes: ReplayOptions, options: &Options) -> Result<()> {
-    let findings = interrupt::interruptible(|token| capture.check(&changes.cancel(token)))??;
+    let findings = interrupt::interruptible(|token| capture.check(&changes.cancel_token(token)))??;
     let kernel = capture.kernel();
     if options.json {
         output::print_json(
@@ -101,18 +101,28 @@ fn replay(capture: &Capture, changes: &ReplayOptions, args: &Args, options: &Opt
         ));
     }
     let device = options.open_device()?;
-    fault::provide_signal_stacks(&device);
     let verdict = |cause: &str| {
         let device = device.id().to_string();
         let document = json!({"kernel": capture.kernel(), "device": device, "passed": false, "error": cause});
         options.json.then(|| document.to_string())
     };
-    let watchdog = Watchdog::start(args.capture.timeout, verdict)?;
+    let last_words = |cause: &str, help: &str| {
+        let words = LastWords::new(format_args!("{cause}\n  = help: {help}"));
+        verdict(cause).iter().try_fold(words, |words, line| words.verdict(line))
+    };
+    let otherwise = last_words(
+        "the kernel crashed",
+        "`--check` names the access, and `--export` gives a program for gdb",
+    )?;
+    let watch = Watch::start(&device, Explanations { accesses: Vec::new(), division: None, otherwise });
+    let limit = args.capture.timeout;
+    let help = "the kernel may never end, or need fewer `--blocks` or a longer `--timeout`";
+    let timer = last_words(&format!("the replay took more than {limit:?}"), help)?.say_after(limit)?;
     // SAFETY: running this capture is what the user asked for, and the process holds nothing else that a wrong index
     // could harm.
     let launch = || unsafe { capture.replay(&device, changes) };
-    let outcome = if options.json { run::with_stdout_on_stderr(launch)? } else { launch() };
-    drop(watchdog);
+    let outcome = if options.json { output::with_stdout_on_stderr(launch)? } else { launch() };
+    drop((watch, timer));
     if let Err(replay::Error::Runtime(
         failure @ (Error::Faulted { .. } | Error::Deadlock { .. } | Error::KernelFailed { .. }),
     )) = &outcome

@@ -2,16 +2,16 @@
 
 use std::convert::Infallible;
 use std::ffi::OsString;
-use std::os::fd::{AsFd, AsRawFd};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use kernsmith::{Arg, Complex, DType, Device, Dim3, DynArray, Error, Grid};
 use serde_json::json;
 
+use crate::crash::{Explanations, LastWords, Watch};
 use crate::kernel_file::KernelFile;
 use crate::options::Options;
-use crate::{fault, npy, output};
+use crate::{margins, npy, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,7 +85,7 @@ impl Value {
         } else {
             bail!("`{text}` is not a .npy file, a number, or zeros:TYPE:LENGTH");
         };
-        Ok(Self::Array(Box::new(if device.is_gpu() { array } else { fault::with_margins(&array)? })))
+        Ok(Self::Array(Box::new(if device.is_gpu() { array } else { margins::with_margins(&array)? })))
     }
 
     fn number(text: &str) -> Option<Self> {
@@ -124,19 +124,14 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let mut values = args.args.iter().map(|text| Value::parse(text, &device)).collect::<Result<Vec<_>>>()?;
     std::fs::create_dir_all(&args.out).with_context(|| format!("cannot create {}", args.out.display()))?;
 
-    let arrays = (1..).zip(&args.args).zip(&values).filter_map(|((number, word), value)| match value {
-        Value::Array(array) => Some((format!("argument {number}, `{word}`"), &**array)),
-        _ => None,
-    });
-    fault::provide_signal_stacks(&device);
-    let watch = (!device.is_gpu()).then(|| fault::Watch::start(&args.kernel, arrays));
+    let watch = (!device.is_gpu()).then(|| Watch::start(&device, explanations(&args, &values)));
 
     let grid = Grid::new(args.grid, args.block).shared(args.shared);
     let arguments: Vec<_> = values.iter_mut().map(Value::as_arg).collect();
     // SAFETY: running this kernel on these arguments is what the user asked for, and the process holds nothing
     // else that a wrong index could harm.
     let launch = || unsafe { kernel.launch(grid, arguments) }.and_then(|()| device.synchronize());
-    let outcome = if options.json { with_stdout_on_stderr(launch)? } else { launch() };
+    let outcome = if options.json { output::with_stdout_on_stderr(launch)? } else { launch() };
     drop(watch);
     outcome.map_err(|error| name_the_argument(error, &args.args))?;
 
@@ -164,6 +159,27 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     })
 }
 
+/// What to say if the kernel crashes on the CPU.
+fn explanations(args: &Args, values: &[Value]) -> Explanations {
+    let kernel_did = |deed: &str| LastWords::new(format_args!("`{}` {deed}", args.kernel));
+    let mut accesses = Vec::new();
+    for ((number, word), value) in (1..).zip(&args.args).zip(values) {
+        let Value::Array(array) = value else { continue };
+        for (range, side) in margins::around(array) {
+            let deed =
+                format!("went {side} of argument {number}, `{word}`, which has {} elements", array.len());
+            accesses.push((range, kernel_did(&deed)));
+        }
+    }
+    Explanations {
+        accesses,
+        division: Some(kernel_did("divided an integer by zero, or its least value by -1")),
+        otherwise: kernel_did(
+            "accessed memory that is not its own, ran an illegal instruction, or overflowed its stack",
+        ),
+    }
+}
+
 /// Says which word of the command line is meant, and gives advice that can be followed there.
 fn name_the_argument(error: Error, words: &[String]) -> Error {
     let Error::Argument(mut argument) = error else { return error };
@@ -172,18 +188,4 @@ fn name_the_argument(error: Error, words: &[String]) -> Error {
         argument.help = "a struct can be passed only from a program".into();
     }
     Error::Argument(argument)
-}
-
-/// Keeps a kernel's `printf` out of the JSON document.
-pub fn with_stdout_on_stderr<T>(work: impl FnOnce() -> T) -> Result<T> {
-    let saved = std::io::stdout().as_fd().try_clone_to_owned()?;
-    // SAFETY: both descriptors are open.
-    unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
-    let outcome = work();
-    // SAFETY: null means every C stream, and both descriptors are open.
-    unsafe {
-        libc::fflush(std::ptr::null_mut());
-        libc::dup2(saved.as_raw_fd(), libc::STDOUT_FILENO);
-    }
-    Ok(outcome)
 }

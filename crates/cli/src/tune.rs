@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressFinish};
-use kernsmith::replay::{self, TuneOptions, Tuning, Variant};
+use kernsmith::replay::{self, TuneOptions, TuneProgress, Tuning, Variant};
 
 use crate::capture_args::{CaptureArgs, parse_pair};
 use crate::options::Options;
@@ -49,11 +49,11 @@ pub fn run(args: Args, options: &Options, relaunch: &[OsString]) -> Result<()> {
     let search = args.grid.iter().fold(search, TuneOptions::grid);
     let search = args.shared.iter().fold(search, TuneOptions::shared);
     let tuning = interrupt::interruptible(|token| {
-        let search = search.replay(args.capture.options().repeat(args.repeat).cancel(token));
+        let search = search.replay(args.capture.options().repeat(args.repeat).cancel_token(token));
         let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
-        let show = |done, total| {
-            bar.set_length(total as u64);
-            bar.set_position(done as u64);
+        let show = |progress: &TuneProgress| {
+            bar.set_length(progress.total as u64);
+            bar.set_position(progress.done as u64);
         };
         // SAFETY: with a worker, no kernel runs in this process.
         unsafe { capture.tune(&device, &search, show) }

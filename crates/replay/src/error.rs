@@ -14,10 +14,12 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The folder holds no capture.
     #[error("{} is not a capture: {reason}", .folder.display())]
+    #[non_exhaustive]
     NotACapture { folder: PathBuf, reason: String },
 
     /// A file is truncated, altered or missing, or the manifest contradicts itself or points outside its folder.
     #[error("the capture in {} is damaged: {reason}", .folder.display())]
+    #[non_exhaustive]
     Damaged { folder: PathBuf, reason: String },
 
     /// A later version of kernsmith made the capture.
@@ -25,18 +27,22 @@ pub enum Error {
         "the capture in {} has format version {version}, which is newer than this kernsmith reads (up to {supported})\n  = help: upgrade kernsmith",
         .folder.display()
     )]
+    #[non_exhaustive]
     Newer { folder: PathBuf, version: u64, supported: u64 },
 
     /// An option does not fit the capture.
     #[error("cannot {action}: {reason}")]
+    #[non_exhaustive]
     Option { action: String, reason: String },
 
     /// [`check`](crate::check()) found faults in a kernel.
     #[error("`{kernel}` failed its check:\n{}", .findings.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))]
+    #[non_exhaustive]
     Findings { kernel: String, findings: Vec<Finding> },
 
     /// The check itself could not be carried out.
     #[error("cannot check the launch: {reason}")]
+    #[non_exhaustive]
     Check { reason: String },
 
     /// The cancel token was set.

@@ -34,4 +34,4 @@ pub use compare::Difference;
 pub use error::{Error, Result};
 pub use options::{Comparison, ReplayOptions};
 pub use replay::{Output, Replay};
-pub use tune::{TuneOptions, Tuning, Variant, serve_tuning};
+pub use tune::{TuneOptions, TuneProgress, Tuning, Variant, serve_tuning};

@@ -12,7 +12,7 @@ use crate::Error;
 /// Changes to a captured launch, for a replay, a check or an export. With none, it runs as it was captured.
 ///
 /// An argument is named as its parameter is, or by its position from 0, as in `"alpha"`, `2` or `"arg2"`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct ReplayOptions {
     pub(crate) blocks: Option<Vec<RangeInclusive<u64>>>,
@@ -26,7 +26,6 @@ pub struct ReplayOptions {
     pub(crate) absolute: Option<f64>,
     pub(crate) comparisons: Vec<(String, Comparison)>,
     pub(crate) timeout: Duration,
-    #[serde(skip)]
     pub(crate) cancel: CancelToken,
 }
 
@@ -148,7 +147,7 @@ impl ReplayOptions {
     }
 
     /// Stops between runs, or kills a child process, once `token` is cancelled.
-    pub fn cancel(self, token: &CancelToken) -> Self {
+    pub fn cancel_token(self, token: &CancelToken) -> Self {
         Self { cancel: token.clone(), ..self }
     }
 }

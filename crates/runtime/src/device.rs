@@ -20,6 +20,16 @@ pub enum DeviceId {
     Cuda(usize),
 }
 
+impl DeviceId {
+    /// The device that `KERNSMITH_DEVICE` names, or `None` if that is unset, empty or `auto`.
+    pub fn from_env() -> Result<Option<Self>> {
+        match &*std::env::var_os("KERNSMITH_DEVICE").unwrap_or_default().to_string_lossy() {
+            "" | "auto" => Ok(None),
+            name => name.parse().map(Some),
+        }
+    }
+}
+
 impl fmt::Display for DeviceId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -129,6 +139,8 @@ impl DeviceOptions {
     }
 
     /// Opens GPU 0 if it, its driver and NVRTC are all there, and otherwise the CPU.
+    ///
+    /// This ignores `KERNSMITH_DEVICE`. To obey it as [`Device::best`] does, try [`DeviceId::from_env`] first.
     pub fn open_best(&self) -> Result<Device> {
         if Device::gpu_count() > 0 {
             match self.open(DeviceId::Cuda(0)).and_then(|gpu| gpu.nvrtc().map(|_| gpu)) {
@@ -186,10 +198,8 @@ impl Device {
 
     /// The device that `KERNSMITH_DEVICE` names. If that is unset or `auto`, see [`DeviceOptions::open_best`].
     pub fn best() -> Result<Self> {
-        match &*std::env::var_os("KERNSMITH_DEVICE").unwrap_or_default().to_string_lossy() {
-            "" | "auto" => DeviceOptions::new().open_best(),
-            name => DeviceOptions::new().open(name.parse()?),
-        }
+        let options = DeviceOptions::new();
+        DeviceId::from_env()?.map_or_else(|| options.open_best(), |id| options.open(id))
     }
 
     /// The number of GPUs, which is 0 without a working driver. Starts the driver, but creates no context.

@@ -8,16 +8,21 @@ use crate::diagnostic::{CompileError, Location};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failed runtime call. Its message names the thing, the mismatch and the way out.
+///
+/// A library on top of the runtime may make the general variants itself: `InvalidOption`, `ArgumentCount`, `Mismatch`,
+/// `Unsupported`, `OutOfMemory` and `Io`. The others may gain fields.
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the message of each variant shows what its fields hold")]
 pub enum Error {
     /// A driver or compiler is not installed.
     #[error("{what} was not found\n  = looked in: {}\n  = help: {help}", .looked.join(", "))]
+    #[non_exhaustive]
     Missing { what: &'static str, looked: Vec<String>, help: String },
 
     /// The named device does not exist or cannot be used.
     #[error("cannot use device `{device}`: {reason}")]
+    #[non_exhaustive]
     Device { device: String, reason: String },
 
     /// The compiler or the template engine rejected a source.
@@ -30,10 +35,12 @@ pub enum Error {
 
     /// A module has no kernel, global or function of that name.
     #[error("`{module}` has no {what} named `{name}`\n  = help: {help}")]
+    #[non_exhaustive]
     UnknownName { what: &'static str, name: String, module: String, help: String },
 
     /// A signature string is malformed or disagrees with the kernel.
     #[error("wrong signature for `{kernel}`: {reason}")]
+    #[non_exhaustive]
     Signature { kernel: String, reason: String },
 
     /// A launch has too few or too many arguments.
@@ -46,6 +53,7 @@ pub enum Error {
 
     /// A grid, block or shared memory size is past a limit.
     #[error("cannot launch `{kernel}`: {reason}")]
+    #[non_exhaustive]
     LaunchShape { kernel: String, reason: String },
 
     /// The sizes, shapes, types or devices of an operation's operands do not agree.
@@ -65,18 +73,22 @@ pub enum Error {
         "a kernel faulted on the GPU: {cause}\n  = note: CUDA cannot recover from this until the process \
          restarts\n  = help: run the program under `compute-sanitizer` to find the line"
     )]
+    #[non_exhaustive]
     Faulted { cause: String },
 
     /// On the CPU, the threads of a block wait for each other and none can go on.
     #[error("`{kernel}` deadlocked in block ({}, {}, {}): {threads}", .block[0], .block[1], .block[2])]
+    #[non_exhaustive]
     Deadlock { kernel: String, block: [u32; 3], threads: String },
 
     /// On the CPU, a kernel failed an `assert` or trapped.
     #[error("`{kernel}` failed: {reason}")]
+    #[non_exhaustive]
     KernelFailed { kernel: String, reason: String },
 
     /// A call into the CUDA driver, NVRTC or the dynamic loader failed.
     #[error("{call} failed: {reason}")]
+    #[non_exhaustive]
     Backend { call: &'static str, reason: String },
 
     /// A file could not be read or written.

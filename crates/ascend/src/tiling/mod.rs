@@ -43,11 +43,13 @@ pub struct Registration {
 #[non_exhaustive]
 pub enum Role {
     /// `Op`: the operator's default struct.
+    #[non_exhaustive]
     Default {
         /// The operator's type.
         operator: String,
     },
     /// `Op_<n>`: the operator's struct for one tiling key.
+    #[non_exhaustive]
     Keyed {
         /// The operator's type.
         operator: String,

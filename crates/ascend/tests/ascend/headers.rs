@@ -101,8 +101,12 @@ fn an_untidy_header_is_read_as_a_compiler_would() {
     let expected = [("length", 0), ("tileX", 8), ("tileY", 10), ("scale", 12), ("inner", 16)];
     assert_eq!(fields.collect::<Vec<_>>(), expected);
     let roles: Vec<_> = tiling.registrations().iter().map(|it| it.role.clone()).collect();
-    let keyed = Role::Keyed { operator: "Add".into(), tiling_key: 12 };
-    assert_eq!(roles, [Role::Nested, Role::Default { operator: "Add".into() }, keyed]);
+    let [Role::Nested, Role::Default { operator, .. }, Role::Keyed { operator: keyed, tiling_key, .. }] =
+        &roles[..]
+    else {
+        panic!("{roles:?}")
+    };
+    assert_eq!((&**operator, &**keyed, *tiling_key), ("Add", "Add", 12));
     assert_eq!(tiling.get("Add_12").unwrap().name(), "Small");
 }
 

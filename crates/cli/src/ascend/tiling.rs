@@ -97,8 +97,8 @@ fn table(tiling: &Tiling, out: &mut dyn Write) -> io::Result<()> {
         write!(out, "{}: {} bytes, {}", layout.name(), layout.size(), tiling.layout())?;
         for registration in tiling.registrations().iter().filter(|it| it.name == layout.name()) {
             match &registration.role {
-                Role::Default { operator } => write!(out, ", default of {operator}")?,
-                Role::Keyed { operator, tiling_key } => write!(out, ", key {tiling_key} of {operator}")?,
+                Role::Default { operator, .. } => write!(out, ", default of {operator}")?,
+                Role::Keyed { operator, tiling_key, .. } => write!(out, ", key {tiling_key} of {operator}")?,
                 _ => write!(out, ", nested")?,
             }
         }

@@ -51,6 +51,16 @@ pub struct Variant {
     pub dropped: Option<String>,
 }
 
+/// How far a tuning has come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TuneProgress {
+    /// The variants that have been timed or dropped.
+    pub done: usize,
+    /// The number of variants, counting the baseline.
+    pub total: usize,
+}
+
 #[derive(Serialize, Deserialize)]
 enum Verdict {
     Seconds(f64),
@@ -85,7 +95,7 @@ impl Variant {
 impl Capture {
     /// Replays and times every variant, and drops those that do not compile, fail, or give other outputs.
     ///
-    /// `progress` is told how many variants are done, and how many there are.
+    /// `progress` is called before each variant, and once at the end.
     ///
     /// # Safety
     /// Without a [worker](TuneOptions::worker), the duties of [`replay`](Self::replay) hold for every variant, and a
@@ -94,7 +104,7 @@ impl Capture {
         &self,
         device: &Device,
         options: &TuneOptions,
-        mut progress: impl FnMut(usize, usize),
+        mut progress: impl FnMut(&TuneProgress),
     ) -> Result<Tuning> {
         if !self.has_outputs() {
             return Err(Error::option(
@@ -129,7 +139,7 @@ impl Capture {
 
         let (total, mut worker) = (variants.len(), None);
         for (done, variant) in variants.iter_mut().enumerate() {
-            progress(done, total);
+            progress(&TuneProgress { done, total });
             let replay = variant.apply(common.clone());
             let verdict = match &mut worker {
                 // SAFETY: the caller's duty.
@@ -148,7 +158,7 @@ impl Capture {
                 }
             }
         }
-        progress(total, total);
+        progress(&TuneProgress { done: total, total });
         let baseline = variants.remove(0);
         let time = |variant: &Variant| variant.seconds.unwrap_or(f64::INFINITY);
         variants.sort_by(|a, b| time(a).total_cmp(&time(b)));

@@ -2,17 +2,18 @@
 
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use kernsmith_runtime::internal::tie_to_this_thread;
-use kernsmith_runtime::{Device, DeviceOptions};
+use kernsmith_runtime::{CancelToken, Device, DeviceOptions};
 use serde::{Deserialize, Serialize};
 
 use super::{Verdict, measure};
-use crate::{Capture, Error, ReplayOptions, Result};
+use crate::{Capture, Comparison, Error, ReplayOptions, Result};
 
 /// Sets a verdict apart from what a kernel prints.
 const MARK: &str = "kernsmith-verdict ";
@@ -23,7 +24,27 @@ struct Request {
     folder: OsString,
     device: String,
     threads: usize,
+    #[serde(with = "Sent")]
     options: ReplayOptions,
+}
+
+/// How options travel, which is no part of their public interface.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ReplayOptions")]
+struct Sent {
+    blocks: Option<Vec<RangeInclusive<u64>>>,
+    source: Option<PathBuf>,
+    values: Vec<(String, String)>,
+    defines: Vec<(String, String)>,
+    shape: Option<([u32; 3], [u32; 3], usize)>,
+    specialized: Vec<String>,
+    repeat: u32,
+    relative: Option<f64>,
+    absolute: Option<f64>,
+    comparisons: Vec<(String, Comparison)>,
+    timeout: Duration,
+    #[serde(skip)]
+    cancel: CancelToken,
 }
 
 /// Serves a tuning's parent process until `input` ends. See [`TuneOptions::worker`](crate::TuneOptions::worker).

@@ -18,7 +18,7 @@ fn the_shape_follows_the_parameters_and_wrong_variants_are_dropped() {
     let kernel = device.compile(source).unwrap().kernel("double_all").unwrap();
     let capture = capture(&folder, &kernel, Grid::new(7, 8), (floats(&mut buffer(&[1.0f32; 50]), 0), 50i32));
     // SAFETY: every variant checks its index.
-    let tune = |options: TuneOptions| unsafe { capture.tune(&device, &options, |_, _| ()) };
+    let tune = |options: TuneOptions| unsafe { capture.tune(&device, &options, |_| ()) };
 
     let tuning =
         tune(TuneOptions::new().param("TILE", [12, 16, 2048]).block("TILE").grid("n / TILE")).unwrap();
@@ -43,7 +43,7 @@ fn a_launch_that_shows_nothing_is_never_taken_for_a_match() {
     let kernel = device.compile(source).unwrap().kernel("fill").unwrap();
     let stale = capture(&folder, &kernel, Grid::new(1, 8), (floats(&mut buffer(&[1.0f32; 8]), 0), 8i32));
     // SAFETY: the kernel checks its index.
-    let refusal = unsafe { stale.tune(&device, &TuneOptions::new().param("block", [4, 8]), |_, _| ()) };
+    let refusal = unsafe { stale.tune(&device, &TuneOptions::new().param("block", [4, 8]), |_| ()) };
     assert_mentions(refusal.err().unwrap(), &["changed no memory"]);
     let first_block = crate::try_replay(&stale, ReplayOptions::new().blocks([0..=0])).unwrap();
     assert_mentions(first_block, &["no outputs to compare"]);

@@ -5,9 +5,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Packed;
-use super::arg::{Arg, Args, Kind, Origin};
+use super::arg::{Arg, Kind, Origin};
 use super::check::{Misfit, Slot};
+use super::{Args, Packed};
 use crate::capture::{self, Extent};
 use crate::graph::Step;
 use crate::source::scan;

@@ -6,12 +6,14 @@ mod check;
 mod cudarc;
 mod entry;
 mod kernel;
+mod list;
 mod number;
 mod packed;
 
-pub use arg::{Arg, Args, DevicePtr, Elements};
+pub use arg::{Arg, DevicePtr, Elements};
 pub use entry::kernel_expression;
 pub(crate) use kernel::Function;
 pub use kernel::{Kernel, Resources};
+pub use list::Args;
 pub(crate) use number::Number;
 pub(crate) use packed::Packed;

@@ -11,6 +11,8 @@ use crate::DType;
 use crate::artifact::KernelInfo;
 
 /// One parameter of a kernel, with typedefs resolved.
+///
+/// It serialises for the cache, in a form that may change in any release.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Param {
     pub(crate) type_name: String,
