@@ -103,10 +103,17 @@ impl HostCompiler {
         let mut command = self.command();
         command.args([NATIVE, "-fPIC", "-pipe", "-fdiagnostics-color=never"]);
         // g++ would share inline variables of the same name between all libraries. clang++ rejects the option.
-        let is_gcc =
-            self.is_gcc.get_or_init(|| self.version().is_ok_and(|version| !version.contains("clang")));
-        command.args(is_gcc.then_some("-fno-gnu-unique"));
+        command.args(self.is_gcc().then_some("-fno-gnu-unique"));
         command
+    }
+
+    /// Starting clang++ takes 50 ms, so it is not asked if its file's name tells.
+    fn is_gcc(&self) -> bool {
+        *self.is_gcc.get_or_init(|| {
+            let file = self.program.canonicalize().unwrap_or_default();
+            let is_clang = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"clang"));
+            !is_clang && self.version().is_ok_and(|version| !version.contains("clang"))
+        })
     }
 
     pub fn command(&self) -> Command {
@@ -192,6 +199,18 @@ mod tests {
             assert!(message(None).contains(part), "{}", message(None));
         }
         assert!(message(Some("my-compiler -m64")).contains("CXX (`my-compiler -m64`)"));
+    }
+
+    #[test]
+    fn clang_is_known_by_its_file_or_else_by_its_version() {
+        let folder = tempfile::tempdir().unwrap();
+        let [clang, link] = ["clang-14", "c++"].map(|name| folder.path().join(name));
+        std::fs::copy("/bin/sh", &clang).and_then(|_| std::os::unix::fs::symlink(&clang, &link)).unwrap();
+        let saying = |program: &Path, version: &str| {
+            HostCompiler::new(program.into(), vec!["-c".into(), format!("echo {version}").into()]).is_gcc()
+        };
+        assert!(saying("/bin/sh".as_ref(), "g++ 12") && !saying("/bin/sh".as_ref(), "clang version 14"));
+        assert!(!saying(&link, "g++ 12"));
     }
 
     #[test]
