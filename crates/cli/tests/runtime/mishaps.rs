@@ -116,6 +116,20 @@ fn a_replay_keeps_its_time_limit_its_device_and_its_folder() {
     assert!(names_in(&sandbox, "here").iter().all(|name| !name.starts_with('.')));
 }
 
+#[test]
+fn without_a_compiler_an_export_works_and_the_rest_says_what_to_install() {
+    let sandbox = with_capture();
+    for (line, status, said) in [
+        ("replay --export program", 0, ""),
+        ("replay", 1, "install g++"),
+        ("replay --check", 1, "install g++"),
+        ("tune --param WAIT=1,2", 1, "install g++"),
+    ] {
+        let mut command = sandbox.command(&format!("{line} caught/0001-spin --device cpu"));
+        assert_fails(command.env("PATH", "").env_remove("CXX"), status, &[said]);
+    }
+}
+
 /// The value of `attempt` as soon as it has one.
 fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     let end = Instant::now() + Duration::from_secs(120);

@@ -69,6 +69,8 @@ enum Verdict {
         reason: String,
         ran: bool,
     },
+    /// The machine lacks a compiler, memory or a file. This is the whole message.
+    Lacking(String),
 }
 
 impl Variant {
@@ -149,6 +151,9 @@ impl Capture {
             };
             match verdict {
                 Verdict::Seconds(seconds) => variant.seconds = Some(seconds),
+                // What the baseline lacks, every variant would.
+                Verdict::Lacking(message) if done == 0 => return Err(Error::option("tune", message)),
+                Verdict::Lacking(message) => variant.dropped = message.lines().next().map(Into::into),
                 Verdict::Dropped { reason, ran } => {
                     variant.dropped = Some(reason);
                     worker.take_if(|_| ran);
@@ -170,7 +175,7 @@ impl Capture {
 /// # Safety
 /// As for [`Capture::replay`].
 unsafe fn measure(capture: &Capture, device: &Device, options: &ReplayOptions) -> Result<Verdict> {
-    use kernsmith_runtime::Error::{Compile, LaunchShape};
+    use kernsmith_runtime::Error::{Compile, Io, LaunchShape, Missing, OutOfMemory};
     // SAFETY: the caller's duty.
     let (reason, ran) = match unsafe { capture.replay(device, options) } {
         Ok(replay) => match replay.outputs().iter().find(|output| !output.passed()) {
@@ -178,6 +183,9 @@ unsafe fn measure(capture: &Capture, device: &Device, options: &ReplayOptions) -
             Some(output) => (format!("wrong output: {output}"), true),
         },
         Err(_) if options.cancel.is_cancelled() => return Err(Error::Cancelled),
+        Err(Error::Runtime(error @ (Missing { .. } | OutOfMemory { .. } | Io { .. }))) => {
+            return Ok(Verdict::Lacking(error.to_string()));
+        }
         Err(Error::Runtime(Compile(error))) => {
             let first = error.diagnostics.iter().find(|it| it.severity == Severity::Error);
             (format!("does not compile: {}", first.map_or(&error.log, |it| &it.message)), false)
