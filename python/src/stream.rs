@@ -29,7 +29,7 @@ pub fn choose<'a>(
     device: &kernsmith::Device,
     of_arrays: impl IntoIterator<Item = &'a kernsmith::Stream>,
 ) -> kernsmith::Stream {
-    let is_ours = |stream: &&kernsmith::Stream| stream.device() == device.id();
+    let is_ours = |stream: &&kernsmith::Stream| stream.device_id() == device.id();
     ENTERED
         .with_borrow(|entered| entered.iter().rfind(is_ours).cloned())
         .or_else(|| of_arrays.into_iter().find(is_ours).cloned())
@@ -49,7 +49,7 @@ pub fn run<T: Send>(
 /// Runs `work` inside a `with` block of `recorder`, the stream that stands in for the real one in a graph.
 pub fn recording<T>(recorder: kernsmith::Stream, work: impl FnOnce() -> T) -> T {
     let depth = ENTERED.with_borrow(Vec::len);
-    let outer = RECORDING.replace(Some(recorder.device()));
+    let outer = RECORDING.replace(Some(recorder.device_id()));
     ENTERED.with_borrow_mut(|entered| entered.push(recorder));
     let outcome = work();
     RECORDING.set(outer);
@@ -84,8 +84,8 @@ fn refuse_while_recording() -> Result<()> {
 pub fn named(argument: &Bound<'_, PyAny>, device: &kernsmith::Device) -> Result<kernsmith::Stream> {
     refuse_while_recording()?;
     if let Ok(Stream(stream)) = argument.cast::<Stream>().map(Bound::get) {
-        if stream.device() != device.id() {
-            let (found, expected) = (stream.device(), device.id());
+        if stream.device_id() != device.id() {
+            let (found, expected) = (stream.device_id(), device.id());
             return Err(Failure::argument(format_args!(
                 "the stream is of {found}, but the work is on {expected}"
             )));
@@ -141,7 +141,7 @@ impl Stream {
     /// The device that runs it.
     #[getter]
     fn device(&self) -> Result<device::Device> {
-        device::open(self.0.device()).map(device::Device)
+        device::open(self.0.device_id()).map(device::Device)
     }
 
     /// The `cudaStream_t` as an integer, or None on the CPU.
@@ -179,13 +179,13 @@ impl Stream {
     fn __exit__(&self, _exception: &Bound<'_, PyTuple>) {
         // Not always the last: generators and coroutines leave their blocks in any order.
         let is_this =
-            |it: &kernsmith::Stream| (it.device(), it.as_raw()) == (self.0.device(), self.0.as_raw());
+            |it: &kernsmith::Stream| (it.device_id(), it.as_raw()) == (self.0.device_id(), self.0.as_raw());
         ENTERED.with_borrow_mut(|entered| entered.iter().rposition(is_this).map(|at| entered.remove(at)));
     }
 
     fn __repr__(&self) -> String {
         let handle = self.handle().map_or(String::new(), |handle| format!(" {handle:#x}"));
-        format!("<kernsmith.Stream{handle} on {}>", self.0.device())
+        format!("<kernsmith.Stream{handle} on {}>", self.0.device_id())
     }
 }
 

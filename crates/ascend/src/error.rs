@@ -8,7 +8,7 @@ use kernsmith_runtime::Source;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failed call. Its message names the thing, the mismatch and the way out.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the message of each variant shows what its fields hold")]
 pub enum Error {
@@ -53,5 +53,12 @@ impl Error {
             Self::Line { .. } => self,
             other => Self::at(source, line, other),
         }
+    }
+}
+
+// `unwrap` and `fn main() -> Result` print this form, and a quoted line is unreadable when escaped.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use kernsmith_runtime::bytemuck::pod_read_unaligned;
 use kernsmith_runtime::{DType, bf16, f16};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::Comparison;
 use crate::setup::Setup;
@@ -21,7 +21,7 @@ pub(crate) struct Rule {
 }
 
 /// The first element of an array that is not as recorded.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Difference {
     /// Counted from where the argument points, so negative before it; in bytes for structs, and after sorting if order is ignored.

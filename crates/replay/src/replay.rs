@@ -34,7 +34,6 @@ pub struct Output {
     /// The position, counted from 0, of the argument that leads to it.
     pub arg: Option<usize>,
     /// The type that it was compared as, which is `u8` for structs.
-    #[serde(serialize_with = "numpy_name")]
     pub dtype: DType,
     /// How many elements were compared.
     pub compared: usize,
@@ -51,10 +50,6 @@ pub struct Output {
     /// What the replay left in it, from where the argument points to the end of the allocation.
     #[serde(skip)]
     pub bytes: Vec<u8>,
-}
-
-fn numpy_name<S: serde::Serializer>(dtype: &DType, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(dtype.numpy_name())
 }
 
 impl Capture {

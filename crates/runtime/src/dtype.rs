@@ -23,11 +23,11 @@ pub trait Element:
 
 macro_rules! element_types {
     ($($variant:ident: $rust:ty, $name:literal, $numpy:literal, $cuda:literal;)*) => {
-        /// An element type known at run time.
+        /// An element type known at run time. It serialises as its name in NumPy.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum DType {
-            $(#[doc = concat!("`", $name, "`, which is `", $cuda, "` in a kernel.")] $variant,)*
+            $(#[doc = concat!("`", $name, "`, which is `", $cuda, "` in a kernel.")] #[serde(rename = $numpy)] $variant,)*
         }
 
         impl DType {

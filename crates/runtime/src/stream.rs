@@ -35,7 +35,7 @@ impl Device {
     #[inline]
     pub(crate) fn with_stream<R>(&self, work: impl FnOnce(&Stream) -> R) -> R {
         let innermost = |scopes: &RefCell<Vec<Stream>>| {
-            scopes.borrow().iter().rfind(|it| it.device() == self.id()).cloned()
+            scopes.borrow().iter().rfind(|it| it.device_id() == self.id()).cloned()
         };
         let scoped = SCOPES.try_with(innermost).ok().flatten();
         work(scoped.as_ref().unwrap_or(self.default_stream()))
@@ -77,7 +77,7 @@ impl Stream {
 
     /// The device that runs this stream.
     #[inline]
-    pub fn device(&self) -> DeviceId {
+    pub fn device_id(&self) -> DeviceId {
         self.queue.as_ref().map_or(DeviceId::Cpu, |queue| queue.context.info.id)
     }
 
@@ -161,20 +161,20 @@ impl Stream {
 
     #[inline]
     pub(crate) fn expect_device(&self, operation: &'static str, device: DeviceId) -> Result<()> {
-        if self.device() == device {
+        if self.device_id() == device {
             return Ok(());
         }
         Err(Error::Mismatch {
             operation,
             expected: format!("a stream of {device}"),
-            found: format!("one of {}", self.device()),
+            found: format!("one of {}", self.device_id()),
         })
     }
 }
 
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Stream").field("device", &self.device()).field("handle", &self.as_raw()).finish()
+        f.debug_struct("Stream").field("device", &self.device_id()).field("handle", &self.as_raw()).finish()
     }
 }
 

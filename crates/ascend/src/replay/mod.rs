@@ -40,6 +40,7 @@ pub enum CoreType {
 
 /// What all the operators of a build share.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct ReplayOptions {
     chip: String,
     core_type: CoreType,

@@ -15,6 +15,7 @@ const LIBRARY: [(&str, usize); 4] =
 
 /// Reads tiling headers.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct TilingOptions {
     pub(crate) layout: Option<Layout>,
     pub(crate) defines: Vec<(String, String)>,
