@@ -19,7 +19,8 @@ from benches.harness.section import Missing
 SPARSE = Program("kernsmith-sparse", "sparse")
 STRUCTURED = ["poisson7", "varcoef27", "elastic3dof"]
 MATRICES = [*STRUCTURED, "banded-random", "uniform-random", "rmat22"]
-VARIANTS = ["poisson7-disturbed", "poisson7-shuffled", "banded-few-values", "banded-uneven"]
+BANDS = ["banded-few-values", "banded-uneven", "banded-heavy-tail", "banded-short"]
+VARIANTS = ["poisson7-disturbed", "poisson7-shuffled", *BANDS]
 ITERATIONS = 200
 TIME_STEPS = 200
 

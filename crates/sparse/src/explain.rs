@@ -58,7 +58,8 @@ fn details(part: &Part) -> String {
             let (side, bits) = (part.slicing.block, 8 * part.slicing.index_size());
             let blocks = if side > 1 { format!("{side} x {side}, ") } else { String::new() };
             let window = if part.slicing.windowed { ", x in shared memory" } else { "" };
-            format!("{blocks}{bits}-bit column offsets{window}")
+            let sorted = if part.slicing.sorted { ", rows sorted by length" } else { "" };
+            format!("{blocks}{bits}-bit column offsets{sorted}{window}")
         }
         Part::Tiled(part) => format!("{} sorted by column", counted(part.panels.len(), "panel")),
     }

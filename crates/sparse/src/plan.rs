@@ -156,8 +156,13 @@ impl Plan {
     }
 
     fn encode_as_before(&self, matrix: &Matrix) -> Result<Encoded, &'static str> {
-        let encoded = Encoded::new(matrix, &self.design, self.explanation.dictionary.is_some())
-            .ok_or("the values no longer fit a dictionary of 256")?;
+        let encoded = Encoded::new(
+            matrix,
+            &self.design,
+            self.explanation.dictionary.is_some(),
+            Target::of(&self.device),
+        )
+        .ok_or("the values no longer fit a dictionary of 256")?;
         let before = self.planned_split;
         let allowed = if before == 0 { 0 } else { before.max(matrix.nnz() / 32) };
         if encoded.split_entries() > allowed {
@@ -210,8 +215,9 @@ impl fmt::Debug for Plan {
 }
 
 fn encode(device: &Device, matrix: &Matrix, options: PlanOptions) -> Result<(Choice, Encoded)> {
-    let choice = choose(matrix, Target::of(device), options)?;
-    match Encoded::new(matrix, &choice.design, choice.dictionary) {
+    let target = Target::of(device);
+    let choice = choose(matrix, target, options)?;
+    match Encoded::new(matrix, &choice.design, choice.dictionary, target) {
         Some(encoded) => Ok((choice, encoded)),
         None if options.dictionary.is_none() => encode(device, matrix, options.dictionary(false)),
         None => Err(Error::DoesNotApply {

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use kernsmith_sparse::Matrix;
 use rayon::prelude::*;
 
-pub const NAMES: [&str; 10] = [
+pub const NAMES: [&str; 12] = [
     "poisson7",
     "varcoef27",
     "elastic3dof",
@@ -16,6 +16,8 @@ pub const NAMES: [&str; 10] = [
     "poisson7-shuffled",
     "banded-few-values",
     "banded-uneven",
+    "banded-heavy-tail",
+    "banded-short",
 ];
 
 type Row = Vec<(u32, f64)>;
@@ -37,6 +39,13 @@ pub fn generate(name: &str, scale: f64) -> Result<Matrix> {
         "banded-uneven" => {
             by_rows(rows, |row, rng, out| out.extend((0..rng.u8(1..32)).map(|_| (near(rng, row), rng.f64()))))
         }
+        "banded-heavy-tail" => by_rows(rows, |row, rng, out| {
+            let len = (6.0 / (rng.f64() + 1e-4).powf(0.6)) as usize;
+            out.extend((0..len).map(|_| (near(rng, row), rng.f64())));
+        }),
+        "banded-short" => by_rows(2 * rows, |row, rng, out| {
+            out.extend((0..rng.u8(..7)).map(|_| (2 * near(rng, row / 2), rng.f64())));
+        }),
         "uniform-random" => {
             by_rows(rows, |_, rng, out| out.extend((0..16).map(|_| (rng.u32(..rows as u32), rng.f64()))))
         }

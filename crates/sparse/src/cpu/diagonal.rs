@@ -6,10 +6,10 @@ use super::Product;
 use super::lanes::{Lanes, Stored, add, vectorized};
 use crate::Scalar;
 use crate::layout::LANES;
-use crate::layout::diagonal::{Diagonal, Diagonals, count_stored};
+use crate::layout::diagonal::{Diagonal, Diagonals, SLICES_PER_TASK, count_stored, places};
 
 pub(super) fn multiply<T: Scalar>(part: &Diagonals, product: &Product<T>) {
-    product.share(product.rows.div_ceil(LANES), 256, &|slices| {
+    product.share(product.rows.div_ceil(LANES), SLICES_PER_TASK, &|slices| {
         vectorized(
             #[inline(always)]
             || multiply_slices(part, *product, slices),
@@ -39,9 +39,10 @@ fn multiply_items<T: Scalar, S: Copy>(
     let (planes, stored, masks) = (all.len().div_ceil(8), count_stored(all), part.masks.cast().as_chunks().0);
     let (lowest, highest) = (all.first().map_or(0, |it| it.offset), all.last().map_or(0, |it| it.offset));
     let inside = -lowest..=product.x.len() as i64 - LANES as i64 - highest;
-    for index in slices {
-        let (row, masks, items) =
-            (index * LANES, &masks[index * planes..][..planes], &items[index * stored..][..stored]);
+    let (places, items) = (places(stored, part.streams, slices.len()), &items[slices.start * stored..]);
+    for (within, index) in slices.enumerate() {
+        let (row, masks) = (index * LANES, &masks[index * planes..][..planes]);
+        let items = places.iter().map(|&(first, step)| &items[first + within * step]);
         let x = product.x.as_ptr().wrapping_add(row);
         // SAFETY: offsets rise, so `inside` holds for every diagonal. Each slice belongs to one task.
         unsafe {
@@ -59,15 +60,15 @@ fn multiply_items<T: Scalar, S: Copy>(
 /// # Safety
 /// `x` must point at the slice's first row. Unless `AT_EDGE`, all 32 lanes of each diagonal must be inside x.
 #[inline(always)]
-unsafe fn row_sums<T: Scalar, S: Copy, const AT_EDGE: bool>(
+unsafe fn row_sums<'a, T: Scalar, S: Copy + 'a, const AT_EDGE: bool>(
     diagonals: &[Diagonal],
     constants: &[T],
     masks: &[Lanes<u8>],
-    items: &[Lanes<S>],
+    mut items: impl Iterator<Item = &'a Lanes<S>>,
     value: impl Fn(S) -> T,
     x: *const T,
 ) -> Lanes<T> {
-    let (mut sums, mut items) = ([T::zeroed(); LANES], items.iter());
+    let mut sums = [T::zeroed(); LANES];
     for ((diagonals, constants), masks) in diagonals.chunks(8).zip(constants.chunks(8)).zip(masks) {
         let in_every_row = masks.iter().fold(u8::MAX, |all, mask| all & mask);
         for (bit, (diagonal, &constant)) in diagonals.iter().zip(constants).enumerate() {

@@ -41,6 +41,24 @@ fn steps_of(slice: Slice) -> Range<usize> {
     slice.first_step as usize..slice.first_step as usize + slice.steps as usize
 }
 
+/// Finishes the rows of a slice, whose `sums` come lane by lane.
+///
+/// # Safety
+/// No other thread may be storing this slice.
+#[inline(always)]
+unsafe fn store<T: Scalar>(part: &Slices, product: Product<T>, slice: usize, sums: &[T]) {
+    let (start, block) = (part.slicing.group_start(slice), sums.len() / LANES);
+    // SAFETY: each row is in one slice.
+    let Some(places) = part.places.get(slice) else { return unsafe { product.store(start * block, sums) } };
+    for (&place, sums) in places.iter().zip(sums.chunks(block)) {
+        let first = (start + usize::from(place)) * block;
+        if first < product.rows {
+            // SAFETY: as above.
+            unsafe { product.store(first, sums) };
+        }
+    }
+}
+
 #[inline(always)]
 fn multiply_rows<T: Scalar, I: Offset>(part: &Slices, product: Product<T>, slices: Range<usize>) {
     let (offsets, values) = (part.offsets.cast::<I>().as_chunks().0, product.stored(&part.values));
@@ -54,7 +72,7 @@ fn multiply_rows<T: Scalar, I: Offset>(part: &Slices, product: Product<T>, slice
                     row_sums(x, &offsets[steps.clone()], &codes[steps], |code| dictionary[usize::from(code)])
                 }
             };
-            product.store(index * LANES, &sums);
+            store(part, product, index, &sums);
         }
     }
 }
@@ -116,7 +134,7 @@ fn multiply_blocks<T: Scalar>(part: &Slices, product: Product<T>, slices: Range<
             (0..LANES).for_each(|lane| by_row[lane * block + within] = sums[lane]);
         }
         // SAFETY: each slice belongs to one task.
-        unsafe { product.store(index * block * LANES, &by_row) };
+        unsafe { store(part, product, index, &by_row) };
     }
 }
 

@@ -158,6 +158,7 @@ impl Uploader<'_> {
                 let parameters = vec![
                     self.structs(&part.slices)?,
                     self.structs(&part.windows)?,
+                    self.numbers(bytemuck::cast_slice(&part.places), DType::U16)?,
                     self.numbers(
                         part.offsets.cast(),
                         if part.slicing.narrow { DType::U16 } else { DType::U32 },

@@ -50,7 +50,7 @@ impl Generator<'_> {
     }
 
     pub fn sliced(self, part: &Slices) -> Result<Source> {
-        let Slicing { block, narrow, windowed } = part.slicing;
+        let Slicing { block, narrow, windowed, sorted } = part.slicing;
         let (threads, slices_per_block) = sliced_shape(part.slicing);
         let step_bytes = block * block * self.matrix.dtype().size().max(8);
         let context = json!({
@@ -61,6 +61,8 @@ impl Generator<'_> {
             "block": block,
             "narrow": narrow,
             "windowed": windowed,
+            "sorted": sorted,
+            "group": part.slicing.group(),
         });
         self.render("sliced.cu.j2", include_str!("sliced.cu.j2"), context)
     }

@@ -12,6 +12,8 @@ const LARGEST_BLOCK: usize = 8;
 const SPLIT_COST: f64 = 8.0;
 /// How much slower the general kernel is than its bytes alone would make it.
 const GENERAL_HANDICAP: f64 = 1.15;
+/// The same for sorted rows, which write y out of order and share fewer lines of x with their neighbours.
+const SORTED_HANDICAP: f64 = 1.15;
 /// With scattered columns on a GPU, the general and tiled kernels take as long as this many bytes per entry would.
 const SCATTERED_COST: f64 = 16.0;
 /// Above this share of entries that start a new cache line of x, reading x outweighs reading the matrix.
@@ -49,6 +51,17 @@ struct Candidate {
     cost: f64,
     /// The estimated share of the entries that are not split off.
     held: f64,
+}
+
+impl Candidate {
+    /// The bytes for each entry that would take as long to stream.
+    fn time(&self) -> f64 {
+        match self.design {
+            Design::General => self.cost * GENERAL_HANDICAP,
+            Design::Sliced(Slicing { sorted: true, .. }) => self.cost * SORTED_HANDICAP,
+            _ => self.cost,
+        }
+    }
 }
 
 struct Survey<'a> {
@@ -99,16 +112,15 @@ impl Survey<'_> {
         candidates.retain(|candidate| candidate.held >= 0.5 && self.fills_the_device(&candidate.design));
         let (scatter, reach) = self.scatter();
         let least = if self.target.cuda && scatter > SCATTERED { SCATTERED_COST } else { 0.0 };
-        let time = |it: &Candidate| match it.design {
-            Design::General => (it.cost * GENERAL_HANDICAP).max(least),
-            _ => it.cost,
-        };
+        let time = |it: &Candidate| it.time().max(if it.design == Design::General { least } else { 0.0 });
         candidates.sort_by(|a, b| time(a).total_cmp(&time(b)));
         let costs: Vec<_> =
             candidates.iter().map(|it| format!("{} {:.1}", it.design.layout(), it.cost)).collect();
 
         let design = self.with_window(candidates.swap_remove(0).design);
-        let far = reach * self.matrix.dtype().size() > self.near_cache();
+        // The blocks on one multiprocessor are at different rows, and share its cache.
+        let sharers = if self.target.cuda { 2 } else { 1 };
+        let far = sharers * reach * self.matrix.dtype().size() > self.near_cache();
         let slow_to_gather = match design {
             Design::General => far || self.target.cuda,
             Design::Sliced(Slicing { block: 1, windowed: false, .. }) => far,
@@ -146,16 +158,24 @@ impl Survey<'_> {
 
     /// The cheapest slicing with blocks of one of these sides, among those that hold half of the entries if any does.
     fn sliced(&self, blocks: std::ops::RangeInclusive<usize>) -> Candidate {
-        let slicings =
-            blocks.flat_map(|block| [true, false].map(|narrow| Slicing { block, narrow, windowed: false }));
-        let candidates = slicings.map(|slicing| {
+        let survey = |slicing| {
             let (bytes, held) = sliced::survey(self.matrix, slicing, self.value_size);
-            self.candidate(Design::Sliced(slicing), bytes, held)
-        });
-        let order = |a: &Candidate, b: &Candidate| {
-            (a.held < 0.5).cmp(&(b.held < 0.5)).then(a.cost.total_cmp(&b.cost))
+            (slicing, self.candidate(Design::Sliced(slicing), bytes, held))
         };
-        candidates.min_by(order).expect("the range of sides is not empty")
+        let order = |(_, a): &(Slicing, Candidate), (_, b): &(Slicing, Candidate)| {
+            (a.held < 0.5).cmp(&(b.held < 0.5)).then(a.time().total_cmp(&b.time()))
+        };
+        let slicings = blocks.flat_map(|block| {
+            [true, false].map(|narrow| Slicing { block, narrow, windowed: false, sorted: false })
+        });
+        let unsorted = slicings.map(survey).min_by(order).expect("the range of sides is not empty");
+        let Slicing { block, .. } = unsorted.0;
+        let unpadded = self.value_size as f64 + unsorted.0.index_size() as f64 / (block * block) as f64;
+        if unsorted.1.held == 0.0 || unsorted.1.cost <= unpadded * SORTED_HANDICAP {
+            return unsorted.1;
+        }
+        let sorted = survey(Slicing { sorted: true, ..unsorted.0 });
+        std::cmp::min_by(unsorted, sorted, order).1
     }
 
     /// One thread takes a whole row of a slice, so a few long rows would leave most of a GPU idle.

@@ -12,7 +12,9 @@ const MOST_DIAGONALS: usize = 128;
 const SAMPLED_ROWS: usize = 4096;
 /// What an isolated entry costs in the general kernel, in bytes, with its scattered use of x and y.
 const STRAY_COST: f64 = 48.0;
-const SLICES_PER_TASK: usize = 256;
+pub(crate) const SLICES_PER_TASK: usize = 256;
+/// A core's prefetcher keeps more in flight for several streams of memory than for one. Nine are too many.
+pub(super) const CPU_STREAMS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Diagonal {
@@ -28,7 +30,9 @@ pub(crate) struct Diagonals {
     pub constants: Bytes,
     /// `[slice][diagonal / 8][lane]`: bit `diagonal % 8` tells whether the row has that entry.
     pub masks: Bytes,
-    /// `[slice][stored diagonal][lane]`.
+    /// The stored diagonals are dealt in turn to this many streams.
+    pub streams: usize,
+    /// `[task][stream][slice in task][diagonal in stream][lane]`, which for one stream is `[slice][diagonal][lane]`.
     pub values: Bytes,
 }
 
@@ -36,6 +40,13 @@ impl Diagonals {
     pub fn bytes(&self) -> usize {
         self.masks.len() + self.values.len()
     }
+}
+
+/// For each stored diagonal in a task of `slices`: its set of lanes in the first slice, and the step to the next.
+pub(crate) fn places(stored: usize, streams: usize, slices: usize) -> Vec<(usize, usize)> {
+    let width = |stream: usize| (stored - stream).div_ceil(streams);
+    let start = |stream: usize| slices * (0..stream).map(width).sum::<usize>();
+    (0..stored).map(|slot| (start(slot % streams) + slot / streams, width(slot % streams))).collect()
 }
 
 pub(crate) fn count_stored(diagonals: &[Diagonal]) -> usize {
@@ -92,7 +103,12 @@ enum Home {
     Constant(Option<u128>),
 }
 
-pub(super) fn encode(matrix: &Matrix, values: &Values, diagonals: &[Diagonal]) -> (Part, Vec<Stray>) {
+pub(super) fn encode(
+    matrix: &Matrix,
+    values: &Values,
+    diagonals: &[Diagonal],
+    streams: usize,
+) -> (Part, Vec<Stray>) {
     let (rows, all_columns) = (matrix.shape()[0], matrix.columns());
     let (constants, homes) = find_constants(matrix, values, diagonals);
     let (slices, planes, stored) =
@@ -106,6 +122,7 @@ pub(super) fn encode(matrix: &Matrix, values: &Values, diagonals: &[Diagonal]) -
     let task_items = split(items.cast_mut::<u8>(), lanes().map(|lanes| lanes * stored * values.size));
     let fill = |(task, (masks, items)): (usize, (&mut [u8], &mut [u8]))| {
         let (first_row, mut strays) = (task * SLICES_PER_TASK * LANES, Vec::new());
+        let places = places(stored, streams, SLICES_PER_TASK.min(slices - task * SLICES_PER_TASK));
         for row in first_row..rows.min(first_row + SLICES_PER_TASK * LANES) {
             let (slice, lane, mut index) = ((row - first_row) / LANES, row % LANES, 0);
             for entry in matrix.row(row) {
@@ -115,7 +132,9 @@ pub(super) fn encode(matrix: &Matrix, values: &Values, diagonals: &[Diagonal]) -
                 }
                 match diagonals.get(index).filter(|diagonal| diagonal.offset == offset).map(|_| homes[index])
                 {
-                    Some(Home::Stored(at)) => values.copy(entry, items, (slice * stored + at) * LANES + lane),
+                    Some(Home::Stored(at)) => {
+                        values.copy(entry, items, (places[at].0 + slice * places[at].1) * LANES + lane)
+                    }
                     Some(Home::Constant(bits)) if bits == Some(values.bits(entry)) => {}
                     _ => {
                         strays.push(Stray { row: row as u32, entry });
@@ -130,7 +149,7 @@ pub(super) fn encode(matrix: &Matrix, values: &Values, diagonals: &[Diagonal]) -
     };
     let strays: Vec<_> = task_masks.into_par_iter().zip(task_items).enumerate().map(fill).collect();
     (
-        Part::Diagonal(Diagonals { diagonals: diagonals.to_vec(), constants, masks, values: items }),
+        Part::Diagonal(Diagonals { diagonals: diagonals.to_vec(), constants, masks, streams, values: items }),
         strays.concat(),
     )
 }

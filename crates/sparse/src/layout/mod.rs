@@ -36,7 +36,7 @@ pub enum Layout {
     Diagonal,
     /// Dense square blocks with one index each, in slices of 32 block rows.
     Blocks,
-    /// Slices of 32 interleaved rows, with 16-bit column offsets where they fit.
+    /// Slices of 32 interleaved rows, sorted by length if that saves padding, with 16-bit column offsets where they fit.
     Sliced,
     /// Panels of rows whose entries are sorted by column, for matrices with scattered columns.
     Tiled,
@@ -147,14 +147,19 @@ pub(crate) struct Encoded {
 
 impl Encoded {
     /// `None` if a dictionary is asked for and the values do not fit one.
-    pub fn new(matrix: &Matrix, design: &Design, dictionary: bool) -> Option<Self> {
+    pub fn new(matrix: &Matrix, design: &Design, dictionary: bool, target: Target) -> Option<Self> {
         let (values, dictionary) = match dictionary {
             true => Values::coded(matrix).map(|(codes, table, used)| (codes, Some((table, used))))?,
             false => (Values::plain(matrix), None),
         };
         let (main, strays) = match design {
             Design::General => (Part::General(General::whole(matrix, &values)), Vec::new()),
-            Design::Diagonal(diagonals) => diagonal::encode(matrix, &values, diagonals),
+            Design::Diagonal(diagonals) => diagonal::encode(
+                matrix,
+                &values,
+                diagonals,
+                if target.cuda { 1 } else { diagonal::CPU_STREAMS },
+            ),
             Design::Sliced(slicing) => sliced::encode(matrix, &values, *slicing),
             Design::Tiled(tiling) => tiled::encode(matrix, &values, *tiling),
         };

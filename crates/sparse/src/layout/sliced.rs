@@ -1,4 +1,8 @@
 //! Slices of 32 interleaved rows, or rows of dense blocks, each as wide as its longest.
+//!
+//! Where neighbours differ in length, the rows of a group of slices are first sorted by it, as in SELL-C-sigma.
+
+use std::cmp::Reverse;
 
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
@@ -7,7 +11,7 @@ use super::{LANES, Part, Stray, Values, sample};
 use crate::Matrix;
 use crate::memory::{Bytes, split};
 
-/// The slices whose thread block shares one window of x.
+/// The slices whose thread block shares one window of x, and whose rows are sorted together.
 pub(crate) const WINDOW_SLICES: usize = 64;
 /// One thread walks a row, so a longer one would keep the rest of the GPU waiting.
 const LONGEST_ROW: usize = 1024;
@@ -23,11 +27,27 @@ pub(crate) struct Slicing {
     pub narrow: bool,
     /// Whether a thread block first copies its part of x to shared memory.
     pub windowed: bool,
+    /// Whether the rows of each group of slices come by falling length.
+    pub sorted: bool,
 }
 
 impl Slicing {
     pub fn index_size(self) -> usize {
         if self.narrow { 2 } else { 4 }
+    }
+
+    /// The slices in a group, which may hold its rows in any order.
+    pub fn group(self) -> usize {
+        if self.sorted { WINDOW_SLICES } else { 1 }
+    }
+
+    /// The first block row in the group of `slice`.
+    pub fn group_start(self, slice: usize) -> usize {
+        slice / self.group() * self.group() * LANES
+    }
+
+    fn groups(self, matrix: &Matrix) -> usize {
+        self.slices(matrix).div_ceil(self.group())
     }
 
     fn slices(self, matrix: &Matrix) -> usize {
@@ -57,6 +77,8 @@ pub(crate) struct Slices {
     pub slicing: Slicing,
     pub slices: Vec<Slice>,
     pub windows: Vec<Window>,
+    /// For each slice and lane, its block row counted from the start of the group. Empty unless they are sorted.
+    pub places: Vec<[u16; LANES]>,
     /// `[step][lane]`. All ones marks padding.
     pub offsets: Bytes,
     /// `[step][column in block][row in block][lane]`.
@@ -65,13 +87,15 @@ pub(crate) struct Slices {
 
 impl Slices {
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.slices) + self.offsets.len() + self.values.len()
+        size_of_val(&*self.slices) + size_of_val(&*self.places) + self.offsets.len() + self.values.len()
     }
 }
 
-/// What one slice keeps. The rows of its other lanes are split off whole.
+/// What one slice keeps. The rest of its rows is split off.
 struct Cut {
-    /// The blocks of each lane, or 0 if it is not kept.
+    /// The block row of each lane, counted from the start of the group.
+    places: [u16; LANES],
+    /// The blocks that each lane keeps, from the start of its row.
     lengths: [u16; LANES],
     /// The block columns in use are `base..end`.
     base: u32,
@@ -79,9 +103,27 @@ struct Cut {
 }
 
 impl Cut {
-    fn of(matrix: &Matrix, slice: usize, Slicing { block, narrow, .. }: Slicing) -> Self {
-        let mut rows: [&[u32]; LANES] =
-            std::array::from_fn(|lane| block_row(matrix, slice * LANES + lane, block));
+    fn of_group(matrix: &Matrix, group: usize, slicing: Slicing) -> impl Iterator<Item = Self> {
+        let first = group * slicing.group();
+        let mut rows: Vec<_> = (0..slicing.group() * LANES)
+            .map(|place| (place as u16, block_row(matrix, first * LANES + place, slicing.block)))
+            .collect();
+        if slicing.sorted {
+            // The sort is stable, so places past the last row stay behind every row.
+            rows.sort_by_key(|(_, columns)| Reverse(columns.len()));
+            // A few very long rows would leave the first slices mostly padding, so their ends are split off.
+            let present = (matrix.shape()[0] / slicing.block).saturating_sub(first * LANES).min(rows.len());
+            let long = rows[present / LANES].1.len() / slicing.block;
+            let limit = (long + long / 4 + 8) * slicing.block;
+            rows.iter_mut().for_each(|(_, columns)| *columns = &columns[..limit.min(columns.len())]);
+        }
+        (first..slicing.slices(matrix).min(first + slicing.group()))
+            .map(move |slice| Self::of(matrix, slice, rows.as_chunks().0[slice - first], slicing))
+    }
+
+    fn of(matrix: &Matrix, slice: usize, lanes: [(u16, &[u32]); LANES], slicing: Slicing) -> Self {
+        let Slicing { block, narrow, .. } = slicing;
+        let (places, mut rows) = (lanes.map(|it| it.0), lanes.map(|it| it.1));
         // A few rows much longer than their neighbours would fill the slice with padding.
         let mut lengths = rows.map(<[u32]>::len);
         let present = (matrix.shape()[0] / block).saturating_sub(slice * LANES).min(LANES);
@@ -104,7 +146,7 @@ impl Cut {
             rows.iter_mut().filter(|row| strays(row)).for_each(|row| *row = &[]);
         }
         let (base, end) = cover(&rows).map_or((0, 0), |(low, high)| (low, high + 1));
-        Self { lengths: rows.map(|row| (row.len() / block) as u16), base, end }
+        Self { places, lengths: rows.map(|row| (row.len() / block) as u16), base, end }
     }
 
     fn steps(&self) -> usize {
@@ -131,12 +173,13 @@ fn block_row(matrix: &Matrix, index: usize, block: usize) -> &[u32] {
 
 /// About how many bytes the slices would take, and how many entries they would hold.
 pub(super) fn survey(matrix: &Matrix, slicing: Slicing, value_size: usize) -> (f64, f64) {
-    let (slices, area) = (slicing.slices(matrix), slicing.block * slicing.block);
-    let sampled = sample(slices, 512);
-    let scale = slices as f64 / sampled.len().max(1) as f64;
+    let (groups, area) = (slicing.groups(matrix), slicing.block * slicing.block);
+    let sampled = sample(groups, if slicing.sorted { 32 } else { 512 });
+    let header = size_of::<Slice>() + if slicing.sorted { size_of::<[u16; LANES]>() } else { 0 };
+    let scale = groups as f64 / sampled.len().max(1) as f64;
     let (mut bytes, mut held) = (0, 0);
-    for cut in sampled.map(|slice| Cut::of(matrix, slice, slicing)) {
-        bytes += size_of::<Slice>() + cut.steps() * LANES * (slicing.index_size() + area * value_size);
+    for cut in sampled.flat_map(|group| Cut::of_group(matrix, group, slicing)) {
+        bytes += header + cut.steps() * LANES * (slicing.index_size() + area * value_size);
         held += cut.lengths.into_iter().map(usize::from).sum::<usize>() * area;
     }
     (bytes as f64 * scale, held as f64 * scale)
@@ -148,7 +191,8 @@ pub(super) fn widest_window(matrix: &Matrix, slicing: Slicing) -> usize {
 }
 
 fn cuts(matrix: &Matrix, slicing: Slicing) -> Vec<Cut> {
-    (0..slicing.slices(matrix)).into_par_iter().map(|slice| Cut::of(matrix, slice, slicing)).collect()
+    let groups = (0..slicing.groups(matrix)).into_par_iter();
+    groups.flat_map_iter(|group| Cut::of_group(matrix, group, slicing)).collect()
 }
 
 fn windows(cuts: &[Cut], slicing: Slicing) -> Vec<Window> {
@@ -186,7 +230,12 @@ pub(super) fn encode(matrix: &Matrix, values: &Values, slicing: Slicing) -> (Par
     };
     let strays: Vec<_> = task_offsets.into_par_iter().zip(task_items).enumerate().map(fill).collect();
     let windows = if slicing.windowed { windows(&cuts, slicing) } else { Vec::new() };
-    (Part::Sliced(Slices { slicing, slices, windows, offsets, values: items }), strays.concat())
+    let places = if slicing.sorted { cuts.iter().map(|cut| cut.places).collect() } else { Vec::new() };
+    let mut strays = strays.concat();
+    if slicing.sorted {
+        strays.par_sort_unstable_by_key(|stray| stray.entry);
+    }
+    (Part::Sliced(Slices { slicing, slices, windows, places, offsets, values: items }), strays)
 }
 
 /// Fills consecutive slices.
@@ -203,12 +252,14 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn write(&mut self, slice: usize, cut: &Cut) {
         let (block, columns) = (self.slicing.block, self.matrix.columns());
-        for row in slice * LANES * block..self.matrix.shape()[0].min((slice + 1) * LANES * block) {
-            let (lane, within, entries) = (row / block % LANES, row % block, self.matrix.row(row));
-            if cut.lengths[lane] == 0 {
-                self.strays.extend(entries.map(|entry| Stray { row: row as u32, entry }));
-                continue;
-            }
+        let (start, end) = (self.slicing.group_start(slice), self.matrix.shape()[0]);
+        let rows = cut.places.into_iter().enumerate().flat_map(|(lane, place)| {
+            (0..block).map(move |within| (lane, within, (start + usize::from(place)) * block + within))
+        });
+        for (lane, within, row) in rows.filter(|it| it.2 < end) {
+            let all = self.matrix.row(row);
+            let entries = all.start..all.start + usize::from(cut.lengths[lane]) * block;
+            self.strays.extend((entries.end..all.end).map(|entry| Stray { row: row as u32, entry }));
             for (index, entry) in (self.first_step * block..).zip(entries.clone()) {
                 self.values.copy(entry, self.items, (index * block + within) * LANES + lane);
             }

@@ -29,7 +29,8 @@ fn the_structure_decides_the_layout() {
         (Structure::banded(rng, 2000, 5, 900).in_blocks(3), Values::Random, Layout::Blocks, 8.4),
         (Structure::banded(rng, 9000, 9, 900), Values::Random, Layout::Sliced, 10.2),
         (Structure::banded(rng, 9000, 9, 900), Values::Few, Layout::Sliced, 3.1),
-        (Structure::scattered(rng, [9000; 2], 9000), Values::Random, Layout::General, 14.1),
+        (Structure::banded(rng, 9000, 30, 900).uneven(rng), Values::Random, Layout::Sliced, 11.0),
+        (Structure::skewed(rng, 9000, 9000), Values::Random, Layout::General, 17.0),
     ];
     for (structure, values, layout, most_bytes) in cases {
         let plan = Plan::new(&device, &matrix_of(&structure, values)).unwrap();
@@ -214,7 +215,7 @@ fn every_kernel_compiles_under_nvrtc() {
         let zeros = || DynArray::zeros(&device, dtype, 400).unwrap();
         Solver::new().solve(&plans[0], &zeros(), &mut zeros(), &SolveOptions::new()).unwrap();
     }
-    let band = Structure::banded(rng, 270_000, 5, 1000);
+    let band = Structure::banded(rng, 270_000, 9, 1000).uneven(rng);
     Plan::new(&device, &build(band.shape, &band.fill(rng, DType::F32, Values::Random), DType::F32)).unwrap();
 
     let mut compiled = 0;

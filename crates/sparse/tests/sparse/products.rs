@@ -144,10 +144,33 @@ fn many_panels() {
 fn a_large_band_gathers_from_shared_memory() {
     let (rng, device) = (&mut Rng::with_seed(7), devices().pop().unwrap());
     let rows = if device.is_gpu() { 2100 * device.info().multiprocessors.max(128) } else { 270_000 };
-    let triplets = Structure::banded(rng, rows, 5, 1000).fill(rng, DType::F32, Values::Random);
-    let plan = Plan::new(&device, &build([rows; 2], &triplets, DType::F32)).unwrap();
-    assert!(plan.explain().details.contains("shared memory"), "{}", plan.explain());
-    assert_multiplies(&plan, &triplets);
+    let (even, uneven) =
+        (Structure::banded(rng, rows, 5, 1000), Structure::banded(rng, rows, 9, 1000).uneven(rng));
+    for (band, ending) in [(even, "offsets, x in shared memory"), (uneven, "length, x in shared memory")] {
+        let triplets = band.fill(rng, DType::F32, Values::Random);
+        let plan = Plan::new(&device, &build([rows; 2], &triplets, DType::F32)).unwrap();
+        assert!(plan.explain().details.ends_with(ending), "{}", plan.explain());
+        assert_multiplies(&plan, &triplets);
+    }
+}
+
+#[test]
+fn uneven_rows_are_sorted_by_length() {
+    let rng = &mut Rng::with_seed(11);
+    for (rows, side, layout) in
+        [(2600, 1, Layout::Sliced), (545, 1, Layout::Sliced), (700, 3, Layout::Blocks)]
+    {
+        let band = Structure::banded(rng, rows, 20, 200).uneven(rng).in_blocks(side);
+        let structure = band.disturbed(rng, 9).with_full_row(400).with_full_row(70);
+        let triplets = structure.fill(rng, DType::F64, Values::Random);
+        for device in devices() {
+            let matrix = build(structure.shape, &triplets, DType::F64);
+            let plan = Plan::with_options(&device, &matrix, PlanOptions::new().layout(layout)).unwrap();
+            let explanation = plan.explain();
+            assert!(explanation.details.contains("sorted") && explanation.split_entries > 0, "{explanation}");
+            check(&plan, &triplets, rng);
+        }
+    }
 }
 
 #[test]

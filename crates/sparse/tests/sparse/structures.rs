@@ -52,6 +52,13 @@ impl Structure {
         Self::new([rows; 2], (0..entries).map(|_| (index(), index())))
     }
 
+    /// Each row keeps its own random share of its entries.
+    pub fn uneven(mut self, rng: &mut Rng) -> Self {
+        let shares: Vec<_> = (0..self.shape[0]).map(|_| rng.f64()).collect();
+        self.positions.retain(|&(row, _)| rng.f64() < shares[row]);
+        self
+    }
+
     pub fn in_blocks(self, side: usize) -> Self {
         let block = |(row, column)| {
             (0..side * side).map(move |at| (row * side + at / side, column * side + at % side))
