@@ -6,7 +6,7 @@ import sys
 from . import _core
 
 # -P keeps a `kernsmith` folder in the working directory from being imported in place of this package.
-RELAUNCH = [sys.executable, "-P", "-m", "kernsmith"]
+_RELAUNCH = [sys.executable, "-P", "-m", "kernsmith"]
 
 
 def main() -> int:
@@ -14,7 +14,7 @@ def main() -> int:
     # Python's handler only sets a flag, which the command never looks at.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return _core.run_command(RELAUNCH, sys.argv[1:])
+    return _core.run_command(_RELAUNCH, sys.argv[1:])
 
 
 if __name__ == "__main__":

@@ -178,8 +178,8 @@ class Elementwise:
         inputs: str,
         outputs: str,
         operation: str,
-        name: str = "elementwise",
         *,
+        name: str = "elementwise",
         preamble: str = "",
         options: Sequence[str] = (),
     ) -> Self: ...

@@ -25,6 +25,18 @@ def plain_number(value: Any) -> complex | None:
     return float(value.item()) if value.dtype.kind == "f" or value.dtype.name == "bfloat16" else None
 
 
+def real(name: str, value: Any) -> float:
+    """The argument `name` as a float."""
+    if isinstance(value, complex | np.complexfloating) or not hasattr(value, "__float__"):
+        raise ArgumentError(f"`{name}` must be a real number, not {value!r}")
+    if getattr(value, "requires_grad", False):
+        raise ArgumentError(f"`{name}` requires gradients, but kernsmith has no autograd")
+    try:
+        return float(value)
+    except OverflowError:
+        raise ArgumentError(f"`{name}` is too large for float64") from None
+
+
 def flat_numbers(values: Any) -> list[Any]:
     """The elements of a number, list or array, with Python's integers kept exact."""
     if isinstance(values, Sequence | numbers.Number):

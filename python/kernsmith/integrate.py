@@ -11,7 +11,8 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _core
-from ._errors import ArgumentError, InputError
+from ._errors import InputError
+from ._values import real
 
 __all__ = [
     "cumulative_simpson",
@@ -71,12 +72,12 @@ def cumulative_simpson(y: Any, *, x: Any = None, dx: Any = 1.0, axis: int = -1, 
 
 def trapezoid_2d(z: Any, dx: float = 1.0, dy: float = 1.0) -> Any:
     """The trapezoid rule over a grid whose columns are `dx` apart and whose rows are `dy` apart."""
-    return _core.integral_2d(z, _real("dx", dx), _real("dy", dy), None)
+    return _core.integral_2d(z, real("dx", dx), real("dy", dy), None)
 
 
 def simpson_2d(z: Any, dx: float = 1.0, dy: float = 1.0, *, even: _Even = "simpson") -> Any:
     """Simpson's rule over a grid whose columns are `dx` apart and whose rows are `dy` apart."""
-    return _core.integral_2d(z, _real("dx", dx), _real("dy", dy), even)
+    return _core.integral_2d(z, real("dx", dx), real("dy", dy), even)
 
 
 def trapezoid_weights(n: int, *, x: Any = None, dx: float = 1.0, dtype: Any = float, like: Any = None) -> Any:
@@ -84,21 +85,21 @@ def trapezoid_weights(n: int, *, x: Any = None, dx: float = 1.0, dtype: Any = fl
 
     It is of the library and device of `like`, or else of `x`, or else of NumPy. So are the other weights.
     """
-    return _core.weights(_count(n), x, _real("dx", dx), None, dtype, like)
+    return _core.weights(_count(n), x, real("dx", dx), None, dtype, like)
 
 
 def simpson_weights(
     n: int, *, x: Any = None, dx: float = 1.0, even: _Even = "simpson", dtype: Any = float, like: Any = None
 ) -> Any:
     """The array whose dot product with `n` samples is their `simpson`."""
-    return _core.weights(_count(n), x, _real("dx", dx), even, dtype, like)
+    return _core.weights(_count(n), x, real("dx", dx), even, dtype, like)
 
 
 def trapezoid_weights_2d(
     shape: tuple[int, int], *, dx: float = 1.0, dy: float = 1.0, dtype: Any = float, like: Any = None
 ) -> Any:
     """The weights of `trapezoid_2d` for a grid of `shape`."""
-    return _core.weights_2d(_grid(shape), _real("dx", dx), _real("dy", dy), None, dtype, like)
+    return _core.weights_2d(_grid(shape), real("dx", dx), real("dy", dy), None, dtype, like)
 
 
 def simpson_weights_2d(
@@ -111,7 +112,7 @@ def simpson_weights_2d(
     like: Any = None,
 ) -> Any:
     """The weights of `simpson_2d` for a grid of `shape`."""
-    return _core.weights_2d(_grid(shape), _real("dx", dx), _real("dy", dy), even, dtype, like)
+    return _core.weights_2d(_grid(shape), real("dx", dx), real("dy", dy), even, dtype, like)
 
 
 def trapz(x_gpu: Any, dx: float = 1.0, handle: object = None) -> Any:
@@ -152,14 +153,6 @@ def _line(samples: Any) -> Any:
             "  = help: `trapezoid` and `simpson` take an axis"
         )
     return samples
-
-
-def _real(name: str, value: Any) -> float:
-    if isinstance(value, complex | np.complexfloating) or not hasattr(value, "__float__"):
-        raise ArgumentError(f"`{name}` must be a real number, not {value!r}")
-    if getattr(value, "requires_grad", False):
-        raise ArgumentError(f"`{name}` requires gradients, but kernsmith has no autograd")
-    return float(value)
 
 
 def _count(n: int) -> int:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypedDict, Unpack
 
 from . import _core
-from .__main__ import RELAUNCH
+from .__main__ import _RELAUNCH
 from ._errors import ArgumentError
 from ._progress import Progress
 
@@ -143,7 +143,7 @@ class Capture:
             "block": block,
             "grid": grid,
             "shared": shared,
-            "worker": [*RELAUNCH, "tune-worker"],
+            "worker": [*_RELAUNCH, "tune-worker"],
         }
         return dict(json.loads(self._inner.tune(space, device, repeat, progress, _spelled(changes))))
 

@@ -1,6 +1,8 @@
 """Sparse products in the layout that suits each matrix, and conjugate gradients."""
 
 import json
+import numbers
+import operator
 import os
 import sys
 import warnings
@@ -14,6 +16,7 @@ from . import _core
 from ._errors import ArgumentError, InputError
 from ._libraries import dtype_name
 from ._progress import Progress
+from ._values import real
 
 __all__ = ["Matrix", "cg"]
 
@@ -21,8 +24,8 @@ __all__ = ["Matrix", "cg"]
 class Matrix:
     """A sparse matrix that is planned once and multiplied many times.
 
-    SciPy's solvers take it as a `LinearOperator`. For sums and multiples of operators, wrap it with
-    `scipy.sparse.linalg.aslinearoperator`.
+    SciPy's solvers take it as a `LinearOperator`. A multiple such as `2 * A` is a new matrix. For sums of
+    operators, wrap it with `scipy.sparse.linalg.aslinearoperator`.
 
     A product is the same kind of array as its vector, and has the type that NumPy would give it. Each further
     device or type of vector costs one more plan.
@@ -164,6 +167,32 @@ class Matrix:
     def __rmatmul__(self, x: Any) -> Any:
         return self._operator.product(x, (1.0, 0.0), self.T._form, True)
 
+    def __mul__(self, factor: complex) -> "Matrix":
+        """A new matrix with every value multiplied, of the type that NumPy would give them."""
+        return self._scaled(operator.mul, factor)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: complex) -> "Matrix":
+        return self._scaled(operator.truediv, divisor)
+
+    def __neg__(self) -> "Matrix":
+        return self * -1
+
+    def _scaled(self, operation: Callable[[Any, Any], Any], number: Any) -> "Matrix":
+        if not isinstance(number, numbers.Complex):
+            raise ArgumentError(
+                f"a matrix is scaled by a number, not by a `{type(number).__name__}`\n"
+                "  = help: the product with an array is `A @ x`"
+            )
+        _parts(number)
+        values = operation(self._arrays()[2], number.conjugate() if self._conjugated else number)
+        scaled = object.__new__(Matrix)
+        entries = self._entries[0].with_values(_values(values, None))
+        scaled._start(entries, self._in_order, self.device, self._forced)
+        scaled._transposed, scaled._conjugated = self._form
+        return scaled
+
     def _arrays(self) -> list[np.ndarray[Any, Any]]:
         contents = zip(self._entries[0].contents(), ("intp", "int32", self.dtype.name), strict=True)
         return [np.frombuffer(data, dtype) for data, dtype in contents]
@@ -221,11 +250,10 @@ def cg(
     jacobi = isinstance(M, str)
     if jacobi and M != "jacobi":
         raise InputError(f'there is no preconditioner {M!r}: expected "jacobi", None or an operator')
-    maxiter = None if maxiter is None else int(maxiter)
+    maxiter = None if maxiter is None else int(min(maxiter, sys.maxsize))
     if maxiter is not None and maxiter < 0:
         raise InputError(f"`maxiter` must not be negative, but it is {maxiter}")
-    if rtol is None or atol is None:
-        raise ArgumentError("`rtol` and `atol` must be numbers")
+    rtol, atol = real("rtol", rtol), real("atol", atol)
     if callback is not None or not (M is None or jacobi) or not isinstance(matrix, Matrix):
         if jacobi and not isinstance(matrix, Matrix):
             raise InputError('"jacobi" needs the diagonal, which an operator does not give')
@@ -243,7 +271,10 @@ def cg(
 
 
 def _parts(factor: complex) -> tuple[float, float]:
-    number = complex(factor)
+    try:
+        number = complex(factor)
+    except OverflowError:
+        raise ArgumentError("the factor is too large for float64") from None
     return number.real, number.imag
 
 

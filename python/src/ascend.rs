@@ -9,6 +9,7 @@ use pyo3::types::PyDict;
 
 use crate::error::{Failure, Result};
 use crate::long_call::detached;
+use crate::number::in_range;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Tiling>()?;
@@ -64,7 +65,12 @@ struct Tiling(ascend::Tiling);
 #[pymethods]
 impl Tiling {
     #[new]
-    fn new(py: Python<'_>, header: PathBuf, is_text: bool, options: HeaderOptions) -> Result<Self> {
+    fn new(
+        py: Python<'_>,
+        header: PathBuf,
+        is_text: bool,
+        #[pyo3(from_py_with = in_range)] options: HeaderOptions,
+    ) -> Result<Self> {
         let options = options.options()?;
         detached(py, || match is_text {
             true => Ok(Self(options.parse("<header>", &header.to_string_lossy())?)),
@@ -120,9 +126,9 @@ type Files = Vec<(String, String)>;
 #[pyfunction]
 fn replay_sources(
     py: Python<'_>,
-    operator: (String, PathBuf, PathBuf, String, String, usize),
+    #[pyo3(from_py_with = in_range)] operator: (String, PathBuf, PathBuf, String, String, usize),
     mode: &str,
-    target: Target,
+    #[pyo3(from_py_with = in_range)] target: Target,
     out_dir: Option<PathBuf>,
 ) -> Result<(Files, Vec<String>)> {
     let (op_type, source, header, stem, entry, arguments) = operator;
@@ -141,7 +147,7 @@ fn replay_codegen(
     ini: PathBuf,
     impl_dir: PathBuf,
     chosen: (Vec<String>, Vec<String>),
-    target: Target,
+    #[pyo3(from_py_with = in_range)] target: Target,
     out_dir: PathBuf,
 ) -> Result<(Vec<PathBuf>, Vec<String>)> {
     detached(py, || {

@@ -9,6 +9,7 @@ use pyo3::types::PyString;
 
 use crate::error::{Failure, Result};
 use crate::long_call::detached;
+use crate::number::in_range;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Device>()
@@ -83,7 +84,11 @@ pub struct Device(pub kernsmith::Device);
 impl Device {
     #[new]
     #[pyo3(signature = (name = None, *, threads = None))]
-    fn new(py: Python<'_>, name: Option<&Bound<'_, PyAny>>, threads: Option<i64>) -> Result<Self> {
+    fn new(
+        py: Python<'_>,
+        name: Option<&Bound<'_, PyAny>>,
+        #[pyo3(from_py_with = in_range)] threads: Option<i64>,
+    ) -> Result<Self> {
         let device = chosen(py, name)?;
         let Some(threads) = threads else { return Ok(Self(device)) };
         let count = usize::try_from(threads).ok().filter(|&count| count > 0);

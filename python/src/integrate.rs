@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use crate::device;
 use crate::error::{Failure, Result};
 use crate::exchange::{self, Imported, Input, Library, dtype};
+use crate::number::in_range;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(integral, module)?)?;
@@ -22,7 +23,7 @@ fn integral<'py>(
     y: &Bound<'py, PyAny>,
     x: Option<&Bound<'py, PyAny>>,
     dx: &Bound<'py, PyAny>,
-    axis: isize,
+    #[pyo3(from_py_with = in_range)] axis: isize,
     initial: Option<&Bound<'py, PyAny>>,
     even: &str,
 ) -> Result<Bound<'py, PyAny>> {

@@ -1,6 +1,7 @@
 //! Python's numbers, which take the type of the parameter that they are given for.
 
 use kernsmith::Scalar;
+use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyComplex, PyFloat, PyInt};
@@ -34,6 +35,21 @@ pub fn any(object: &Bound<'_, PyAny>) -> Result<Option<Scalar>> {
         None => builtin(&helpers(object.py())?.call_method1("plain_number", (object,))?),
         number => Ok(number),
     }
+}
+
+/// Extracts a parameter that is or holds integers. One that does not fit is an `ArgumentError`.
+#[inline]
+pub fn in_range<'py, T: FromPyObjectOwned<'py>>(object: &Bound<'py, PyAny>) -> PyResult<T> {
+    object.extract::<T>().map_err(|error| name_overflow(object.py(), error.into()))
+}
+
+#[cold]
+fn name_overflow(py: Python<'_>, error: PyErr) -> PyErr {
+    let mut causes = std::iter::successors(Some(error.clone_ref(py)), |it| it.cause(py));
+    if !causes.any(|it| it.is_instance_of::<PyOverflowError>(py)) {
+        return error;
+    }
+    Failure::argument(format_args!("an integer is out of range: {}", error.value(py))).into()
 }
 
 /// What no integer type holds may still fit a floating one.

@@ -12,6 +12,7 @@ use serde_json::json;
 use crate::device;
 use crate::error::{Failure, Result};
 use crate::long_call::{detached, interruptible};
+use crate::number::in_range;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Capture>()?;
@@ -37,9 +38,9 @@ impl Capturing {
     fn new(
         folder: PathBuf,
         kernels: String,
-        skip: u64,
-        count: u64,
-        max_bytes: u64,
+        #[pyo3(from_py_with = in_range)] skip: u64,
+        #[pyo3(from_py_with = in_range)] count: u64,
+        #[pyo3(from_py_with = in_range)] max_bytes: u64,
         all_threads: bool,
     ) -> Self {
         let options = CaptureOptions::new(folder).kernels(kernels).skip(skip).count(count);
@@ -121,8 +122,8 @@ impl Capture {
     fn replay(
         &self,
         device: &Bound<'_, PyAny>,
-        repeat: u32,
-        changes: Changes,
+        #[pyo3(from_py_with = in_range)] repeat: u32,
+        #[pyo3(from_py_with = in_range)] changes: Changes,
     ) -> Result<(String, String, Vec<Vec<u8>>)> {
         let (py, options) = (device.py(), changes.options()?.repeat(repeat));
         let device = device::chosen(py, Some(device))?;
@@ -134,13 +135,18 @@ impl Capture {
         })
     }
 
-    fn check(&self, py: Python<'_>, changes: Changes) -> Result<String> {
+    fn check(&self, py: Python<'_>, #[pyo3(from_py_with = in_range)] changes: Changes) -> Result<String> {
         interruptible(py, None, |job| {
             Ok(json!(self.0.check(&changes.options()?.cancel_token(job.token()))?).to_string())
         })
     }
 
-    fn export(&self, py: Python<'_>, folder: PathBuf, changes: Changes) -> Result<()> {
+    fn export(
+        &self,
+        py: Python<'_>,
+        folder: PathBuf,
+        #[pyo3(from_py_with = in_range)] changes: Changes,
+    ) -> Result<()> {
         detached(py, || Ok(self.0.export(folder, &changes.options()?)?))
     }
 
@@ -148,9 +154,9 @@ impl Capture {
         &self,
         space: Space,
         device: &Bound<'_, PyAny>,
-        repeat: u32,
+        #[pyo3(from_py_with = in_range)] repeat: u32,
         progress: &Bound<'_, PyAny>,
-        changes: Changes,
+        #[pyo3(from_py_with = in_range)] changes: Changes,
     ) -> Result<String> {
         let (py, changes) = (device.py(), changes.options()?.repeat(repeat));
         let device = device::chosen(py, Some(device))?;

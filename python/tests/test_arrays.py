@@ -87,8 +87,15 @@ def test_dlpack_copies_only_when_asked_or_needed(device):
     assert second.numpy().tolist() == np.from_dlpack(array, device="cpu").tolist() == [1, 2]
     with pytest.raises(BufferError):
         array.__dlpack__(stream=0)
-    with pytest.raises(BufferError):
-        array.__dlpack__(dl_device=(10, 0))
+    for rocm_pinned_managed_or_absent in (10, 0), (3, 0), (13, 0), (2, 99):
+        with pytest.raises(BufferError):
+            array.__dlpack__(dl_device=rocm_pinned_managed_or_absent)
+
+
+def test_a_producers_copy_is_no_output(device):
+    copied = OnlyDlpack(ks.zeros(2, device=device), copy=True)
+    with pytest.raises(ks.ArgumentError, match="read-only"):
+        ks.Elementwise("T x", "T y", "y = x")(1.0, out=copied)
 
 
 def test_a_producer_from_before_dlpack_1_is_read():

@@ -1,5 +1,10 @@
 """Capturing a launch from Python, and replaying, checking, exporting and tuning it."""
 
+import os
+import signal
+import time
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -11,6 +16,7 @@ RAMP = """
 __global__ void ramp(float* y, float a, int n) {
     for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) y[i] += a * i;
     if (STEP == 2) y[0] = -1;
+    while (STEP == 3) *(volatile float*)y = 0;
 }"""
 
 
@@ -50,6 +56,52 @@ def test_tuning_drops_a_wrong_variant(captured, device):
     tuning = captured.tune({"STEP": [1, 2], "block": [(64, 1)]}, device=device, repeat=1)
     assert tuning["best"]["params"]["STEP"] == "1" and tuning["best"]["block"] == [64, 1, 1]
     assert tuning["variants"][1]["dropped"].startswith("wrong output")
+
+
+def test_ctrl_c_stops_tuning_and_its_worker(captured):
+    def children():
+        return {
+            pid for task in Path("/proc/self/task").glob("*/children") for pid in task.read_text().split()
+        }
+
+    def press_ctrl_c(done, total):
+        if done == 2:
+            workers.update(children() - before)
+            os.kill(os.getpid(), signal.SIGINT)
+
+    before, workers, start = children(), set(), time.monotonic()
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        # After the baseline and the first variant comes one that never ends.
+        with pytest.raises(KeyboardInterrupt):
+            captured.tune({"STEP": [1, 3]}, device="cpu", repeat=1, progress=press_ctrl_c, timeout=60)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert workers and not workers & children() and time.monotonic() - start < 60
+
+
+def test_absurd_integers_are_argument_errors(captured, tmp_path):
+    huge, y = 10**400, np.ones(3, np.float32)
+    ramp = ks.Module(RAMP, device="cpu").kernel("ramp")
+    matrix = ks.sparse.Matrix(Path(__file__).parents[2] / "examples/poisson.mtx")
+    for mistake in [
+        lambda: ks.Device("cpu", threads=huge),
+        lambda: ramp.launch((y, 1.0, 3), 1, 1, shared=huge),
+        lambda: ramp.occupancy(huge),
+        lambda: ramp.specialize({huge: 1}),
+        lambda: ks.Reduction("T x", "T y", "x", "a + b", "0")(y, axis=huge),
+        lambda: ks.Scan("T x", "T y", "x", "a + b", "0")(y, axis=-huge),
+        lambda: ks.integrate.trapezoid(y, axis=huge),
+        lambda: ks.integrate.trapezoid_weights(3, dx=huge),
+        lambda: ks.sparse.cg(matrix, np.ones(16), rtol=huge),
+        lambda: huge * matrix,
+        lambda: captured.replay(repeat=-1),
+        lambda: captured.check(blocks=[huge]),
+        lambda: replay.capture(tmp_path, count=huge).__enter__(),
+        lambda: ks.ascend.Tiling("\n", struct_sizes={"T": -1}),
+    ]:
+        with pytest.raises(ks.ArgumentError, match=r"out of range|too large"):
+            mistake()
 
 
 def test_mistakes_are_named(captured, tmp_path):

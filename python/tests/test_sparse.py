@@ -152,6 +152,23 @@ def test_cg_meets_its_goal(M, device):
     assert cg(matrix, b, x, maxiter=1, M=M)[1] == 0
 
 
+def test_multiples_are_new_matrices():
+    source = sp.csr_array(np.array([[1, 2j, 0], [0, 3, 4 - 1j]]))
+    matrix, dense = Matrix(source), source.toarray()
+    for ours, expected in [
+        (2 * matrix, 2 * dense),
+        (np.float64(3) * matrix.T, 3 * dense.T),
+        (matrix.H * 2j, 2j * dense.conj().T),
+        (-matrix / 4, dense / -4),
+        (1j * Matrix(source.real), 1j * dense.real),
+        (matrix, dense),
+    ]:
+        np.testing.assert_array_equal(ours @ np.eye(ours.shape[1]), expected)
+    assert (0.5 * Matrix(source.real, dtype="float32")).dtype == np.float32
+    with pytest.raises(ks.ArgumentError, match="A @ x"):
+        matrix * np.ones(3)
+
+
 def test_an_interruption_stops_cg():
     def interrupt(done, total):
         raise KeyboardInterrupt
@@ -164,6 +181,7 @@ def test_an_interruption_stops_cg():
 
 def test_cg_takes_scipys_other_arguments():
     source, b, iterates = laplacian(50), np.ones(50), []
+    assert cg(source, b, maxiter=10**30)[1] == 0
     x, info = cg(source, b, M=sp.diags_array(1 / source.diagonal()), callback=iterates.append, rtol=1e-10)
     assert info == 0 and len(iterates) > 3 and np.allclose(source @ x, b)
     np.testing.assert_array_equal(cg(source, b, M="jacobi", callback=len, rtol=1e-10)[0], x)

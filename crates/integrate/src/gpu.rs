@@ -54,8 +54,8 @@ fn by_table(job: &Job, result: &mut DynArray) -> Result<()> {
     shape[job.axis] = n;
     let (weights, sum, map) = (weights.reshape(shape)?, accumulator(result), "widen(y) * weight");
     let reduction = get_or_make(&REDUCTIONS, sum, map, || {
-        let weigh = Reduction::new("weigh", "Y y, double weight", "R area", map, "a + b", "0")?;
-        weigh.preamble(RULES).accumulator(sum)
+        let weigh = Reduction::new("Y y, double weight", "R area", map, "a + b", "0")?;
+        weigh.name("weigh")?.preamble(RULES).accumulator(sum)
     })?;
     // SAFETY: the code indexes nothing.
     unsafe {
@@ -97,7 +97,10 @@ fn by_terms(job: &Job, result: &mut DynArray) -> Result<Order> {
             inputs.push(weights.into());
         }
         let reduction = get_or_make(&REDUCTIONS, sum, &map, || {
-            Reduction::new(name, &parameters, "R area", &map, "a + b", "0")?.preamble(RULES).accumulator(sum)
+            Reduction::new(&parameters, "R area", &map, "a + b", "0")?
+                .name(name)?
+                .preamble(RULES)
+                .accumulator(sum)
         })?;
         // SAFETY: the rules stay inside their windows, and there is a weight for each count of trailing zeros.
         unsafe { reduction.call_into(&inputs, Some(job.axis), &mut [result.view_mut()]) }?;
@@ -116,7 +119,7 @@ fn by_terms(job: &Job, result: &mut DynArray) -> Result<Order> {
         inputs.push(again(initial));
     }
     let scan = get_or_make(&SCANS, sum, &map, || {
-        Scan::new(name, &parameters, outputs, &map, "a + b", "0")?.preamble(RULES).accumulator(sum)
+        Scan::new(&parameters, outputs, &map, "a + b", "0")?.name(name)?.preamble(RULES).accumulator(sum)
     })?;
     let mut fault = job.must_rise.then(|| Array::<i32>::zeros(device, 1)).transpose()?;
     let mut outputs: Vec<_> =

@@ -53,8 +53,8 @@ impl Bench {
     }
 
     fn generators(&self, dtype: DType, len: usize) -> Result<()> {
-        let axpy = Elementwise::new("axpy", "T x, T y", "T z", "z = 2 * x + y")?;
-        let dot = Reduction::new("dot", "T x, T y", "T out", "x * y", "a + b", "0")?.finish("a / n");
+        let axpy = Elementwise::new("T x, T y", "T z", "z = 2 * x + y")?;
+        let dot = Reduction::new("T x, T y", "T out", "x * y", "a + b", "0")?.finish("a / n");
         let x = DynArray::full(&self.device, dtype, len, 0.5)?;
         let y = DynArray::full(&self.device, dtype, len, 0.25)?;
         let operands = [(&x).into(), (&y).into()];

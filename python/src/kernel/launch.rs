@@ -12,6 +12,7 @@ use super::argument::{Argument, advise};
 use super::module::Builds;
 use crate::error::{Failure, Result};
 use crate::long_call::detached;
+use crate::number::in_range;
 use crate::{device, exchange, stream};
 
 /// Gets the kernel from the module of any device.
@@ -182,7 +183,7 @@ impl Kernel {
         args: &Bound<'_, PyAny>,
         grid: &Bound<'_, PyAny>,
         block: &Bound<'_, PyAny>,
-        shared: i64,
+        #[pyo3(from_py_with = in_range)] shared: i64,
         stream: Option<&Bound<'_, PyAny>>,
     ) -> Result<()> {
         let launch = self.prepare(args, grid, block, shared, stream)?;
@@ -194,7 +195,10 @@ impl Kernel {
     ///
     /// `fixed` maps positions, counted from 0, to values. The copy has its own globals, which start from the
     /// module's and which `write_global` also sets.
-    fn specialize(this: &Bound<'_, Self>, fixed: BTreeMap<i64, Bound<'_, PyAny>>) -> Result<Self> {
+    fn specialize(
+        this: &Bound<'_, Self>,
+        #[pyo3(from_py_with = in_range)] fixed: BTreeMap<i64, Bound<'_, PyAny>>,
+    ) -> Result<Self> {
         let (py, Self { first, find, builds, .. }) = (this.py(), this.get());
         let recipe = (this.getattr("specialize")?, (&fixed,)).into_pyobject(py)?.unbind();
         let (signature, mut values) = (first.signature(), Vec::new());
@@ -220,7 +224,11 @@ impl Kernel {
 
     /// How many blocks of `threads` threads and `shared` bytes one multiprocessor runs at once.
     #[pyo3(signature = (threads, *, shared = 0))]
-    fn occupancy(&self, threads: i64, shared: i64) -> Result<u32> {
+    fn occupancy(
+        &self,
+        #[pyo3(from_py_with = in_range)] threads: i64,
+        #[pyo3(from_py_with = in_range)] shared: i64,
+    ) -> Result<u32> {
         match (threads.try_into(), shared.try_into()) {
             (Ok(threads), Ok(shared)) => Ok(self.first.occupancy(threads, shared)?),
             _ => {

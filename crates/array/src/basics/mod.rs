@@ -41,5 +41,6 @@ fn unsupported(operation: &'static str, reason: impl Into<String>) -> Error {
 }
 
 fn elementwise(name: &str, inputs: &str, outputs: &str, operation: &str) -> crate::Elementwise {
-    crate::Elementwise::new(name, inputs, outputs, operation).expect(PARSES).preamble(PREAMBLE)
+    let kernel = crate::Elementwise::new(inputs, outputs, operation);
+    kernel.and_then(|it| it.name(name)).expect(PARSES).preamble(PREAMBLE)
 }

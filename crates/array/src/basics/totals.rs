@@ -17,8 +17,8 @@ fn reduction(
     neutral: &str,
     accumulator: &str,
 ) -> Reduction {
-    let reduction = Reduction::new(name, inputs, "U out", map, combine, neutral);
-    reduction.and_then(|it| it.accumulator(accumulator)).expect(PARSES).preamble(PREAMBLE)
+    let reduction = Reduction::new(inputs, "U out", map, combine, neutral);
+    reduction.and_then(|it| it.name(name)?.accumulator(accumulator)).expect(PARSES).preamble(PREAMBLE)
 }
 
 static SUM: LazyLock<Reduction> = LazyLock::new(|| reduction("sum", "T x", "x", ADD, "0", "wide T"));
@@ -32,8 +32,8 @@ static DOT: LazyLock<Reduction> = LazyLock::new(|| {
 static NORM: LazyLock<Reduction> =
     LazyLock::new(|| reduction("norm", "T x", "squared(x)", "a + b", "0", "double").finish("sqrt(a)"));
 static CUMSUM: LazyLock<Scan> = LazyLock::new(|| {
-    let scan = Scan::new("cumsum", "T x", "U out", "x", ADD, "0");
-    scan.and_then(|it| it.accumulator("wide T")).expect(PARSES).preamble(PREAMBLE)
+    let scan = Scan::new("T x", "U out", "x", ADD, "0");
+    scan.and_then(|it| it.name("cumsum")?.accumulator("wide T")).expect(PARSES).preamble(PREAMBLE)
 });
 
 /// As in NumPy, integers and `bool` are summed in 64 bits.

@@ -41,7 +41,7 @@ impl<T: Element> Array<T> {
     }
 }
 
-/// These wait for the answer. [`DynArray::sum_over`] and its kin take an axis, and leave the answer on the device.
+/// These wait for the answer.
 impl<T: Number, S: Storage> Array<T, S> {
     /// The sum of all elements.
     pub fn sum(&self) -> Result<T::Sum> {
@@ -66,6 +66,39 @@ impl<T: Number, S: Storage> Array<T, S> {
     /// The Euclidean norm of all elements.
     pub fn norm(&self) -> Result<T::Norm> {
         self.norm_over(None)?.item()
+    }
+}
+
+/// These take an axis or none, and leave the answer on the device.
+impl<T: Number, S: Storage> Array<T, S> {
+    /// The sums. See [`DynArray::sum_over`].
+    pub fn sum_over(&self, axis: Option<usize>) -> Result<Array<T::Sum>> {
+        DynArray::sum_over(self, axis)?.typed()
+    }
+
+    /// The least elements. See [`DynArray::min_over`].
+    pub fn min_over(&self, axis: Option<usize>) -> Result<Array<T>> {
+        DynArray::min_over(self, axis)?.typed()
+    }
+
+    /// The greatest elements. See [`DynArray::max_over`].
+    pub fn max_over(&self, axis: Option<usize>) -> Result<Array<T>> {
+        DynArray::max_over(self, axis)?.typed()
+    }
+
+    /// The dot products. See [`DynArray::dot_over`].
+    pub fn dot_over(&self, other: &Array<T, impl Storage>, axis: Option<usize>) -> Result<Array<T::Sum>> {
+        DynArray::dot_over(self, other, axis)?.typed()
+    }
+
+    /// The Euclidean norms. See [`DynArray::norm_over`].
+    pub fn norm_over(&self, axis: Option<usize>) -> Result<Array<T::Norm>> {
+        DynArray::norm_over(self, axis)?.typed()
+    }
+
+    /// The running sums. See [`DynArray::cumsum`].
+    pub fn cumsum(&self, axis: usize) -> Result<Array<T::Sum>> {
+        DynArray::cumsum(self, axis)?.typed()
     }
 }
 

@@ -3,6 +3,11 @@
 /// Those of every generator, and with `folds` those of reductions and scans too.
 macro_rules! builder_methods {
     () => {
+        /// The kernel's name in errors, profiles and captures. The default is the generator's, in lower case.
+        pub fn name(mut self, name: &str) -> Result<Self> {
+            self.0.set_name(name).map(|()| self)
+        }
+
         /// Source that goes before the code, such as `__device__` functions. It sees the placeholders.
         #[must_use]
         pub fn preamble(mut self, source: &str) -> Self {

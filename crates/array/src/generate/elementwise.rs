@@ -20,7 +20,7 @@ use crate::{DynArray, DynViewMut};
 /// ```
 /// # use kernsmith_array::{Array, Elementwise};
 /// # let device = kernsmith_runtime::Device::cpu()?;
-/// let axpy = Elementwise::new("axpy", "T a, T x, T y", "T z", "z = a * x + y")?;
+/// let axpy = Elementwise::new("T a, T x, T y", "T z", "z = a * x + y")?;
 /// let x = Array::from_slice(&device, &[1.0f32, 2.0, 3.0])?;
 /// // SAFETY: the code indexes nothing, and assigns its output.
 /// let z = unsafe { axpy.call(&[2.0.into(), (&x).into(), 1.0.into()]) }?.remove(0);
@@ -32,8 +32,8 @@ pub struct Elementwise(Program);
 
 impl Elementwise {
     /// Reads the parameter lists. Nothing is compiled until a call gives the types.
-    pub fn new(name: &str, inputs: &str, outputs: &str, operation: &str) -> Result<Self> {
-        Program::new(Kind::Elementwise, name, inputs, outputs, operation).map(Self)
+    pub fn new(inputs: &str, outputs: &str, operation: &str) -> Result<Self> {
+        Program::new(Kind::Elementwise, inputs, outputs, operation).map(Self)
     }
 
     builder_methods!();

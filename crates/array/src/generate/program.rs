@@ -41,10 +41,12 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub fn new(kind: Kind, name: &str, inputs: &str, outputs: &str, code: &str) -> Result<Self> {
-        if !is_identifier(name) {
-            return Err(invalid("kernel name", name, "it must be an identifier of C"));
-        }
+    pub fn new(kind: Kind, inputs: &str, outputs: &str, code: &str) -> Result<Self> {
+        let name = match kind {
+            Kind::Elementwise => "elementwise",
+            Kind::Reduction => "reduction",
+            Kind::Scan => "scan",
+        };
         let program = Self {
             kind,
             name: name.to_owned(),
@@ -87,6 +89,14 @@ impl Program {
     pub fn edit(&mut self) -> &mut Self {
         self.loaded = Mutex::default();
         self
+    }
+
+    pub fn set_name(&mut self, name: &str) -> Result<()> {
+        if !is_identifier(name) {
+            return Err(invalid("kernel name", name, "it must be an identifier of C"));
+        }
+        self.edit().name = name.to_owned();
+        Ok(())
     }
 
     pub fn set_accumulator(&mut self, text: &str) -> Result<()> {

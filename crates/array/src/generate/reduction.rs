@@ -19,7 +19,7 @@ use crate::{DynArray, DynViewMut};
 /// ```
 /// # use kernsmith_array::{Array, Reduction};
 /// # let device = kernsmith_runtime::Device::cpu()?;
-/// let rms = Reduction::new("rms", "T x", "T out", "x * x", "a + b", "0")?
+/// let rms = Reduction::new("T x", "T out", "x * x", "a + b", "0")?
 ///     .accumulator("double")?
 ///     .finish("sqrt(a / n)");
 /// let x = Array::from_slice(&device, &[1.0f32, 7.0, 2.0, 2.0])?.reshape([2, 2])?;
@@ -34,15 +34,8 @@ pub struct Reduction(Program);
 impl Reduction {
     /// `map` is an expression of the inputs. `combine` is one of `a` and `b`, associative and commutative, that
     /// `neutral` leaves unchanged. `outputs` names the result, and after it any raw arrays that `map` writes.
-    pub fn new(
-        name: &str,
-        inputs: &str,
-        outputs: &str,
-        map: &str,
-        combine: &str,
-        neutral: &str,
-    ) -> Result<Self> {
-        Program::new(Kind::Reduction, name, inputs, outputs, map).map(|it| Self(it.folding(combine, neutral)))
+    pub fn new(inputs: &str, outputs: &str, map: &str, combine: &str, neutral: &str) -> Result<Self> {
+        Program::new(Kind::Reduction, inputs, outputs, map).map(|it| Self(it.folding(combine, neutral)))
     }
 
     builder_methods!(folds);

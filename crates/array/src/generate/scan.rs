@@ -18,7 +18,7 @@ use crate::{DynArray, DynViewMut};
 /// ```
 /// # use kernsmith_array::{Array, Scan};
 /// # let device = kernsmith_runtime::Device::cpu()?;
-/// let offsets = Scan::new("offsets", "T x", "int out", "x > 0", "a + b", "0")?.exclusive();
+/// let offsets = Scan::new("T x", "int out", "x > 0", "a + b", "0")?.exclusive();
 /// let x = Array::from_slice(&device, &[3.0f32, -1.0, 4.0, 1.0])?;
 /// // SAFETY: the code indexes nothing.
 /// let places = unsafe { offsets.call(&[(&x).into()], 0) }?;
@@ -31,15 +31,8 @@ pub struct Scan(Program);
 impl Scan {
     /// As [`Reduction::new`](crate::Reduction::new), but `combine` need not be commutative: `a` is the earlier.
     /// The value of `map` is converted to the result's type, and `map` may run more than once for an element.
-    pub fn new(
-        name: &str,
-        inputs: &str,
-        outputs: &str,
-        map: &str,
-        combine: &str,
-        neutral: &str,
-    ) -> Result<Self> {
-        Program::new(Kind::Scan, name, inputs, outputs, map).map(|it| Self(it.folding(combine, neutral)))
+    pub fn new(inputs: &str, outputs: &str, map: &str, combine: &str, neutral: &str) -> Result<Self> {
+        Program::new(Kind::Scan, inputs, outputs, map).map(|it| Self(it.folding(combine, neutral)))
     }
 
     /// Leaves each element out of its own total, so that a line starts with the neutral value.

@@ -66,12 +66,12 @@ fn totals_are_wide_and_keep_nan() -> Result<()> {
         let bytes = Array::from_slice(device, &[[100i8, -128, 127]; 1000].concat())?;
         assert_eq!((bytes.sum()?, bytes.min()?, bytes.max()?), (99_000, -128, 127));
         assert_eq!(bytes.dot(&bytes)?, 42_513_000);
-        assert_eq!(bytes.cumsum(0)?.typed::<i64>()?.to_vec()?[2997..], [99_001, 98_873, 99_000]);
+        assert_eq!(bytes.cumsum(0)?.to_vec()?[2997..], [99_001, 98_873, 99_000]);
 
         let floats =
             Array::from_slice(device, &[1e8f32, 1.0, -1e8, -3.0, f32::NAN, -2.0])?.reshape([2, 3])?;
         assert_eq!(floats.view().slice(0, ..1)?.sum()?, 1.0);
-        let highest = floats.max_over(Some(1))?.typed::<f32>()?.to_vec()?;
+        let highest = floats.max_over(Some(1))?.to_vec()?;
         assert!(highest[0] == 1e8 && highest[1].is_nan());
         assert!(floats.view().slice(0, ..0)?.min().is_err() && floats.sum_over(Some(2)).is_err());
 

@@ -8,7 +8,7 @@ use crate::samples::{LENGTHS, devices, integers, random_shape, scattered};
 
 #[test]
 fn every_length_and_alignment_touches_only_its_elements() -> Result<()> {
-    let kernel = Elementwise::new("axpy", "T a, T x", "T y", "y += a * x + i")?;
+    let kernel = Elementwise::new("T a, T x", "T y", "y += a * x + i")?;
     let mut random = fastrand::Rng::with_seed(1);
     for device in devices() {
         for (len, skip) in LENGTHS.into_iter().flat_map(|len| [(len, 0), (len, 1)]) {
@@ -26,7 +26,7 @@ fn every_length_and_alignment_touches_only_its_elements() -> Result<()> {
 
 #[test]
 fn strided_views_and_the_index_follow_row_major_order() -> Result<()> {
-    let kernel = Elementwise::new("mix", "int x", "int y", "y = 7 * x + i - n")?;
+    let kernel = Elementwise::new("int x", "int y", "y = 7 * x + i - n")?;
     for device in devices() {
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..40 {
@@ -48,13 +48,9 @@ fn strided_views_and_the_index_follow_row_major_order() -> Result<()> {
 #[test]
 fn broadcasting_with_two_outputs_a_raw_table_and_a_preamble() -> Result<()> {
     let code = "sum = twice(row) + table[column]; turned = complex<float>(0, sum) * w";
-    let kernel = Elementwise::new(
-        "all",
-        "T row, uint8 column, raw T table, complex64 w",
-        "T sum, complex64 turned",
-        code,
-    )?
-    .preamble("__device__ T twice(T x) { return 2 * x; }");
+    let kernel =
+        Elementwise::new("T row, uint8 column, raw T table, complex64 w", "T sum, complex64 turned", code)?
+            .preamble("__device__ T twice(T x) { return 2 * x; }");
     for device in devices() {
         let row = Array::from_slice(device, &[0.5, 1.5].map(f16::from_f32))?.reshape([2, 1])?;
         let column = Array::from_slice(device, &[2u8, 0, 1])?;
@@ -83,12 +79,12 @@ fn mistakes_are_named() -> Result<()> {
         ("T x[-1..1]", "only inputs of reductions"),
         ("T x[1..2]", "holds 0"),
     ] {
-        let message = Elementwise::new("k", inputs, "T y", "y = x").unwrap_err().to_string();
+        let message = Elementwise::new(inputs, "T y", "y = x").unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
 
     let device = &devices()[0];
-    let add = Elementwise::new("add", "T x, T y", "T z", "z = x + y")?;
+    let add = Elementwise::new("T x, T y", "T z", "z = x + y")?;
     let (three, four) = (Array::<i32>::zeros(device, 3)?, Array::<i32>::zeros(device, 4)?);
     let floats = Array::<f32>::zeros(device, 3)?;
     let cases: [(&[Operand], &str); 5] = [
@@ -107,7 +103,8 @@ fn mistakes_are_named() -> Result<()> {
     assert!(
         Array::<i32>::zeros(device, 1)?.assign(&three).unwrap_err().to_string().contains("the shape [3]")
     );
-    let typo = Elementwise::new("typo", "T x", "T z", "z = x + missing")?;
+    assert!(add.name("two words").unwrap_err().to_string().contains("identifier"));
+    let typo = Elementwise::new("T x", "T z", "z = x + missing")?;
     assert!(unsafe { typo.call(&[(&three).into()]) }.unwrap_err().to_string().contains("z = x + missing"));
     Ok(())
 }

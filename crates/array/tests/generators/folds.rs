@@ -26,7 +26,7 @@ fn for_each_array(mut check: impl FnMut(&Array<i32>, &[i32]) -> Result<()>) -> R
 
 #[test]
 fn reductions_of_everything_and_of_each_axis() -> Result<()> {
-    let kernel = Reduction::new("moment", "int x", "int64 out", "x * (i + 1)", "a + b", "0")?.finish("a - n");
+    let kernel = Reduction::new("int x", "int64 out", "x * (i + 1)", "a + b", "0")?.finish("a - n");
     for_each_array(|array, values| {
         let moment = |line: &mut dyn Iterator<Item = usize>| {
             line.zip(1..).map(|(at, i)| i64::from(values[at]) * i - 1).sum()
@@ -44,7 +44,7 @@ fn reductions_of_everything_and_of_each_axis() -> Result<()> {
 
 #[test]
 fn inclusive_scans_of_windows() -> Result<()> {
-    let kernel = Scan::new("smooth", "int x[-1..1]", "int out", "x[-1] + 2 * x[0] - 5 * x[1]", "a + b", "0")?;
+    let kernel = Scan::new("int x[-1..1]", "int out", "x[-1] + 2 * x[0] - 5 * x[1]", "a + b", "0")?;
     for_each_array(|array, values| {
         for axis in 0..array.shape().len() {
             let mut expected = vec![0; values.len()];
@@ -66,7 +66,7 @@ fn inclusive_scans_of_windows() -> Result<()> {
 #[test]
 fn exclusive_scans_keep_the_order_across_three_levels_of_tiles() -> Result<()> {
     let compose = "(a >> 16) * (b >> 16) << 16 | ((a & 65535) * (b >> 16) + b & 65535)";
-    let kernel = Scan::new("compose", "uint32 x", "uint32 out", "x", compose, "1 << 16")?.exclusive();
+    let kernel = Scan::new("uint32 x", "uint32 out", "x", compose, "1 << 16")?.exclusive();
     let mut random = fastrand::Rng::with_seed(4);
     for (device, shape) in devices().iter().flat_map(|it| [(it, [2_300_000, 1]), (it, [19_000, 32])]) {
         let values: Vec<_> = (0..shape[0] * shape[1]).map(|_| random.u32(..) | 1 << 16).collect();
@@ -86,8 +86,8 @@ fn exclusive_scans_keep_the_order_across_three_levels_of_tiles() -> Result<()> {
 
 #[test]
 fn float_sums_repeat_bit_for_bit_whatever_the_threads() -> Result<()> {
-    let sum = Reduction::new("sum", "T x", "T out", "x", "a + b", "0")?;
-    let scan = Scan::new("scan", "T x", "T out", "x", "a + b", "0")?;
+    let sum = Reduction::new("T x", "T out", "x", "a + b", "0")?;
+    let scan = Scan::new("T x", "T out", "x", "a + b", "0")?;
     let mut random = fastrand::Rng::with_seed(5);
     let values: Vec<_> = (0..400_000).map(|_| random.f32() - 0.4).collect();
     for cuda_path in [false, true] {

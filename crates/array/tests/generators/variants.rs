@@ -23,7 +23,7 @@ fn a_new_length_never_recompiles() -> Result<()> {
         for len in LENGTHS {
             for shape in [vec![len], vec![3, len]] {
                 let (x, last) = (Array::full(&device, &shape[..], 1i16)?, shape.len() - 1);
-                assert_eq!(x.sum_over(Some(last))?.typed::<i64>()?.to_vec()?[0], len as i64);
+                assert_eq!(x.sum_over(Some(last))?.to_vec()?[0], len as i64);
                 x.cumsum(last)?;
             }
         }
@@ -40,7 +40,7 @@ fn other_axes_have_three_kernels_for_all_lengths() -> Result<()> {
     for len in [2, 3, 100, 200, 4097] {
         for (shape, axis) in [(vec![len, 1], 0), (vec![len, 2], 0), (vec![9, len], 0), (vec![7, len, 8], 1)] {
             let x = Array::from_slice(&device, &vec![1i16; shape.iter().product()])?.reshape(&shape[..])?;
-            assert_eq!(x.sum_over(Some(axis))?.typed::<i64>()?.to_vec()?[0], shape[axis] as i64);
+            assert_eq!(x.sum_over(Some(axis))?.to_vec()?[0], shape[axis] as i64);
         }
     }
     // The one for small planes is compiled for consecutive and for other strides.
@@ -51,7 +51,7 @@ fn other_axes_have_three_kernels_for_all_lengths() -> Result<()> {
 #[test]
 fn macros_may_have_the_names_of_our_constants() -> Result<()> {
     let options = CompileOptions::new().define("BEFORE", "4").define("PACK", "5");
-    let scan = Scan::new("named", "int x", "int out", "x * THREADS + RUN + BEFORE", "a + b", "0")?
+    let scan = Scan::new("int x", "int out", "x * THREADS + RUN + BEFORE", "a + b", "0")?
         .preamble("#define THREADS 100\n#define RUN 20\n#define WIDEST")
         .finish("a * PACK")
         .options(options);
@@ -91,6 +91,6 @@ fn a_gpu_indexes_past_two_to_the_31() -> Result<()> {
     assert_eq!((x.max()?, x.sum()?), (len as u32 - 1, len * (len - 1) / 2));
     assert_eq!(x.cumsum(0)?.slice(0, len as usize - 1..)?.item::<u64>()?, len * (len - 1) / 2);
     let pairs = x.slice(0, 1..)?.reshape([len as usize / 2, 2])?.max_over(Some(0))?;
-    assert_eq!(pairs.typed::<u32>()?.to_vec()?, [len as u32 - 2, len as u32 - 1]);
+    assert_eq!(pairs.to_vec()?, [len as u32 - 2, len as u32 - 1]);
     Ok(())
 }

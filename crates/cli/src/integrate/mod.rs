@@ -63,6 +63,7 @@ pub struct Args {
 enum Rule {
     Trapezoid,
     Simpson,
+    #[value(alias = "romb")]
     Romberg,
 }
 

@@ -30,7 +30,7 @@ pub struct Args {
     x0: Option<PathBuf>,
 
     /// Stop once |b - A x| is at most this share of |b| [default: 1e-8, or 1e-5 with --single]
-    #[arg(long, value_parser = parse_tolerance, allow_hyphen_values = true)]
+    #[arg(long, visible_alias = "rtol", value_parser = parse_tolerance, allow_hyphen_values = true)]
     tol: Option<f64>,
 
     /// Also stop once |b - A x| is at most this

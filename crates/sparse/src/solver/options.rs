@@ -85,6 +85,7 @@ pub enum Failure {
     /// A breakdown: a direction had no positive curvature.
     NotPositiveDefinite,
     /// A breakdown before the first iteration: the Jacobi preconditioner needs a positive diagonal.
+    #[non_exhaustive]
     DiagonalNotPositive {
         /// The first such row, counted from 0.
         row: usize,

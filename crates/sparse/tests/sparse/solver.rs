@@ -198,7 +198,7 @@ fn breakdowns_name_their_cause() {
         };
         b[7] = Number::ONE;
         assert_eq!(failure(1.0, &b, plain()), Failure::NotPositiveDefinite);
-        assert_eq!(failure(0.0, &b, SolveOptions::new()), Failure::DiagonalNotPositive { row: 0 });
+        assert!(matches!(failure(0.0, &b, SolveOptions::new()), Failure::DiagonalNotPositive { row: 0, .. }));
         assert_eq!(
             failure(2.0, &b, plain().relative_tolerance(1e-20).max_iterations(9000)),
             Failure::Stalled

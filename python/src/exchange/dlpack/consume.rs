@@ -79,9 +79,11 @@ impl Managed {
         }
     }
 
+    /// A copy counts too, since what was written to it would never reach the caller's array.
     fn is_read_only(&self) -> bool {
+        const FLAGS: u64 = abi::READ_ONLY | abi::IS_COPIED;
         // SAFETY: the tensor lives until `self` is dropped.
-        matches!(*self, Self::Versioned(managed) if unsafe { (*managed).flags } & abi::READ_ONLY != 0)
+        matches!(*self, Self::Versioned(managed) if unsafe { (*managed).flags } & FLAGS != 0)
     }
 }
 

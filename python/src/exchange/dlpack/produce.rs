@@ -27,7 +27,13 @@ pub fn capsule<'py>(py: Python<'py>, source: &Array, request: Request) -> Result
     let refuse = |reason: &str| PyBufferError::new_err(reason.to_owned());
     let (array, home) = (&source.array, source.array.device());
     let device = match request.device {
-        Some(numbers) => device::open(abi::device_of(numbers).map_err(|_| refuse("unsupported device"))?)?,
+        Some(numbers) => {
+            // Pinned and managed memory can be read, but we never make them.
+            let id = abi::device_of(numbers).ok().filter(|&id| abi::device_numbers(id) == numbers);
+            let id =
+                id.ok_or_else(|| refuse("only plain memory of the CPU or an NVIDIA GPU can be exported"))?;
+            device::open(id).map_err(|cause| refuse(&PyErr::from(cause).value(py).to_string()))?
+        }
         None => home.clone(),
     };
     let is_copied = request.copy == Some(true) || device.id() != home.id();

@@ -1,117 +1,19 @@
 //! The generators `Elementwise`, `Reduction` and `Scan`.
 
-use kernsmith::{DynArray, DynViewMut, Operand};
-use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+mod call;
 
-use crate::error::{Failure, Result};
-use crate::exchange::{self, Imported, Input};
-use crate::kernel::{Words, moving, recipe};
-use crate::stream;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use self::call::Call;
+use crate::error::Result;
+use crate::kernel::{Words, recipe};
+use crate::number::in_range;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Elementwise>()?;
     module.add_class::<Reduction>()?;
     module.add_class::<Scan>()
-}
-
-/// The operands of one call.
-struct Call<'a, 'py> {
-    py: Python<'py>,
-    inputs: Vec<Input>,
-    out: Option<&'a Bound<'py, PyAny>>,
-    outputs: Vec<Imported>,
-    /// Which inputs may be the very view that an output is, as each element is read only for its own result.
-    in_place: Vec<bool>,
-}
-
-impl<'a, 'py> Call<'a, 'py> {
-    fn read(inputs: &Bound<'py, PyTuple>, out: Option<&'a Bound<'py, PyAny>>) -> Result<Self> {
-        let outputs = match out {
-            Some(out) if out.is_instance_of::<PyTuple>() || out.is_instance_of::<PyList>() => {
-                out.try_iter()?.map(|array| exchange::borrow(&array?)).collect::<Result<_>>()?
-            }
-            out => Vec::from_iter(out.map(exchange::borrow).transpose()?),
-        };
-        if outputs.iter().any(|it| it.array.buffer().is_read_only()) {
-            return Err(Failure::argument("`out` is read-only\n  = help: leave it out, to get a new array"));
-        }
-        let (py, inputs) = (inputs.py(), inputs.iter().map(|it| Input::read(&it)).collect::<Result<_>>()?);
-        Ok(Self { py, inputs, out, outputs, in_place: Vec::new() })
-    }
-
-    /// Counts a negative axis from the end of the shape that the inputs broadcast to.
-    fn axis(&self, axis: isize, is_raw: &[bool]) -> Result<usize> {
-        let shaped = self.inputs.iter().zip(is_raw).filter_map(|(input, raw)| input.array().filter(|_| !raw));
-        let axes = shaped.map(|it| it.array.shape().len()).max().unwrap_or(0);
-        let counted = if axis < 0 { axes.checked_add_signed(axis) } else { Some(axis as usize) };
-        counted.ok_or_else(|| Failure::input(format_args!("inputs of {axes} axes have no axis {axis}")))
-    }
-
-    /// Gives `out`, or else what `into_new` makes, as the caller's kind of array.
-    fn run(
-        mut self,
-        into_new: impl FnOnce(&[Operand]) -> kernsmith::Result<Vec<DynArray>> + Send,
-        into_out: impl FnOnce(&[Operand], &mut [DynViewMut]) -> kernsmith::Result<()> + Send,
-    ) -> Result<Bound<'py, PyAny>> {
-        let arrays = || self.inputs.iter().filter_map(Input::array).chain(&self.outputs);
-        let leader = exchange::leader(arrays()).ok_or_else(|| {
-            Failure::argument("no operand is an array, so there is no shape or device\n  = help: pass `out`")
-        })?;
-        let (library, device) = (leader.library, leader.array.device());
-        if let Some(stray) = arrays().find(|it| it.array.device().id() != device.id()) {
-            let (here, there) = (device.id(), stray.array.device().id());
-            let help = moving(Some(stray.library), here);
-            return Err(Failure::argument(format_args!(
-                "an operand is on {there}, not {here}\n  = help: {help}"
-            )));
-        }
-        stream::expect_recordable(device.id())?;
-        let (stream, has_out) = (exchange::stream_for(device, arrays()), self.out.is_some());
-        let (mut inputs, in_place, mut outputs) =
-            (self.inputs, self.in_place, std::mem::take(&mut self.outputs));
-        let made = exchange::run(self.py, &stream, move || {
-            for (index, input) in inputs.iter_mut().enumerate() {
-                let Some(Imported { array, .. }) = input.array_mut() else { continue };
-                let in_place = in_place.get(index) == Some(&true);
-                let clashes = |out: &DynArray| overlap(array, out) && !(in_place && is_same_view(array, out));
-                if outputs.iter().any(|out| clashes(&out.array)) {
-                    *array = array.copy_to(array.device())?;
-                }
-            }
-            let operands: Vec<_> = inputs.iter().map(Input::operand).collect();
-            let mut views: Vec<_> = outputs.iter_mut().map(|it| it.array.view_mut()).collect();
-            Ok(if has_out {
-                into_out(&operands, &mut views).map(|()| Vec::new())
-            } else {
-                into_new(&operands)
-            }?)
-        })?;
-        let mut made =
-            made.into_iter().map(|it| exchange::export(self.py, it, library)).collect::<Result<Vec<_>>>()?;
-        Ok(match self.out {
-            Some(out) => out.clone(),
-            None if made.len() == 1 => made.remove(0),
-            None => PyTuple::new(self.py, made)?.into_any(),
-        })
-    }
-}
-
-/// Whether the stretches of memory that two arrays span meet.
-fn overlap(a: &DynArray, b: &DynArray) -> bool {
-    let span = |array: &DynArray| {
-        let (size, mut span) = (array.dtype().size() as i64, [array.address() as i64; 2]);
-        for (&extent, &stride) in array.shape().iter().zip(array.layout().strides()) {
-            span[usize::from(stride > 0)] += (extent as i64 - 1) * stride as i64 * size;
-        }
-        span[0]..span[1] + size
-    };
-    !a.is_empty() && !b.is_empty() && span(a).start < span(b).end && span(b).start < span(a).end
-}
-
-fn is_same_view(a: &DynArray, b: &DynArray) -> bool {
-    (a.address(), a.dtype(), a.shape(), a.layout().strides())
-        == (b.address(), b.dtype(), b.shape(), b.layout().strides())
 }
 
 fn which_are_raw(inputs: &str) -> Vec<bool> {
@@ -122,7 +24,7 @@ fn which_are_raw(inputs: &str) -> Vec<bool> {
 ///
 /// A parameter is a type and a name. A type of one capital letter is a placeholder that the arrays decide, and
 /// `raw T table` is a pointer to a whole array. The code also sees `i`, the element's row-major index, and `n`, their
-/// number. `preamble` is source that goes before it, and `options` are NVRTC's.
+/// number. `name` is the kernel's, `preamble` is source that goes before it, and `options` are NVRTC's.
 ///
 /// Call it with arrays of any strides, which broadcast, and numbers. It returns new arrays of their library, which
 /// the code must assign. Or it works on `out`, an array or a tuple of them, which the code may also read.
@@ -137,8 +39,8 @@ pub struct Elementwise {
 impl Elementwise {
     #[new]
     #[pyo3(
-        signature = (inputs, outputs, operation, name = "elementwise", *, preamble = "", options = Words::default()),
-        text_signature = "(inputs, outputs, operation, name='elementwise', *, preamble='', options=())"
+        signature = (inputs, outputs, operation, *, name = "elementwise", preamble = "", options = Words::default()),
+        text_signature = "(inputs, outputs, operation, *, name='elementwise', preamble='', options=())"
     )]
     fn new(
         py: Python<'_>,
@@ -149,8 +51,8 @@ impl Elementwise {
         preamble: &str,
         options: Words,
     ) -> Result<Self> {
-        let recipe = recipe!(py, (inputs, outputs, operation, name), preamble, options);
-        let generator = kernsmith::Elementwise::new(name, inputs, outputs, operation)?;
+        let recipe = recipe!(py, (inputs, outputs, operation), name, preamble, options);
+        let generator = kernsmith::Elementwise::new(inputs, outputs, operation)?.name(name)?;
         let generator = generator.preamble(preamble).options(options.into_options());
         Ok(Self { generator, is_raw: which_are_raw(inputs), recipe })
     }
@@ -220,7 +122,7 @@ impl Reduction {
             preamble,
             options
         );
-        let generator = kernsmith::Reduction::new(name, inputs, outputs, map, combine, neutral)?;
+        let generator = kernsmith::Reduction::new(inputs, outputs, map, combine, neutral)?.name(name)?;
         let generator = accumulator.into_iter().try_fold(generator, kernsmith::Reduction::accumulator)?;
         let generator = generator.finish(finish).preamble(preamble).options(options.into_options());
         Ok(Self { generator, is_raw: which_are_raw(inputs), recipe })
@@ -234,7 +136,7 @@ impl Reduction {
     fn __call__<'py>(
         &self,
         inputs: &Bound<'py, PyTuple>,
-        axis: Option<isize>,
+        #[pyo3(from_py_with = in_range)] axis: Option<isize>,
         out: Option<&Bound<'py, PyAny>>,
     ) -> Result<Bound<'py, PyAny>> {
         let (call, generator) = (Call::read(inputs, out)?, &self.generator);
@@ -288,7 +190,7 @@ impl Scan {
     ) -> Result<Self> {
         let code = (inputs, outputs, map, combine, neutral);
         let recipe = recipe!(py, code, name, accumulator, finish, exclusive, preamble, options);
-        let generator = kernsmith::Scan::new(name, inputs, outputs, map, combine, neutral)?;
+        let generator = kernsmith::Scan::new(inputs, outputs, map, combine, neutral)?.name(name)?;
         let generator = accumulator.into_iter().try_fold(generator, kernsmith::Scan::accumulator)?;
         let generator = if exclusive { generator.exclusive() } else { generator };
         let generator = generator.finish(finish).preamble(preamble).options(options.into_options());
@@ -303,7 +205,7 @@ impl Scan {
     fn __call__<'py>(
         &self,
         inputs: &Bound<'py, PyTuple>,
-        axis: isize,
+        #[pyo3(from_py_with = in_range)] axis: isize,
         out: Option<&Bound<'py, PyAny>>,
     ) -> Result<Bound<'py, PyAny>> {
         let (call, generator) = (Call::read(inputs, out)?, &self.generator);
