@@ -1,4 +1,4 @@
-//! Numbers as a person reads them.
+//! Numbers as a person reads them, and as JSON holds them.
 
 use std::fmt::Display;
 
@@ -13,4 +13,9 @@ pub(crate) fn grouped(number: impl Display) -> String {
 pub(crate) fn counted(number: impl Display, noun: &str) -> String {
     let number = grouped(number);
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
+}
+
+/// JSON has no infinity or NaN, so they become `"inf"`, `"-inf"` and `"nan"`.
+pub(crate) fn number(value: f64) -> serde_json::Value {
+    if value.is_finite() { value.into() } else { value.to_string().to_lowercase().into() }
 }

@@ -96,7 +96,9 @@ fn rules_and_their_options() {
         document(on_table("1\n3\n5", "--cumulative --initial 0")),
         json!({"shape": [3], "value": [0.0, 2.0, 6.0]})
     );
-    assert_eq!(document(on_table("1\n3", "--rule romberg"))["value"], 2.0);
+    for rule in ["--rule romberg", "--rule romb"] {
+        assert_eq!(document(on_table("1\n3", rule))["value"], 2.0);
+    }
     assert_eq!(document(on_table("-inf\n3", ""))["value"], "-inf");
     for misuse in ["--even avg", "--rule romberg --cumulative", "--dx 2 --x 1", "--initial 0", "--dx nan"] {
         assert_eq!(on_table(&cubes, misuse).status.code(), Some(2), "{misuse}");

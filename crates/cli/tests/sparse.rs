@@ -144,6 +144,7 @@ fn bad_input_is_refused_with_its_cause() {
     folder.assert_fails("spmv a.mtx --layout best", 2, "diagonal");
     folder.assert_fails("solve a.mtx", 1, "not square");
     folder.assert_fails("solve a.mtx --tol -1e-3", 2, "from 0 up");
+    folder.assert_fails("solve a.mtx --rtol -1e-3", 2, "from 0 up");
     Folder::with(&WIDE.replace("2 2 -1", "0 2 -1")).assert_fails(
         "spmv a.mtx",
         1,

@@ -7,7 +7,7 @@ use kernsmith_array::{Array, DynArray, DynView, Layout, Operand, Reduction, Scan
 use kernsmith_runtime::{DType, Result};
 
 use crate::Even;
-use crate::job::{Job, Order, is_complex};
+use crate::job::{Job, Order};
 use crate::rule::{self, Rule};
 
 const RULES: &str = include_str!("rules.cuh");
@@ -64,7 +64,7 @@ fn by_table(job: &Job, result: &mut DynArray) -> Result<()> {
 }
 
 fn accumulator(result: &DynArray) -> &'static str {
-    if is_complex(result.dtype()) { "complex128" } else { "float64" }
+    if result.dtype().is_complex() { "complex128" } else { "float64" }
 }
 
 fn by_terms(job: &Job, result: &mut DynArray) -> Result<Order> {

@@ -30,7 +30,7 @@ pub(crate) fn integrate_2d(rule: Rule, z: &DynView, dx: f64, dy: f64) -> Result<
         return Err(mismatch("a grid with two axes".into(), format!("the shape {:?}", z.shape())));
     };
     let (axis, first, second) = if rows > columns { (0, dy, dx) } else { (1, dx, dy) };
-    let wide = if is_complex(z.dtype()) { DType::C128 } else { DType::F64 };
+    let wide = if z.dtype().is_complex() { DType::C128 } else { DType::F64 };
     let sums = Job::new(rule, z, &Options::new().axis(axis).dx(first))?.run(wide)?;
     Job::new(rule, &sums.view(), &Options::new().dx(second))?.run(result_type(z.dtype()))
 }
@@ -72,7 +72,7 @@ impl<'a> Job<'a> {
             }
             _ => Err(not_real(name)),
         };
-        let initial = options.initial.as_ref().map(|it| for_each_line("initial", it, is_complex(y.dtype())));
+        let initial = options.initial.as_ref().map(|it| for_each_line("initial", it, y.dtype().is_complex()));
         Ok(Self {
             // SciPy takes a trapezoid for fewer than three samples, and then does not look at the order of x.
             rule: if rule == Rule::CumulativeSimpson && n < 3 { Rule::CumulativeTrapezoid } else { rule },
@@ -146,7 +146,7 @@ fn check_array<'a>(name: &str, array: &'a DynView, y: &DynView, may_be_complex: 
             format!("it on {}", array.device().id()),
         ));
     }
-    if is_complex(array.dtype()) && !may_be_complex { Err(not_real(name)) } else { Ok(array.view()) }
+    if array.dtype().is_complex() && !may_be_complex { Err(not_real(name)) } else { Ok(array.view()) }
 }
 
 /// Makes a line axis `axis` of `axes`.
@@ -162,10 +162,6 @@ fn result_type(samples: DType) -> DType {
         DType::C64 | DType::C128 => samples,
         _ => DType::F64,
     }
-}
-
-pub(crate) fn is_complex(dtype: DType) -> bool {
-    matches!(dtype, DType::C64 | DType::C128)
 }
 
 fn not_real(name: &str) -> Error {

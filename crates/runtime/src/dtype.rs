@@ -93,6 +93,11 @@ impl DType {
         use DType::*;
         matches!(self, I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64)
     }
+
+    /// Whether it is `C64` or `C128`.
+    pub const fn is_complex(self) -> bool {
+        matches!(self, Self::C64 | Self::C128)
+    }
 }
 
 impl fmt::Display for DType {

@@ -71,7 +71,6 @@ impl Expected<'_> {
 
 /// Two buffers may be borrowed from one allocation, so only addresses can tell whether they overlap.
 fn addresses(vector: &DynView) -> Range<u64> {
-    let size = vector.dtype().size() as u64;
-    let start = vector.buffer().address() + vector.layout().offset() as u64 * size;
+    let (start, size) = (vector.address(), vector.dtype().size() as u64);
     start..start.saturating_add((vector.len() as u64).saturating_mul(size))
 }

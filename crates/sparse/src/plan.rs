@@ -8,7 +8,6 @@ use kernsmith_runtime::{Complex, Device};
 
 use crate::layout::{Choice, Design, Encoded, Target, choose};
 use crate::operand::Expected;
-use crate::scalar::is_complex;
 use crate::{Error, Explanation, Matrix, Output, PlanOptions, Result, Scalar, cpu, gpu};
 
 /// A matrix stored on a device in the layout that suits it, with the kernels for that layout.
@@ -196,7 +195,7 @@ impl Plan {
     ) -> Result<()> {
         let (operation, [rows, columns], dtype) = ("multiply", self.matrix.shape(), self.matrix.dtype());
         self.expected(operation).check(("x", x, columns), ("y", &y.view(), rows))?;
-        if !is_complex(dtype) && (alpha.im != 0.0 || beta.im != 0.0) {
+        if !dtype.is_complex() && (alpha.im != 0.0 || beta.im != 0.0) {
             let reason = format!("alpha or beta is complex, but the matrix holds {dtype}");
             return Err(Error::Invalid { operation, reason });
         }

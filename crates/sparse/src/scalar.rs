@@ -94,10 +94,6 @@ macro_rules! with_scalar {
 }
 pub(crate) use with_scalar;
 
-pub(crate) fn is_complex(dtype: DType) -> bool {
-    matches!(dtype, DType::C64 | DType::C128)
-}
-
 /// The value whose bytes in memory start `bytes`.
 pub(crate) fn decode(dtype: DType, bytes: &[u8]) -> Complex<f64> {
     with_scalar!(dtype, T => bytemuck::pod_read_unaligned::<T>(&bytes[..size_of::<T>()]).widen())

@@ -1,6 +1,6 @@
 //! PyTorch's tensors, read through DLPack's C exchange API where it has that, and otherwise through a capsule.
 
-use kernsmith::{DType, Device, DynArray, Lender, Stream};
+use kernsmith::{Device, DynArray, Lender, Stream};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -33,7 +33,7 @@ pub(super) fn borrow(tensor: &Bound<'_, PyAny>) -> Result<(DynArray, Option<Stre
         ))
     })?;
     // Such views change the sign as they are read, so their memory holds other numbers.
-    let is_complex = matches!(loan.dtype, DType::C64 | DType::C128);
+    let is_complex = loan.dtype.is_complex();
     if tensor.call_method0(intern!(py, "is_neg"))?.is_truthy()?
         || is_complex && tensor.call_method0(intern!(py, "is_conj"))?.is_truthy()?
     {

@@ -218,7 +218,7 @@ impl SparseOperator {
         form: Form,
         work: impl FnOnce(&Plan) -> Result<T>,
     ) -> Result<T> {
-        let conjugated = form.1 && matches!(self.dtype, DType::C64 | DType::C128);
+        let conjugated = form.1 && self.dtype.is_complex();
         self.plans
             .with(device, dtype, conjugated, |plan| work(if form.0 { plan.transposed()? } else { plan }))
     }

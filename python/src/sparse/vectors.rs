@@ -11,7 +11,7 @@ use crate::exchange::{self, Library};
 pub fn promoted(dtypes: impl IntoIterator<Item = DType>) -> DType {
     let (mut complex, mut double) = (false, false);
     for dtype in dtypes {
-        complex |= matches!(dtype, DType::C64 | DType::C128);
+        complex |= dtype.is_complex();
         double |= dtype.size() >= 4 && !matches!(dtype, DType::F32 | DType::C64);
     }
     [[DType::F32, DType::F64], [DType::C64, DType::C128]][usize::from(complex)][usize::from(double)]

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use kernsmith_runtime::{DType, Device, Result};
 
-use super::{elementwise, is_complex, rounded, unsupported};
+use super::{elementwise, rounded, unsupported};
 use crate::{DynArray, Elementwise, Operand, Scalar, Shape, Storage, StorageMut};
 
 static ASSIGN: LazyLock<Elementwise> = LazyLock::new(|| elementwise("assign", "T x", "T y", "y = x"));
@@ -87,7 +87,7 @@ fn arange(device: &Device, dtype: DType, bounds: [Scalar; 3]) -> Result<DynArray
 impl<S: Storage> DynArray<S> {
     /// A row-major copy with elements of `dtype`, converted as by Rust's `as`. Any number but zero is `true`.
     pub fn cast(&self, dtype: DType) -> Result<DynArray> {
-        if is_complex(self.dtype()) && !is_complex(dtype) {
+        if self.dtype().is_complex() && !dtype.is_complex() {
             return Err(unsupported("cast", format!("{dtype} has no room for the imaginary part")));
         }
         let rounds_twice = matches!(dtype, DType::F16 | DType::BF16) && self.dtype() != DType::F32;

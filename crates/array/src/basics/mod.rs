@@ -32,10 +32,6 @@ pub(crate) fn rounded(value: f64, dtype: DType) -> f64 {
     }
 }
 
-fn is_complex(dtype: DType) -> bool {
-    widest(dtype) == DType::C128
-}
-
 fn unsupported(operation: &'static str, reason: impl Into<String>) -> Error {
     Error::Unsupported { operation, reason: reason.into() }
 }

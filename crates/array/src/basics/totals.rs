@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use kernsmith_runtime::{DType, Error, Result};
 
-use super::{PARSES, PREAMBLE, is_complex, unsupported, widest};
+use super::{PARSES, PREAMBLE, unsupported, widest};
 use crate::{DynArray, Operand, Reduction, Scan, Storage};
 
 const ADD: &str = "wrapping(a) + wrapping(b)";
@@ -88,7 +88,7 @@ impl<S: Storage> DynArray<S> {
 
     fn extreme(&self, kernel: &Reduction, axis: Option<usize>) -> Result<DynArray> {
         let operation = "find the least or greatest element";
-        if is_complex(self.dtype()) {
+        if self.dtype().is_complex() {
             return Err(unsupported(operation, "complex numbers have no order"));
         }
         if axis.map_or(self.is_empty(), |axis| self.shape().get(axis) == Some(&0)) {

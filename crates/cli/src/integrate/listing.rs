@@ -5,6 +5,7 @@ use kernsmith::DynArray;
 use kernsmith::bytemuck::pod_read_unaligned;
 use serde::{Serialize, Serializer};
 
+use crate::figures::number;
 use crate::output;
 
 /// The bytes of an `f32` or `f64`, which is shown with the fewest digits that give it back.
@@ -15,13 +16,9 @@ impl Serialize for Real<'_> {
         let is_single = self.0.len() == 4;
         let value: f64 =
             if is_single { pod_read_unaligned::<f32>(self.0).into() } else { pod_read_unaligned(self.0) };
-        // JSON has no numbers for these.
-        match value {
-            _ if value.is_nan() => serializer.serialize_str("nan"),
-            f64::INFINITY => serializer.serialize_str("inf"),
-            f64::NEG_INFINITY => serializer.serialize_str("-inf"),
-            _ if is_single => serializer.serialize_f32(value as f32),
-            _ => serializer.serialize_f64(value),
+        match is_single && value.is_finite() {
+            true => serializer.serialize_f32(value as f32),
+            false => number(value).serialize(serializer),
         }
     }
 }

@@ -7,8 +7,9 @@ use kernsmith::sparse::{Error, Failure, Plan, Preconditioner, Report, SolveOptio
 use kernsmith::{CancelToken, DeviceId, DynArray};
 
 use super::progress::Meter;
-use super::vector::{Vector, deliver, number};
+use super::vector::{Vector, deliver};
 use super::{MatrixArgs, check_output};
+use crate::figures::number;
 use crate::figures::{counted, grouped};
 use crate::interrupt::interruptible;
 use crate::options::Options;

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use kernsmith::{Array, Complex, DType, Device, DynArray, Element, bf16, f16};
 use serde_json::{Value, json};
 
+use crate::figures::number;
 use crate::npy;
 
 /// Longer vectors are shown by their ends.
@@ -63,7 +64,7 @@ impl Vector {
         let parts = by_type!(
             Bool: bool, I8: i8, I16: i16, I32: i32, U8: u8, U16: u16, U32: u32, F16: f16, BF16: bf16, F32: f32, F64: f64
         );
-        Ok(Self { parts, complex: matches!(array.dtype(), DType::C64 | DType::C128), name: String::new() })
+        Ok(Self { parts, complex: array.dtype().is_complex(), name: String::new() })
     }
 
     /// `dtype` is that of a plan that was made for this vector.
@@ -119,11 +120,6 @@ impl Vector {
             len => format!("[{}, ..., {}] (save it all with --out)", list(0, 3), list(len - 3, 3)),
         }
     }
-}
-
-/// JSON has no infinity or NaN, so they become `"inf"`, `"-inf"` and `"nan"`.
-pub(super) fn number(value: f64) -> Value {
-    if value.is_finite() { value.into() } else { value.to_string().to_lowercase().into() }
 }
 
 /// Saves `result` to `out`, or without one adds it to `document` or to `text`, whichever is to be printed.

@@ -11,7 +11,6 @@ use kernsmith_array::{DynArray, DynView, Storage};
 use kernsmith_runtime::{DType, Element, Result, bf16, f16};
 
 use super::{GROUP, PITCH};
-use crate::job::is_complex;
 
 /// The numbering of the lines that all operands share: neighbours in the samples' memory get consecutive numbers.
 pub(super) struct Numbering {
@@ -28,7 +27,7 @@ impl Numbering {
             (0..y.shape().len()).filter(|&axis| axis != along && y.shape()[axis] > 1).collect();
         others.sort_by_key(|&axis| (pace(axis), Reverse(axis)));
         let columns = others.first().is_some_and(|&axis| pace(axis) < pace(along));
-        let parts = is_complex(y.dtype()).then_some((None, 2));
+        let parts = y.dtype().is_complex().then_some((None, 2));
         let axes =
             parts.into_iter().chain(others.into_iter().map(|axis| (Some(axis), y.shape()[axis]))).collect();
         Self { axes, columns: columns || parts.is_some() }
@@ -61,7 +60,7 @@ impl<'a> Lines<'a> {
         let (size, strides) = (array.dtype().size() as isize, array.layout().strides());
         let stride = |of: Option<usize>| match of {
             Some(other) => strides[other - usize::from(!has_axis && other > axis)].wrapping_mul(size),
-            None => size / 2 * isize::from(is_complex(array.dtype())),
+            None => size / 2 * isize::from(array.dtype().is_complex()),
         };
         Ok(Self {
             address: array.address() as usize,
@@ -74,7 +73,7 @@ impl<'a> Lines<'a> {
     }
 
     pub fn is_complex(&self) -> bool {
-        is_complex(self.dtype)
+        self.dtype.is_complex()
     }
 
     pub fn length(&self) -> usize {

@@ -7,7 +7,6 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use kernsmith_runtime::internal::write_whole;
 
-use crate::scalar::is_complex;
 use crate::{Error, Matrix, Result};
 
 impl Matrix {
@@ -37,7 +36,7 @@ impl Matrix {
     }
 
     fn write_text(&self, stream: &mut dyn Write) -> io::Result<()> {
-        let ([rows, columns], complex) = (self.shape(), is_complex(self.dtype()));
+        let ([rows, columns], complex) = (self.shape(), self.dtype().is_complex());
         let mut out = BufWriter::with_capacity(1 << 16, stream);
         writeln!(
             out,

@@ -122,7 +122,7 @@ impl Matrix {
         let refuse = |reason| Err(Error::Invalid { operation: "convert the matrix", reason });
         if !scalar::DTYPES.contains(&dtype) {
             return refuse(format!("its elements can be f32, f64 or complex, but not {dtype}"));
-        } else if scalar::is_complex(self.dtype) && !scalar::is_complex(dtype) {
+        } else if self.dtype.is_complex() && !dtype.is_complex() {
             return refuse(format!("{dtype} would lose the imaginary parts"));
         } else if dtype == self.dtype {
             return Ok(self.clone());

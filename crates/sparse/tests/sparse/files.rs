@@ -181,7 +181,7 @@ fn written_files_read_back_exactly() {
         let (matrix, path) = (build([900, 700], &entries, dtype), folder.path().join(name));
         matrix.write(&path).unwrap();
         let again = Matrix::read(&path).unwrap();
-        assert_eq!(again.dtype(), if is_complex(dtype) { DType::C128 } else { DType::F64 });
+        assert_eq!(again.dtype(), if dtype.is_complex() { DType::C128 } else { DType::F64 });
         assert!(again.shape() == matrix.shape() && triplets(&again) == triplets(&matrix));
     }
     let gzipped = std::fs::read(folder.path().join("b.mtx.gz")).unwrap();

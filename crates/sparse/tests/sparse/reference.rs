@@ -19,14 +19,10 @@ pub fn devices() -> Vec<Device> {
     devices_with(DeviceOptions::new())
 }
 
-pub fn is_complex(dtype: DType) -> bool {
-    matches!(dtype, DType::C64 | DType::C128)
-}
-
 /// A number that `dtype` holds exactly.
 pub fn random(rng: &mut Rng, dtype: DType) -> Number {
     let mut part = || if dtype.align() == 4 { f64::from(rng.f32() - 0.5) } else { rng.f64() - 0.5 };
-    Number::new(part(), if is_complex(dtype) { part() } else { 0.0 })
+    Number::new(part(), if dtype.is_complex() { part() } else { 0.0 })
 }
 
 pub fn random_vector(rng: &mut Rng, dtype: DType, len: usize) -> Vec<Number> {
@@ -55,7 +51,7 @@ pub fn download(array: &DynArray) -> Vec<Number> {
         4 => bytes.as_chunks().0.iter().map(|&it| f32::from_ne_bytes(it).into()).collect(),
         _ => bytes.as_chunks().0.iter().map(|&it| f64::from_ne_bytes(it)).collect(),
     };
-    match is_complex(array.dtype()) {
+    match array.dtype().is_complex() {
         true => parts.chunks(2).map(|it| Number::new(it[0], it[1])).collect(),
         false => parts.into_iter().map(Number::from).collect(),
     }
@@ -66,7 +62,7 @@ pub type Triplet = (usize, usize, Number);
 pub fn build(shape: [usize; 2], triplets: &[Triplet], dtype: DType) -> Matrix {
     let (rows, columns): (Vec<_>, Vec<_>) = triplets.iter().map(|it| (it.0, it.1)).unzip();
     let values = triplets.iter().map(|it| it.2);
-    let matrix = match is_complex(dtype) {
+    let matrix = match dtype.is_complex() {
         true => Matrix::from_triplets(shape, &rows, &columns, &values.collect::<Vec<_>>()),
         false => Matrix::from_triplets(shape, &rows, &columns, &values.map(|it| it.re).collect::<Vec<_>>()),
     };
