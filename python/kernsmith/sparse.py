@@ -270,7 +270,7 @@ def cg(
     return x, info
 
 
-def _parts(factor: complex) -> tuple[float, float]:
+def _parts(factor: Any) -> tuple[float, float]:
     try:
         number = complex(factor)
     except OverflowError:
