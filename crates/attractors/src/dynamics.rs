@@ -35,8 +35,7 @@ impl Dynamics {
     }
 
     pub(crate) fn batch(&self) -> Batch<'_> {
-        let rows = vec![[0; ROW_WORDS]; 64 * self.packing.words];
-        Batch { rows, bits: self.packing.bits, simulator: Simulator::new(&self.step) }
+        Batch::new(&self.step, self.packing.words)
     }
 }
 
@@ -68,7 +67,12 @@ pub(crate) struct Batch<'a> {
     simulator: Simulator<'a, ROW_WORDS>,
 }
 
-impl Batch<'_> {
+impl<'a> Batch<'a> {
+    /// For a `step` from bits to bits, in keys of this many `words`.
+    pub(crate) fn new(step: &'a Circuit, words: usize) -> Self {
+        Self { rows: vec![[0; ROW_WORDS]; 64 * words], bits: step.inputs, simulator: Simulator::new(step) }
+    }
+
     /// Replaces each key by that of its state `steps` steps later.
     pub(crate) fn advance(&mut self, keys: &mut [u64], steps: usize) {
         let words = self.rows.len() / 64;

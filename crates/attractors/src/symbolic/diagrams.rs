@@ -109,6 +109,10 @@ impl Diagrams {
         self.run(|| f.xor(g))
     }
 
+    pub(super) fn select(&self, condition: &Bdd, on: &Bdd, off: &Bdd) -> Attempt<Bdd> {
+        self.run(|| condition.ite(on, off))
+    }
+
     /// The states with these values at these positions, which come in rising order.
     pub(super) fn cube(&self, values: impl DoubleEndedIterator<Item = (usize, bool)>) -> Attempt<Bdd> {
         values.rev().try_fold(self.constant(true), |below, (position, value)| {
@@ -179,8 +183,7 @@ impl Diagrams {
         } else {
             let (high, low) =
                 (self.restrict(&high, &care_high, memo)?, self.restrict(&low, &care_low, memo)?);
-            let variable = self.variable(top)?;
-            self.run(|| variable.ite(&high, &low))?
+            self.select(&self.variable(top)?, &high, &low)?
         };
         memo.insert(pair, result.clone());
         Ok(result)

@@ -7,6 +7,7 @@
 use oxidd::{BooleanFunction, Function, Subst};
 
 use super::diagrams::{Attempt, Bdd, Diagrams};
+use super::listing;
 use super::step::{Rule, Step};
 
 /// Past this many stages, the rest of a long transient is left to the backward search.
@@ -53,6 +54,9 @@ impl Stage {
     /// The relations are joined one by one, and a present value is quantified away once no later one reads
     /// it. When that grows too large, those so far give one factor of the set, and the rest start afresh.
     fn image(&self, diagrams: &Diagrams, renaming: &Subst<Bdd>, tolerance: usize) -> Attempt<(Bdd, bool)> {
+        if let Some(image) = listing::image(&self.states, &self.step.rules, diagrams)? {
+            return Ok((image, true));
+        }
         let relations = self.step.relations(diagrams, tolerance / 2)?;
         let tracked: Vec<usize> = self.step.rules.iter().map(|rule| rule.position).collect();
         let mut last_reader = vec![0; tracked.last().map_or(0, |last| last + 1)];

@@ -6,8 +6,11 @@ mod claims;
 mod diagrams;
 mod family;
 mod funnel;
+mod joint;
+mod listing;
 mod order;
 mod placed;
+mod plain;
 mod questions;
 mod sift;
 mod step;
@@ -28,8 +31,10 @@ use diagrams::{Diagrams, Halt};
 use family::Family;
 
 const MOST_WORKERS: usize = 8;
-/// The nodes of a worker's first store. Each later one is four times as large.
-const FIRST_NODES: usize = 1 << 19;
+/// The nodes of a worker's first store, which is quick to make and to give up.
+const FIRST_NODES: usize = 1 << 17;
+/// Those of its second, which few searches outgrow. Each later one is four times as large.
+const SECOND_NODES: usize = 1 << 22;
 /// What a node costs in all, with its share of the tables and caches.
 const BYTES_PER_NODE: usize = 53;
 /// Operations recurse once per variable.
@@ -178,7 +183,7 @@ impl Solver<'_> {
                 Err(Halt::OutOfNodes) => {
                     fitted = (order != first).then_some(order);
                     self.diagrams = None;
-                    nodes = (4 * nodes).min(self.most_nodes);
+                    nodes = (4 * nodes).max(SECOND_NODES).min(self.most_nodes);
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! Sets of states that tell the attractors apart.
 //!
-//! Carrying a set back costs far more than intersecting the results. Where many attractors are made of the values
+//! Carrying a set back costs far more than counting the combinations of the results. Where many attractors are made of the values
 //! of a few variables, one simple set for each of those stands in for all their basins.
 
 use std::iter::zip;
@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::claims::Claim;
 use super::diagrams::{Attempt, Bdd, Diagrams};
 use super::funnel::Funnel;
+use super::joint::joint_counts;
 
 /// More states than this on the cycles are not worth telling apart.
 const MOST_STATES: u64 = 1 << 15;
@@ -78,23 +79,13 @@ impl Questions {
         planes: usize,
         diagrams: &Diagrams,
     ) -> Attempt<Vec<(usize, BigUint)>> {
-        let (mut counts, mut open) = (Vec::new(), vec![(all_states.clone(), self.answers.clone(), 0)]);
-        while let Some((states, answers, asked)) = open.pop() {
-            let claim = answers[0].0;
-            if asked > 0 && answers.iter().all(|(other, _)| *other == claim) {
-                counts.push((claim, diagrams.count(&states, planes)));
-                continue;
-            }
-            let (yes, no): (Vec<_>, Vec<_>) =
-                answers.iter().partition(|(_, answer)| answer >> asked & 1 == 1);
-            for (answers, negate) in [(yes, false), (no, true)] {
-                if !answers.is_empty() {
-                    let side = diagrams.not_if(&sets[asked], negate)?;
-                    open.push((diagrams.and(&states, &side)?, answers, asked + 1));
-                }
-            }
+        if let ([set], [(claim, _)]) = (sets, &self.answers[..]) {
+            return Ok(vec![(*claim, diagrams.count(&diagrams.and(set, all_states)?, planes))]);
         }
-        Ok(counts)
+        let claims: FxHashMap<u64, usize> =
+            self.answers.iter().map(|&(claim, answer)| (answer, claim)).collect();
+        let counts = joint_counts(sets, all_states, planes, diagrams)?;
+        Ok(counts.into_iter().map(|(answer, states)| (claims[&answer], states)).collect())
     }
 }
 

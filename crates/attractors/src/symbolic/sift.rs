@@ -5,6 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use super::diagrams::{Attempt, Bdd, Diagrams};
+use super::plain::{Decision, FALSE, Plain, TRUE};
 
 /// The two constants come first among the nodes.
 const CONSTANTS: usize = 2;
@@ -24,11 +25,7 @@ pub(super) fn sifted<'a>(roots: impl IntoIterator<Item = &'a Bdd>, diagrams: &Di
         tables: vec![FxHashMap::default(); diagrams.positions],
         order: (0..diagrams.positions as u32).collect(),
     };
-    #[allow(clippy::mutable_key_type, reason = "a diagram hashes by its node's number, which never changes")]
-    let mut copied = FxHashMap::default();
-    for root in roots {
-        copy.add(root, &mut copied);
-    }
+    copy.add(&Plain::of(roots, diagrams));
     let before = copy.size();
     let mut widest = copy.order.clone();
     widest.retain(|&position| !copy.tables[position as usize].is_empty());
@@ -63,23 +60,14 @@ impl Replica {
         self.nodes.len() - self.unused.len()
     }
 
-    /// The copy of `f`, with one more use.
-    #[allow(clippy::mutable_key_type, reason = "as in `sifted`")]
-    fn add(&mut self, f: &Bdd, copied: &mut FxHashMap<Bdd, u32>) -> u32 {
-        if let Some(&node) = copied.get(f) {
-            return self.used(node);
+    /// Only the roots are left with a use from outside.
+    fn add(&mut self, plain: &Plain) {
+        let mut copies = vec![FALSE, TRUE];
+        for Decision { position, branches } in &plain.nodes[CONSTANTS..] {
+            copies.push(self.node(*position as u32, branches.map(|branch| copies[branch as usize])));
         }
-        let node = match Diagrams::decision(f) {
-            Ok((position, branches)) => {
-                let children = branches.map(|branch| self.add(&branch, copied));
-                let node = self.node(position as u32, children);
-                children.into_iter().for_each(|child| self.release(child));
-                node
-            }
-            Err(value) => self.used(value.into()),
-        };
-        copied.insert(f.clone(), node);
-        node
+        plain.roots.iter().for_each(|&root| _ = self.used(copies[root as usize]));
+        copies[CONSTANTS..].iter().for_each(|&copy| self.release(copy));
     }
 
     fn used(&mut self, node: u32) -> u32 {

@@ -1,0 +1,72 @@
+//! How many states are in each combination of some sets, without building the intersections.
+
+use num_bigint::BigUint;
+use rustc_hash::FxHashMap;
+
+use super::diagrams::{Attempt, Bdd, Diagrams, Halt};
+use super::plain::{FALSE, Plain};
+
+/// The memory that a waiting place takes, in nodes of the store.
+const NODES_PER_PLACE: usize = 4;
+
+/// The states of `within`, which has `planes` positions, by the `sets` that they are in, one bit for each.
+///
+/// All the diagrams are descended together. A place is one node of each, and holds the states that get there.
+pub(super) fn joint_counts(
+    sets: &[Bdd],
+    within: &Bdd,
+    planes: usize,
+    diagrams: &Diagrams,
+) -> Attempt<Vec<(u64, BigUint)>> {
+    let plain = Plain::of([within].into_iter().chain(sets), diagrams);
+    let first_read = |place: &[u32]| place.iter().map(|&node| plain.position(node)).min().unwrap_or(0);
+    let mut waiting = vec![FxHashMap::<Box<[u32]>, BigUint>::default(); diagrams.positions + 1];
+    waiting[first_read(&plain.roots)].insert(plain.roots[..].into(), BigUint::from(1u8) << planes);
+    let mut next = plain.roots.clone();
+    for position in 0..diagrams.positions {
+        diagrams.go_on()?;
+        if waiting.iter().map(FxHashMap::len).sum::<usize>() > diagrams.nodes / NODES_PER_PLACE {
+            return Err(Halt::OutOfNodes);
+        }
+        for (place, states) in std::mem::take(&mut waiting[position]) {
+            let half = states >> 1;
+            for branch in 0..2 {
+                next.clear();
+                next.extend(place.iter().map(|&node| plain.branches(node, position)[branch]));
+                if next[0] != FALSE {
+                    *waiting[first_read(&next)].entry(next[..].into()).or_default() += &half;
+                }
+            }
+        }
+    }
+    let bits = |place: &[u32]| place[1..].iter().rev().fold(0, |bits, &node| bits << 1 | u64::from(node));
+    Ok(waiting.pop().into_iter().flatten().map(|(place, states)| (bits(&place), states)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use kernsmith_runtime::CancelToken;
+
+    use super::*;
+
+    #[test]
+    fn each_count_is_that_of_an_intersection() -> Attempt<()> {
+        const PLANES: usize = 140;
+        let diagrams = &Diagrams::new(1 << 18, PLANES + 3, &CancelToken::new());
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut some_set = || {
+            let [a, b, c, d] = [(); 4].map(|()| diagrams.now(10 * random.usize(..PLANES / 10)));
+            diagrams.or(&diagrams.and(&a?, &b?)?, &diagrams.xor(&c?, &d?)?)
+        };
+        let (within, sets) = (some_set()?, [some_set()?, diagrams.constant(true), some_set()?, some_set()?]);
+        let counts: FxHashMap<_, _> = joint_counts(&sets, &within, PLANES, diagrams)?.into_iter().collect();
+        assert!(counts.len() > 2);
+        for bits in 0..1 << sets.len() {
+            let narrow =
+                |states, (place, set)| diagrams.and(&states, &diagrams.not_if(set, bits >> place & 1 == 0)?);
+            let states = sets.iter().enumerate().try_fold(within.clone(), narrow)?;
+            assert_eq!(counts.get(&bits).cloned().unwrap_or_default(), diagrams.count(&states, PLANES));
+        }
+        Ok(())
+    }
+}

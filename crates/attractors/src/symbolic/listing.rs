@@ -1,0 +1,122 @@
+//! The successors of a set that has few states for its nodes, by listing and stepping them.
+//!
+//! Late in a funnel the sets are scattered, and an image by relations costs as much for each node as hundreds
+//! of states do here.
+
+use oxidd::Function;
+use rustc_hash::FxHashMap;
+
+use super::diagrams::{Attempt, Bdd, Diagrams};
+use super::plain::{FALSE, Plain};
+use super::step::Rule;
+use crate::circuit::{Builder, Circuit, Signal};
+use crate::dynamics::Batch;
+
+/// The values of the rules' positions, the first one highest, so that sorted states follow the variable order.
+type State = u128;
+
+/// A set with more states for each node is left to the relations.
+const STATES_PER_NODE: usize = 200;
+
+/// The successors of `states`, which reads only the positions of `rules`, unless there are too many to list.
+pub(super) fn image(states: &Bdd, rules: &[Rule], diagrams: &Diagrams) -> Attempt<Option<Bdd>> {
+    let count = diagrams.share(states) * (rules.len() as f64).exp2();
+    let most = diagrams.nodes.min(STATES_PER_NODE * states.node_count());
+    if rules.len() > State::BITS as usize || count > most as f64 {
+        return Ok(None);
+    }
+    let (plain, mut listed) = (Plain::of([states], diagrams), Vec::with_capacity(count as usize));
+    list(&plain, plain.roots[0], rules, 0, &mut listed);
+    diagrams.go_on()?;
+    let mut words: Vec<[u64; 2]> =
+        listed.into_iter().map(|state| [state as u64, (state >> 64) as u64]).collect();
+    Batch::new(&circuit(rules, diagrams), 2).advance(words.as_flattened_mut(), 1);
+    let mut successors: Vec<State> =
+        words.into_iter().map(|[low, high]| State::from(high) << 64 | State::from(low)).collect();
+    successors.sort_unstable();
+    successors.dedup();
+    gather(&successors, rules, diagrams).map(Some)
+}
+
+/// Adds every state that starts with `prefix` and goes on, at the positions of `rules`, as `node` allows.
+fn list(plain: &Plain, node: u32, rules: &[Rule], prefix: State, listed: &mut Vec<State>) {
+    let Some((rule, later)) = rules.split_first() else { return listed.push(prefix) };
+    for (branch, value) in plain.branches(node, rule.position).into_iter().zip([1, 0]) {
+        if branch != FALSE {
+            list(plain, branch, later, prefix << 1 | value, listed);
+        }
+    }
+}
+
+/// The rules from the bits of a state to those of the next, with a multiplexer for each node.
+fn circuit(rules: &[Rule], diagrams: &Diagrams) -> Circuit {
+    let plain = Plain::of(rules.iter().rev().map(|rule| &rule.function), diagrams);
+    let mut builder = Builder::new(rules.len());
+    let mut signals = vec![Signal::FALSE, Signal::TRUE];
+    for decision in &plain.nodes[signals.len()..] {
+        let bit = rules.len() - rules.partition_point(|rule| rule.position <= decision.position);
+        let [on, off] = decision.branches.map(|branch| signals[branch as usize]);
+        let (on, off) = (builder.and(Signal::input(bit), on), builder.and(!Signal::input(bit), off));
+        signals.push(builder.or(on, off));
+    }
+    builder.finish(&plain.roots.iter().map(|&root| signals[root as usize]).collect::<Vec<_>>())
+}
+
+/// The set of the sorted `states`. It is built from the last position up, each tail that they have only once.
+fn gather(states: &[State], rules: &[Rule], diagrams: &Diagrams) -> Attempt<Bdd> {
+    let mut tails = vec![diagrams.constant(false), diagrams.constant(true)];
+    let mut heads: Vec<(State, u32)> = states.iter().map(|&state| (state, 1)).collect();
+    for rule in rules.iter().rev() {
+        let (variable, mut known) = (diagrams.now(rule.position)?, FxHashMap::default());
+        let mut longer = vec![diagrams.constant(false)];
+        let mut shorter = Vec::with_capacity(heads.len());
+        for siblings in heads.chunk_by(|a, b| a.0 >> 1 == b.0 >> 1) {
+            let mut branches = [FALSE; 2];
+            siblings.iter().for_each(|&(head, tail)| branches[head as usize & 1] = tail);
+            let tail = *known.entry(branches).or_insert(longer.len() as u32);
+            if tail as usize == longer.len() {
+                let [off, on] = branches.map(|branch| &tails[branch as usize]);
+                longer.push(diagrams.select(&variable, on, off)?);
+            }
+            shorter.push((siblings[0].0 >> 1, tail));
+        }
+        (tails, heads) = (longer, shorter);
+    }
+    Ok(tails.swap_remove(heads.first().map_or(FALSE, |&(_, tail)| tail) as usize))
+}
+
+#[cfg(test)]
+mod tests {
+    use kernsmith_runtime::CancelToken;
+
+    use super::*;
+
+    #[test]
+    fn the_image_has_the_successor_of_each_state_and_no_others() -> Attempt<()> {
+        let mut random = fastrand::Rng::with_seed(7);
+        for (width, count) in [(1, 1), (5, 20), (64, 600), (65, 1), (128, 40)] {
+            // The positions between those of the rules are not tracked.
+            let diagrams = &Diagrams::new(1 << 18, 2 * width, &CancelToken::new());
+            let sources: Vec<[usize; 3]> =
+                (0..width).map(|_| [(); 3].map(|()| random.usize(..width))).collect();
+            let rule = |(index, sources): (usize, &[usize; 3])| {
+                let [a, b, c] = sources.map(|source| diagrams.now(2 * source));
+                Ok(Rule::new(2 * index, diagrams.xor(&a?, &diagrams.and(&b?, &c?)?)?))
+            };
+            let rules = sources.iter().enumerate().map(rule).collect::<Attempt<Vec<_>>>()?;
+            let with = |set: &Bdd, state: &[bool]| {
+                diagrams.or(set, &diagrams.cube(state.iter().enumerate().map(|(at, &on)| (2 * at, on)))?)
+            };
+            let (mut states, mut successors) = (diagrams.constant(false), diagrams.constant(false));
+            for _ in 0..count {
+                let state: Vec<bool> = (0..width).map(|_| random.bool()).collect();
+                let next: Vec<bool> =
+                    sources.iter().map(|&[a, b, c]| state[a] ^ (state[b] & state[c])).collect();
+                (states, successors) = (with(&states, &state)?, with(&successors, &next)?);
+            }
+            assert!(image(&states, &rules, diagrams)? == Some(successors), "{width} positions");
+            assert_eq!(image(&diagrams.constant(true), &rules, diagrams)?.is_none(), width >= 64);
+        }
+        Ok(())
+    }
+}
