@@ -1,0 +1,155 @@
+//! A part as a file. docs/formats.md has the format.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use num_bigint::BigUint;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Content, Part};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::model::Variable;
+use crate::packing::count_states;
+use crate::shard::Shard;
+
+const FORMAT: &str = "kernsmith sweep part";
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<'a> {
+    format: String,
+    version: u32,
+    #[serde(default)]
+    blake3: String,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Shard")]
+pub(super) struct StoredShard {
+    index: u64,
+    count: u64,
+}
+
+/// Keeps serde out of [`Variable`]'s public interface, and the stored form out of its fields.
+pub(crate) mod stored_variables {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::model::Variable;
+
+    #[derive(Serialize, Deserialize)]
+    struct Stored {
+        name: String,
+        label: Option<String>,
+        levels: u8,
+        input: bool,
+        stepwise: bool,
+        fixed: Option<u8>,
+    }
+
+    pub(crate) fn serialize<S: Serializer>(variables: &[Variable], serializer: S) -> Result<S::Ok, S::Error> {
+        let stored = |Variable { name, label, levels, input, stepwise, fixed }| Stored {
+            name,
+            label,
+            levels,
+            input,
+            stepwise,
+            fixed,
+        };
+        serializer.collect_seq(variables.iter().cloned().map(stored))
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Variable>, D::Error> {
+        let variable = |Stored { name, label, levels, input, stepwise, fixed }| Variable {
+            name,
+            label,
+            levels,
+            input,
+            stepwise,
+            fixed,
+        };
+        Ok(Vec::deserialize(deserializer)?.into_iter().map(variable).collect())
+    }
+}
+
+impl Part {
+    /// Reads a part or a checkpoint from a file.
+    pub fn read(file: impl AsRef<Path>) -> Result<Self> {
+        let path = file.as_ref();
+        let bytes = std::fs::read(path).map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
+        Self::decode(path.display().to_string(), &bytes)
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::decode("a part".into(), bytes)
+    }
+
+    /// The content of a part's file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let content = serde_json::value::to_raw_value(&self.content).expect("the content is plain data");
+        let blake3 = blake3::hash(content.get().as_bytes()).to_string();
+        let envelope = Envelope { format: FORMAT.into(), version: VERSION, blake3, content: Some(&content) };
+        serde_json::to_vec(&envelope).expect("the envelope is plain data")
+    }
+
+    /// Writes the file whole or not at all.
+    pub fn write(&self, file: impl AsRef<Path>) -> Result<()> {
+        crate::file::write_whole(file.as_ref(), |out| out.write_all(&self.to_bytes()))
+    }
+
+    fn decode(origin: String, bytes: &[u8]) -> Result<Self> {
+        let problem = |problem: String| Error::Part { origin: origin.clone(), problem };
+        let damaged =
+            |cause: serde_json::Error| problem(format!("is damaged, or is no part of a sweep: {cause}"));
+        let envelope: Envelope = serde_json::from_slice(bytes).map_err(damaged)?;
+        if envelope.format != FORMAT {
+            return Err(problem("is no part of a sweep".into()));
+        }
+        if envelope.version != VERSION {
+            return Err(problem(format!(
+                "has format version {}, and this kernsmith reads only {VERSION}",
+                envelope.version
+            )));
+        }
+        let content = envelope.content.map_or("", RawValue::get);
+        if blake3::hash(content.as_bytes()).to_string() != envelope.blake3 {
+            return Err(problem("is damaged: its checksum does not match".into()));
+        }
+        let part = Self { content: serde_json::from_str(content).map_err(damaged)?, origin: origin.clone() };
+        if !part.is_consistent() {
+            return Err(problem("is damaged: its contents contradict each other".into()));
+        }
+        Ok(part)
+    }
+
+    fn is_consistent(&self) -> bool {
+        let Content { variables, units, shard, done, attractors, .. } = &self.content;
+        let levels = self.free_levels();
+        let sound_variable =
+            |v: &Variable| (1..=limits::LEVELS).contains(&v.levels.into()) && v.fixed < Some(v.levels);
+        let sound_cycle = |cycle: &String| {
+            cycle.len().is_multiple_of(levels.len())
+                && (cycle.is_empty() == levels.is_empty())
+                && cycle
+                    .bytes()
+                    .zip(levels.iter().cycle())
+                    .all(|(digit, &levels)| digit.wrapping_sub(b'0') < levels)
+        };
+        let distinct: BTreeSet<_> = units.variables.iter().collect();
+        let unit_levels: Option<Vec<u8>> =
+            distinct.into_iter().map(|&variable| levels.get(variable).copied()).collect();
+        variables.iter().all(sound_variable)
+            && unit_levels.is_some_and(|levels| {
+                levels.len() == units.variables.len() && count_states(&levels) == units.count.into()
+            })
+            && units.visits_each_once()
+            && Shard::new(shard.index(), shard.count()).is_ok()
+            && *done <= shard.places(units).count() as u64
+            && attractors.iter().all(|(cycle, count)| sound_cycle(cycle) && count.parse::<BigUint>().is_ok())
+            && matches!(self.totals(), (counted, states) if counted == states)
+    }
+}
