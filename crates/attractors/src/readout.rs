@@ -20,6 +20,7 @@ pub struct Readout {
 
 /// What one variable does in an attractor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Behaviour {
     /// It stays at this level.
     Steady(u8),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use kernsmith_runtime::{CancelToken, Device, DeviceOptions};
+use kernsmith_runtime::{CancelToken, Device, DeviceId, DeviceOptions};
 
 use crate::error::{Error, Result};
 use crate::job::{Job, Settings};
@@ -21,13 +21,15 @@ pub struct Search<'a> {
     model: &'a Model,
     method: Method,
     settings: Settings,
+    /// Whether `KERNSMITH_DEVICE` is still to be read.
+    asks_environment: bool,
     checkpoint: Option<PathBuf>,
     listener: Box<Listener<'a>>,
     cancel: CancelToken,
 }
 
 impl<'a> Search<'a> {
-    /// A search by the method and on the device that should be fastest.
+    /// A search by the method that should be fastest, on the device that `KERNSMITH_DEVICE` names or else the fastest.
     pub fn new(model: &'a Model) -> Self {
         let settings = Settings {
             device: None,
@@ -42,6 +44,7 @@ impl<'a> Search<'a> {
             model,
             method: Method::Auto,
             settings,
+            asks_environment: true,
             checkpoint: None,
             listener: Box::new(|_| {}),
             cancel: CancelToken::new(),
@@ -56,7 +59,13 @@ impl<'a> Search<'a> {
     /// Sweeps and samples on this device. The other methods use the CPU; the result says which device ran.
     pub fn device(mut self, device: &Device) -> Self {
         self.settings.device = Some(device.clone());
-        self
+        Self { asks_environment: false, ..self }
+    }
+
+    /// Takes the device that should be fastest for the job, whatever `KERNSMITH_DEVICE` says.
+    pub fn fastest_device(mut self) -> Self {
+        self.settings.device = None;
+        Self { asks_environment: false, ..self }
     }
 
     /// The options for any device that the search opens itself.
@@ -108,17 +117,20 @@ impl<'a> Search<'a> {
     /// Keeps [`Method::Auto`] and samples to what needs no compiler, for running many small searches.
     pub(crate) fn without_compiling(mut self) -> Self {
         self.settings.may_compile = false;
-        self
+        // Such a search never leaves the CPU, so no GPU is opened for it.
+        Self { asks_environment: false, ..self }
     }
 
     /// The CPU threads that the search would use.
-    pub(crate) fn threads(&self) -> Result<usize> {
+    pub(crate) fn threads(mut self) -> Result<usize> {
+        self.ask_environment()?;
         Ok(self.settings.host()?.info().multiprocessors)
     }
 
     /// Finds the attractors, and checks that their basins add up.
     pub fn run(mut self) -> Result<Landscape> {
         let started = Instant::now();
+        self.ask_environment()?;
         if !self.settings.may_compile && (self.method == Method::Sweep || self.checkpoint.is_some()) {
             let reason = "a sweep would compile a kernel for each row of a screen; use another method".into();
             return Err(Error::Setting { reason });
@@ -152,14 +164,25 @@ impl<'a> Search<'a> {
 
     /// Sweeps one shard of the states. [`Part::merge`] makes the answer from all of them, wherever they ran.
     pub fn run_shard(mut self, shard: Shard) -> Result<Part> {
+        self.ask_environment()?;
         Ok(self.sweep_shard(shard)?.0)
     }
 
     /// Roughly how long a sweep of every state would take here, for choosing a number of shards.
     ///
     /// It fails with [`Error::TooLarge`] if the model cannot be swept.
-    pub fn sweep_time(self) -> Result<Duration> {
+    pub fn sweep_time(mut self) -> Result<Duration> {
+        self.ask_environment()?;
         shard::estimate(self.model, &self.settings)
+    }
+
+    fn ask_environment(&mut self) -> Result<()> {
+        if self.asks_environment
+            && let Some(id) = DeviceId::from_env()?
+        {
+            self.settings.device = Some(self.settings.device_options.open(id)?);
+        }
+        Ok(())
     }
 
     fn sweep_shard(&mut self, shard: Shard) -> Result<(Part, Run)> {

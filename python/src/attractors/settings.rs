@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use kernsmith::attractors::{Method, Search};
-use kernsmith::{Device, DeviceOptions};
+use kernsmith::{Device, DeviceId, DeviceOptions};
 use pyo3::prelude::*;
 
 use crate::error::Result;
@@ -36,11 +36,12 @@ impl Settings {
     pub fn open<'a>(&'a self, job: &'a Job) -> Result<Searcher<'a>> {
         let options = DeviceOptions::new().threads(self.threads.unwrap_or(0));
         let options = self.emit_source.iter().fold(options, DeviceOptions::emit_source);
-        let name = self.device.clone().or_else(|| std::env::var("KERNSMITH_DEVICE").ok());
-        let device = match name.as_deref() {
-            None | Some("" | "auto") => None,
-            Some(name) => Some(options.open(name.parse()?)?),
+        let id = match self.device.as_deref() {
+            None => DeviceId::from_env()?,
+            Some("" | "auto") => None,
+            Some(name) => Some(name.parse()?),
         };
+        let device = id.map(|id| options.open(id)).transpose()?;
         Ok(Searcher { settings: self, job, method: self.method.parse()?, options, device })
     }
 }
@@ -51,7 +52,7 @@ impl<'a> Searcher<'a> {
         let time_limit = Duration::try_from_secs_f64(time_limit).unwrap_or(Duration::MAX);
         let search = search.method(self.method).time_limit(time_limit).reduce(reduce).seed(seed);
         let search = samples.into_iter().fold(search, Search::samples).cancel_token(self.job.token());
-        self.device.iter().fold(search.device_options(self.options.clone()), Search::device)
+        self.device.iter().fold(search.device_options(self.options.clone()).fastest_device(), Search::device)
     }
 
     /// The same, and the search reports its progress.

@@ -16,6 +16,20 @@ fn agree_with_the_reference(routes: &[Route], seed: u64, levels: u32, states: u6
 }
 
 #[test]
+fn a_search_with_no_device_takes_the_one_in_the_environment() {
+    // The variable is set for a copy of this process, since other tests run beside this one.
+    if std::env::var("KERNSMITH_DEVICE").as_deref() != Ok("cuda:99") {
+        let mut copy = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = copy.arg("a_search_with_no_device").env("KERNSMITH_DEVICE", "cuda:99").output().unwrap();
+        return assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
+    }
+    let model = Model::parse("a, !a").unwrap();
+    assert!(matches!(Search::new(&model).run(), Err(Error::Runtime(_))));
+    assert!(matches!(Search::new(&model).sweep_time(), Err(Error::Runtime(_))));
+    assert_eq!(Search::new(&model).fastest_device().run().unwrap().attractors().len(), 1);
+}
+
+#[test]
 fn the_table_and_the_symbolic_method_agree_with_the_reference() {
     for seed in 0..300 {
         let levels = [2, 2, 2, 3, 3, 4, 5, 6, 7, 11, 16, 17][seed as usize % 12];

@@ -70,7 +70,9 @@ impl Args {
         Ok(for_any_model(move |search| {
             let search = search.method(method).time_limit(self.time_limit).reduce(!self.no_reduce);
             let search = self.samples.into_iter().fold(search.seed(self.seed), Search::samples);
-            device.iter().fold(search.device_options(options.device_options()), Search::device)
+            device
+                .iter()
+                .fold(search.device_options(options.device_options()).fastest_device(), Search::device)
         }))
     }
 }
