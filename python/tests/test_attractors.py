@@ -99,6 +99,17 @@ def test_results_pickle_and_draw_themselves(tmp_path):
     assert (tmp_path / "figures" / "trajectory.svg").exists()
 
 
+def test_results_iterate():
+    found = attractors.find("a, u", conditions={"on": {"u": 1}, "off": {"u": 0}})
+    assert list(found) == [
+        {"condition": "on", "basin": 2, "cycle": [[1, 1]]},
+        {"condition": "off", "basin": 2, "cycle": [[0, 0]]},
+    ]
+    assert list(attractors.find("a, !a")) == [{"basin": 2, "cycle": [[0], [1]]}]
+    assert list(attractors.simulate("a, !a", "1")) == [[1], [0]]
+    assert [row["exact"] for row in attractors.screen("a, !a")] == [True] * 3
+
+
 def test_tables():
     conditions = pytest.importorskip("pandas").DataFrame({"u": [1, 0], "a": [None, True]}, ["on", "off"])
     found = attractors.find(SWITCH, conditions=conditions)

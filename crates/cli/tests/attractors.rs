@@ -179,6 +179,32 @@ fn shards_merge_to_the_document_of_one_whole_run() {
 }
 
 #[test]
+fn parts_and_their_model_give_a_readout_and_a_report() {
+    let folder = Folder::with(SWITCH);
+    for index in 1..=2 {
+        folder.printed(&format!("--levels 2 --fix u=0 --shard {index}/2 --out part{index}"));
+    }
+    let merge = |arguments: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kernsmith"));
+        command.current_dir(&folder.0).args(["merge", "--json", "part1", "part2", "--readout", "x1"]);
+        command.args(arguments.split_whitespace()).output().unwrap()
+    };
+    let whole = folder.printed("--levels 2 --fix u=0 --method sweep --readout x1 --json");
+    assert_eq!(merge("--model model.txt --levels 2 --fix u=0 --report page.html").stdout, whole.as_bytes());
+    assert!(std::fs::read_to_string(folder.0.path().join("page.html")).unwrap().contains("<svg"));
+
+    for (arguments, status, message) in [
+        ("", 2, "--model"),
+        ("--model model.txt --levels 2", 1, "part1 is a part of another model"),
+        ("--model model.txt --levels 2 --fix u=0 --report part2", 1, "would overwrite an input"),
+    ] {
+        let output = merge(arguments);
+        assert!(String::from_utf8(output.stderr).unwrap().contains(message), "{message}");
+        assert_eq!((output.status.code(), output.stdout.len()), (Some(status), 0));
+    }
+}
+
+#[test]
 fn a_killed_sweep_resumes_with_the_identical_answer() {
     let folder = Folder::with(&funnel(36));
     let (arguments, file) =

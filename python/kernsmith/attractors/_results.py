@@ -2,6 +2,7 @@
 
 import html
 import json
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -137,6 +138,13 @@ class Attractors(_Result):
         """The number of attractors, under all conditions together."""
         return self._outcome.counts()[0]
 
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """Each attractor as `to_dict` has it, with its `condition` if there are any."""
+        document = self.to_dict()
+        for found in document.get("conditions", [document]):
+            condition = {"condition": found["condition"]} if "condition" in found else {}
+            yield from (condition | attractor for attractor in found["attractors"])
+
     def __repr__(self) -> str:
         conditions = len(self._definition.conditions)
         under = f" under {_counted(conditions, 'condition')}" if conditions else ""
@@ -186,6 +194,10 @@ class Screen(_Result):
         """The number of rows: the unperturbed model and each perturbation, under each condition."""
         return self._outcome.counts()[0]
 
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """Each row as `to_dict` has it."""
+        return iter(self.to_dict()["rows"])
+
     def __repr__(self) -> str:
         rows, sampled, refused = self._outcome.counts()
         accuracy = "all exact" if self.exact else f"{sampled} sampled, {refused} refused"
@@ -207,6 +219,10 @@ class Trajectory(_Result):
     def __len__(self) -> int:
         """The number of states on the path."""
         return self._outcome.counts()[0]
+
+    def __iter__(self) -> Iterator[list[int]]:
+        """The levels of each state."""
+        return iter(self.to_dict()["path"])
 
     def __repr__(self) -> str:
         period = self._outcome.period()

@@ -136,7 +136,7 @@ pub(super) fn caveat(sampling: &Sampling) -> [String; 2] {
             "not exact: basins are estimated from {samples} (seed {seed}), and attractors may be missing"
         ),
         format!(
-            "an exact sweep would take about {time}; `--fix` or a higher `--time-limit` may give an exact answer"
+            "an exact sweep would take about {time}; try `--fix`, or `--method auto` with a higher `--time-limit`"
         ),
     ]
 }

@@ -1,9 +1,9 @@
-//! Checkpoints and shards of a sweep, and `kernsmith merge`.
+//! Checkpoints and shards of a sweep.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use kernsmith::attractors::{Part, Search, Shard};
+use kernsmith::attractors::{Search, Shard};
 use serde_json::json;
 
 use super::report::check_output;
@@ -55,16 +55,4 @@ pub(super) fn run_shard(search: Search, shard: Shard, out: &Path, options: &Opti
         ),
         false => output::print(format_args!("Wrote shard {shard} to {}", out.display())),
     }
-}
-
-#[derive(clap::Args)]
-pub struct MergeArgs {
-    /// One part for each shard, in any order
-    #[arg(value_name = "PART", required = true)]
-    parts: Vec<PathBuf>,
-}
-
-pub fn merge(args: MergeArgs, options: &Options) -> Result<()> {
-    let parts = args.parts.iter().map(Part::read).collect::<Result<Vec<_>, _>>()?;
-    super::print(&Part::merge(parts)?, options)
 }

@@ -2,6 +2,7 @@
 
 mod listing;
 mod long_run;
+mod merge;
 mod model;
 mod progress;
 mod report;
@@ -14,7 +15,7 @@ mod table;
 
 use anyhow::Result;
 use kernsmith::attractors::{self, Landscape, Method, Report, Search, Survey};
-pub use long_run::{MergeArgs, merge};
+pub use merge::{MergeArgs, merge};
 
 use crate::interrupt::interruptible;
 use crate::options::Options;
@@ -55,10 +56,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         })
     })??;
     survey.findings().iter().for_each(|finding| note_run(finding.landscape(), args.timings, options));
-    output::print_with(|out| match options.json {
-        true => survey.write_json(&mut *out).and_then(|()| writeln!(out)),
-        false => listing::write_survey(out, &survey),
-    })?;
+    print(&survey, options)?;
     args.report.write(&model, Report::of_survey(&survey))
 }
 
@@ -87,9 +85,9 @@ fn metered(search: Search) -> Search {
     search.on_progress(move |now| meter.show(now))
 }
 
-fn print(landscape: &Landscape, options: &Options) -> Result<()> {
+fn print(survey: &Survey, options: &Options) -> Result<()> {
     output::print_with(|out| match options.json {
-        true => landscape.write_json(&mut *out).and_then(|()| writeln!(out)),
-        false => listing::write(out, landscape),
+        true => survey.write_json(&mut *out).and_then(|()| writeln!(out)),
+        false => listing::write_survey(out, survey),
     })
 }

@@ -13,6 +13,13 @@ pub(super) struct Args {
     /// A rules, BoolNet or SBML-qual file
     pub(super) model: PathBuf,
 
+    #[command(flatten)]
+    adjustments: Adjustments,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Adjustments {
     /// Levels of each variable in a rules file, 2 to 64 [default: the file's, or else 3]
     #[arg(long, value_name = "N")]
     levels: Option<u32>,
@@ -46,8 +53,19 @@ fn parse_fix(mut rest: &str) -> Result<Pins, &'static str> {
 
 impl Args {
     pub(super) fn read(&self) -> Result<Model> {
+        self.adjustments.read(&self.model)
+    }
+
+    /// The files that a command reads.
+    pub(super) fn inputs<'a>(&'a self, study: &'a study::Args) -> Vec<&'a Path> {
+        study.conditions.iter().chain([&self.model]).map(PathBuf::as_path).collect()
+    }
+}
+
+impl Adjustments {
+    pub(super) fn read(&self, file: &Path) -> Result<Model> {
         let options = self.levels.into_iter().fold(ReadOptions::new(), ReadOptions::levels);
-        let mut model = options.read(&self.model)?;
+        let mut model = options.read(file)?;
         if let Some(list) = &self.stepwise {
             let stepwise = match Stepwise::from(list.as_str()) {
                 Stepwise::Only(_) => {
@@ -70,10 +88,5 @@ impl Args {
             model.fix(name, *level).with_context(|| format!("--fix {name}={level}"))?;
         }
         Ok(model)
-    }
-
-    /// The files that a command reads.
-    pub(super) fn inputs<'a>(&'a self, study: &'a study::Args) -> Vec<&'a Path> {
-        study.conditions.iter().chain([&self.model]).map(PathBuf::as_path).collect()
     }
 }

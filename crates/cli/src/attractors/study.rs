@@ -12,6 +12,13 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE.csv")]
     pub(super) conditions: Option<PathBuf>,
 
+    #[command(flatten)]
+    readout: ReadoutArgs,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct ReadoutArgs {
     /// Group attractors into phenotypes by what these variables do
     #[arg(long, value_name = "NAME,...")]
     readout: Vec<String>,
@@ -28,6 +35,12 @@ impl Args {
     }
 
     pub(super) fn readout(&self, model: &Model) -> Result<Option<Readout>> {
+        self.readout.of(model)
+    }
+}
+
+impl ReadoutArgs {
+    pub(super) fn of(&self, model: &Model) -> Result<Option<Readout>> {
         Ok(names(model, "--readout", &self.readout)?.map(|names| Readout::new(model, names)).transpose()?)
     }
 }
