@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use num_bigint::BigUint;
 
-use super::claims::{Claim, Claimant};
+use super::claims::Claim;
 use super::diagrams::{Attempt, Bdd, Diagrams};
 use super::family::{Family, Link, Member};
 use super::funnel::{Funnel, Stage};
@@ -23,10 +23,11 @@ const TRIAL_NODES: usize = 10_000;
 /// The basins of each member.
 pub(super) fn basins(
     family: &Family,
-    Claimant { order, funnel, .. }: &Claimant,
+    funnel: &Funnel,
     claims: &[Claim],
     diagrams: &Diagrams,
 ) -> Attempt<Vec<Vec<Basin<BigUint>>>> {
+    let order = &funnel.order;
     if family.members.len() * claims.len() > limits::ATTRACTORS {
         return Err(Error::too_many_attractors().into());
     }
@@ -124,7 +125,7 @@ impl Way {
             let all_states = own.all_states()?;
             let step = |pair: &[Arc<Link>]| {
                 let [to, from] = [0, 1].map(|link| Placed::new(&pair[link].piece, order, diagrams));
-                Ok(Step::new(from.rules(&to.positions, &all_states)?))
+                Step::new(from.rules(&to.positions, &all_states)?, order, diagrams)
             };
             let steps = member.chain[shared - 1..].windows(2).map(step).collect::<Attempt<_>>()?;
             ways.push(Self { shared, steps, all_states, planes: own.positions.len() });

@@ -32,7 +32,6 @@ pub(super) struct Claim {
 
 /// A family's core in one variable order, with its funnel.
 pub(super) struct Claimant<'a> {
-    pub(super) order: Order,
     pub(super) funnel: Funnel,
     core: Placed<'a>,
     diagrams: &'a Diagrams,
@@ -65,7 +64,7 @@ impl<'a> Claimant<'a> {
                     Ok(None) | Err(Halt::OutOfNodes) => break,
                     Err(halt) => return Err(halt),
                 };
-                order.clone_from(&rival.order);
+                order.clone_from(&rival.funnel.order);
                 best = rival;
             }
             tolerance *= 4;
@@ -91,7 +90,7 @@ impl<'a> Claimant<'a> {
         let core = Placed::new(family.core(), &order, diagrams);
         let all_states = core.all_states()?;
         let rules = core.rules(&core.positions, &all_states)?;
-        Ok(Self { order, funnel: Funnel::new(diagrams, all_states, &rules)?, core, diagrams })
+        Ok(Self { funnel: Funnel::new(diagrams, all_states, &rules, order)?, core, diagrams })
     }
 
     /// The binary logarithm of the states in the last stage.
@@ -110,7 +109,7 @@ impl<'a> Claimant<'a> {
         }
         let Sifted { places, gain } = sifted(sets.chain(rules), self.diagrams)?;
         let moved = |planes: &Vec<usize>| planes.iter().map(|&position| places[position]).collect();
-        Ok((gain > LEAST_GAIN).then(|| self.order.iter().map(moved).collect()))
+        Ok((gain > LEAST_GAIN).then(|| self.funnel.order.iter().map(moved).collect()))
     }
 
     /// Divides the last stage among the attractors, unless that takes a diagram of over `most_nodes`.

@@ -8,6 +8,7 @@ use oxidd::{BooleanFunction, Function, Subst};
 
 use super::diagrams::{Attempt, Bdd, Diagrams};
 use super::listing;
+use super::order::Order;
 use super::step::{Rule, Step};
 
 /// Past this many stages, the rest of a long transient is left to the backward search.
@@ -25,7 +26,7 @@ pub(super) struct Stage {
 }
 
 impl Stage {
-    fn new(diagrams: &Diagrams, entered: Bdd, earlier: &[Rule]) -> Attempt<Self> {
+    fn new(diagrams: &Diagrams, entered: Bdd, earlier: &[Rule], order: &Order) -> Attempt<Self> {
         let simplified =
             |rule: &Rule| Ok(Rule::new(rule.position, diagrams.simplify(&rule.function, &entered)?));
         let mut rules = earlier.iter().map(simplified).collect::<Attempt<Vec<Rule>>>()?;
@@ -40,7 +41,11 @@ impl Stage {
             }
         }
         dropped.sort_unstable();
-        Ok(Self { states: diagrams.exists(&entered, &dropped)?, entered, step: Step::new(rules) })
+        Ok(Self {
+            states: diagrams.exists(&entered, &dropped)?,
+            entered,
+            step: Step::new(rules, order, diagrams)?,
+        })
     }
 
     /// The values that constant rules give, which cost nothing to follow.
@@ -86,6 +91,7 @@ impl Stage {
 }
 
 pub(super) struct Funnel {
+    pub(super) order: Order,
     pub(super) stages: Vec<Stage>,
     /// Whether the last stage holds only states that are on cycles.
     pub(super) ends_in_cycles: bool,
@@ -95,9 +101,9 @@ pub(super) struct Funnel {
 }
 
 impl Funnel {
-    pub(super) fn new(diagrams: &Diagrams, all_states: Bdd, rules: &[Rule]) -> Attempt<Self> {
-        let stages = vec![Stage::new(diagrams, all_states, rules)?];
-        Ok(Self { stages, ends_in_cycles: false, rejected: None, renaming: diagrams.renaming()? })
+    pub(super) fn new(diagrams: &Diagrams, all_states: Bdd, rules: &[Rule], order: Order) -> Attempt<Self> {
+        let stages = vec![Stage::new(diagrams, all_states, rules, &order)?];
+        Ok(Self { order, stages, ends_in_cycles: false, rejected: None, renaming: diagrams.renaming()? })
     }
 
     pub(super) fn last(&self) -> &Stage {
@@ -130,7 +136,7 @@ impl Funnel {
                     break;
                 }
             }
-            self.stages.push(Stage::new(diagrams, entered, &stage.step.rules)?);
+            self.stages.push(Stage::new(diagrams, entered, &stage.step.rules, &self.order)?);
         }
         Ok(())
     }

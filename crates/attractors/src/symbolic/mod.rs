@@ -175,7 +175,7 @@ impl Solver<'_> {
             let diagrams = self.diagrams.get_or_insert_with(|| Diagrams::new(nodes, positions, self.stop));
             let mut order = first.clone();
             let solved = Claimant::search(family, &mut order, nodes < self.most_nodes, diagrams)
-                .and_then(|(claimant, claims)| basins::basins(family, &claimant, &claims, diagrams));
+                .and_then(|(claimant, claims)| basins::basins(family, &claimant.funnel, &claims, diagrams));
             match solved {
                 Ok(basins) => return Ok(basins),
                 Err(Halt::Failed(error)) => return Err(error),

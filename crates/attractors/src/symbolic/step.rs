@@ -3,8 +3,10 @@
 use std::cell::OnceCell;
 
 use oxidd::{Function, Subst};
+use rustc_hash::FxHashSet;
 
 use super::diagrams::{Attempt, Bdd, Diagrams};
+use super::order::Order;
 
 /// A set with fewer nodes is not worth watching on its way back.
 const LEAST_WATCHED: usize = 400;
@@ -38,10 +40,16 @@ pub(super) struct Step {
 }
 
 impl Step {
-    pub(super) fn new(mut rules: Vec<Rule>) -> Self {
+    pub(super) fn new(mut rules: Vec<Rule>, order: &Order, diagrams: &Diagrams) -> Attempt<Self> {
         rules.sort_by_key(|rule| rule.position);
-        let functions = rules.iter().map(|rule| (rule.position, rule.function.clone()));
-        Self { substitution: Diagrams::substitution(functions), rules, relations: OnceCell::new() }
+        let as_levels = as_levels(&rules, order, diagrams)?;
+        let function = |rule: &Rule| Ok((rule.position, diagrams.substitute(&rule.function, &as_levels)?));
+        let functions = rules.iter().map(function).collect::<Attempt<Vec<_>>>()?;
+        Ok(Self {
+            substitution: Diagrams::substitution(functions.into_iter()),
+            rules,
+            relations: OnceCell::new(),
+        })
     }
 
     /// The rules as relations, neighbours joined up to `most_nodes`. Each costs a pass over a set, so fewer
@@ -105,6 +113,21 @@ impl Step {
     }
 }
 
+/// Reads a threshold as met only if those below it are. That changes no state, but values of the planes that
+/// stand for no level then go the way of one that does, instead of multiplying the nodes of a pre-image.
+fn as_levels(rules: &[Rule], order: &Order, diagrams: &Diagrams) -> Attempt<Subst<Bdd>> {
+    let read: FxHashSet<usize> = rules.iter().flat_map(|rule| rule.support.iter().copied()).collect();
+    let mut thresholds = Vec::new();
+    for planes in order.iter().filter(|planes| planes.len() > 1) {
+        let mut met = diagrams.constant(true);
+        for &position in planes.iter().filter(|position| read.contains(position)) {
+            met = diagrams.and(&met, &diagrams.now(position)?)?;
+            thresholds.push((position, met.clone()));
+        }
+    }
+    Ok(Diagrams::substitution(thresholds.into_iter()))
+}
+
 #[cfg(test)]
 mod tests {
     use kernsmith_runtime::CancelToken;
@@ -119,7 +142,7 @@ mod tests {
         let rule = |at: usize| {
             Ok(Rule::new(at, diagrams.xor(&now(at)?, &diagrams.and(&now(at + 1)?, &now(at + 2)?)?)?))
         };
-        let step = Step::new((0..2 * HALF).map(rule).collect::<Attempt<_>>()?);
+        let step = Step::new((0..2 * HALF).map(rule).collect::<Attempt<_>>()?, &Order::new(), diagrams)?;
         let agreeing = |set, at| diagrams.and_not(&set, &diagrams.xor(&now(at)?, &now(HALF + at)?)?);
         let set = (0..HALF).try_fold(diagrams.constant(true), agreeing)?;
         let before = step.before(&set, diagrams)?;
