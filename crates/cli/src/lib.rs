@@ -3,6 +3,7 @@
 //!
 //! The command line is this package's interface. Rust programs depend on the `kernsmith` crate.
 
+mod address_space;
 mod ascend;
 mod attractors;
 mod cache;
@@ -86,11 +87,8 @@ enum Command {
 /// may exit. Call it once, while there is no other thread, and exit afterwards.
 #[doc(hidden)]
 pub unsafe fn main(relaunch: &[OsString], arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    if std::env::var_os("OXIDD_STACK_SIZE").is_none() {
-        // Each store of decision diagrams has an idle thread, whose stack would take 1 GiB of address space.
-        // SAFETY: no other thread has been started.
-        unsafe { std::env::set_var("OXIDD_STACK_SIZE", "1048576") };
-    }
+    // SAFETY: no other thread has been started.
+    unsafe { address_space::spare() };
     let arguments = std::iter::once("kernsmith".into()).chain(arguments);
     let Cli { command, options } = Cli::parse_from(run::shield_negative_numbers(arguments));
     output::show_warnings();

@@ -13,6 +13,11 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub(super) type Bdd = BCDDFunction;
 
+/// What a node costs in all, with its share of the tables and caches.
+pub(super) const BYTES_PER_NODE: usize = 53;
+/// A store is made only where as much memory again is free, so this leaves room for the rest of the process.
+const SPARE_BYTES_PER_NODE: usize = BYTES_PER_NODE * 3 / 5;
+
 /// Why an attempt ended early.
 #[derive(Debug)]
 pub(super) enum Halt {
@@ -43,6 +48,11 @@ impl Diagrams {
         let manager = oxidd::bcdd::new_manager(nodes, nodes / 2, 1);
         manager.with_manager_exclusive(|manager| manager.add_vars(2 * positions as VarNo));
         Self { manager, positions, nodes, stop: stop.clone() }
+    }
+
+    /// The memory that an operation may use outside the store.
+    pub(super) fn spare_bytes(&self) -> usize {
+        SPARE_BYTES_PER_NODE * self.nodes
     }
 
     pub(super) fn go_on(&self) -> Attempt<()> {

@@ -1,13 +1,15 @@
 //! How many states are in each combination of some sets, without building the intersections.
 
+use std::collections::hash_map::Entry;
+
 use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
 
 use super::diagrams::{Attempt, Bdd, Diagrams, Halt};
 use super::plain::{FALSE, Plain};
 
-/// The memory that a waiting place takes, in nodes of the store.
-const NODES_PER_PLACE: usize = 4;
+/// The memory that a waiting place takes besides its nodes and digits: a slot in a table, and two allocations.
+const BYTES_PER_PLACE: usize = 144;
 
 /// The states of `within`, which has `planes` positions, by the `sets` that they are in, one bit for each.
 ///
@@ -22,21 +24,25 @@ pub(super) fn joint_counts(
     let first_read = |place: &[u32]| place.iter().map(|&node| plain.position(node)).min().unwrap_or(0);
     let mut waiting = vec![FxHashMap::<Box<[u32]>, BigUint>::default(); diagrams.positions + 1];
     waiting[first_read(&plain.roots)].insert(plain.roots[..].into(), BigUint::from(1u8) << planes);
-    let mut next = plain.roots.clone();
+    let most_places = diagrams.spare_bytes() / (BYTES_PER_PLACE + size_of_val(&plain.roots[..]) + planes / 8);
+    let (mut next, mut places) = (plain.roots.clone(), 1);
     for position in 0..diagrams.positions {
-        diagrams.go_on()?;
-        if waiting.iter().map(FxHashMap::len).sum::<usize>() > diagrams.nodes / NODES_PER_PLACE {
-            return Err(Halt::OutOfNodes);
-        }
         for (place, states) in std::mem::take(&mut waiting[position]) {
+            diagrams.go_on()?;
+            if places > most_places {
+                return Err(Halt::OutOfNodes);
+            }
             let half = states >> 1;
             for branch in 0..2 {
                 next.clear();
                 next.extend(place.iter().map(|&node| plain.branches(node, position)[branch]));
                 if next[0] != FALSE {
-                    *waiting[first_read(&next)].entry(next[..].into()).or_default() += &half;
+                    let entry = waiting[first_read(&next)].entry(next[..].into());
+                    places += usize::from(matches!(entry, Entry::Vacant(_)));
+                    *entry.or_default() += &half;
                 }
             }
+            places -= 1;
         }
     }
     let bits = |place: &[u32]| place[1..].iter().rev().fold(0, |bits, &node| bits << 1 | u64::from(node));
@@ -67,6 +73,20 @@ mod tests {
             let states = sets.iter().enumerate().try_fold(within.clone(), narrow)?;
             assert_eq!(counts.get(&bits).cloned().unwrap_or_default(), diagrams.count(&states, PLANES));
         }
+        Ok(())
+    }
+
+    #[test]
+    fn places_stay_within_the_memory_of_the_store() -> Attempt<()> {
+        // Each set remembers one early position until a late one, so 2^12 places wait in between.
+        let count_with = |nodes| {
+            let diagrams = &Diagrams::new(nodes, 24, &CancelToken::new());
+            let pair = |at| diagrams.xor(&diagrams.now(at)?, &diagrams.now(12 + at)?);
+            let sets = (0..12).map(pair).collect::<Attempt<Vec<_>>>()?;
+            joint_counts(&sets, &diagrams.constant(true), 24, diagrams)
+        };
+        assert_eq!(count_with(1 << 17)?.len(), 1 << 12);
+        assert!(matches!(count_with(1 << 14), Err(Halt::OutOfNodes)));
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use oxidd::Function;
 use rustc_hash::FxHashMap;
 
 use super::diagrams::{Attempt, Bdd, Diagrams};
-use super::plain::{FALSE, Plain};
+use super::plain::{FALSE, Plain, TRUE};
 use super::step::Rule;
 use crate::circuit::{Builder, Circuit, Signal};
 use crate::dynamics::Batch;
@@ -17,11 +17,13 @@ type State = u128;
 
 /// A set with more states for each node is left to the relations.
 const STATES_PER_NODE: usize = 200;
+/// The most memory that a listed state takes at once.
+const BYTES_PER_STATE: usize = 48;
 
 /// The successors of `states`, which reads only the positions of `rules`, unless there are too many to list.
 pub(super) fn image(states: &Bdd, rules: &[Rule], diagrams: &Diagrams) -> Attempt<Option<Bdd>> {
     let count = diagrams.share(states) * (rules.len() as f64).exp2();
-    let most = diagrams.nodes.min(STATES_PER_NODE * states.node_count());
+    let most = (diagrams.spare_bytes() / BYTES_PER_STATE).min(STATES_PER_NODE * states.node_count());
     if rules.len() > State::BITS as usize || count > most as f64 {
         return Ok(None);
     }
@@ -35,7 +37,7 @@ pub(super) fn image(states: &Bdd, rules: &[Rule], diagrams: &Diagrams) -> Attemp
         words.into_iter().map(|[low, high]| State::from(high) << 64 | State::from(low)).collect();
     successors.sort_unstable();
     successors.dedup();
-    gather(&successors, rules, diagrams).map(Some)
+    gather(successors, rules, diagrams).map(Some)
 }
 
 /// Adds every state that starts with `prefix` and goes on, at the positions of `rules`, as `node` allows.
@@ -63,26 +65,30 @@ fn circuit(rules: &[Rule], diagrams: &Diagrams) -> Circuit {
 }
 
 /// The set of the sorted `states`. It is built from the last position up, each tail that they have only once.
-fn gather(states: &[State], rules: &[Rule], diagrams: &Diagrams) -> Attempt<Bdd> {
+fn gather(mut heads: Vec<State>, rules: &[Rule], diagrams: &Diagrams) -> Attempt<Bdd> {
     let mut tails = vec![diagrams.constant(false), diagrams.constant(true)];
-    let mut heads: Vec<(State, u32)> = states.iter().map(|&state| (state, 1)).collect();
+    let mut tail_of = vec![TRUE; heads.len()];
     for rule in rules.iter().rev() {
         let (variable, mut known) = (diagrams.now(rule.position)?, FxHashMap::default());
-        let mut longer = vec![diagrams.constant(false)];
-        let mut shorter = Vec::with_capacity(heads.len());
-        for siblings in heads.chunk_by(|a, b| a.0 >> 1 == b.0 >> 1) {
-            let mut branches = [FALSE; 2];
-            siblings.iter().for_each(|&(head, tail)| branches[head as usize & 1] = tail);
+        let (mut longer, mut read, mut written) = (vec![diagrams.constant(false)], 0, 0);
+        while read < heads.len() {
+            let (shorter, mut branches) = (heads[read] >> 1, [FALSE; 2]);
+            while heads.get(read).is_some_and(|head| head >> 1 == shorter) {
+                branches[heads[read] as usize & 1] = tail_of[read];
+                read += 1;
+            }
             let tail = *known.entry(branches).or_insert(longer.len() as u32);
             if tail as usize == longer.len() {
                 let [off, on] = branches.map(|branch| &tails[branch as usize]);
                 longer.push(diagrams.select(&variable, on, off)?);
             }
-            shorter.push((siblings[0].0 >> 1, tail));
+            (heads[written], tail_of[written]) = (shorter, tail);
+            written += 1;
         }
-        (tails, heads) = (longer, shorter);
+        heads.truncate(written);
+        tails = longer;
     }
-    Ok(tails.swap_remove(heads.first().map_or(FALSE, |&(_, tail)| tail) as usize))
+    Ok(tails.swap_remove(tail_of.first().map_or(FALSE, |&tail| tail) as usize))
 }
 
 #[cfg(test)]

@@ -27,7 +27,7 @@ use crate::error::{Error, FIX_SOME, Result};
 use crate::limits;
 use crate::reduce::Reduction;
 use claims::Claimant;
-use diagrams::{Diagrams, Halt};
+use diagrams::{BYTES_PER_NODE, Diagrams, Halt};
 use family::Family;
 
 const MOST_WORKERS: usize = 8;
@@ -35,10 +35,10 @@ const MOST_WORKERS: usize = 8;
 const FIRST_NODES: usize = 1 << 17;
 /// Those of its second, which few searches outgrow. Each later one is four times as large.
 const SECOND_NODES: usize = 1 << 22;
-/// What a node costs in all, with its share of the tables and caches.
-const BYTES_PER_NODE: usize = 53;
 /// Operations recurse once per variable.
 const STACK_BYTES: usize = 64 << 20;
+/// The address space of a worker's stack, and of the heaps that the C library sets aside for it and oxidd's threads.
+const WORKER_BYTES: usize = STACK_BYTES + 4 * (64 << 20);
 
 /// The basins of one piece of a reduction, after its index.
 pub(crate) type Solved = Result<(usize, Vec<Basin<BigUint>>)>;
@@ -141,7 +141,8 @@ impl Drop for Workers {
 
 /// The limit on nodes, or less if the process may not have that much memory.
 fn affordable_nodes(workers: usize) -> usize {
-    let fits = |nodes: &usize| Vec::<u8>::new().try_reserve_exact(2 * nodes * BYTES_PER_NODE).is_ok();
+    let bytes = |nodes: usize| 2 * nodes * BYTES_PER_NODE + workers * WORKER_BYTES;
+    let fits = |nodes: &usize| Vec::<u8>::new().try_reserve_exact(bytes(*nodes)).is_ok();
     let halvings = std::iter::successors(Some(limits::NODES), |nodes| Some(nodes / 2));
     halvings.take_while(|nodes| *nodes > workers * FIRST_NODES).find(fits).unwrap_or(workers * FIRST_NODES)
 }
