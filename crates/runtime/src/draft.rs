@@ -4,11 +4,21 @@ use std::fs::{self, DirEntry, File, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
 
 const PREFIX: &str = ".kernsmith-draft-";
 /// Locked while the draft is in use. It is a file, since network file systems do not share locks on folders.
 const LOCK: &str = "lock";
 const WORK: &str = "work";
+/// A cluster's file system may keep each machine's locks to itself, so another's draft must also be this old.
+const FOREIGN_AGE: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// How the names of this machine's drafts begin, until it restarts.
+static OWN_PREFIX: LazyLock<String> = LazyLock::new(|| {
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    format!("{PREFIX}{}-", boot.get(..8).unwrap_or_default())
+});
 
 /// A private folder, deleted when dropped.
 pub struct Draft {
@@ -23,7 +33,8 @@ impl Draft {
         Self::remove_abandoned(parent);
         loop {
             let mut builder = tempfile::Builder::new();
-            let home = builder.prefix(PREFIX).permissions(Permissions::from_mode(0o700)).tempdir_in(parent);
+            let home =
+                builder.prefix(&*OWN_PREFIX).permissions(Permissions::from_mode(0o700)).tempdir_in(parent);
             let mut draft = Self::at(home.map_err(|cause| cause.kind())?.keep(), None);
             // Until it is locked, another process may take it for abandoned.
             let lock = match File::create(draft.home.join(LOCK)) {
@@ -54,8 +65,14 @@ impl Draft {
         // SAFETY: this call has no duties.
         let user = unsafe { libc::geteuid() };
         let is_ours = |entry: &DirEntry| {
-            entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
-                && entry.metadata().is_ok_and(|it| it.is_dir() && it.uid() == user)
+            let begins = |prefix: &str| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes());
+            let is_old = |time: SystemTime| time.elapsed().is_ok_and(|age| age > FOREIGN_AGE);
+            begins(PREFIX)
+                && entry.metadata().is_ok_and(|it| {
+                    it.is_dir()
+                        && it.uid() == user
+                        && (begins(&OWN_PREFIX) || it.modified().is_ok_and(is_old))
+                })
         };
         for home in fs::read_dir(parent).into_iter().flatten().flatten().filter(is_ours).map(|it| it.path()) {
             match File::options().write(true).open(home.join(LOCK)) {
@@ -90,8 +107,8 @@ mod tests {
     #[test]
     fn only_abandoned_drafts_are_removed() {
         let parent = tempfile::tempdir().unwrap();
-        let [killed, unborn, foreign, link] =
-            ["killed", "unborn", "foreign", "link"].map(|name| parent.path().join(format!("{PREFIX}{name}")));
+        let [killed, unborn, foreign, link] = ["killed", "unborn", "foreign", "link"]
+            .map(|name| parent.path().join(format!("{}{name}", *OWN_PREFIX)));
         let other = parent.path().join("other");
         let live = Draft::new_in(parent.path()).unwrap();
         for folder in [&killed, &foreign, &other] {
@@ -108,6 +125,18 @@ mod tests {
         );
         drop(live);
         assert_eq!(fs::read_dir(&parent).unwrap().count(), 3);
+    }
+
+    #[test]
+    fn the_draft_of_another_machine_is_left_for_a_day() {
+        let parent = tempfile::tempdir().unwrap();
+        let remote = parent.path().join(format!("{PREFIX}remote-abc"));
+        fs::create_dir_all(remote.join(WORK)).and_then(|()| fs::write(remote.join(LOCK), "")).unwrap();
+        Draft::remove_abandoned(parent.path());
+        assert!(remote.join(WORK).is_dir());
+        File::open(&remote).unwrap().set_modified(SystemTime::now() - 2 * FOREIGN_AGE).unwrap();
+        Draft::remove_abandoned(parent.path());
+        assert!(!remote.exists());
     }
 
     #[test]

@@ -7,21 +7,25 @@ use std::collections::BTreeSet;
 
 pub(super) const HEADER: &str = include_str!("include/promote.h");
 
-/// The functions of `<cmath>`, after the type that each returns for doubles.
-const FUNCTIONS: [(&str, &str); 5] = [
+/// The functions of `<cmath>`, after the start of the call of the header's macro that declares their overloads.
+const FUNCTIONS: [(&str, &str); 9] = [
     (
-        "double",
+        "ALL(double",
         "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 exp10 expm1 log log2 log10 log1p logb \
          sqrt rsqrt cbrt fabs floor ceil trunc round rint nearbyint erf erfc tgamma lgamma pow atan2 hypot fmod \
-         remainder fdim fmin fmax copysign nextafter ldexp scalbn fma",
+         remainder fdim fmin fmax copysign nextafter fma",
     ),
-    ("int", "ilogb"),
-    ("long", "lrint lround"),
-    ("long long", "llrint llround"),
-    ("bool", "isnan isinf isfinite signbit"),
+    ("ALL(int", "ilogb"),
+    ("ALL(long", "lrint lround"),
+    ("ALL(long long", "llrint llround"),
+    ("ALL(bool", "isnan isinf isfinite signbit"),
+    ("FIRST(int", "ldexp scalbn"),
+    ("FIRST(long", "scalbln"),
+    ("FIRST(int*", "frexp"),
+    ("TWO(int*", "remquo"),
 ];
 
-/// The functions that get the overloads, each with its result type.
+/// The functions that get the overloads, each after its macro.
 #[derive(Default)]
 pub(super) struct Promotions(BTreeSet<(&'static str, &'static str)>);
 
@@ -31,8 +35,7 @@ impl Promotions {
         let known = self.0.len();
         for rest in log.split("more than one instance of overloaded function \"").skip(1) {
             let name = rest.split('"').next().unwrap_or_default().trim_start_matches("std::");
-            let all =
-                FUNCTIONS.iter().flat_map(|&(result, names)| names.split(' ').map(move |it| (result, it)));
+            let all = FUNCTIONS.iter().flat_map(|&(call, names)| names.split(' ').map(move |it| (call, it)));
             self.0.extend(all.filter(|&(_, function)| function == name));
         }
         self.0.len() > known
@@ -40,7 +43,7 @@ impl Promotions {
 
     /// What goes before the source.
     pub fn text(&self) -> String {
-        let lines = self.0.iter().map(|(result, name)| format!("KERNSMITH_PROMOTE({result}, {name})\n"));
+        let lines = self.0.iter().map(|(call, name)| format!("KERNSMITH_PROMOTE_{call}, {name})\n"));
         (!self.0.is_empty()).then(|| HEADER.to_owned()).into_iter().chain(lines).collect()
     }
 }

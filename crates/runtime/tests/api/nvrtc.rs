@@ -180,19 +180,22 @@ fn mathematical_functions_take_integers_and_mixed_precisions() {
         template <class T> __device__ constexpr T log2(T n) { return n < 2 ? 0 : 1 + log2(n / 2); }
         __global__ void mixed(double* out, int i, long long l, float f, double d) {
             static_assert(sizeof(sqrt(2)) == 8 && sizeof(sqrt(f)) == 4 && sizeof(pow(f, d)) == 8 && log2(8) == 3, "");
-            double all[] = {sqrt(i), std::exp(l - 3), pow(i, 2), fmax(f, d), ldexp(3, i), fma(i, f, d), 1.0 * lround(l)};
-            for (int k = 0; k < 7; k++) out[k] = all[k];
+            static_assert(sizeof(ldexp(f, 2u)) == 4, "");
+            int bits;
+            double all[] = {sqrt(i), std::exp(l - 3), pow(i, 2), fmax(f, d), ldexp(3, i), fma(i, f, d), 1.0 * lround(l),
+                            frexp(l, &bits), remquo(7, i + 1, &bits), scalbln(i, 2)};
+            for (int k = 0; k < 10; k++) out[k] = all[k];
         }"#;
     assert_eq!(compile(source).unwrap().warnings(), []);
-    let mut out = [0.0; 7];
+    let mut out = [0.0; 10];
     let device = kernsmith_runtime::testing::device();
     let mut buffer = Buffer::from_slice(&device, &out).unwrap();
     let mixed = device.compile(source).unwrap().kernel("mixed").unwrap();
     let out_arg = Arg::elements_mut(&mut buffer, Elements::new(DType::F64, 0));
-    // SAFETY: the kernel writes seven elements.
+    // SAFETY: the kernel writes ten elements.
     unsafe { mixed.launch(Grid::new(1, 1), (out_arg, 2i32, 3i64, 0.5f32, 0.75f64)) }.unwrap();
     buffer.read(0, &mut out).unwrap();
-    let expected = [2f64.sqrt(), 1.0, 4.0, 0.75, 12.0, 1.75, 3.0];
+    let expected = [2f64.sqrt(), 1.0, 4.0, 0.75, 12.0, 1.75, 3.0, 0.75, 1.0, 8.0];
     assert!(out.iter().zip(expected).all(|(found, wanted)| (found - wanted).abs() < 1e-14), "{out:?}");
 
     let other_error =
