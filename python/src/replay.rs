@@ -23,7 +23,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Runtime(cause) => cause.into(),
-            Error::Check { .. } | Error::Cancelled => Self::other(error),
+            Error::Check { .. } | Error::Tune { .. } | Error::Cancelled => Self::other(error),
             _ => Self::input(error),
         }
     }

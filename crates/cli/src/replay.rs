@@ -114,7 +114,8 @@ fn replay(capture: &Capture, changes: &ReplayOptions, args: &Args, options: &Opt
         "the kernel crashed",
         "`--check` names the access, and `--export` gives a program for gdb",
     )?;
-    let watch = Watch::start(&device, Explanations { accesses: Vec::new(), division: None, otherwise });
+    // A stray write may crash the process only later, so this stays to the end.
+    let _watch = Watch::start(&device, Explanations { accesses: Vec::new(), division: None, otherwise });
     let limit = args.capture.timeout;
     let help = "the kernel may never end, or need fewer `--blocks` or a longer `--timeout`";
     let timer = last_words(&format!("the replay took more than {limit:?}"), help)?.say_after(limit)?;
@@ -122,7 +123,7 @@ fn replay(capture: &Capture, changes: &ReplayOptions, args: &Args, options: &Opt
     // could harm.
     let launch = || unsafe { capture.replay(&device, changes) };
     let outcome = if options.json { output::with_stdout_on_stderr(launch)? } else { launch() };
-    drop((watch, timer));
+    drop(timer);
     if let Err(replay::Error::Runtime(
         failure @ (Error::Faulted { .. } | Error::Deadlock { .. } | Error::KernelFailed { .. }),
     )) = &outcome

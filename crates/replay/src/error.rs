@@ -45,6 +45,11 @@ pub enum Error {
     #[non_exhaustive]
     Check { reason: String },
 
+    /// The machine lacks a compiler, memory or a file that every variant of a tuning needs.
+    #[error("cannot tune: {reason}")]
+    #[non_exhaustive]
+    Tune { reason: String },
+
     /// The cancel token was set.
     #[error("cancelled")]
     Cancelled,

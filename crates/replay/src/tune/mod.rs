@@ -152,7 +152,7 @@ impl Capture {
             match verdict {
                 Verdict::Seconds(seconds) => variant.seconds = Some(seconds),
                 // What the baseline lacks, every variant would.
-                Verdict::Lacking(message) if done == 0 => return Err(Error::option("tune", message)),
+                Verdict::Lacking(reason) if done == 0 => return Err(Error::Tune { reason }),
                 Verdict::Lacking(message) => variant.dropped = message.lines().next().map(Into::into),
                 Verdict::Dropped { reason, ran } => {
                     variant.dropped = Some(reason);
