@@ -170,6 +170,8 @@ def test_shards_and_checkpoints(switch, tmp_path, device):
         (SWITCH, {"fix": "a=1"}, TypeError, "must map names to levels"),
         (SWITCH, {"method": "fast"}, ValueError, "no method `fast`"),
         (SWITCH, {"time_limit": float("nan")}, ValueError, "time_limit"),
+        (SWITCH, {"time_limit": 10**400}, TypeError, "time_limit"),
+        (SWITCH, {"time_limit": "1 min"}, TypeError, "time_limit"),
         (SWITCH, {"readout": []}, ValueError, "at least one variable"),
         (SWITCH, {"device": "tpu"}, ks.DeviceError, "tpu"),
         (SWITCH, {"client": "tcp://127.0.0.1:1"}, TypeError, "Client"),

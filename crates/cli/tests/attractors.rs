@@ -195,7 +195,11 @@ fn parts_and_their_model_give_a_readout_and_a_report() {
 
     for (arguments, status, message) in [
         ("", 2, "--model"),
-        ("--model model.txt --levels 2", 1, "part1 is a part of another model"),
+        (
+            "--model model.txt --levels 2",
+            1,
+            "part1 does not belong to model.txt: it was made with `u` fixed at 0",
+        ),
         ("--model model.txt --levels 2 --fix u=0 --report part2", 1, "would overwrite an input"),
     ] {
         let output = merge(arguments);

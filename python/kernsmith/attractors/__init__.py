@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from .._core import Device
 from .._errors import ArgumentError, InputError
 from .._progress import Progress
+from .._values import real
 from . import _cluster
 from ._results import Attractors, Screen, Trajectory
 from ._study import (
@@ -252,7 +253,7 @@ def _settings(
     threads: int | None,
     emit_source: File | None,
 ) -> Settings:
-    if time_limit is None or not time_limit >= 0:
+    if time_limit is None or not real("time_limit", time_limit) >= 0:
         raise InputError(f"`time_limit` must be a number of seconds, from 0 up, not {time_limit}")
     if threads is None and isinstance(device, Device) and not device.is_gpu:
         threads = device.multiprocessors

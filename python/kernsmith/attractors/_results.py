@@ -196,7 +196,7 @@ class Screen(_Result):
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each row as `to_dict` has it."""
-        return iter(self.to_dict()["rows"])
+        yield from self.to_dict()["rows"]
 
     def __repr__(self) -> str:
         rows, sampled, refused = self._outcome.counts()
@@ -222,7 +222,7 @@ class Trajectory(_Result):
 
     def __iter__(self) -> Iterator[list[int]]:
         """The levels of each state."""
-        return iter(self.to_dict()["path"])
+        yield from self.to_dict()["path"]
 
     def __repr__(self) -> str:
         period = self._outcome.period()

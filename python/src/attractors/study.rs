@@ -142,18 +142,8 @@ impl Study {
     /// The landscape of these parts, which are read one at a time.
     fn merge(&self, py: Python<'_>, condition: usize, files: Vec<PathBuf>) -> Result<Vec<u8>> {
         silently(py, |job| {
-            let (model, mut failure) = (self.under(condition)?, None);
-            let read = |file: &PathBuf| match Part::read(file)? {
-                part if part.belongs_to(&model) => Ok(part),
-                _ => Err(Failure::input(format_args!(
-                    "{} is a part of another model, or of other levels, fixes or stepwise variables",
-                    file.display()
-                ))),
-            };
             let files = files.iter().take_while(|_| !job.token().is_cancelled());
-            let merged =
-                Part::merge(files.map_while(|file| read(file).map_err(|it| failure = Some(it)).ok()));
-            failure.map_or_else(|| Ok(merged?.to_bytes()), Err)
+            Ok(Part::merge_files(files, Some(&self.under(condition)?))?.to_bytes())
         })
     }
 

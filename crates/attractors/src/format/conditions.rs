@@ -120,7 +120,7 @@ fn columns(model: &Model, text: &Text, header: &[Cell], body: &[Row]) -> Result<
             Err(_) if ["condition", "name"].contains(&cell.value.to_lowercase().as_str()) => Column::Name,
             Err(_) if REMARKS.contains(&cell.value.to_lowercase().trim_end_matches('s')) => Column::Remarks,
             // A column of levels under an unknown heading is a typo, not a list of names.
-            Err(_) if leading && values.all(|value| value.is_empty() || level(value).is_err()) => {
+            Err(_) if leading && !is_misspelt(model, &cell.value) && !values.any(is_meant_as_level) => {
                 Column::Name
             }
             Err(unknown) => return Err(text.error(cell.at, unknown.to_string())),
@@ -140,6 +140,19 @@ fn columns(model: &Model, text: &Text, header: &[Cell], body: &[Row]) -> Result<
         true => Ok(columns),
         false => Err(text.error(header[0].at, format!("the header names no variable of {}", model.origin))),
     }
+}
+
+/// Whether `heading` is a variable's name but for its case, a prefix such as `v_`, or one slip in a longer name.
+fn is_misspelt(model: &Model, heading: &str) -> bool {
+    let (name, heading) = (model.nearest(heading).unwrap_or_default().to_lowercase(), heading.to_lowercase());
+    name == heading
+        || name.ends_with(&format!("_{heading}"))
+        || (heading.len() > 2 && strsim::osa_distance(&name, &heading) == 1)
+}
+
+fn is_meant_as_level(value: &str) -> bool {
+    let is_a_switch = ["yes", "+", "-"].iter().any(|word| value.eq_ignore_ascii_case(word));
+    !value.is_empty() && (is_a_switch || level(value).is_ok())
 }
 
 /// The cell that names the row, if one does, and the row's condition.

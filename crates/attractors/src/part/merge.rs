@@ -1,6 +1,7 @@
 //! Joining the parts of a sweep into its answer.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::Part;
 use crate::census::Quota;
@@ -8,15 +9,33 @@ use crate::collect::Cycles;
 use crate::error::{Error, Result};
 use crate::landscape::{Landscape, packing_of};
 use crate::method::Method;
+use crate::model::Model;
 
 impl Part {
     /// The answer of the whole sweep, from exactly one finished part for each of its shards, in any order.
     pub fn merge(parts: impl IntoIterator<Item = Self>) -> Result<Landscape> {
-        let mut parts = parts.into_iter();
-        let mut sum = parts.next().ok_or(Error::Setting { reason: "there are no parts to merge".into() })?;
+        Self::sum(parts.into_iter().map(Ok))
+    }
+
+    /// The same from files, which are read one at a time since each may list every attractor. With a `model`, they
+    /// must be its parts, as it is now fixed and stepped.
+    pub fn merge_files(
+        files: impl IntoIterator<Item = impl AsRef<Path>>,
+        model: Option<&Model>,
+    ) -> Result<Landscape> {
+        Self::sum(files.into_iter().map(|file| {
+            let part = Self::read(file)?;
+            model.map_or(Ok(()), |model| part.check_model(model)).map(|()| part)
+        }))
+    }
+
+    fn sum(mut parts: impl Iterator<Item = Result<Self>>) -> Result<Landscape> {
+        let mut sum =
+            parts.next().ok_or(Error::Setting { reason: "there are no parts to merge".into() })??;
         sum.check_finished()?;
         let mut seen = BTreeMap::from([(sum.shard().index(), sum.origin.clone())]);
         for part in parts {
+            let part = part?;
             part.check_matches(&sum)?;
             part.check_finished()?;
             if let Some(first) = seen.insert(part.shard().index(), part.origin.clone()) {
@@ -49,16 +68,11 @@ impl Part {
 
     fn check_matches(&self, first: &Self) -> Result<()> {
         let (ours, theirs) = (&self.content, &first.content);
-        let difference = if ours.model != theirs.model {
-            "another model"
-        } else if ours.variables != theirs.variables {
-            "other levels, fixes or stepwise variables"
-        } else if ours.shard.count() != theirs.shard.count() {
-            "another number of shards"
-        } else if ours.units != theirs.units {
-            "other reductions, or another version of kernsmith"
-        } else {
-            return Ok(());
+        let difference = match self.difference(&theirs.model, &theirs.variables) {
+            Some(difference) => difference,
+            None if ours.shard.count() != theirs.shard.count() => "another number of shards".into(),
+            None if ours.units != theirs.units => "other reductions, or another version of kernsmith".into(),
+            None => return Ok(()),
         };
         Err(self.problem(format!("does not belong with {}: it was made with {difference}", first.origin)))
     }

@@ -4,6 +4,7 @@ mod merge;
 mod stored;
 
 use std::collections::BTreeMap;
+use std::iter::zip;
 use std::ops::Range;
 
 use num_bigint::BigUint;
@@ -48,9 +49,34 @@ impl Part {
         self.content.shard
     }
 
-    /// Whether this is a part of a sweep of `model`, as it is now fixed and stepped.
-    pub fn belongs_to(&self, model: &Model) -> bool {
-        self.content.model == model.digest.to_string() && self.content.variables == model.variables
+    /// Refuses a part that is not of `model`, as it is now fixed and stepped.
+    fn check_model(&self, model: &Model) -> Result<()> {
+        let difference = self.difference(&model.digest.to_string(), &model.variables);
+        difference.map_or(Ok(()), |difference| {
+            Err(self.problem(format!("does not belong to {}: it was made with {difference}", model.origin)))
+        })
+    }
+
+    /// What this part was made with, if not the model of this digest and these variables.
+    fn difference(&self, digest: &str, variables: &[Variable]) -> Option<String> {
+        if self.content.model != digest {
+            return Some("another model".into());
+        }
+        let Some((ours, theirs)) =
+            zip(&self.content.variables, variables).find(|(ours, theirs)| ours != theirs)
+        else {
+            return (self.content.variables.len() != variables.len()).then(|| "another model".into());
+        };
+        let name = ours.label();
+        Some(match ours.fixed {
+            _ if ours.levels != theirs.levels => format!("{} levels for `{name}`", ours.levels),
+            Some(level) if ours.fixed != theirs.fixed => format!("`{name}` fixed at {level}"),
+            None if theirs.fixed.is_some() => format!("`{name}` not fixed"),
+            _ if ours.stepwise != theirs.stepwise => {
+                format!("`{name}` {}stepwise", if ours.stepwise { "" } else { "not " })
+            }
+            _ => "another model".into(),
+        })
     }
 
     pub(crate) fn empty(model: &Model, shard: Shard, units: Units) -> Self {
@@ -61,11 +87,7 @@ impl Part {
 
     /// This checkpoint, if it is one of this shard of this model.
     pub(crate) fn resuming(self, model: &Model, shard: Shard) -> Result<Self> {
-        if !self.belongs_to(model) {
-            return Err(self.problem(
-                "is the checkpoint of another model, or of other levels, fixes or stepwise variables",
-            ));
-        }
+        self.check_model(model)?;
         if self.shard() != shard {
             return Err(self.problem(format!("is the checkpoint of shard {}, not of {shard}", self.shard())));
         }

@@ -69,7 +69,8 @@ impl ScreenOptions {
 }
 
 impl Screen {
-    /// Lists the rows. A variable that the model or a condition pins is not perturbed there.
+    /// Lists the rows. A variable that the model or a condition pins is not perturbed there; one that was
+    /// chosen with [`only`](ScreenOptions::only) and is pinned everywhere is an error.
     pub fn new(model: &Model, options: ScreenOptions) -> Result<Self> {
         let readout = options.readout.unwrap_or_else(|| Readout::outputs(model));
         readout.check(&model.variables)?;
@@ -78,14 +79,15 @@ impl Screen {
             None => (0..model.variables.len()).collect(),
         };
         let fingerprint = fingerprint(model, &readout, &options.conditions, &targets, options.pairs);
-        let singles: Vec<_> =
-            targets.into_iter().flat_map(|index| Perturbation::both(model, index)).collect();
+        let singles: Vec<_> = targets.iter().flat_map(|&index| Perturbation::both(model, index)).collect();
 
         let (mut settings, mut jobs) = (Vec::new(), Vec::new());
+        let mut never_free = if options.only.is_some() { targets } else { Vec::new() };
         let unconditioned = options.conditions.is_empty().then_some(None);
         for condition in options.conditions.into_iter().map(Some).chain(unconditioned) {
             let setting = Setting { condition, baseline: jobs.len() };
             let variables = setting.model(model)?.variables;
+            never_free.retain(|&index| variables[index].fixed.is_some());
             let free: Vec<_> =
                 singles.iter().filter(|single| variables[single.index].fixed.is_none()).collect();
             let pairs = if options.pairs { free.len() * free.len().saturating_sub(2) / 2 } else { 0 };
@@ -110,6 +112,12 @@ impl Screen {
                     .for_each(|second| add(&[first, second]));
             }
             settings.push(setting);
+        }
+        if let Some(variable) = never_free.first().map(|&index| &model.variables[index]) {
+            let cause = if variable.fixed.is_some() { "it is fixed" } else { "every condition pins it" };
+            return Err(Error::Setting {
+                reason: format!("the screen cannot perturb `{}`: {cause}", variable.label()),
+            });
         }
         Ok(Self { model: model.clone(), readout, settings, jobs, fingerprint })
     }

@@ -67,9 +67,7 @@ fn missing_repeated_and_foreign_parts_are_named() {
     assert_eq!(complaint(None), "the part for shard 3/3 is missing");
     assert!(complaint(Some(second.clone())).contains("repeats shard 2/3"));
     assert!(complaint(Some(shard(&model, 3, 4))).contains("another number of shards"));
-    assert!(
-        complaint(Some(shard(model.clone().fix("g9", 1).unwrap(), 3, 3))).contains("other levels, fixes")
-    );
+    assert!(complaint(Some(shard(model.clone().fix("g9", 1).unwrap(), 3, 3))).contains("`g9` fixed at 1"));
     let edited = Model::parse(&text().replace("out, g3", "out, g4")).unwrap();
     assert!(complaint(Some(shard(&edited, 3, 3))).contains("another model"));
 }

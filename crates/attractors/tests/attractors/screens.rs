@@ -103,6 +103,17 @@ fn each_condition_has_its_own_baseline_and_spares_what_it_pins() {
 }
 
 #[test]
+fn a_chosen_variable_that_is_never_free_is_an_error() {
+    let mut model = Model::parse(SWITCH).unwrap();
+    let only = || ScreenOptions::new().only(["a", "u"]);
+    let pinning = [Condition::new("on").fix("u", 1), Condition::new("off").fix("u", 0)];
+    let error = Screen::new(&model, only().conditions(pinning)).unwrap_err();
+    assert_eq!(error.to_string(), "the screen cannot perturb `u`: every condition pins it");
+    let error = Screen::new(model.fix("u", 1).unwrap(), only()).unwrap_err();
+    assert_eq!(error.to_string(), "the screen cannot perturb `u`: it is fixed");
+}
+
+#[test]
 fn a_perturbation_without_effect_shifts_nothing_however_many_states_there_are() {
     for width in 34..46 {
         let idle: String = (0..width).map(|index| format!("idle{index} = 0\n")).collect();

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use kernsmith::attractors::{Landscape, Model, Part, Report, Survey};
+use anyhow::Result;
+use kernsmith::attractors::{Part, Report, Survey};
 
 use super::{listing, model, report, study};
 use crate::options::Options;
@@ -35,7 +35,7 @@ pub struct MergeArgs {
 
 pub fn merge(args: MergeArgs, options: &Options) -> Result<()> {
     let Some(file) = &args.model else {
-        let landscape = merged(&args.parts, None)?;
+        let landscape = Part::merge_files(&args.parts, None)?;
         return output::print_with(|out| match options.json {
             true => landscape.write_json(&mut *out).and_then(|()| writeln!(out)),
             false => listing::write(out, &landscape),
@@ -45,25 +45,8 @@ pub fn merge(args: MergeArgs, options: &Options) -> Result<()> {
     let readout = args.readout.of(&model)?;
     let inputs: Vec<&Path> = args.parts.iter().chain([file]).map(PathBuf::as_path).collect();
     args.report.check(&model, &inputs)?;
-    let landscape = merged(&args.parts, Some(&model))?;
+    let landscape = Part::merge_files(&args.parts, Some(&model))?;
     let survey = Survey::run(&model, &[], readout, |_| Ok(landscape.clone()))?;
     super::print(&survey, options)?;
     args.report.write(&model, Report::of_survey(&survey))
-}
-
-/// Reads one part at a time, since each may list every attractor.
-fn merged(files: &[PathBuf], model: Option<&Model>) -> Result<Landscape> {
-    let read = |file: &PathBuf| {
-        let part = Part::read(file)?;
-        ensure!(
-            model.is_none_or(|model| part.belongs_to(model)),
-            "{} is a part of another model, or of other levels, fixes or stepwise variables",
-            file.display()
-        );
-        Ok(part)
-    };
-    let mut failure = None;
-    let landscape =
-        Part::merge(files.iter().map_while(|file| read(file).map_err(|it| failure = Some(it)).ok()));
-    failure.map_or_else(|| Ok(landscape?), Err)
 }
