@@ -1,11 +1,11 @@
 //! What the other crates and the Python package share with the runtime. Not part of the supported interface.
 
 use std::ops::RangeInclusive;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
 pub use crate::capture::{manifest, program};
+pub use crate::child::{compiler_output, tie_to_this_thread};
 pub use crate::cpu::Standalone;
 pub use crate::draft::Draft;
 pub use crate::file::{check_writable, write_whole};
@@ -15,22 +15,6 @@ use crate::{Arg, DType, Device, DeviceId, Global, Kernel, Param, Result, cpu, cu
 /// A command that runs the host's C++ compiler.
 pub fn host_compiler() -> Result<Command> {
     cpu::HostCompiler::find().map(|compiler| compiler.command())
-}
-
-/// Makes the system kill the child of `command` when the thread that starts it ends, even by `kill -9`.
-pub fn tie_to_this_thread(command: &mut Command) -> &mut Command {
-    let parent = std::process::id();
-    // SAFETY: these calls may be made between fork and exec.
-    unsafe {
-        command.pre_exec(move || {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
-            // The parent may have ended just before that.
-            if libc::getppid() as u32 != parent {
-                libc::_exit(1);
-            }
-            Ok(())
-        })
-    }
 }
 
 /// A copy of `kernel` in which only these blocks run.

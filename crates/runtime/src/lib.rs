@@ -7,6 +7,7 @@ mod artifact;
 mod cache;
 mod cancel;
 mod capture;
+mod child;
 mod compile;
 mod cpu;
 mod cuda;

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use kernsmith_runtime::internal::{Draft, host_compiler, tie_to_this_thread};
+use kernsmith_runtime::internal::{Draft, compiler_output, host_compiler, tie_to_this_thread};
 use kernsmith_runtime::{Args, DeviceId, DeviceOptions, Grid, Kernel, toolchain};
 
 use self::events::{Kind, Run, judge};
@@ -81,10 +81,7 @@ fn build(setup: &Setup, folder: &Path) -> Result<PathBuf> {
     let flags = standalone::write(setup, folder)?;
     let compile = |arguments: &[&str]| -> Result<()> {
         let mut command = host_compiler()?;
-        let output = command
-            .current_dir(folder)
-            .args(arguments)
-            .output()
+        let output = compiler_output(command.current_dir(folder).args(arguments))
             .map_err(Error::io("run", command.get_program()))?;
         if output.status.success() {
             return Ok(());
