@@ -147,7 +147,7 @@ fn replay(capture: &Capture, changes: &ReplayOptions, args: &Args, options: &Opt
         }
     }
     match replay.outputs().iter().find(|output| !output.passed()) {
-        Some(output) => bail!("the replay differs from the capture in {}", output.name),
+        Some(output) => bail!("the replay differs from the capture in {}", output.label),
         None => Ok(()),
     }
 }

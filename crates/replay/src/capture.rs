@@ -17,7 +17,9 @@ pub struct Capture {
 
 /// What people call some memory.
 pub(crate) struct Owner {
-    pub name: String,
+    pub label: String,
+    /// The parameter or global that leads to it.
+    pub name: Option<String>,
     pub arg: Option<usize>,
     /// The byte of the allocation at which its element 0 lies.
     pub origin: u64,
@@ -132,19 +134,35 @@ impl Capture {
         });
         let nearest = direct
             .min_by_key(|&(_, offset, writable)| (offset as i64 > at, at.abs_diff(offset as i64), !writable));
+        let of_argument = |index: usize, label, origin| Owner {
+            label,
+            name: self.manifest.arguments[index].name.clone(),
+            arg: Some(index),
+            origin,
+        };
         if let Some((index, origin, _)) = nearest {
-            return Owner { name: self.argument_name(index), arg: Some(index), origin };
+            return of_argument(index, self.argument_name(index), origin);
         }
         if let Some(global) = &self.manifest.allocations[number].global {
-            return Owner { name: format!("global `{global}`"), arg: None, origin: 0 };
+            return Owner {
+                label: format!("global `{global}`"),
+                name: Some(global.clone()),
+                arg: None,
+                origin: 0,
+            };
         }
         let in_struct = arguments().find_map(|(index, value)| {
             let Value::Value { pointers, .. } = value else { return None };
             let pointer = pointers.iter().find(|pointer| pointer.allocation == number)?;
-            let name = format!("the array behind byte {} of {}", pointer.at, self.argument_name(index));
-            Some(Owner { name, arg: Some(index), origin: pointer.offset })
+            let label = format!("the array behind byte {} of {}", pointer.at, self.argument_name(index));
+            Some(of_argument(index, label, pointer.offset))
         });
-        in_struct.unwrap_or_else(|| Owner { name: format!("allocation {number}"), arg: None, origin: 0 })
+        in_struct.unwrap_or_else(|| Owner {
+            label: format!("allocation {number}"),
+            name: None,
+            arg: None,
+            origin: 0,
+        })
     }
 }
 

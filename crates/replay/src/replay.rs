@@ -29,8 +29,10 @@ pub struct Replay {
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Output {
+    /// The name of the parameter or global that leads to it, if that has one.
+    pub name: Option<String>,
     /// What messages call it.
-    pub name: String,
+    pub label: String,
     /// The position, counted from 0, of the argument that leads to it.
     pub arg: Option<usize>,
     /// The type that it was compared as, which is `u8` for structs.
@@ -168,6 +170,7 @@ fn output(setup: &Setup, stage: &Stage, number: usize) -> Result<Option<Output>>
     found.drain(..owner.origin as usize);
     Ok(Some(Output {
         name: owner.name,
+        label: owner.label,
         arg: owner.arg,
         dtype: rule.element,
         compared: tally.compared,
@@ -226,7 +229,7 @@ impl fmt::Display for Replay {
 impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self {
-            name,
+            label,
             compared,
             differing,
             relative_tolerance: relative,
@@ -241,10 +244,10 @@ impl fmt::Display for Output {
         match &self.first_difference {
             Some(Difference { index, found, recorded }) => write!(
                 f,
-                "{name}: element {index} is {found}, but {recorded} was recorded; {differing} of {compared} differ ({tolerance})"
+                "{label}: element {index} is {found}, but {recorded} was recorded; {differing} of {compared} differ ({tolerance})"
             )?,
-            None if *compared == 0 => write!(f, "{name}: nothing compared")?,
-            None => write!(f, "{name}: {compared} {} match ({tolerance})", self.dtype.numpy_name())?,
+            None if *compared == 0 => write!(f, "{label}: nothing compared")?,
+            None => write!(f, "{label}: {compared} {} match ({tolerance})", self.dtype.numpy_name())?,
         }
         if self.overrun { write!(f, "; the kernel wrote out of bounds beside it") } else { Ok(()) }
     }

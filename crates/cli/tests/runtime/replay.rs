@@ -36,6 +36,10 @@ fn a_captured_launch_replays_and_a_changed_one_fails() {
     assert!(launch(&sandbox, 0).output().unwrap().status.success());
     let report = sandbox.json("replay caught/0001-ramp --repeat 3 --out again");
     assert_eq!((&report["passed"], &report["outputs"][0]["compared"]), (&json!(true), &json!(100)));
+    assert_eq!(
+        (&report["outputs"][0]["name"], &report["outputs"][0]["label"]),
+        (&json!("y"), &json!("argument `y` (arg0)"))
+    );
     assert_eq!(report["seconds"].as_array().unwrap().len(), 3);
     let read = |name| std::fs::read(sandbox.path(name)).unwrap();
     assert_eq!(read("again/arg0.npy"), read("out/arg0.npy"));

@@ -128,7 +128,7 @@ fn describe(region: &Region, event: &Event, setup: &Setup) -> (Option<usize>, St
     // Of a wide access that starts inside, the first element that is outside.
     let offset =
         if is_outside && region.offset >= 0 { region.offset.max(region.bytes as i64) } else { region.offset };
-    let mut text = format!("{unit} {} of {}", (offset - owner.origin as i64).div_euclid(size), owner.name);
+    let mut text = format!("{unit} {} of {}", (offset - owner.origin as i64).div_euclid(size), owner.label);
     if is_outside {
         text += &format!(", which has {} {unit}s", (region.bytes - owner.origin) as i64 / size);
     }

@@ -139,7 +139,7 @@ fn write_allocation(setup: &Setup, number: usize, folder: &Path) -> Result<serde
     // An edited source may have lost a global, which then stands as plain memory.
     let exists = |name: &&String| setup.program.mentions(name.rsplit("::").next().unwrap_or(name));
     Ok(json!({
-        "name": c_string(&owner.name),
+        "name": c_string(&owner.label),
         "origin": owner.origin,
         "bytes": before.len(),
         "skew": allocation.skew,
