@@ -10,6 +10,7 @@ mod cache;
 mod capture_args;
 mod completions;
 mod crash;
+mod destination;
 mod doctor;
 mod figures;
 mod inspect;

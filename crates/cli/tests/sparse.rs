@@ -139,7 +139,7 @@ fn bad_input_is_refused_with_its_cause() {
         "x.npy has the shape [2], but the matrix needs a vector of 3",
     );
     folder.assert_fails("spmv none.mtx", 1, "cannot read none.mtx");
-    folder.assert_fails("spmv a.mtx --out no/y.npy", 1, "cannot write no/y.npy");
+    folder.assert_fails("spmv a.mtx --out no/y.npy", 1, "--out no/y.npy: there is no folder no");
     folder.assert_fails("spmv a.mtx --layout blocks", 1, "does not apply");
     folder.assert_fails("spmv a.mtx --layout best", 2, "diagonal");
     folder.assert_fails("solve a.mtx", 1, "not square");

@@ -11,6 +11,7 @@ use kernsmith::internal::write_whole;
 use serde_json::json;
 
 use super::HeaderFlags;
+use crate::destination::check_out;
 use crate::options::Options;
 use crate::output;
 
@@ -45,6 +46,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
+    check_out(args.out.as_deref(), [Some(&*args.header), args.encode.as_deref(), args.decode.as_deref()])?;
     let tiling = args.flags.options().read(&args.header)?;
     let chosen = || match &args.name {
         Some(name) => Ok(tiling.get(name)?),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use kernsmith::attractors::{Search, Shard};
 use serde_json::json;
 
-use super::report::check_output;
+use crate::destination::check_output;
 use crate::options::Options;
 use crate::output;
 

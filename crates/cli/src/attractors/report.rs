@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use kernsmith::attractors::{Model, Report};
-use kernsmith::internal::check_writable;
 
 use super::study::names;
+use crate::destination::check_output;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -49,18 +49,4 @@ impl Args {
     fn with_variables<'a>(&self, model: &Model, report: Report<'a>) -> Result<Report<'a>> {
         Ok(names(model, "--variables", &self.variables)?.into_iter().try_fold(report, Report::variables)?)
     }
-}
-
-/// Fails if `file` clearly cannot be written, or is one of `inputs`, the command's other files.
-pub(super) fn check_output(flag: &str, file: &Path, inputs: &[&Path]) -> Result<()> {
-    let name = file.display();
-    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    ensure!(folder.is_dir(), "{flag} {name}: there is no folder {}", folder.display());
-    ensure!(!file.is_dir(), "{flag} {name}: this is a folder, not a file");
-    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    ensure!(
-        inputs.iter().all(|input| resolved(input) != resolved(file)),
-        "{flag} {name}: this would overwrite an input of the command, or another output"
-    );
-    check_writable(file).with_context(|| format!("{flag} {name}: this cannot be written"))
 }

@@ -14,6 +14,7 @@ use super::listing::{estimate, percent, write_model};
 use super::states::write_list;
 use super::table::Table;
 use super::{model, progress, report, search, study};
+use crate::destination::check_output;
 use crate::figures::{counted, grouped};
 use crate::interrupt::interruptible;
 use crate::options::{DeviceChoice, Options};
@@ -56,7 +57,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let screen = args.plan(&model)?;
     let mut files = args.model.inputs(&args.study);
     let csv_file = args.csv.as_ref().and_then(Option::as_ref);
-    csv_file.iter().try_for_each(|file| report::check_output("--csv", file, &files))?;
+    csv_file.iter().try_for_each(|file| check_output("--csv", file, &files))?;
     files.extend(csv_file.map(PathBuf::as_path));
     args.report.check(&model, &files)?;
     let configure = args.search.configure(options)?;

@@ -11,6 +11,7 @@ use clap::error::ErrorKind;
 use kernsmith::integrate::{self, Even};
 use kernsmith::{Array, Device, DeviceId, DynArray};
 
+use crate::destination::check_out;
 use crate::npy;
 use crate::options::{DeviceChoice, Options};
 
@@ -81,6 +82,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     if !args.dx.is_finite() {
         return misuse("--dx must be a finite number");
     }
+    check_out(args.out.as_deref(), [Some(&*args.file), args.x.as_deref().map(Path::new)])?;
     let device = match options.device {
         // The CPU has integrated a file before a GPU could be sent it.
         DeviceChoice::Auto => options.device_options().open(DeviceId::Cpu),

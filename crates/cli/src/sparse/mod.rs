@@ -6,7 +6,7 @@ pub mod spmv;
 mod vector;
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -99,10 +99,4 @@ impl MatrixArgs {
             format!("matrix:  {rows} x {columns}, {nnz} {entries} of {}, on {device}", matrix.dtype());
         if self.explain { format!("{heading}\n{}", plan.explain()) } else { heading }
     }
-}
-
-/// Fails before the work, not after it, if `out` cannot be written.
-fn check_output(out: Option<&Path>) -> Result<()> {
-    let Some(out) = out else { return Ok(()) };
-    kernsmith::internal::check_writable(out).with_context(|| format!("cannot write {}", out.display()))
 }

@@ -6,9 +6,10 @@ use anyhow::{Result, bail};
 use kernsmith::sparse::{Error, Failure, Plan, Preconditioner, Report, SolveOptions, Solver, Unsolved};
 use kernsmith::{CancelToken, DeviceId, DynArray};
 
+use super::MatrixArgs;
 use super::progress::Meter;
 use super::vector::{Vector, deliver};
-use super::{MatrixArgs, check_output};
+use crate::destination::check_out;
 use crate::figures::number;
 use crate::figures::{counted, grouped};
 use crate::interrupt::interruptible;
@@ -67,7 +68,8 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
-    check_output(args.out.as_deref())?;
+    // The starting guess may be replaced, which is how a solve goes on.
+    check_out(args.out.as_deref(), [Some(&*args.matrix.matrix), args.b.as_deref()])?;
     let (plan, x, outcome) = interruptible(|cancel| solve(&args, options, cancel))??;
     let Report { iterations, residual, relative_residual, .. } =
         outcome.as_ref().map_or_else(|it| it.report, |it| *it);

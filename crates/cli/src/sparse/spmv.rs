@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use kernsmith::{DeviceId, DynArray};
 
+use super::MatrixArgs;
 use super::vector::{Vector, deliver};
-use super::{MatrixArgs, check_output};
+use crate::destination::check_out;
 use crate::interrupt::interruptible;
 use crate::options::Options;
 
@@ -29,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
-    check_output(args.out.as_deref())?;
+    check_out(args.out.as_deref(), [Some(&*args.matrix.matrix), args.x.as_deref()])?;
     let (plan, y) = interruptible(|_| -> Result<_> {
         let cpu = options.device_options().open(DeviceId::Cpu)?;
         let mut matrix = args.matrix.read(&cpu)?;

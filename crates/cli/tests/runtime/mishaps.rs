@@ -8,7 +8,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use crate::replay::failing;
-use crate::{Sandbox, assert_fails};
+use crate::{Sandbox, assert_fails, json};
 
 /// With `stuck=1` this kernel never ends.
 const SPIN: &str = r#"
@@ -60,6 +60,9 @@ fn a_full_disk_or_a_kill_keeps_the_earlier_file_and_a_closed_pipe_is_no_error() 
         "solve a.mtx --out",
         "ascend tiling t.h --kernel-header --out",
     ] {
+        let input = line.split(' ').find(|word| word.contains('.')).unwrap();
+        assert_fails(&mut sandbox.command(&format!("{line} ./{input}")), 1, &["would overwrite an input"]);
+
         sandbox.write("out/file", "earlier");
         let command = || sandbox.command(&format!("{line} out/file --device cpu"));
         assert_fails(on_a_small_disk(&mut command(), libc::SIG_IGN), 1, &["out/file", "File too large"]);
@@ -174,4 +177,47 @@ fn a_killed_command_takes_its_endless_child_with_it() {
     let mut run = sandbox.command("run spin.cu spin zeros:int32:1 0 -D WAIT=1 --grid 1 --block 1 --out out");
     assert_fails(run.args(["--device", "cpu"]).env("TMPDIR", sandbox.path("")), 0, &[]);
     assert!(!has_draft());
+}
+
+#[test]
+fn a_killed_command_takes_its_compiler_with_it() {
+    let sandbox = Sandbox::new();
+    // Like g++, this compiler leaves the work to a child of its own.
+    sandbox.write("endless.sh", "case $* in *--version*) echo g++;; *) sleep 600; exit 1;; esac");
+    let mut command = sandbox.command("inspect kernels.cu --device cpu");
+    let mut parent = command.env("CXX", "sh endless.sh").env("TMPDIR", sandbox.path("")).spawn().unwrap();
+    let worker =
+        eventually(|| processes_in(&sandbox).into_iter().find(|(_, line)| line.starts_with("sleep")));
+    sleep(Duration::from_millis(100));
+    parent.kill().and_then(|()| parent.wait()).unwrap();
+    let (id, _) = worker.expect("the compiler should start");
+    if eventually(|| processes_in(&sandbox).is_empty().then_some(())).is_none() {
+        // SAFETY: the process is this test's own.
+        unsafe { libc::kill(id, libc::SIGKILL) };
+        panic!("the compiler was left running");
+    }
+}
+
+#[test]
+fn a_search_that_outgrows_its_address_space_gives_an_estimate() {
+    let sandbox = Sandbox::new();
+    // Far-flung rules make large diagrams, but the states settle at once.
+    let rule = |i: usize| {
+        let [a, b, c, d] = [7, 13, 29, 43].map(|stride| (stride * i + stride / 2) % 120);
+        format!("g{i}, g{a} & g{b} | g{c} & g{d}\n")
+    };
+    sandbox.write("net.bnet", (0..120).map(rule).collect::<String>());
+    for megabytes in [400, 700] {
+        let mut command =
+            sandbox.command("attractors net.bnet --time-limit 2 --samples 100 --threads 2 --device cpu");
+        let limit = libc::rlimit { rlim_cur: megabytes << 20, rlim_max: megabytes << 20 };
+        // SAFETY: this call may be made between fork and exec.
+        unsafe {
+            command.pre_exec(move || {
+                libc::setrlimit(libc::RLIMIT_AS, &limit);
+                Ok(())
+            })
+        };
+        assert_eq!(json(&mut command)["exact"], false);
+    }
 }
