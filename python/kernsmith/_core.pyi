@@ -240,6 +240,7 @@ def zeros(shape: _Shape, dtype: _AnyDType | None = None, *, device: _AnyDevice |
 
 # What follows is private, and serves `__main__`, `attractors`, `sparse`, `replay` and `ascend`.
 
+def write_whole(file: _File, content: bytes) -> None: ...
 def run_command(relaunch: list[str], arguments: list[str]) -> int: ...
 
 _File: TypeAlias = str | PathLike[str]

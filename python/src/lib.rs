@@ -7,6 +7,7 @@ mod command;
 mod device;
 mod error;
 mod exchange;
+mod file;
 mod generate;
 mod integrate;
 mod kernel;
@@ -28,6 +29,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     attractors::register(module)?;
     command::register(module)?;
     device::register(module)?;
+    file::register(module)?;
     replay::register(module)?;
     sparse::register(module)?;
     generate::register(module)?;

@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -189,3 +191,22 @@ def test_rows_that_a_slow_task_hands_back_are_run(monkeypatch, tmp_path):
     found = attractors.screen(SWITCH, pairs=True, method="table", checkpoint=tmp_path)
     assert found == attractors.screen(SWITCH, pairs=True, method="table")
     assert len(list(tmp_path.glob("rows-*"))) == len(found) == 33
+
+
+@pytest.mark.parametrize(
+    ("name", "job", "options", "resuming"),
+    [
+        ("screen", attractors.screen, {"only": "a", "method": "table"}, {}),
+        ("sweep", attractors.find, {"method": "sweep", "device": "cpu"}, {"shards": 2}),
+    ],
+)
+def test_format_1_resumes_with_nothing_run_again(name, job, options, resuming, tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "format_1" / name, tmp_path / name)
+    options = {**options, "conditions": {"on": {"u": 1}, "free": {}}, "readout": "out"}
+    files = {file: file.stat().st_ino for file in folder.iterdir()}
+    assert job(SWITCH, checkpoint=folder, **options, **resuming) == job(SWITCH, **options)
+    assert files == {file: file.stat().st_ino for file in folder.iterdir()}
+
+    (folder / "run.json").write_text('{"format": "kernsmith cluster checkpoint", "version": 2}')
+    with pytest.raises(ValueError, match="run.json has format version 2, and this kernsmith reads only 1"):
+        job(SWITCH, checkpoint=folder, **options, **resuming)

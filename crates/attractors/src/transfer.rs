@@ -21,7 +21,7 @@ pub(crate) struct PackedLandscape {
 }
 
 impl Landscape {
-    /// The landscape as bytes, without its [`run`](Self::run).
+    /// The landscape as bytes, without its [`run`](Self::run). Every later version of kernsmith reads them.
     pub fn to_bytes(&self) -> Vec<u8> {
         serde_json::to_vec(&PackedLandscape::of(self)).expect("it is plain data")
     }

@@ -3,12 +3,12 @@
 import contextlib
 import hashlib
 import json
-import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from .. import _core
 from .._errors import FileError, InputError
 from ._study import Definition, File, file_errors
 
@@ -56,29 +56,27 @@ class Checkpoint:
         self.save(self.folder / MANIFEST, json.dumps(self._manifest).encode())
 
     def save(self, file: Path, content: bytes) -> None:
-        """Write a file whole or not at all."""
-        draft = file.with_name(f".{file.name}.{os.getpid()}")
-        try:
-            with file_errors(f"cannot write {file}"), open(draft, "wb") as out:
-                out.write(content)
-                out.flush()
-                if self._durable:
-                    os.fsync(out.fileno())
-                draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
+        """Write a file, whole or not at all if a later run may read it."""
+        if self._durable:
+            _core.write_whole(file, content)
+        else:
+            with file_errors(f"cannot write {file}"):
+                file.write_bytes(content)
 
     def _resume(self, has_parts: bool) -> None:
         file = self.folder / MANIFEST
         try:
             stored = json.loads(file.read_bytes())
-            if (stored["format"], stored["version"]) != (FORMAT, VERSION):
-                raise InputError(f"this kernsmith reads only version {VERSION} of `{FORMAT}`")
-            shards, run = stored["shards"], dict(stored["run"])
-            if shards is not None and not all(isinstance(count, int) and count > 0 for count in shards):
-                raise InputError("its numbers of shards are not counts")
+            if stored["format"] != FORMAT:
+                raise ValueError(f"its format is not `{FORMAT}`")
+            if (version := stored["version"]) == VERSION:
+                shards, run = stored["shards"], dict(stored["run"])
+                if shards is not None and not all(isinstance(count, int) and count > 0 for count in shards):
+                    raise ValueError("its numbers of shards are not counts")
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{file} is damaged, or is not of a checkpoint: {error}") from None
+        if version != VERSION:
+            raise InputError(f"{file} has format version {version}, and this kernsmith reads only {VERSION}")
         if not has_parts:
             # There is nothing to lose, so a call that failed on a wrong setting does not bind the next.
             self.shards = None

@@ -28,7 +28,8 @@ pub(super) struct Found {
     pub(super) landscape: Option<Box<Landscape>>,
 }
 
-/// Only counts travel, as decimal text, so the shares come out the same to the last bit.
+/// Only counts travel, as decimal text, so the shares come out the same to the last bit. Checkpoints hold this, so
+/// it may only gain fields.
 #[derive(Serialize, Deserialize)]
 struct Packed {
     method: String,
@@ -49,7 +50,7 @@ impl RowOutcome {
         self.found.as_ref().is_ok_and(|found| found.samples.is_none())
     }
 
-    /// The outcome as one line of text, which only the same version of kernsmith is sure to accept.
+    /// The outcome as one line of text, which every later version of kernsmith reads.
     pub fn to_bytes(&self) -> Vec<u8> {
         serde_json::to_vec(&(&self.screen, self.index, &self.found))
             .expect("it holds only text, numbers and lists")
