@@ -147,12 +147,12 @@ def test_shards_and_checkpoints(switch, tmp_path, device):
     parts = [tmp_path / f"part{shard}" for shard in (1, 2)]
     for shard, part in enumerate(parts, 1):
         attractors.write_shard(switch, part, shard=shard, shards=2, device=device)
-    assert attractors.merge(switch, parts) == whole
+    assert attractors.merge(parts, model=switch) == whole
     assert command("merge", *parts) == whole.to_dict()
     with pytest.raises(ks.Error, match="shard 2/2 is missing"):
-        attractors.merge(switch, parts[:1])
+        attractors.merge(parts[:1], model=switch)
     with pytest.raises(ks.Error, match="another model"):
-        attractors.merge(SWITCH.replace("&", "|"), parts)
+        attractors.merge(parts, model=SWITCH.replace("&", "|"))
     with pytest.raises(ValueError, match="overwrite the model"):
         attractors.write_shard(switch, switch, shard=1, shards=1)
 

@@ -9,10 +9,10 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use crate::limits;
 
 /// The result of reading or searching a model.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a model could not be read or searched.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A file could not be read.
@@ -189,6 +189,13 @@ pub enum Error {
     /// The kernel could not be compiled or run.
     #[error(transparent)]
     Runtime(#[from] kernsmith_runtime::Error),
+}
+
+// `unwrap` and `fn main() -> Result` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
 
 pub(crate) const FIX_SOME: &str = "pin some variables with `--fix NAME=LEVEL`, inputs first";

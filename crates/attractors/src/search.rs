@@ -98,7 +98,7 @@ impl<'a> Search<'a> {
         self
     }
 
-    /// Makes the search a sweep that saves its progress in this file every few seconds, and goes on from the
+    /// Makes the search a sweep that saves its progress in this file about once a second, and goes on from the
     /// file if it is there.
     pub fn checkpoint(self, file: impl Into<PathBuf>) -> Self {
         Self { checkpoint: Some(file.into()), ..self }

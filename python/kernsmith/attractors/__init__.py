@@ -140,7 +140,7 @@ def screen(
     The other arguments are those of `find`, and `time_limit` holds for each row.
     """
     definition = define(model, levels, fix, stepwise, conditions, readout)
-    settings = _settings(method, time_limit, reduce, samples, seed, device or "cpu", threads, None)
+    settings = _settings(method, time_limit, reduce, samples, seed, device, threads, None)
     recipe = (listed(only), bool(pairs))
     if client is not None or checkpoint is not None:
         with _cluster.opened(client, definition, settings, progress) as workers:
@@ -227,9 +227,9 @@ def write_shard(
 
 
 def merge(
-    model: File,
     parts: Iterable[File],
     *,
+    model: File,
     fix: Mapping[str, int] | None = None,
     levels: int | None = None,
     stepwise: bool | Names | None = None,

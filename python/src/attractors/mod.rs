@@ -17,11 +17,13 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 /// The library's advice names the command's flags.
-const KEYWORDS: [(&str, &str); 5] = [
+const KEYWORDS: [(&str, &str); 7] = [
     ("`--fix NAME=LEVEL`", "`fix={NAME: LEVEL}`"),
     ("`--only NAME,...`", "`only=[NAME, ...]`"),
+    ("`--time-limit`", "`time_limit`"),
     ("`--method auto`", "`method=\"auto\"`"),
     ("`--method table`", "`method=\"table\"`"),
+    ("`--method sweep`", "`method=\"sweep\"`"),
     ("`--method sample`", "`method=\"sample\"`"),
 ];
 

@@ -13,7 +13,7 @@ use pyo3::types::PyBool;
 use super::outcome::Outcome;
 use super::screen::ScreenPlan;
 use super::settings::Settings;
-use crate::error::{Failure, Result};
+use crate::error::Result;
 use crate::long_call::{Job, detached, interruptible};
 
 type Pins = Vec<(String, u32)>;

@@ -192,7 +192,7 @@ impl Scan {
         let recipe = recipe!(py, code, name, accumulator, finish, exclusive, preamble, options);
         let generator = kernsmith::Scan::new(inputs, outputs, map, combine, neutral)?.name(name)?;
         let generator = accumulator.into_iter().try_fold(generator, kernsmith::Scan::accumulator)?;
-        let generator = if exclusive { generator.exclusive() } else { generator };
+        let generator = generator.exclusive(exclusive);
         let generator = generator.finish(finish).preamble(preamble).options(options.into_options());
         Ok(Self { generator, is_raw: which_are_raw(inputs), recipe })
     }

@@ -18,7 +18,7 @@ use crate::{DynArray, DynViewMut};
 /// ```
 /// # use kernsmith_array::{Array, Scan};
 /// # let device = kernsmith_runtime::Device::cpu()?;
-/// let offsets = Scan::new("T x", "int out", "x > 0", "a + b", "0")?.exclusive();
+/// let offsets = Scan::new("T x", "int out", "x > 0", "a + b", "0")?.exclusive(true);
 /// let x = Array::from_slice(&device, &[3.0f32, -1.0, 4.0, 1.0])?;
 /// // SAFETY: the code indexes nothing.
 /// let places = unsafe { offsets.call(&[(&x).into()], 0) }?;
@@ -35,10 +35,10 @@ impl Scan {
         Program::new(Kind::Scan, inputs, outputs, map).map(|it| Self(it.folding(combine, neutral)))
     }
 
-    /// Leaves each element out of its own total, so that a line starts with the neutral value.
+    /// Whether to leave each element out of its own total, so that a line starts with the neutral value.
     #[must_use]
-    pub fn exclusive(mut self) -> Self {
-        self.0.edit().fold.exclusive = true;
+    pub fn exclusive(mut self, exclusive: bool) -> Self {
+        self.0.edit().fold.exclusive = exclusive;
         self
     }
 

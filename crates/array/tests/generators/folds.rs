@@ -66,7 +66,7 @@ fn inclusive_scans_of_windows() -> Result<()> {
 #[test]
 fn exclusive_scans_keep_the_order_across_three_levels_of_tiles() -> Result<()> {
     let compose = "(a >> 16) * (b >> 16) << 16 | ((a & 65535) * (b >> 16) + b & 65535)";
-    let kernel = Scan::new("uint32 x", "uint32 out", "x", compose, "1 << 16")?.exclusive();
+    let kernel = Scan::new("uint32 x", "uint32 out", "x", compose, "1 << 16")?.exclusive(true);
     let mut random = fastrand::Rng::with_seed(4);
     for (device, shape) in devices().iter().flat_map(|it| [(it, [2_300_000, 1]), (it, [19_000, 32])]) {
         let values: Vec<_> = (0..shape[0] * shape[1]).map(|_| random.u32(..) | 1 << 16).collect();

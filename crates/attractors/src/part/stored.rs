@@ -1,6 +1,8 @@
 //! A part as a file. docs/formats.md has the format.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use num_bigint::BigUint;
@@ -79,7 +81,17 @@ impl Part {
     /// Reads a part or a checkpoint from a file.
     pub fn read(file: impl AsRef<Path>) -> Result<Self> {
         let path = file.as_ref();
-        let bytes = std::fs::read(path).map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
+        let read = |mut file: File| {
+            let mut bytes = Vec::new();
+            (&mut file).take(4096).read_to_end(&mut bytes)?;
+            // Some other file of a job's folder may be huge, and its start is enough to refuse it.
+            if bytes.trim_ascii_start().starts_with(b"{") {
+                file.read_to_end(&mut bytes)?;
+            }
+            Ok(bytes)
+        };
+        let bytes =
+            File::open(path).and_then(read).map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
         Self::decode(path.display().to_string(), &bytes)
     }
 
