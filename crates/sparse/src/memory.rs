@@ -74,14 +74,27 @@ pub(crate) fn fits_in_memory(bytes: usize) -> bool {
     bytes <= *LIMIT
 }
 
+/// A level of a core's caches.
+#[derive(Clone, Copy)]
+pub(crate) enum Cache {
+    First,
+    Second,
+}
+
 /// Asks for the cache lines of `items`, which need not exist.
 #[inline(always)]
-pub(crate) fn prefetch<T>(items: *const [T]) {
+pub(crate) fn prefetch<T>(items: *const [T], cache: Cache) {
     #[cfg(target_arch = "x86_64")]
     for line in (0..items.len() * size_of::<T>()).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        let line = items.cast::<i8>().wrapping_add(line);
         // SAFETY: a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(items.cast::<i8>().wrapping_add(line)) };
+        unsafe {
+            match cache {
+                Cache::First => _mm_prefetch::<_MM_HINT_T0>(line),
+                Cache::Second => _mm_prefetch::<_MM_HINT_T1>(line),
+            }
+        }
     }
 }
 

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::Product;
-use super::lanes::{Lanes, Stored, add, vectorized};
+use super::lanes::{Lanes, Stored, add, prefetch_past, widely_vectorized};
 use crate::Scalar;
 use crate::layout::LANES;
 use crate::layout::diagonal::{Diagonal, Diagonals, SLICES_PER_TASK, count_stored, places};
 
 pub(super) fn multiply<T: Scalar>(part: &Diagonals, product: &Product<T>) {
     product.share(product.rows.div_ceil(LANES), SLICES_PER_TASK, &|slices| {
-        vectorized(
+        widely_vectorized(
             #[inline(always)]
             || multiply_slices(part, *product, slices),
         );
@@ -80,7 +80,8 @@ unsafe fn row_sums<'a, T: Scalar, S: Copy + 'a, const AT_EDGE: bool>(
                 false if AT_EDGE => T::zeroed(),
                 present => whole(lane).keep_if(present),
             };
-            let stored = if diagonal.constant { None } else { items.next() };
+            let stored =
+                if diagonal.constant { None } else { items.next().inspect(|items| prefetch_past(*items)) };
             match (stored, !AT_EDGE && in_every_row & bit != 0) {
                 (None, true) => add(&mut sums, |lane| constant * whole(lane)),
                 (None, false) => add(&mut sums, |lane| constant * masked(lane)),

@@ -2,9 +2,25 @@
 
 use crate::Scalar;
 use crate::layout::LANES;
-use crate::memory::prefetch;
+use crate::memory::{Cache, prefetch};
 
 pub(super) type Lanes<T> = [T; LANES];
+
+/// Like [`vectorized`], but for AVX-512 where there is that. With fewer instructions for each cache line, a core has
+/// more lines on their way. It slows loops that gather.
+#[inline(always)]
+pub(super) fn widely_vectorized(work: impl FnOnce()) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vl") {
+        #[target_feature(enable = "avx512bw,avx512vl")]
+        fn with_avx512(work: impl FnOnce()) {
+            work();
+        }
+        // SAFETY: the processor has those parts of AVX-512.
+        return unsafe { with_avx512(work) };
+    }
+    vectorized(work);
+}
 
 /// Runs `work`, compiled for AVX2 where the processor has it. All that it calls must be inlined to gain from that.
 #[inline(always)]
@@ -21,11 +37,13 @@ pub(super) fn vectorized(work: impl FnOnce()) {
     work();
 }
 
-/// Asks for the memory a little past `items`. One core cannot fill the bus with its own guesses.
+/// Asks for the memory past `items`. One core cannot fill the bus with its own guesses, and its second cache can wait
+/// for more lines than its first.
 #[inline(always)]
 pub(super) fn prefetch_past<T>(items: *const T) {
-    const AHEAD: usize = 2048;
-    prefetch(std::ptr::slice_from_raw_parts(items.wrapping_byte_add(AHEAD), 1));
+    let ahead = |bytes| std::ptr::slice_from_raw_parts(items.wrapping_byte_add(bytes), 1);
+    prefetch(ahead(6144), Cache::Second);
+    prefetch(ahead(1024), Cache::First);
 }
 
 /// The stored values of a layout, a set of lanes at a time.

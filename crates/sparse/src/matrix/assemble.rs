@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Matrix;
 use super::rows::{Band, cut, join};
-use crate::memory::{Bytes, fits_in_memory, prefetch};
+use crate::memory::{Bytes, Cache, fits_in_memory, prefetch};
 use crate::scalar::with_scalar;
 use crate::{Error, Result, Scalar};
 
@@ -119,9 +119,11 @@ impl Assembly {
                 starts[band(column) + 1] += 1;
             }
         }
-        let first = stage.make_room(starts.iter().sum(), size_of::<Entry<T>>());
+        let count = starts.iter().sum();
+        let first = stage.make_room(count, size_of::<Entry<T>>());
         let slab = stage.slabs.len() - 1;
         let (entries, next) = (stage.slabs[slab].cast_mut::<Entry<T>>(), &mut starts[1..]);
+        warm(&entries[first..first + count]);
         accumulate(next, first);
         let mut put = |row, column, value| {
             let next = &mut next[band(row)];
@@ -187,6 +189,11 @@ impl Stage {
     }
 }
 
+/// Fetches memory in order, which is quicker than by the scattered writes that are about to fill it.
+fn warm<T>(items: &[T]) {
+    prefetch(&items[..items.len().min(2 * IN_CACHE)], Cache::Second);
+}
+
 /// Turns counts into the places where they start.
 fn accumulate(counts: &mut [usize], mut start: usize) {
     counts.iter_mut().for_each(|count| start += std::mem::replace(count, start));
@@ -197,11 +204,13 @@ fn place<T: Scalar>(band: &mut Band<T>, first_row: usize, runs: &[&[Entry<T>]]) 
     for (index, run) in runs.iter().enumerate() {
         // The runs are short and far apart, so the processor cannot guess the next.
         if let Some(&ahead) = runs.get(index + 2) {
-            prefetch(&ahead[..ahead.len().min(256)]);
+            prefetch(&ahead[..ahead.len().min(256)], Cache::First);
         }
         run.iter().for_each(|entry| band.ends[entry.row as usize - first_row] += 1);
     }
     accumulate(band.ends, band.first_entry);
+    warm(band.columns);
+    warm(band.values);
     for run in runs {
         for &Entry { row, column, value } in *run {
             let next = &mut band.ends[row as usize - first_row];
