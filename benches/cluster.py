@@ -2,6 +2,7 @@
 
 import logging
 import os
+import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -32,10 +33,13 @@ def scaling(
         for workers in (2, 1):
             client.retire_workers(list(client.nthreads())[workers:], close_workers=True)
             require(len(client.nthreads()) == workers, "the number of workers")
-            started = time.perf_counter()
-            found = job(client=client)
-            seconds[workers] = time.perf_counter() - started
-            require(found == expected, f"{case} on {workers} workers")
+            times = []
+            for _ in range(1 if bench.quick else 5):
+                started = time.perf_counter()
+                found = job(client=client)
+                times.append(time.perf_counter() - started)
+                require(found == expected, f"{case} on {workers} workers")
+            seconds[workers] = statistics.median(times)
     table = "Two one-core workers against one"
     return Record(table, case, seconds[2], peer="One worker", theirs=seconds[1], target=Target("ratio", 1.7))
 
