@@ -120,10 +120,20 @@ fn columns(model: &Model, text: &Text, header: &[Cell], body: &[Row]) -> Result<
             Err(_) if ["condition", "name"].contains(&cell.value.to_lowercase().as_str()) => Column::Name,
             Err(_) if REMARKS.contains(&cell.value.to_lowercase().trim_end_matches('s')) => Column::Remarks,
             // A column of levels under an unknown heading is a typo, not a list of names.
-            Err(_) if leading && !is_misspelt(model, &cell.value) && !values.any(is_meant_as_level) => {
-                Column::Name
+            Err(unknown)
+                if !leading || values.clone().any(|value| !value.is_empty() && level(value).is_ok()) =>
+            {
+                return Err(text.error(cell.at, unknown.to_string()));
             }
-            Err(unknown) => return Err(text.error(cell.at, unknown.to_string())),
+            Err(unknown)
+                if is_misspelt(model, &cell.value)
+                    || values.clone().all(is_a_switch) && values.any(|it| !it.is_empty()) =>
+            {
+                return Err(
+                    text.error(cell.at, format!("{unknown} (a column of names can be headed `condition`)"))
+                );
+            }
+            Err(_) => Column::Name,
         };
         match columns.iter().position(|earlier| *earlier == column && !column.is_skipped()) {
             // R and pandas number the rows in a column without a heading.
@@ -142,17 +152,15 @@ fn columns(model: &Model, text: &Text, header: &[Cell], body: &[Row]) -> Result<
     }
 }
 
-/// Whether `heading` is a variable's name but for its case, a prefix such as `v_`, or one slip in a longer name.
+/// Whether `heading` is a variable's name but for its case, the prefix `v_`, or one slip in a longer name.
 fn is_misspelt(model: &Model, heading: &str) -> bool {
     let (name, heading) = (model.nearest(heading).unwrap_or_default().to_lowercase(), heading.to_lowercase());
-    name == heading
-        || name.ends_with(&format!("_{heading}"))
-        || (heading.len() > 2 && strsim::osa_distance(&name, &heading) == 1)
+    let name = name.strip_prefix("v_").filter(|_| !heading.starts_with("v_")).unwrap_or(&name);
+    strsim::osa_distance(name, &heading) <= usize::from(heading.len() > 2)
 }
 
-fn is_meant_as_level(value: &str) -> bool {
-    let is_a_switch = ["yes", "+", "-"].iter().any(|word| value.eq_ignore_ascii_case(word));
-    !value.is_empty() && (is_a_switch || level(value).is_ok())
+fn is_a_switch(value: &str) -> bool {
+    ["", "yes", "no", "+", "-"].iter().any(|word| value.eq_ignore_ascii_case(word))
 }
 
 /// The cell that names the row, if one does, and the row's condition.

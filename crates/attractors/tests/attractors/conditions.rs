@@ -66,3 +66,14 @@ fn mistakes_are_named_with_their_place() {
         );
     }
 }
+
+#[test]
+fn a_heading_that_only_ends_a_variable_heads_names() {
+    let model = Model::parse("v_death_cell, v_EGF").unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "cell,v_EGF\n-,0\ntreated,1").unwrap();
+    let expected = [Condition::new("-").fix("v_EGF", 0), Condition::new("treated").fix("v_EGF", 1)];
+    assert_eq!(Condition::read_all(&model, &file).unwrap(), expected);
+    std::fs::write(&file, "egf,v_death_cell\nlow,0\nhigh,1").unwrap();
+    assert!(Condition::read_all(&model, &file).unwrap_err().to_string().contains("did you mean `v_EGF`?"));
+}
