@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use kernsmith::{CancelToken, DeviceId};
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
 use crate::error::{Failure, Result};
@@ -76,8 +77,13 @@ pub fn interruptible<T: Send>(
             match received {
                 Ok(outcome) => return watched.map_err(Failure::from).and(outcome),
                 Err(RecvTimeoutError::Disconnected) => return Err(Failure::other("the worker thread died")),
-                Err(RecvTimeoutError::Timeout) if watched.is_err() => job.token.cancel(),
                 Err(RecvTimeoutError::Timeout) => {}
+            }
+            if let Err(error) = &watched {
+                job.token.cancel();
+                if error.is_instance_of::<PyKeyboardInterrupt>(py) {
+                    kernsmith::internal::stop_compilers();
+                }
             }
         }
     });

@@ -98,3 +98,17 @@ def test_the_environment_names_the_default_device():
 def test_the_example_runs(device):
     code = f"import runpy; runpy.run_path({str(EXAMPLES / 'heat.py')!r}, run_name='__main__')"
     assert "total heat 1.0000" in run_python(code, env=os.environ | {"KERNSMITH_DEVICE": str(device)})
+
+
+def test_ctrl_c_ends_a_compiler_that_never_would(tmp_path):
+    script = "case $* in *--version*) echo g++;; *) kill -INT $PPID; sleep 600;; esac"
+    (tmp_path / "endless.sh").write_text(script)
+    code = """
+import signal, kernsmith as ks
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    ks.Module("__global__ void k() {}", device="cpu")
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    assert run_python(code, cwd=tmp_path, env={**os.environ, "CXX": "sh endless.sh"}) == "interrupted"

@@ -7,7 +7,7 @@ use kernsmith::CancelToken;
 
 use crate::output;
 
-/// How long a job gets to tidy up. A compiler, or a full pipe, would otherwise keep the user waiting.
+/// How long a job gets to tidy up. NVRTC, or a full pipe, would otherwise keep the user waiting.
 const GRACE: Duration = Duration::from_millis(700);
 
 /// Runs `job` with a token that Ctrl-C cancels. After Ctrl-C this does not return. Call it once.
@@ -16,6 +16,7 @@ pub fn interruptible<T>(job: impl FnOnce(&CancelToken) -> T) -> Result<T> {
     let cancelled = token.clone();
     ctrlc::set_handler(move || {
         cancelled.cancel();
+        kernsmith::internal::stop_compilers();
         std::thread::sleep(GRACE);
         exit();
     })?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 pub use crate::capture::{manifest, program};
-pub use crate::child::{compiler_output, tie_to_this_thread};
+pub use crate::child::{compiler_output, stop_compilers, tie_to_this_thread};
 pub use crate::cpu::Standalone;
 pub use crate::draft::Draft;
 pub use crate::file::{check_writable, write_whole};

@@ -15,7 +15,7 @@ use super::source::{self, Words};
 use crate::device;
 use crate::error::{Failure, Result};
 use crate::exchange::{self, Library};
-use crate::long_call::detached;
+use crate::long_call::{detached, interruptible};
 use crate::number::{self, helpers};
 
 /// One source on several devices.
@@ -128,7 +128,7 @@ impl Module {
             options = options.header(name, text);
         }
         let (follows_arrays, device) = (named.is_none(), named.map_or_else(|| device::best(py), Ok)?);
-        let first = detached(py, || Ok(device.compile_with(source, &options)?))?;
+        let first = interruptible(py, None, |_| Ok(device.compile_with(source, &options)?))?;
         let state = Mutex::new(State { modules: vec![first.clone()], written: BTreeMap::new() });
         Ok(Self(Arc::new(Builds { options, follows_arrays, first, latest: 0.into(), state }), recipe))
     }

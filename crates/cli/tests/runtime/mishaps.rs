@@ -182,8 +182,11 @@ fn a_killed_command_takes_its_endless_child_with_it() {
 #[test]
 fn a_killed_command_takes_its_compiler_with_it() {
     let sandbox = Sandbox::new();
-    // Like g++, this compiler leaves the work to a child of its own.
-    sandbox.write("endless.sh", "case $* in *--version*) echo g++;; *) sleep 600; exit 1;; esac");
+    // Like g++, this compiler leaves the work to a child of its own. Like some wrappers, it reads its input first.
+    sandbox.write(
+        "endless.sh",
+        "case $* in *--version*) echo g++;; *) cat; exec < /dev/null; sleep 600; exit 1;; esac",
+    );
     let mut command = sandbox.command("inspect kernels.cu --device cpu");
     let mut parent = command.env("CXX", "sh endless.sh").env("TMPDIR", sandbox.path("")).spawn().unwrap();
     let worker =
