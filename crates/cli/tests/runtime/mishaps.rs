@@ -151,25 +151,30 @@ fn processes_in(sandbox: &Sandbox) -> Vec<(i32, String)> {
     fs::read_dir("/proc").unwrap().flatten().filter_map(describe).collect()
 }
 
+/// Kills the command once a process with `child` in its command line runs, and expects all its processes to end.
+fn kill_with_child(sandbox: &Sandbox, command: &mut Command, child: &str) {
+    let mut parent = command.env("TMPDIR", sandbox.path("")).stderr(Stdio::null()).spawn().unwrap();
+    let started = eventually(|| {
+        assert_eq!(parent.try_wait().unwrap(), None, "{command:?} should not end by itself");
+        processes_in(sandbox).into_iter().find(|(_, line)| line.contains(child))
+    });
+    // Time for the child to be given its work.
+    sleep(Duration::from_millis(100));
+    parent.kill().and_then(|()| parent.wait()).unwrap();
+    let (id, _) = started.expect("the child should start");
+    if eventually(|| processes_in(sandbox).is_empty().then_some(())).is_none() {
+        // SAFETY: the process is this test's own.
+        unsafe { libc::kill(id, libc::SIGKILL) };
+        panic!("{command:?} left its child running");
+    }
+}
+
 #[test]
 fn a_killed_command_takes_its_endless_child_with_it() {
     let sandbox = with_capture();
     for (line, child) in [("tune --param WAIT=0", "tune-worker"), ("replay --check", "forward")] {
         let mut command = sandbox.command(&format!("{line} caught/0001-spin --set stuck=1 --device cpu"));
-        let mut parent = command.env("TMPDIR", sandbox.path("")).stderr(Stdio::null()).spawn().unwrap();
-        let started = eventually(|| {
-            assert_eq!(parent.try_wait().unwrap(), None, "`{line}` should not end by itself");
-            processes_in(&sandbox).into_iter().find(|(_, line)| line.contains(child))
-        });
-        // Time for the child to be given its work.
-        sleep(Duration::from_millis(100));
-        parent.kill().and_then(|()| parent.wait()).unwrap();
-        let (id, _) = started.expect("the child should start");
-        if eventually(|| processes_in(&sandbox).is_empty().then_some(())).is_none() {
-            // SAFETY: the process is this test's own.
-            unsafe { libc::kill(id, libc::SIGKILL) };
-            panic!("`{line}` left its child running");
-        }
+        kill_with_child(&sandbox, &mut command, child);
     }
     // The check had no time to delete its folder, so the next compile does.
     let has_draft = || names_in(&sandbox, "").iter().any(|name| name.starts_with(".kernsmith-draft-"));
@@ -188,17 +193,7 @@ fn a_killed_command_takes_its_compiler_with_it() {
         "case $* in *--version*) echo g++;; *) cat; exec < /dev/null; sleep 600; exit 1;; esac",
     );
     let mut command = sandbox.command("inspect kernels.cu --device cpu");
-    let mut parent = command.env("CXX", "sh endless.sh").env("TMPDIR", sandbox.path("")).spawn().unwrap();
-    let worker =
-        eventually(|| processes_in(&sandbox).into_iter().find(|(_, line)| line.starts_with("sleep")));
-    sleep(Duration::from_millis(100));
-    parent.kill().and_then(|()| parent.wait()).unwrap();
-    let (id, _) = worker.expect("the compiler should start");
-    if eventually(|| processes_in(&sandbox).is_empty().then_some(())).is_none() {
-        // SAFETY: the process is this test's own.
-        unsafe { libc::kill(id, libc::SIGKILL) };
-        panic!("the compiler was left running");
-    }
+    kill_with_child(&sandbox, command.env("CXX", "sh endless.sh"), "sleep");
 }
 
 #[test]
