@@ -12,6 +12,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 #[pyfunction]
 fn write_whole(py: Python<'_>, file: PathBuf, content: &[u8]) -> Result<()> {
-    py.detach(|| kernsmith::internal::write_whole(&file, |out| out.write_all(content)))
+    py.detach(|| kernsmith_support::file::write_whole(&file, |out| out.write_all(content)))
         .map_err(|cause| Failure::file(&cause, format_args!("cannot write {}: {cause}", file.display())))
 }

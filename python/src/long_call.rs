@@ -82,7 +82,7 @@ pub fn interruptible<T: Send>(
             if let Err(error) = &watched {
                 job.token.cancel();
                 if error.is_instance_of::<PyKeyboardInterrupt>(py) {
-                    kernsmith::internal::stop_compilers();
+                    kernsmith_support::child::stop_compilers();
                 }
             }
         }

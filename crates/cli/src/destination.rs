@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use kernsmith::internal::check_writable;
+use kernsmith_support::file::check_writable;
 
 /// Fails if `file` clearly cannot be written, or is one of `inputs`, the command's other files.
 pub fn check_output(flag: &str, file: &Path, inputs: &[&Path]) -> Result<()> {

@@ -16,7 +16,7 @@ pub fn interruptible<T>(job: impl FnOnce(&CancelToken) -> T) -> Result<T> {
     let cancelled = token.clone();
     ctrlc::set_handler(move || {
         cancelled.cancel();
-        kernsmith::internal::stop_compilers();
+        kernsmith_support::child::stop_compilers();
         std::thread::sleep(GRACE);
         exit();
     })?;

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use kernsmith::internal::write_whole;
 use kernsmith::{Buffer, DType, Device, DynArray, Layout};
+use kernsmith_support::file::write_whole;
 use npyz::{Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 
 /// How every file starts.

@@ -169,7 +169,7 @@ fn emit(folder: &Path, unit: &Unit) -> Result<()> {
 
 fn save(path: &Path, text: &str) -> Result<()> {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    let write = |()| crate::file::write_whole(path, |out| out.write_all(text.as_bytes()));
+    let write = |()| kernsmith_support::file::write_whole(path, |out| out.write_all(text.as_bytes()));
     folder.and_then(write).map_err(Error::io("save the source as", path))
 }
 

@@ -4,17 +4,22 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::Command;
 
+use kernsmith_support::draft::Draft;
+
 pub use crate::capture::{manifest, program};
-pub use crate::child::{compiler_output, stop_compilers, tie_to_this_thread};
 pub use crate::cpu::Standalone;
-pub use crate::draft::Draft;
-pub use crate::file::{check_writable, write_whole};
 pub use crate::launch::kernel_expression;
-use crate::{Arg, DType, Device, DeviceId, Global, Kernel, Param, Result, cpu, cuda};
+use crate::{Arg, DType, Device, DeviceId, Error, Global, Kernel, Param, Result, cpu, cuda};
 
 /// A command that runs the host's C++ compiler.
 pub fn host_compiler() -> Result<Command> {
     cpu::HostCompiler::find().map(|compiler| compiler.command())
+}
+
+/// Makes a draft in the system's temporary folder.
+pub fn temporary_draft() -> Result<Draft> {
+    let parent = std::env::temp_dir();
+    Draft::new_in(&parent).map_err(Error::io("make a folder in", parent))
 }
 
 /// A copy of `kernel` in which only these blocks run.

@@ -5,18 +5,14 @@
 
 mod artifact;
 mod cache;
-mod cancel;
 mod capture;
-mod child;
 mod compile;
 mod cpu;
 mod cuda;
 mod device;
 mod diagnostic;
-mod draft;
 mod dtype;
 mod error;
-mod file;
 mod fork;
 mod graph;
 mod grid;
@@ -29,13 +25,10 @@ mod module;
 mod signature;
 mod source;
 mod stream;
-#[doc(hidden)]
-pub mod testing;
 pub mod toolchain;
 
 pub use bytemuck;
 pub use cache::{Cache, CacheUsage};
-pub use cancel::CancelToken;
 pub use capture::{CaptureOptions, Capturing};
 pub use compile::{Cubin, compile_for};
 pub use cuda::{Units, Usage};
@@ -47,6 +40,7 @@ pub use graph::Graph;
 pub use grid::{Dim3, Grid};
 pub use half::{bf16, f16};
 pub use host::HostLibrary;
+pub use kernsmith_support::CancelToken;
 pub use launch::{Arg, Args, DevicePtr, Elements, Kernel, Resources};
 pub use memory::{Buffer, Lender, Pinned};
 pub use module::{Global, Module};

@@ -2,7 +2,7 @@
 #![allow(clippy::undocumented_unsafe_blocks, reason = "the code of each kernel stands beside its call")]
 
 use kernsmith_array::{Array, Reduction, Scan};
-use kernsmith_runtime::{DeviceOptions, Result, testing};
+use kernsmith_runtime::{DeviceOptions, Result};
 
 use crate::samples::{LENGTHS, devices, integers, lines, random_shape, scattered};
 
@@ -93,7 +93,7 @@ fn float_sums_repeat_bit_for_bit_whatever_the_threads() -> Result<()> {
     for cuda_path in [false, true] {
         let run = |threads| {
             let device =
-                testing::device_with(DeviceOptions::new().threads(threads).cuda_path_on_cpu(cuda_path));
+                testkit::device_with(DeviceOptions::new().threads(threads).cuda_path_on_cpu(cuda_path));
             let array = Array::from_slice(&device, &values)?;
             let inputs = [(&array).into()];
             Result::<_>::Ok(unsafe {

@@ -3,14 +3,14 @@
 use std::sync::LazyLock;
 
 use kernsmith_array::{Array, Layout};
-use kernsmith_runtime::{Device, DeviceOptions, Element, testing};
+use kernsmith_runtime::{Device, DeviceOptions, Element};
 
 /// The GPU, or else the CPU with its own loops and with the GPU's kernels.
 pub fn devices() -> &'static [Device] {
     static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
-        let mut devices = vec![testing::device()];
+        let mut devices = vec![testkit::device()];
         if !devices[0].is_gpu() {
-            devices.push(testing::device_with(DeviceOptions::new().cuda_path_on_cpu(true)));
+            devices.push(testkit::device_with(DeviceOptions::new().cuda_path_on_cpu(true)));
         }
         devices
     });

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use kernsmith_array::{Array, DynArray, Scan};
-use kernsmith_runtime::{CompileOptions, DType, Device, DeviceOptions, Result, Source, compile_for, testing};
+use kernsmith_runtime::{CompileOptions, DType, Device, DeviceOptions, Result, Source, compile_for};
 
 use crate::samples::{LENGTHS, devices};
 
 fn recording(folder: &Path, cuda_path: bool) -> Device {
-    testing::device_with(DeviceOptions::new().emit_source(folder).cuda_path_on_cpu(cuda_path))
+    testkit::device_with(DeviceOptions::new().emit_source(folder).cuda_path_on_cpu(cuda_path))
 }
 
 fn sources(folder: &Path) -> Vec<std::path::PathBuf> {

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use kernsmith_runtime::internal::Draft;
+use kernsmith_support::draft::Draft;
 
 use super::{CoreType, Mode};
 use crate::{Error, Result};

@@ -1,8 +1,8 @@
 //! Damaged headers and operator files give errors or sound layouts, and small files cannot ask for endless work.
 
 use kernsmith_ascend::{Layout, TilingOptions};
+use testkit::fuzz;
 
-use crate::mutation::fuzz;
 use crate::{Folder, assert_fails, project};
 
 const STRUCT: &str = "\nBEGIN_TILING_DATA_DEF(T) TILING_DATA_FIELD_DEF(int, a); END_TILING_DATA_DEF;\n";

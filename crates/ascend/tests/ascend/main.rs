@@ -4,7 +4,6 @@ mod corpus;
 mod fuzz;
 mod headers;
 mod layouts;
-mod mutation;
 mod project;
 mod replay;
 

@@ -99,7 +99,7 @@ impl Engine for GpuEngine {
 
 #[cfg(test)]
 mod tests {
-    use kernsmith_runtime::{DeviceOptions, testing};
+    use kernsmith_runtime::DeviceOptions;
 
     use super::*;
     use crate::Model;
@@ -115,7 +115,7 @@ mod tests {
         let model = Model::parse(&format!("g0, g16 & g0\n{shifts}last, last | g16")).unwrap();
         let network = Network::of(&model).unwrap();
         let dynamics = Dynamics::of(&network);
-        let device = testing::device_with(DeviceOptions::new().cuda_path_on_cpu(true));
+        let device = testkit::device_with(DeviceOptions::new().cuda_path_on_cpu(true));
         let units = Units { variables: (12..18).collect(), ..Units::numbered(64) };
         let mut sweep = Sweep::of_all_states(&network, &dynamics, Some(units), Some(1), &device).unwrap();
 

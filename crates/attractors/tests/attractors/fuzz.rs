@@ -2,8 +2,8 @@
 
 use kernsmith_attractors::{Condition, Error, Method, Model, ReadOptions, Search};
 use kernsmith_runtime::Device;
+use testkit::fuzz;
 
-use crate::mutation::fuzz;
 use crate::sbml::{document, math, transition};
 
 fn reads(device: &Device, file: &[u8]) -> bool {

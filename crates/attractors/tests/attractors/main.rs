@@ -4,7 +4,6 @@ mod conditions;
 mod corpus;
 mod formats;
 mod fuzz;
-mod mutation;
 mod parts;
 mod reference;
 mod reports;

@@ -1,7 +1,7 @@
 //! The ways to search a model, so that one test body runs on all of them.
 
 use kernsmith_attractors::{Attractor, Landscape, Method, Model, Result, Search};
-use kernsmith_runtime::{Device, DeviceOptions, compile_for, testing};
+use kernsmith_runtime::{Device, DeviceOptions, compile_for};
 
 use crate::reference::Answer;
 
@@ -15,7 +15,7 @@ pub enum Route {
 }
 
 pub fn cuda_path() -> Device {
-    testing::device_with(DeviceOptions::new().cuda_path_on_cpu(true))
+    testkit::device_with(DeviceOptions::new().cuda_path_on_cpu(true))
 }
 
 impl Route {
@@ -64,7 +64,7 @@ fn nvrtc_compiles_the_emitted_kernels_which_hold_no_names() {
     for (text, method) in cases {
         let folder = tempfile::tempdir().unwrap();
         let device =
-            testing::device_with(DeviceOptions::new().cuda_path_on_cpu(true).emit_source(folder.path()));
+            testkit::device_with(DeviceOptions::new().cuda_path_on_cpu(true).emit_source(folder.path()));
         Search::new(&Model::parse(text).unwrap()).method(method).samples(10).device(&device).run().unwrap();
         let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
         let source = std::fs::read_to_string(file).unwrap();

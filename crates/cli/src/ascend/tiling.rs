@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use kernsmith::Source;
 use kernsmith::ascend::{Field, Role, Tiling};
-use kernsmith::internal::write_whole;
+use kernsmith_support::file::write_whole;
 use serde_json::json;
 
 use super::HeaderFlags;

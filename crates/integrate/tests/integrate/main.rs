@@ -9,13 +9,14 @@ mod rules;
 use std::sync::LazyLock;
 
 use kernsmith_array::DynArray;
-use kernsmith_runtime::{DType, Device, DeviceOptions, bytemuck::pod_collect_to_vec, testing};
+use kernsmith_runtime::bytemuck::pod_collect_to_vec;
+use kernsmith_runtime::{DType, Device, DeviceOptions};
 
 /// The GPU, or else the CPU with its own loops and with the GPU's kernels.
 fn devices() -> &'static [Device] {
     static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
-        let emulated = testing::device_with(DeviceOptions::new().cuda_path_on_cpu(true));
-        if emulated.is_gpu() { vec![emulated] } else { vec![testing::device(), emulated] }
+        let emulated = testkit::device_with(DeviceOptions::new().cuda_path_on_cpu(true));
+        if emulated.is_gpu() { vec![emulated] } else { vec![testkit::device(), emulated] }
     });
     &DEVICES
 }

@@ -2,7 +2,7 @@
 
 use kernsmith_array::{Array, DynArray};
 use kernsmith_integrate::{self as integrate, Options};
-use kernsmith_runtime::{DType, DeviceOptions, Result, testing};
+use kernsmith_runtime::{DType, DeviceOptions, Result};
 
 use crate::{assert_close, numbers};
 
@@ -11,7 +11,7 @@ const SAMPLE: f32 = 0.1;
 /// A GPU gets 2^28 samples. The CPU gets 2^22, where a running sum in f32 is already 4% off.
 #[test]
 fn equal_f32_samples_are_summed_to_one_part_in_a_million() -> Result<()> {
-    let device = testing::device();
+    let device = testkit::device();
     let len = if device.is_gpu() { 1 << 28 } else { 1 << 22 };
     let line = if device.is_gpu() {
         Array::full(&device, len, SAMPLE)
@@ -45,7 +45,7 @@ fn results_repeat_bit_for_bit_whatever_the_threads() -> Result<()> {
     for cuda_path in [false, true] {
         let run = |threads| {
             let device =
-                testing::device_with(DeviceOptions::new().threads(threads).cuda_path_on_cpu(cuda_path));
+                testkit::device_with(DeviceOptions::new().threads(threads).cuda_path_on_cpu(cuda_path));
             let (y, options) = (Array::from_slice(&device, &values)?, Options::new());
             Result::<_>::Ok([
                 integrate::simpson(&y, &options)?.to_bytes()?,
@@ -59,7 +59,7 @@ fn results_repeat_bit_for_bit_whatever_the_threads() -> Result<()> {
 
 #[test]
 fn a_gpu_integrates_past_two_to_the_31() -> Result<()> {
-    let (device, n) = (testing::device(), (1u32 << 31) + 1000);
+    let (device, n) = (testkit::device(), (1u32 << 31) + 1000);
     if !device.is_gpu() {
         eprintln!("skipped: needs a GPU");
         return Ok(());

@@ -2,9 +2,7 @@
 
 use kernsmith_array::Array;
 use kernsmith_integrate::{self as integrate, Even, Options};
-use kernsmith_runtime::{
-    CompileOptions, Complex, DType, DeviceOptions, Result, Source, compile_for, testing,
-};
+use kernsmith_runtime::{CompileOptions, Complex, DType, DeviceOptions, Result, Source, compile_for};
 
 use crate::{assert_close, devices, numbers, reference};
 
@@ -172,7 +170,7 @@ fn bad_arguments_are_named() -> Result<()> {
 #[test]
 fn nvrtc_compiles_each_rule() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
-    let device = testing::device_with(DeviceOptions::new().emit_source(folder.path()).cuda_path_on_cpu(true));
+    let device = testkit::device_with(DeviceOptions::new().emit_source(folder.path()).cuda_path_on_cpu(true));
     let x = Array::from_slice(&device, &[0.0, 1.0, 3.0])?;
     let y = Array::<Complex<f32>>::zeros(&device, [3, 3])?;
     integrate::trapezoid(&y, &Options::new())?;

@@ -9,8 +9,9 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use kernsmith_runtime::internal::{Draft, compiler_output, host_compiler, tie_to_this_thread};
+use kernsmith_runtime::internal::{host_compiler, temporary_draft};
 use kernsmith_runtime::{Args, DeviceId, DeviceOptions, Grid, Kernel, toolchain};
+use kernsmith_support::child::{compiler_output, tie_to_this_thread};
 
 use self::events::{Kind, Run, judge};
 pub use self::finding::{Finding, FindingKind};
@@ -28,7 +29,7 @@ const POISONS: [u8; 3] = [0x00, 0x7b, 0xfb];
 /// # Safety
 /// As for [`Kernel::save_launch`]: arrays and slices are always fine, and bare pointers must be valid.
 pub unsafe fn check<'a>(kernel: &Kernel, grid: Grid, args: impl Args<'a>) -> Result<()> {
-    let folder = Draft::temporary()?;
+    let folder = temporary_draft()?;
     // SAFETY: the caller's duty.
     let capture = Capture::open(unsafe { kernel.save_launch(folder.path(), grid, args) }?)?;
     let findings = capture.check(&ReplayOptions::new())?;
@@ -45,7 +46,7 @@ impl Capture {
     ///
     /// This compiles and runs the capture's code, with the rights of this process.
     pub fn check(&self, options: &ReplayOptions) -> Result<Vec<Finding>> {
-        let (setup, folder) = (Setup::new(self, options)?, Draft::temporary()?);
+        let (setup, folder) = (Setup::new(self, options)?, temporary_draft()?);
         let program = build(&setup, folder.path())?;
         let run = |order, poison| run(&program, order, poison, options);
         let (forward, reverse) = (run("forward", POISONS[0])?, run("reverse", POISONS[0])?);

@@ -4,8 +4,9 @@ use std::fmt::Write;
 use std::path::Path;
 use std::{fs, io};
 
-use kernsmith_runtime::internal::{Draft, Standalone, kernel_expression};
+use kernsmith_runtime::internal::{Standalone, kernel_expression};
 use kernsmith_runtime::{DType, Template};
+use kernsmith_support::draft::Draft;
 use serde_json::json;
 
 use crate::compare::Rule;

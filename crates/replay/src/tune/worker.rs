@@ -8,8 +8,8 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use kernsmith_runtime::internal::tie_to_this_thread;
 use kernsmith_runtime::{CancelToken, Device, DeviceOptions};
+use kernsmith_support::child::tie_to_this_thread;
 use serde::{Deserialize, Serialize};
 
 use super::{Verdict, measure};

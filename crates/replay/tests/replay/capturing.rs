@@ -3,9 +3,7 @@
 use std::fs;
 
 use kernsmith_replay::{Capture, ReplayOptions};
-use kernsmith_runtime::{
-    Arg, CaptureOptions, CompileOptions, DType, DevicePtr, Elements, Grid, Source, testing,
-};
+use kernsmith_runtime::{Arg, CaptureOptions, CompileOptions, DType, DevicePtr, Elements, Grid, Source};
 
 use crate::{assert_export_passes, assert_mentions, assert_replays, buffer, capture, floats, folder};
 
@@ -14,7 +12,7 @@ const ADD: &str = "__global__ void add(const float* x, float* y) { y[threadIdx.x
 
 #[test]
 fn skip_count_and_pattern_choose_the_launches_of_this_thread() {
-    let (module, folder) = (testing::device().compile(ADD).unwrap(), folder());
+    let (module, folder) = (testkit::device().compile(ADD).unwrap(), folder());
     let (add, other) = (module.kernel("add").unwrap(), module.kernel("other").unwrap());
     let (mut x, mut y) = (buffer(&[1.0f32]), buffer(&[0.0f32]));
     // SAFETY: one thread, and one element.
@@ -38,7 +36,7 @@ fn skip_count_and_pattern_choose_the_launches_of_this_thread() {
 
 #[test]
 fn launches_in_a_graph_are_captured_when_it_runs() {
-    let (device, folder) = (testing::device(), folder());
+    let (device, folder) = (testkit::device(), folder());
     let add = device.compile(ADD).unwrap().kernel("add").unwrap();
     let (mut x, mut y) = (buffer(&[1.0f32; 3]), buffer(&[2.0f32; 3]));
     let capturing = CaptureOptions::new(folder.path()).start();
@@ -64,7 +62,7 @@ fn aliasing_and_pointers_in_structs_tables_and_globals_survive() {
             view.data[view.n] = tail[0] + *table[0] + *chosen + ++calls + (none != nullptr);
             table[1] = whole + 1;
         }";
-    let (device, folder) = (testing::device(), folder());
+    let (device, folder) = (testkit::device(), folder());
     let module = device.compile(source).unwrap();
     let (mut whole, viewed, listed) = (buffer(&[0.0f32; 4]), buffer(&[0.0f32; 3]), buffer(&[10.0f32, 20.0]));
     let (view, mut table) = ([1, viewed.address() + 4], buffer(&[listed.address(), 0]));
@@ -84,7 +82,7 @@ fn aliasing_and_pointers_in_structs_tables_and_globals_survive() {
 
 #[test]
 fn a_bare_address_is_captured_only_where_its_length_can_be_known() {
-    let (device, folder) = (testing::device(), folder());
+    let (device, folder) = (testkit::device(), folder());
     let add = device.compile(ADD).unwrap().kernel("add").unwrap();
     if device.is_gpu() {
         // The driver knows this allocation, though nothing has told us where it is.
@@ -131,7 +129,7 @@ fn a_capture_needs_none_of_the_files_that_it_was_compiled_from() {
         .option(format!("--pre-include={}", sources.path().join("first.h").display()))
         .option("-DF=32");
     let module =
-        testing::device().compile_with(Source::from_file(sources.path().join("main.cu")).unwrap(), &options);
+        testkit::device().compile_with(Source::from_file(sources.path().join("main.cu")).unwrap(), &options);
     let mut y = buffer(&[0.0f32]);
     let capture =
         capture(&folder, &module.unwrap().kernel("sum").unwrap(), Grid::new(1, 1), (floats(&mut y, 0),));

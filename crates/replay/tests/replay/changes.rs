@@ -1,7 +1,7 @@
 //! Replays that differ from their capture: chosen blocks, other scalars, another source, other tolerances.
 
 use kernsmith_replay::{Capture, Comparison, ReplayOptions};
-use kernsmith_runtime::{Grid, testing};
+use kernsmith_runtime::Grid;
 use tempfile::TempDir;
 
 use crate::{
@@ -17,7 +17,7 @@ const AXPY: &str = "
 
 /// `y[i] = 1 + 2 * (i + 1)` for 50 elements, in 3 by 2 blocks of 10.
 fn axpy(folder: &TempDir) -> Capture {
-    let kernel = testing::device().compile(AXPY).unwrap().kernel("axpy").unwrap();
+    let kernel = testkit::device().compile(AXPY).unwrap().kernel("axpy").unwrap();
     let (mut x, mut y) = (buffer(&(1..=60u8).map(f32::from).collect::<Vec<_>>()), buffer(&[1.0f32; 53]));
     capture(folder, &kernel, Grid::new((3, 2), 10), (floats(&mut x, 0), floats(&mut y, 3), 2.0f32, 50i32))
 }
@@ -95,7 +95,7 @@ fn an_edited_source_must_keep_the_parameters() {
 fn every_repeat_starts_from_the_inputs() {
     let source = "__device__ int calls;
                   __global__ void once(float* y) { if (*y != 1 || calls != 0) __trap(); *y = 2, calls = 1; }";
-    let (kernel, folder) = (testing::device().compile(source).unwrap().kernel("once").unwrap(), folder());
+    let (kernel, folder) = (testkit::device().compile(source).unwrap().kernel("once").unwrap(), folder());
     let capture = capture(&folder, &kernel, Grid::new(1, 1), (floats(&mut buffer(&[1.0f32]), 0),));
     assert_eq!(assert_replays(&capture, ReplayOptions::new().repeat(3)).times().len(), 3);
 }

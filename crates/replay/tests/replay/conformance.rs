@@ -1,11 +1,12 @@
 //! Every kernel of the runtime's conformance suite, through capture, replay, export and the check.
 
 use kernsmith_replay::{Capture, Comparison, ReplayOptions};
-use kernsmith_runtime::{CaptureOptions, Device, Module, testing};
+use kernsmith_runtime::{CaptureOptions, Device, Module};
 use tempfile::TempDir;
+use testkit::conformance::case::{Argument, Case, Family};
+use testkit::conformance::cases;
 
-use crate::case::{Argument, Case, Family};
-use crate::{assert_export_passes, assert_replays, cases, folder};
+use crate::{assert_export_passes, assert_replays, folder};
 
 /// The capture of a case, and the options that compare it.
 fn capture_of(case: &Case, module: &Module, folder: &TempDir) -> (Capture, ReplayOptions) {
@@ -29,7 +30,7 @@ fn for_each_capture(family: &Family, device: &Device, test: impl Fn(&Capture, &R
 
 /// On a GPU, this also crosses from each back end to the other.
 fn replays(family: &Family) {
-    let (device, cpu) = (testing::device(), Device::cpu().unwrap());
+    let (device, cpu) = (testkit::device(), Device::cpu().unwrap());
     for_each_capture(family, &cpu, |capture, options| drop(assert_replays(capture, options.clone())));
     if device.is_gpu() {
         for_each_capture(family, &device, |capture, options| {
@@ -43,7 +44,7 @@ fn replays(family: &Family) {
 
 /// Each kernel that has scalars or structs, with all of them fixed.
 fn specializes(family: &Family) {
-    let (device, folder) = (testing::device(), folder());
+    let (device, folder) = (testkit::device(), folder());
     let module = device.compile_with(family.source(), &family.options()).unwrap();
     for case in family.cases().iter().filter(|case| case.arrays().count() < case.args.len()) {
         let (capture, options) = capture_of(case, &module, &folder);
@@ -56,7 +57,7 @@ macro_rules! tests {
     ($($family:ident),*) => {$(
         mod $family {
             use super::*;
-            use crate::cases::$family::FAMILY;
+            use testkit::conformance::cases::$family::FAMILY;
 
             #[test]
             fn replays() {
@@ -70,12 +71,12 @@ macro_rules! tests {
 
             #[test]
             fn exports() {
-                for_each_capture(&FAMILY, &testing::device(), assert_export_passes);
+                for_each_capture(&FAMILY, &testkit::device(), assert_export_passes);
             }
 
             #[test]
             fn is_silent_under_the_check() {
-                for_each_capture(&FAMILY, &testing::device(), |capture, options| {
+                for_each_capture(&FAMILY, &testkit::device(), |capture, options| {
                     assert_eq!(capture.check(options).unwrap(), [], "{}", capture.kernel());
                 });
             }

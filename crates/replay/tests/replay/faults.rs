@@ -2,12 +2,12 @@
 
 use kernsmith_replay::FindingKind::{self, *};
 use kernsmith_replay::{Error, Finding, ReplayOptions, check};
-use kernsmith_runtime::{Grid, Source, testing};
+use kernsmith_runtime::{Grid, Source};
 
 use crate::{assert_mentions, buffer, floats};
 
 fn findings(kernel: &str) -> Vec<Finding> {
-    let module = testing::device().compile(Source::new("faults.cu", include_str!("faults.cu"))).unwrap();
+    let module = testkit::device().compile(Source::new("faults.cu", include_str!("faults.cu"))).unwrap();
     let ramp: Vec<_> = (0..128u8).map(f32::from).collect();
     let (mut input, mut output) = (buffer(&ramp), buffer(&[0.0f32; 128]));
     let args = (floats(&mut input, 0), floats(&mut output, 0));
@@ -87,7 +87,7 @@ fn a_variable_named_clock_hides_no_race() {
             y[threadIdx.x] = held[7 - threadIdx.x];
         }";
     let folder = crate::folder();
-    let kernel = testing::device().compile(source).unwrap().kernel("swap").unwrap();
+    let kernel = testkit::device().compile(source).unwrap().kernel("swap").unwrap();
     let mut y = buffer(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]);
     let capture = crate::capture(&folder, &kernel, Grid::new(1, 8), (floats(&mut y, 0), 1i32));
     assert!(!capture.check(&ReplayOptions::new()).unwrap().is_empty());

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use kernsmith_replay::{Capture, Error, ReplayOptions};
-use kernsmith_runtime::{Arg, CompileOptions, DType, Elements, Grid, Source, f16, testing};
+use kernsmith_runtime::{Arg, CompileOptions, DType, Elements, Grid, Source, f16};
 use serde_json::{Value, json};
 
 use crate::{
@@ -48,7 +48,7 @@ template <class T> __global__ void smooth(const T* in, T* out, Window window, T 
     let options =
         CompileOptions::new().header("window.cuh", "struct Window { double offset; void* firsts; };\n");
     let options = options.define("WIDTH", 32).option("--fmad=true").export("demo::smooth<float>");
-    let module = testing::device().compile_with(Source::new("smooth.cu", source), &options).unwrap();
+    let module = testkit::device().compile_with(Source::new("smooth.cu", source), &options).unwrap();
     module.global("taps").unwrap().write(&[0.25f32, 0.5, 0.25]).unwrap();
     let (mut values, firsts) =
         (buffer(&(1..=128u8).map(|it| f32::from(it).sqrt()).collect::<Vec<_>>()), buffer(&[0u8; 4]));

@@ -3,9 +3,9 @@
 use std::fs;
 
 use kernsmith_replay::{Capture, Error, ReplayOptions};
+use testkit::fuzz;
 
 use crate::format::{FIXTURE, copy};
-use crate::mutation::fuzz;
 
 #[test]
 fn mutated_manifests() {

@@ -1,21 +1,11 @@
 //! Captures made through the runtime, and what can be done with them. `KERNSMITH_TEST_DEVICE=cuda` makes them on a GPU.
 
-#[allow(dead_code, reason = "the runtime's own tests use the rest")]
-#[path = "suite/case.rs"]
-mod case;
-#[allow(dead_code, reason = "the runtime's own tests use the rest")]
-#[path = "suite/cases/mod.rs"]
-mod cases;
-#[path = "suite/random.rs"]
-mod random;
-
 mod capturing;
 mod changes;
 mod conformance;
 mod faults;
 mod format;
 mod fuzz;
-mod mutation;
 mod specializing;
 mod tuning;
 
@@ -23,7 +13,7 @@ use std::path::Path;
 use std::process::{Command, Output};
 
 use kernsmith_replay::{Capture, Replay, ReplayOptions};
-use kernsmith_runtime::{Arg, Args, Buffer, CaptureOptions, DType, Element, Elements, Grid, Kernel, testing};
+use kernsmith_runtime::{Arg, Args, Buffer, CaptureOptions, DType, Element, Elements, Grid, Kernel};
 use tempfile::TempDir;
 
 fn folder() -> TempDir {
@@ -31,7 +21,7 @@ fn folder() -> TempDir {
 }
 
 fn buffer<T: Element>(values: &[T]) -> Buffer {
-    Buffer::from_slice(&testing::device(), values).unwrap()
+    Buffer::from_slice(&testkit::device(), values).unwrap()
 }
 
 /// The floats of `buffer` from element `first`.
@@ -49,7 +39,7 @@ fn capture<'a>(folder: &TempDir, kernel: &Kernel, grid: Grid, args: impl Args<'a
 
 fn try_replay(capture: &Capture, options: ReplayOptions) -> kernsmith_replay::Result<Replay> {
     // SAFETY: the tests that call this stay within their arrays and the margins around them.
-    unsafe { capture.replay(&testing::device(), &options) }
+    unsafe { capture.replay(&testkit::device(), &options) }
 }
 
 #[track_caller]
@@ -70,7 +60,7 @@ fn assert_mentions(text: impl ToString, parts: &[&str]) {
 /// Exports `capture`, builds it with the compiler of the test device, and runs it from another folder.
 fn run_export(capture: &Capture, options: &ReplayOptions, folder: &Path) -> Output {
     capture.export(folder, options).unwrap();
-    let target = if testing::device().is_gpu() { "cuda" } else { "cpu" };
+    let target = if testkit::device().is_gpu() { "cuda" } else { "cpu" };
     let build = Command::new("make").arg(target).current_dir(folder).output().unwrap();
     assert!(build.status.success(), "{}: {}", capture.kernel(), String::from_utf8_lossy(&build.stderr));
     Command::new(folder.join(format!("replay-{target}"))).output().unwrap()

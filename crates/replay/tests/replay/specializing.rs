@@ -1,7 +1,7 @@
 //! `Kernel::specialize`, and what compiled kernels use.
 
 use kernsmith_replay::ReplayOptions;
-use kernsmith_runtime::{Arg, CompileOptions, Grid, Units, compile_for, testing};
+use kernsmith_runtime::{Arg, CompileOptions, Grid, Units, compile_for};
 
 use crate::{assert_mentions, assert_replays, buffer, capture, floats, folder};
 
@@ -23,7 +23,7 @@ const SOURCE: &str = r#"
 #[test]
 fn fixed_scalars_and_structs_leave_the_signature_and_keep_the_result() {
     let module =
-        testing::device().compile_with(SOURCE, &CompileOptions::new().export("dsp::filter<float>")).unwrap();
+        testkit::device().compile_with(SOURCE, &CompileOptions::new().export("dsp::filter<float>")).unwrap();
     module.global("bias").unwrap().write(&[100.0f32]).unwrap();
     let filter = module.kernel("dsp::filter<float>").unwrap();
     let taps = [1.0f32.to_bits(), 10.0f32.to_bits(), 99.0f32.to_bits(), 2];
@@ -66,8 +66,8 @@ fn nvrtc_reports_registers_shared_memory_and_units() {
         usages.iter().all(|it| (4..=40).contains(&it.registers)) && cubin.warnings().is_empty(),
         "{usages:?}"
     );
-    if testing::device().is_gpu() {
-        let module = testing::device().compile(source).unwrap();
+    if testkit::device().is_gpu() {
+        let module = testkit::device().compile(source).unwrap();
         let (usage, loaded) =
             (module.usage("ordinary").unwrap(), module.kernel("ordinary").unwrap().resources().unwrap());
         assert_eq!(

@@ -1,7 +1,7 @@
 //! Tuning in this process. The command's tests cover the worker.
 
 use kernsmith_replay::{ReplayOptions, TuneOptions};
-use kernsmith_runtime::{Grid, testing};
+use kernsmith_runtime::Grid;
 
 use crate::{assert_mentions, assert_replays, buffer, capture, floats, folder};
 
@@ -14,7 +14,7 @@ fn the_shape_follows_the_parameters_and_wrong_variants_are_dropped() {
             const int i = blockIdx.x * TILE + (threadIdx.x & (TILE - 1));
             if (i < n && (threadIdx.x & (TILE - 1)) == threadIdx.x) y[i] *= 2;
         }";
-    let (device, folder) = (testing::device(), folder());
+    let (device, folder) = (testkit::device(), folder());
     let kernel = device.compile(source).unwrap().kernel("double_all").unwrap();
     let capture = capture(&folder, &kernel, Grid::new(7, 8), (floats(&mut buffer(&[1.0f32; 50]), 0), 50i32));
     // SAFETY: every variant checks its index.
@@ -39,7 +39,7 @@ fn the_shape_follows_the_parameters_and_wrong_variants_are_dropped() {
 #[test]
 fn a_launch_that_shows_nothing_is_never_taken_for_a_match() {
     let source = "__global__ void fill(float* y, int n) { if (threadIdx.x < n) y[threadIdx.x] = 1; }";
-    let (device, folder) = (testing::device(), folder());
+    let (device, folder) = (testkit::device(), folder());
     let kernel = device.compile(source).unwrap().kernel("fill").unwrap();
     let stale = capture(&folder, &kernel, Grid::new(1, 8), (floats(&mut buffer(&[1.0f32; 8]), 0), 8i32));
     // SAFETY: the kernel checks its index.

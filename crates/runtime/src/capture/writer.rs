@@ -4,12 +4,13 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use kernsmith_support::draft::Draft;
+use kernsmith_support::file::write_whole;
+
 use super::manifest::{self, Allocation, Argument, Contents, MadeBy, Manifest, Outcome, StoredFile, Value};
 use super::options::bare_name;
 use super::reach::{Reach, component};
 use super::{CaptureOptions, Launch, program};
-use crate::draft::Draft;
-use crate::file::write_whole;
 use crate::graph::Step;
 use crate::{DType, Dim3, Error, Result};
 

@@ -142,7 +142,8 @@ pub(super) fn link(
 /// Runs a compiler and gives its log.
 pub(super) fn run(command: &mut Command, scratch: &Scratch, unit: &Unit) -> Result<String> {
     tracing::debug!(?command, "running the host compiler");
-    let output = crate::child::compiler_output(command).map_err(Error::io("run", command.get_program()))?;
+    let output = kernsmith_support::child::compiler_output(command)
+        .map_err(Error::io("run", command.get_program()))?;
     let log = scratch.hide_in(&String::from_utf8_lossy(&output.stderr));
     if output.status.success() {
         Ok(log)

@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::draft::Draft;
+use kernsmith_support::draft::Draft;
+
 use crate::source::Unit;
 use crate::{Error, Result};
 
@@ -13,7 +14,7 @@ pub(super) struct Scratch(Draft);
 impl Scratch {
     /// A folder that holds the headers of `unit`.
     pub fn new(unit: &Unit) -> Result<Self> {
-        let scratch = Self(Draft::temporary()?);
+        let scratch = Self(crate::internal::temporary_draft()?);
         for header in &unit.headers {
             scratch
                 .write(Path::new("user").join(&header.key), header.line_directive() + &header.text + "\n")?;

@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use kernsmith_runtime::{Cache, CompileOptions, Device, DeviceOptions, Source, testing};
+use kernsmith_runtime::{Cache, CompileOptions, Device, DeviceOptions, Source};
 
 use crate::modules::stored_by;
 
 const SOURCE: &str = "__global__ void k(int* out) {\n#warning mind this\n*out = VALUE; }";
 
 fn with_cache(cache: Cache) -> Device {
-    testing::device_with(DeviceOptions::new().cache(cache))
+    testkit::device_with(DeviceOptions::new().cache(cache))
 }
 
 /// What the kernel stores, and whether it came from the cache.

@@ -2,9 +2,9 @@
 
 use kernsmith_runtime::internal::Standalone;
 use kernsmith_runtime::{CompileOptions, Error, Source};
+use testkit::fuzz;
 
 use crate::SHARED;
-use crate::mutation::fuzz;
 
 #[test]
 fn mutated_signatures_match_one_kernel_at_most() {

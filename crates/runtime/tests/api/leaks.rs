@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::fs;
 
 use kernsmith_array::Array;
-use kernsmith_runtime::{Cache, Device, DeviceOptions, Grid, Pinned, Stream, testing};
+use kernsmith_runtime::{Cache, Device, DeviceOptions, Grid, Pinned, Stream};
 
 const SOURCE: &str = "
     __device__ int ballast[1024];
@@ -70,7 +70,7 @@ fn assert_steady(device: &Device, what: &str, times: usize, mut step: impl FnMut
 #[ignore = "slow, and measures the whole process: run it alone"]
 fn a_million_launches_and_ten_thousand_modules_leak_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    let device = testing::device_with(DeviceOptions::new().cache(Cache::at(folder.path())));
+    let device = testkit::device_with(DeviceOptions::new().cache(Cache::at(folder.path())));
     let load = || device.compile(SOURCE).unwrap().kernel("count").unwrap();
     let (count, grid) = (load(), Grid::new(1, 2));
     let mut total = Array::<i32>::zeros(&device, 1).unwrap();

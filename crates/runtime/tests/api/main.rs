@@ -13,18 +13,17 @@ mod gpu;
 mod leaks;
 mod memory;
 mod modules;
-mod mutation;
 mod nvrtc;
 mod streams;
 
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
-use kernsmith_runtime::{Device, Kernel, Module, Result, Source, testing};
+use kernsmith_runtime::{Device, Kernel, Module, Result, Source};
 
 /// The test device, with kernels that several files use.
 static SHARED: LazyLock<Module> = LazyLock::new(|| {
-    testing::device().compile(Source::new("shared.cu", include_str!("kernels/shared.cu"))).unwrap()
+    testkit::device().compile(Source::new("shared.cu", include_str!("kernels/shared.cu"))).unwrap()
 });
 
 fn device() -> &'static Device {
@@ -46,7 +45,7 @@ fn assert_error<T: Debug>(outcome: Result<T>, parts: &[&str]) {
 
 /// Says so and returns false when the test device is the CPU.
 fn on_gpu() -> bool {
-    let is_gpu = testing::device().is_gpu();
+    let is_gpu = testkit::device().is_gpu();
     if !is_gpu {
         eprintln!("skipped: needs KERNSMITH_TEST_DEVICE=cuda");
     }

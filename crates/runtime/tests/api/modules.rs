@@ -3,7 +3,7 @@
 use kernsmith_array::Array;
 use kernsmith_runtime::{
     Buffer, CompileOptions, DType, Device, DeviceOptions, Error, Event, Graph, Grid, HostLibrary, Kernel,
-    Module, Pinned, Source, Stream, Template, testing,
+    Module, Pinned, Source, Stream, Template,
 };
 use serde_json::json;
 
@@ -137,7 +137,7 @@ fn globals_are_read_and_written_by_name() {
 #[test]
 fn saved_source_compiles_again_and_is_saved_even_if_wrong() {
     let folder = tempfile::tempdir().unwrap();
-    let device = testing::device_with(DeviceOptions::new().emit_source(folder.path().join("out")));
+    let device = testkit::device_with(DeviceOptions::new().emit_source(folder.path().join("out")));
     let options = CompileOptions::new().header("value.h", "#define VALUE 9");
     device
         .compile_with(

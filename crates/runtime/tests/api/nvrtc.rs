@@ -188,7 +188,7 @@ fn mathematical_functions_take_integers_and_mixed_precisions() {
         }"#;
     assert_eq!(compile(source).unwrap().warnings(), []);
     let mut out = [0.0; 10];
-    let device = kernsmith_runtime::testing::device();
+    let device = testkit::device();
     let mut buffer = Buffer::from_slice(&device, &out).unwrap();
     let mixed = device.compile(source).unwrap().kernel("mixed").unwrap();
     let out_arg = Arg::elements_mut(&mut buffer, Elements::new(DType::F64, 0));

@@ -1,19 +1,14 @@
 //! Kernels written the ways people write them, each checked against a plain reference on every back end.
 //!
-//! `KERNSMITH_TEST_DEVICE=cuda` runs them on a GPU. A [`Case`](case::Case) is only data, so other tests can
-//! include these modules and put the same launches through other paths.
+//! `KERNSMITH_TEST_DEVICE=cuda` runs them on a GPU.
 
-mod case;
-mod cases;
-mod random;
-
-use kernsmith_runtime::{compile_for, testing};
-
-use crate::case::Family;
+use kernsmith_runtime::compile_for;
+use testkit::conformance::case::Family;
+use testkit::conformance::cases;
 
 fn agrees_with_its_reference(family: &Family) {
     let cases = family.cases();
-    let module = testing::device().compile_with(family.source(), &family.options()).unwrap();
+    let module = testkit::device().compile_with(family.source(), &family.options()).unwrap();
     let failures: Vec<_> =
         cases.iter().filter_map(|case| case.check(&case.run(&module).unwrap()).err()).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
@@ -22,7 +17,7 @@ fn agrees_with_its_reference(family: &Family) {
 /// Also shows that the two compilers agree on every signature, and that no kernel lacks a case.
 fn compiles_with_nvrtc(family: &Family) {
     let cubin = compile_for("sm_90", family.source(), &family.options()).unwrap();
-    let module = testing::device().compile_with(family.source(), &family.options()).unwrap();
+    let module = testkit::device().compile_with(family.source(), &family.options()).unwrap();
     let sorted = |mut lines: Vec<String>| {
         lines.sort();
         lines.dedup();

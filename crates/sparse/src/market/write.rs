@@ -5,7 +5,7 @@ use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use kernsmith_runtime::internal::write_whole;
+use kernsmith_support::file::write_whole;
 
 use crate::{Error, Matrix, Result};
 

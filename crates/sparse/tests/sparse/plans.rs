@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use kernsmith_array::{Array, DynArray};
 use kernsmith_runtime::{
-    Buffer, Complex, DType, Device, DeviceId, DeviceOptions, Lender, Source, Stream, compile_for, testing,
+    Buffer, Complex, DType, Device, DeviceId, DeviceOptions, Lender, Source, Stream, compile_for,
 };
 use kernsmith_sparse::{Layout, Matrix, Plan, PlanOptions, Replacement, SolveOptions, Solver};
 
@@ -57,7 +57,7 @@ fn a_dictionary_holds_256_values_and_no_more() {
     for (last, dictionary) in [(0.0, Some(256)), (-0.0, None)] {
         values[matrix.nnz() - 1] = last;
         let matrix = matrix.with_values(&values).unwrap();
-        let plan = Plan::new(&testing::device(), &matrix).unwrap();
+        let plan = Plan::new(&testkit::device(), &matrix).unwrap();
         assert_eq!(plan.explain().dictionary, dictionary);
         assert_multiplies(&plan, &triplets(&matrix));
     }
@@ -116,7 +116,7 @@ fn a_forced_choice_outlives_another_that_stops_applying() {
     // Its rows are even, but the transpose has one long row, which slices cannot hold.
     let column = Structure { shape: [3000; 2], positions: (0..3000).map(|row| (row, 0)).collect() };
     let options = PlanOptions::new().layout(Layout::Sliced).dictionary(false);
-    let plan = Plan::with_options(&testing::device(), &matrix_of(&column, Values::Few), options).unwrap();
+    let plan = Plan::with_options(&testkit::device(), &matrix_of(&column, Values::Few), options).unwrap();
     let explanation = plan.transposed().unwrap().explain();
     assert!(explanation.layout != Layout::Sliced && explanation.dictionary.is_none(), "{explanation}");
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use fastrand::Rng;
-use kernsmith_runtime::{DType, DeviceOptions, testing};
+use kernsmith_runtime::{DType, DeviceOptions};
 use kernsmith_sparse::{Layout, Plan, PlanOptions};
 
 use crate::reference::*;
@@ -112,7 +112,7 @@ fn columns_too_far_apart_for_narrow_offsets() {
 
 #[test]
 fn random_structures() {
-    let rounds = if testing::device().is_gpu() { 60 } else { 16 };
+    let rounds = if testkit::device().is_gpu() { 60 } else { 16 };
     for seed in 0..rounds {
         let rng = &mut Rng::with_seed(100 + seed);
         let (rows, columns, per_row) = (rng.usize(1..2500), rng.usize(1..2500), rng.usize(1..12));
@@ -207,7 +207,7 @@ fn the_number_of_threads_changes_no_bit() {
     let (matrix, x) = (build([30_000; 2], &triplets, DType::F32), random_vector(rng, DType::F32, 30_000));
     let [one, five] = [1, 5].map(|threads| {
         let plans = every_plan(
-            &testing::device_with(DeviceOptions::new().threads(threads)),
+            &testkit::device_with(DeviceOptions::new().threads(threads)),
             &matrix,
             PlanOptions::new(),
         );

@@ -2,16 +2,16 @@
 
 use fastrand::Rng;
 use kernsmith_array::{Array, DynArray};
-use kernsmith_runtime::{Complex, DType, Device, DeviceOptions, testing};
+use kernsmith_runtime::{Complex, DType, Device, DeviceOptions};
 use kernsmith_sparse::{Error, Layout, Matrix, Plan, PlanOptions};
 
 pub type Number = Complex<f64>;
 pub const DTYPES: [DType; 4] = [DType::F32, DType::F64, DType::C64, DType::C128];
 
 pub fn devices_with(options: DeviceOptions) -> Vec<Device> {
-    match testing::device_with(options.clone()) {
+    match testkit::device_with(options.clone()) {
         gpu if gpu.is_gpu() => vec![gpu],
-        cpu => vec![cpu, testing::device_with(options.cuda_path_on_cpu(true))],
+        cpu => vec![cpu, testkit::device_with(options.cuda_path_on_cpu(true))],
     }
 }
 

@@ -22,4 +22,15 @@ impl CancelToken {
     pub fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
+
+    /// Fails once [`cancel`](Self::cancel) has been called, so that a job can stop with `?`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn check(&self) -> Result<(), Cancelled> {
+        if self.is_cancelled() { Err(Cancelled) } else { Ok(()) }
+    }
 }
+
+/// A job was asked to stop. Each library turns this into its own error.
+#[derive(Clone, Copy, Debug)]
+pub struct Cancelled;

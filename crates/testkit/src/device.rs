@@ -1,6 +1,6 @@
-//! The device that the tests of every crate run on. Not part of the supported interface.
+//! The device that the tests of every crate run on.
 
-use crate::{Device, DeviceOptions};
+use kernsmith_runtime::{Device, DeviceOptions};
 
 /// The device that `KERNSMITH_TEST_DEVICE` names, or the CPU. Panics if it cannot be opened.
 pub fn device() -> Device {

@@ -2,8 +2,8 @@
 
 use kernsmith_runtime::{Complex, Grid};
 
-use crate::case::{Case, Family};
-use crate::random::Random;
+use crate::conformance::case::{Case, Family};
+use crate::conformance::random::Random;
 
 pub const FAMILY: Family = Family { file: "elementwise.cu", source: include_str!("elementwise.cu"), cases };
 

@@ -2,8 +2,8 @@
 
 use kernsmith_runtime::{Element, Grid, bf16, f16};
 
-use crate::case::{Case, Family};
-use crate::random::Random;
+use crate::conformance::case::{Case, Family};
+use crate::conformance::random::Random;
 
 pub const FAMILY: Family = Family { file: "neural.cu", source: include_str!("neural.cu"), cases };
 

@@ -1,8 +1,9 @@
 //! The table of cases. Each family is a `.cu` file, and a Rust file with its inputs and references.
 
-use crate::case::Family;
+use crate::conformance::case::Family;
 
 /// Calls a macro with the name of every family.
+#[macro_export]
 macro_rules! with_each_family {
     ($call:ident) => {
         $call!(
@@ -20,7 +21,7 @@ macro_rules! with_each_family {
         );
     };
 }
-pub(crate) use with_each_family;
+pub use with_each_family;
 
 macro_rules! table {
     ($($family:ident),*) => {

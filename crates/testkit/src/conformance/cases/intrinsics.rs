@@ -4,8 +4,8 @@ use std::f64::consts::PI;
 
 use kernsmith_runtime::Grid;
 
-use crate::case::{Case, Family};
-use crate::random::Random;
+use crate::conformance::case::{Case, Family};
+use crate::conformance::random::Random;
 
 pub const FAMILY: Family = Family { file: "intrinsics.cu", source: include_str!("intrinsics.cu"), cases };
 

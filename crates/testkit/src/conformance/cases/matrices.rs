@@ -2,8 +2,8 @@
 
 use kernsmith_runtime::Grid;
 
-use crate::case::{Case, Family};
-use crate::random::Random;
+use crate::conformance::case::{Case, Family};
+use crate::conformance::random::Random;
 
 pub const FAMILY: Family = Family { file: "matrices.cu", source: include_str!("matrices.cu"), cases };
 

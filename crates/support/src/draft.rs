@@ -49,12 +49,6 @@ impl Draft {
         }
     }
 
-    /// Makes a draft in the system's temporary folder.
-    pub fn temporary() -> crate::Result<Self> {
-        let parent = std::env::temp_dir();
-        Self::new_in(&parent).map_err(crate::Error::io("make a folder in", parent))
-    }
-
     /// The folder to fill, which starts empty and may be renamed to its final place.
     pub fn path(&self) -> &Path {
         &self.work

@@ -5,7 +5,7 @@ use kernsmith_runtime::{
     Arg, Buffer, CompileOptions, DType, Element, Elements, Grid, Module, Result, Source, bf16, f16,
 };
 
-use crate::random::Random;
+use crate::conformance::random::Random;
 
 /// Outputs start as this byte, which makes a huge number of every type.
 const POISON: u8 = 0x7b;

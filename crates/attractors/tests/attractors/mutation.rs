@@ -1,1 +1,0 @@
-../../../runtime/tests/api/mutation.rs
