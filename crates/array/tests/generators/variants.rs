@@ -82,15 +82,19 @@ fn nvrtc_compiles_each_kind_of_kernel() -> Result<()> {
 
 #[test]
 fn a_gpu_indexes_past_two_to_the_31() -> Result<()> {
-    let (device, len) = (&devices()[0], (1u64 << 31) + 12_345);
-    if !device.is_gpu() {
-        eprintln!("skipped: needs a GPU");
-        return Ok(());
-    }
+    let Some(device) = &testkit::gpu() else { return Ok(()) };
+    let len = (1u64 << 31) + 12_345;
     let x = Array::arange(device, 0u32, len as u32, 1)?;
     assert_eq!((x.max()?, x.sum()?), (len as u32 - 1, len * (len - 1) / 2));
     assert_eq!(x.cumsum(0)?.slice(0, len as usize - 1..)?.item::<u64>()?, len * (len - 1) / 2);
     let pairs = x.slice(0, 1..)?.reshape([len as usize / 2, 2])?.max_over(Some(0))?;
     assert_eq!(pairs.to_vec()?, [len as u32 - 2, len as u32 - 1]);
     Ok(())
+}
+
+#[test]
+fn a_sum_matches_its_snapshot() {
+    testkit::assert_snapshot!("snapshots/sum.cu", |device| {
+        assert_eq!(Array::from_slice(device, &[1.0f32; 100]).unwrap().sum().unwrap(), 100.0);
+    });
 }

@@ -1,17 +1,13 @@
 //! Offsets and sizes measured on public operators, from the folder that `KERNSMITH_CORPUS` names.
 
-use std::path::Path;
-
 use kernsmith_ascend::{Layout, TilingOptions};
 
 use crate::Folder;
 
 #[test]
 fn every_measured_offset_and_size_is_reproduced() {
-    let Some(corpus) = std::env::var_os("KERNSMITH_CORPUS") else {
-        return eprintln!("skipped: KERNSMITH_CORPUS is not set");
-    };
-    let table = std::fs::read_to_string(Path::new(&corpus).join("tiling/layouts.tsv")).unwrap();
+    let Some(path) = testkit::corpus("tiling/layouts.tsv") else { return };
+    let table = std::fs::read_to_string(path).unwrap();
     let rows: Vec<Vec<_>> = table.lines().skip(1).map(|row| row.split('\t').collect()).collect();
     assert!(!rows.is_empty());
     for operator in rows.chunk_by(|left, right| left[0] == right[0]) {

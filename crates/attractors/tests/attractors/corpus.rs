@@ -10,14 +10,6 @@ use serde_json::{Value, json};
 
 use crate::routes::{Route, answer_of};
 
-fn models() -> Option<PathBuf> {
-    let corpus = std::env::var_os("KERNSMITH_CORPUS");
-    if corpus.is_none() {
-        eprintln!("skipped: KERNSMITH_CORPUS is not set");
-    }
-    Some(Path::new(&corpus?).join("models"))
-}
-
 fn files(folder: PathBuf) -> Vec<PathBuf> {
     let mut files: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     files.retain(|file| file.extension().unwrap() != "tsv");
@@ -76,7 +68,7 @@ const FOLDERS: [&str; 4] = ["bnet", "dialects", "polynomial", "hard"];
 
 #[test]
 fn every_published_boolnet_file_parses_to_its_listed_size() {
-    let Some(models) = models() else { return };
+    let Some(models) = testkit::corpus("models") else { return };
     let index = std::fs::read_to_string(models.join("bnet/INDEX.tsv")).unwrap();
     let rows: Vec<Vec<&str>> = index.lines().skip(1).map(|line| line.split('\t').collect()).collect();
     let files = files(models.join("bnet"));
@@ -90,7 +82,7 @@ fn every_published_boolnet_file_parses_to_its_listed_size() {
 
 #[test]
 fn every_sbml_file_parses_and_gives_its_answers() {
-    let Some(models) = models() else { return };
+    let Some(models) = testkit::corpus("models") else { return };
     let files = files(models.join("sbml"));
     let mut answers = 0;
     for file in &files {
@@ -110,7 +102,7 @@ fn every_sbml_file_parses_and_gives_its_answers() {
 
 #[test]
 fn probabilistic_and_temporal_files_are_refused_by_name() {
-    let Some(models) = models() else { return };
+    let Some(models) = testkit::corpus("models") else { return };
     for (file, kind) in
         [("boolnet_examplePBN.txt", "probabilistic"), ("boolnet_igf_temporal.txt", "temporal BoolNet")]
     {
@@ -120,7 +112,7 @@ fn probabilistic_and_temporal_files_are_refused_by_name() {
 
 #[test]
 fn auto_gives_every_answer_up_to_2_to_the_32() {
-    let Some(models) = models() else { return };
+    let Some(models) = testkit::corpus("models") else { return };
     let cases = cases(&models, &FOLDERS, 0..=32);
     assert!(cases.len() > 80);
     for (file, model, expected) in cases {
@@ -130,7 +122,7 @@ fn auto_gives_every_answer_up_to_2_to_the_32() {
 
 #[test]
 fn both_sweeps_give_the_answers_of_middling_models() {
-    let Some(models) = models() else { return };
+    let Some(models) = testkit::corpus("models") else { return };
     let cases = cases(&models, &FOLDERS[..3], 20..=23);
     assert!(cases.len() > 10);
     for (file, model, expected) in cases {
@@ -142,7 +134,7 @@ fn both_sweeps_give_the_answers_of_middling_models() {
 
 #[test]
 fn three_spellings_of_the_iron_model_agree() {
-    let Some(models) = models() else { return };
+    let Some(models) = testkit::corpus("models") else { return };
     let polynomial = Model::read(models.join("polynomial/normal_24.txt")).unwrap();
     let mut logical = Model::read(models.join("dialects/steadycell_24_node_model_PLOS.txt")).unwrap();
     let gradual =

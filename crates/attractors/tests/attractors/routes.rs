@@ -73,3 +73,11 @@ fn nvrtc_compiles_the_emitted_kernels_which_hold_no_names() {
         assert_eq!(cubin.signatures().len(), 2);
     }
 }
+
+#[test]
+fn a_sweep_matches_its_snapshot() {
+    let model = Model::parse("a, b & !c\nb, a | d\nc, !a & d\nd, !b | c").unwrap();
+    testkit::assert_snapshot!("snapshots/sweep.cu", |device| {
+        Search::new(&model).method(Method::Sweep).reduce(false).device(device).run().unwrap();
+    });
+}

@@ -57,11 +57,8 @@ fn run(device: &Device, case: &Value, even: Even) -> Result<DynArray> {
 
 #[test]
 fn every_case_has_the_answer_of_scipy() -> Result<()> {
-    let Some(corpus) = std::env::var_os("KERNSMITH_CORPUS") else {
-        eprintln!("skipped: KERNSMITH_CORPUS is not set");
-        return Ok(());
-    };
-    let text = std::fs::read(std::path::Path::new(&corpus).join("integrals/expected.json")).unwrap();
+    let Some(path) = testkit::corpus("integrals/expected.json") else { return Ok(()) };
+    let text = std::fs::read(path).unwrap();
     let cases: Vec<Value> = serde_json::from_slice(&text).unwrap();
     assert!(!cases.is_empty());
     for (device, case) in devices().iter().flat_map(|device| cases.iter().map(move |case| (device, case))) {

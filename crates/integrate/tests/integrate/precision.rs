@@ -59,11 +59,8 @@ fn results_repeat_bit_for_bit_whatever_the_threads() -> Result<()> {
 
 #[test]
 fn a_gpu_integrates_past_two_to_the_31() -> Result<()> {
-    let (device, n) = (testkit::device(), (1u32 << 31) + 1000);
-    if !device.is_gpu() {
-        eprintln!("skipped: needs a GPU");
-        return Ok(());
-    }
+    let Some(device) = testkit::gpu() else { return Ok(()) };
+    let n = (1u32 << 31) + 1000;
     let (y, area) = (DynArray::arange(&device, DType::U32, 0, n, 1)?, f64::from(n - 1).powi(2) / 2.0);
     assert_close(&numbers(&integrate::simpson(&y, &Options::new().x(&y))?), &[area], 1e-13, "simpson");
     let running = integrate::cumulative_trapezoid(&y, &Options::new())?;

@@ -10,11 +10,7 @@ use crate::solver::assert_solves;
 
 /// Each file with its answer, which is null if it has none.
 fn cases() -> Vec<(PathBuf, Value)> {
-    let Some(corpus) = std::env::var_os("KERNSMITH_CORPUS") else {
-        eprintln!("skipped: KERNSMITH_CORPUS is not set");
-        return Vec::new();
-    };
-    let root = PathBuf::from(corpus).join("matrices");
+    let Some(root) = testkit::corpus("matrices") else { return Vec::new() };
     let answers: Value = serde_json::from_slice(&std::fs::read(root.join("expected.json")).unwrap()).unwrap();
     let files =
         ["real", "forms"].into_iter().flat_map(|folder| std::fs::read_dir(root.join(folder)).unwrap());

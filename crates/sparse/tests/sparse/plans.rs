@@ -225,3 +225,15 @@ fn every_kernel_compiles_under_nvrtc() {
     }
     assert_eq!(compiled, 4 * (Layout::ALL.len() + 1) + 1);
 }
+
+#[test]
+fn the_products_of_a_band_match_their_snapshots() {
+    let structure = tridiagonal(200);
+    let entries = structure.fill(&mut Rng::with_seed(5), DType::F64, Values::Random);
+    let matrix = build(structure.shape, &entries, DType::F64);
+    let plan = |device: &_, layout| {
+        drop(Plan::with_options(device, &matrix, PlanOptions::new().layout(layout)).unwrap())
+    };
+    testkit::assert_snapshot!("snapshots/diagonal.cu", |device| plan(device, Layout::Diagonal));
+    testkit::assert_snapshot!("snapshots/general.cu", |device| plan(device, Layout::General));
+}

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use kernsmith_runtime::{CompileOptions, Error, Grid, Module, Source};
 
-use crate::{assert_contains, device, run};
+use super::{assert_contains, device, run};
 
 fn source() -> Source {
     Source::new("failures.cu", include_str!("failures.cu"))

@@ -42,12 +42,3 @@ fn assert_error<T: Debug>(outcome: Result<T>, parts: &[&str]) {
         assert!(message.contains(part), "`{part}` is not in:\n{message}");
     }
 }
-
-/// Says so and returns false when the test device is the CPU.
-fn on_gpu() -> bool {
-    let is_gpu = testkit::device().is_gpu();
-    if !is_gpu {
-        eprintln!("skipped: needs KERNSMITH_TEST_DEVICE=cuda");
-    }
-    is_gpu
-}

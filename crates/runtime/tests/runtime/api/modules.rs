@@ -7,7 +7,7 @@ use kernsmith_runtime::{
 };
 use serde_json::json;
 
-use crate::{SHARED, assert_error, device};
+use super::{SHARED, assert_error, device};
 
 /// What `kernel(int* out)` stores.
 pub fn stored_by(module: &Module, kernel: &str) -> i32 {

@@ -3,7 +3,7 @@
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Stdio;
 
-use crate::{Sandbox, assert_fails, json};
+use super::{Sandbox, assert_fails, json};
 
 const INSPECT: &str = "inspect kernels.cu --arch sm_90";
 

@@ -4,7 +4,7 @@ use kernsmith_runtime::internal::Standalone;
 use kernsmith_runtime::{CompileOptions, Error, Source};
 use testkit::fuzz;
 
-use crate::SHARED;
+use super::SHARED;
 
 #[test]
 fn mutated_signatures_match_one_kernel_at_most() {

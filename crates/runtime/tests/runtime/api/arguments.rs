@@ -6,7 +6,7 @@ use kernsmith_runtime::{
     Arg, Buffer, CompileOptions, Complex, DType, Device, DevicePtr, Element, Error, Grid, Module, bf16, f16,
 };
 
-use crate::{SHARED, assert_error, device, kernel};
+use super::{SHARED, assert_error, device, kernel};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::{Sandbox, assert_fails, json};
+use super::{Sandbox, assert_fails, json};
 
 #[test]
 fn doctor_finds_nvrtc_and_the_host_compiler() {

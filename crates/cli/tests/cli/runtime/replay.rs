@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::{Sandbox, assert_fails};
+use super::{Sandbox, assert_fails};
 
 const RAMP: &str = r#"
 #define STEP 1

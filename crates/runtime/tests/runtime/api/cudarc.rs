@@ -4,14 +4,12 @@ use cudarc::driver::CudaContext;
 use kernsmith_array::Array;
 use kernsmith_runtime::{DeviceId, Grid, Stream};
 
-use crate::{assert_error, device, kernel, on_gpu};
+use super::{assert_error, device, kernel};
 
 #[test]
 fn slices_are_checked_and_ordered_on_their_stream_or_ours() {
-    if !on_gpu() {
-        return;
-    }
-    let DeviceId::Cuda(ordinal) = device().id() else { unreachable!() };
+    let Some(gpu) = testkit::gpu() else { return };
+    let DeviceId::Cuda(ordinal) = gpu.id() else { unreachable!() };
     let context = CudaContext::new(ordinal).unwrap();
     let (copy, grid) = (kernel("slow_copy"), Grid::new(1, 32));
     for theirs in [context.default_stream(), context.per_thread_stream(), context.new_stream().unwrap()] {
@@ -32,10 +30,8 @@ fn slices_are_checked_and_ordered_on_their_stream_or_ours() {
 
 #[test]
 fn work_on_one_threads_default_stream_is_seen_from_another_thread() {
-    if !on_gpu() {
-        return;
-    }
-    let DeviceId::Cuda(ordinal) = device().id() else { unreachable!() };
+    let Some(gpu) = testkit::gpu() else { return };
+    let DeviceId::Cuda(ordinal) = gpu.id() else { unreachable!() };
     let stream =
         Stream::from_cudarc(device(), &CudaContext::new(ordinal).unwrap().per_thread_stream()).unwrap();
     let (x, mut y) =

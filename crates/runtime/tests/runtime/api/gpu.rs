@@ -5,7 +5,7 @@ use std::process::Command;
 use kernsmith_array::Array;
 use kernsmith_runtime::{Buffer, Device, Error, Grid, Pinned, Stream};
 
-use crate::{assert_error, device, kernel, on_gpu};
+use super::{assert_error, device, kernel};
 
 #[test]
 fn a_gpu_that_is_not_there_is_an_error() {
@@ -15,7 +15,7 @@ fn a_gpu_that_is_not_there_is_an_error() {
 
 #[test]
 fn resources_and_occupancy_follow_the_kernel() {
-    if !on_gpu() {
+    if testkit::gpu().is_none() {
         return;
     }
     let source = "__global__ void __launch_bounds__(128) k(float* x) {
@@ -40,7 +40,7 @@ fn resources_and_occupancy_follow_the_kernel() {
 /// Runs the calling test in a process of its own, where this returns true.
 fn is_isolated() -> bool {
     const MARK: &str = "KERNSMITH_TEST_ISOLATED";
-    if std::env::var_os(MARK).is_none() && on_gpu() {
+    if std::env::var_os(MARK).is_none() && testkit::gpu().is_some() {
         let name = std::thread::current().name().unwrap().to_owned();
         let mut child = Command::new(std::env::current_exe().unwrap());
         let output = child.args(["--exact", &name, "--nocapture"]).env(MARK, "1").output().unwrap();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kernsmith_array::{Array, ArrayView, ArrayViewMut, DynArray, Layout};
 use kernsmith_runtime::{Buffer, DType, Device, Error, Grid, Lender, Pinned, Stream};
 
-use crate::{assert_error, device, kernel};
+use super::{assert_error, device, kernel};
 
 #[test]
 fn reused_memory_is_zeroed_again() {

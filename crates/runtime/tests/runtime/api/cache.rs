@@ -4,7 +4,7 @@ use std::fs;
 
 use kernsmith_runtime::{Cache, CompileOptions, Device, DeviceOptions, Source};
 
-use crate::modules::stored_by;
+use super::modules::stored_by;
 
 const SOURCE: &str = "__global__ void k(int* out) {\n#warning mind this\n*out = VALUE; }";
 

@@ -2,7 +2,7 @@
 
 use kernsmith_runtime::{CompileOptions, Grid};
 
-use crate::{device, run};
+use super::{device, run};
 
 #[test]
 fn standard_headers_and_own_overloads_do_not_clash() {

@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::replay::failing;
-use crate::{Sandbox, assert_fails, json};
+use super::replay::failing;
+use super::{Sandbox, assert_fails, json};
 
 /// With `stuck=1` this kernel never ends.
 const SPIN: &str = r#"

@@ -6,7 +6,7 @@ use kernsmith_runtime::{
 };
 use serde_json::json;
 
-use crate::assert_error;
+use super::assert_error;
 
 fn compile(source: &str) -> Result<Cubin> {
     compile_for("sm_90", source, &CompileOptions::new())

@@ -2,7 +2,7 @@
 
 use kernsmith_runtime::{CompileOptions, Error, Grid, Source};
 
-use crate::{assert_contains, device, run};
+use super::{assert_contains, device, run};
 
 #[test]
 fn every_form_of_declaration_works() {

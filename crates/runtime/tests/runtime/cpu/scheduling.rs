@@ -2,7 +2,7 @@
 
 use kernsmith_runtime::{Arg, CompileOptions, Grid, Module};
 
-use crate::{device, run};
+use super::{device, run};
 
 fn module() -> Module {
     let options = CompileOptions::new().export("guarded<int>").export("guarded<float>");

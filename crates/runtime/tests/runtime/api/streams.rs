@@ -5,7 +5,7 @@ use std::time::Duration;
 use kernsmith_array::Array;
 use kernsmith_runtime::{Grid, Stream};
 
-use crate::{assert_error, device, kernel};
+use super::{assert_error, device, kernel};
 
 fn filled(value: u32) -> Array<u32> {
     Array::from_slice(device(), &[value; 32]).unwrap()

@@ -2,7 +2,7 @@
 
 use kernsmith_runtime::{Buffer, CompileOptions, Grid};
 
-use crate::device;
+use super::device;
 
 #[test]
 fn every_step_is_taken_once() {

@@ -3,7 +3,7 @@
 use kernsmith::bytemuck::{NoUninit, cast_slice};
 use serde_json::json;
 
-use crate::{Sandbox, assert_fails};
+use super::{Sandbox, assert_fails};
 
 /// A .npy file as its specification describes it.
 fn npy(descr: &str, fortran_order: &str, shape: &str, values: &[impl NoUninit]) -> Vec<u8> {

@@ -33,12 +33,12 @@ macro_rules! tests {
         mod $family {
             #[test]
             fn agrees_with_its_reference() {
-                crate::agrees_with_its_reference(&crate::cases::$family::FAMILY);
+                super::agrees_with_its_reference(&super::cases::$family::FAMILY);
             }
 
             #[test]
             fn compiles_with_nvrtc() {
-                crate::compiles_with_nvrtc(&crate::cases::$family::FAMILY);
+                super::compiles_with_nvrtc(&super::cases::$family::FAMILY);
             }
         }
     )*};

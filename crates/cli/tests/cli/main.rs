@@ -1,0 +1,8 @@
+//! The command, run as a user runs it.
+
+mod ascend;
+mod attractors;
+mod integrate;
+mod runtime;
+mod sparse;
+mod workflow;
