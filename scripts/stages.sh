@@ -1,0 +1,10 @@
+# Sourced by the scripts that run in stages.
+
+# `stage NAME COMMAND...` runs the command and prints its time, which it also adds to the file that
+# KERNSMITH_STAGE_TIMES names. Under `set -e` a failure ends the script, below the stage's heading.
+stage() {
+    local start=$SECONDS
+    echo "== $1"
+    "${@:2}"
+    printf '== %4d s  %s\n' $((SECONDS - start)) "$1" | tee -a "${KERNSMITH_STAGE_TIMES:-/dev/null}"
+}
