@@ -40,7 +40,10 @@ struct HeaderOptions {
 impl HeaderOptions {
     fn options(self) -> Result<TilingOptions> {
         let layout = self.layout.map(|name| name.parse()).transpose()?;
-        let mut options = layout.into_iter().fold(TilingOptions::new(), TilingOptions::layout);
+        let mut options = TilingOptions::new();
+        if let Some(layout) = layout {
+            options = options.layout(layout);
+        }
         options = self.include_dirs.into_iter().fold(options, TilingOptions::include_dir);
         options =
             self.struct_sizes.into_iter().fold(options, |all, (name, size)| all.struct_size(name, size));
@@ -55,7 +58,10 @@ struct Target(String, Option<String>, HeaderOptions);
 impl Target {
     fn options(self) -> Result<ReplayOptions> {
         let options = ReplayOptions::new(self.0).tiling(self.2.options()?);
-        Ok(self.1.map(|name| name.parse()).transpose()?.into_iter().fold(options, ReplayOptions::core_type))
+        match self.1 {
+            Some(name) => Ok(options.core_type(name.parse()?)),
+            None => Ok(options),
+        }
     }
 }
 

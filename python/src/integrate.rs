@@ -48,9 +48,15 @@ fn integral<'py>(
         let others = dx.iter_mut().chain(&mut initial).filter_map(Input::array_mut);
         [&mut y].into_iter().chain(&mut x).chain(others).try_for_each(|it| upload(it, &device))?;
         let mut options = Options::new().axis(axis).even(even);
-        options = x.iter().map(|x| &x.array).fold(options, Options::x);
-        options = dx.iter().map(Input::operand).fold(options, Options::dx);
-        options = initial.iter().map(Input::operand).fold(options, Options::initial);
+        if let Some(x) = &x {
+            options = options.x(&x.array);
+        }
+        if let Some(dx) = &dx {
+            options = options.dx(dx.operand());
+        }
+        if let Some(initial) = &initial {
+            options = options.initial(initial.operand());
+        }
         Ok(rule(&y.array, &options)?)
     })?;
     exchange::export(py, result, library)
@@ -95,8 +101,10 @@ fn weights<'py>(
 ) -> Result<Bound<'py, PyAny>> {
     let (positions, even) = (x.map(exchange::import).transpose()?, even.map(str::parse::<Even>).transpose()?);
     made_like(like.or(x), dtype, |device, dtype| {
-        let options = positions.iter().map(|x| &x.array).fold(Options::new(), Options::x);
-        let options = if positions.is_none() { options.dx(dx) } else { options };
+        let options = match &positions {
+            Some(x) => Options::new().x(&x.array),
+            None => Options::new().dx(dx),
+        };
         match even {
             Some(even) => integrate::simpson_weights(device, dtype, n, &options.even(even)),
             None => integrate::trapezoid_weights(device, dtype, n, &options),

@@ -23,7 +23,9 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     let packages = module.py().import("sys")?.getattr("path")?.try_iter()?;
-    kernsmith::internal::set_python_packages(packages.filter_map(|it| it.ok()?.extract().ok()).collect());
+    kernsmith::internal::python::set_python_packages(
+        packages.filter_map(|it| it.ok()?.extract().ok()).collect(),
+    );
     array::register(module)?;
     ascend::register(module)?;
     attractors::register(module)?;

@@ -71,12 +71,19 @@ struct Changes {
 
 impl Changes {
     fn options(self) -> Result<ReplayOptions> {
-        let mut options = self.source.into_iter().fold(ReplayOptions::new(), ReplayOptions::source);
+        let mut options = ReplayOptions::new();
+        if let Some(source) = self.source {
+            options = options.source(source);
+        }
         options = self.set.into_iter().fold(options, |all, (name, value)| all.set(name, value));
         options = self.defines.into_iter().fold(options, |all, (name, value)| all.define(name, value));
         options = self.specialize.into_iter().fold(options, ReplayOptions::specialize);
-        options = self.rtol.into_iter().fold(options, ReplayOptions::relative_tolerance);
-        options = self.atol.into_iter().fold(options, ReplayOptions::absolute_tolerance);
+        if let Some(rtol) = self.rtol {
+            options = options.relative_tolerance(rtol);
+        }
+        if let Some(atol) = self.atol {
+            options = options.absolute_tolerance(atol);
+        }
         for (array, how) in self.compare {
             options = options.compare(array, how.parse()?);
         }
@@ -162,9 +169,15 @@ impl Capture {
         let device = device::chosen(py, Some(device))?;
         let mut options = TuneOptions::new().worker(space.worker);
         options = space.params.into_iter().fold(options, |all, (name, values)| all.param(name, values));
-        options = space.block.into_iter().fold(options, TuneOptions::block);
-        options = space.grid.into_iter().fold(options, TuneOptions::grid);
-        options = space.shared.into_iter().fold(options, TuneOptions::shared);
+        if let Some(block) = space.block {
+            options = options.block(block);
+        }
+        if let Some(grid) = space.grid {
+            options = options.grid(grid);
+        }
+        if let Some(shared) = space.shared {
+            options = options.shared(shared);
+        }
         interruptible(py, Some(progress), |job| {
             let options = options.replay(changes.cancel_token(job.token()));
             let report = |at: &TuneProgress| job.report(at.done as u64, at.total as u64, "tuning");

@@ -107,7 +107,7 @@ pub unsafe fn borrowed(
 ) -> Result<kernsmith::Stream> {
     // The protocols spell the null stream as 1, and one stream under two handles would be made to wait for itself.
     let handle = if handle == 1 { 0 } else { handle };
-    // SAFETY: the caller's duty.
+    // SAFETY: the caller promises that `handle` is a stream of `device` for as long as `owner` lives.
     Ok(unsafe { kernsmith::Stream::from_raw(device, handle as *mut _, owner) }?)
 }
 

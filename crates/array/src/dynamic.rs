@@ -34,7 +34,7 @@ impl DynArray {
     /// No element may be read before it is written.
     pub unsafe fn uninitialized(device: &Device, dtype: DType, shape: impl Into<Shape>) -> Result<Self> {
         let layout = Layout::row_major(shape)?;
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller writes each element before it is read.
         let buffer = unsafe { Buffer::uninitialized(device, layout.len().saturating_mul(dtype.size())) }?;
         Self::from_buffer(buffer, dtype, layout)
     }

@@ -71,7 +71,7 @@ unsafe fn borrow(device: &Device, address: u64, bytes: usize, read_only: bool) -
         let reason = format!("{} cannot use host memory; copy it with `Array::from_slice`", device.id());
         return Err(Error::Unsupported { operation: "view a slice as an array", reason });
     }
-    // SAFETY: the caller's duty.
+    // SAFETY: the caller keeps the slice borrowed for as long as the buffer lives.
     unsafe { Buffer::from_raw(device, address, bytes, Lender::new().read_only(read_only)) }
 }
 

@@ -5,7 +5,7 @@
 pub unsafe fn spare() {
     if std::env::var_os("OXIDD_STACK_SIZE").is_none() {
         // Each store of decision diagrams has an idle thread, whose stack would take 1 GiB.
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller promises that no other thread is running.
         unsafe { std::env::set_var("OXIDD_STACK_SIZE", "1048576") };
     }
     // glibc gives each thread a heap of 64 MiB. Sharing heaps is slower, so they get a quarter of any limit.

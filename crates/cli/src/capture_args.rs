@@ -68,14 +68,20 @@ impl CaptureArgs {
     }
 
     pub fn options(&self) -> ReplayOptions {
-        let options =
-            self.source.iter().fold(ReplayOptions::new().timeout(self.timeout), ReplayOptions::source);
-        let options = self.set.iter().fold(options, |all, (name, value)| all.set(name, value));
+        let mut options = ReplayOptions::new().timeout(self.timeout);
+        if let Some(source) = &self.source {
+            options = options.source(source);
+        }
+        options = self.set.iter().fold(options, |all, (name, value)| all.set(name, value));
         let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
-        let options = defines.fold(options, |all, (name, value)| all.define(name, value));
-        let options = self.specialize.iter().fold(options, ReplayOptions::specialize);
-        let options = self.rtol.into_iter().fold(options, ReplayOptions::relative_tolerance);
-        let options = self.atol.into_iter().fold(options, ReplayOptions::absolute_tolerance);
+        options = defines.fold(options, |all, (name, value)| all.define(name, value));
+        options = self.specialize.iter().fold(options, ReplayOptions::specialize);
+        if let Some(rtol) = self.rtol {
+            options = options.relative_tolerance(rtol);
+        }
+        if let Some(atol) = self.atol {
+            options = options.absolute_tolerance(atol);
+        }
         self.compare.iter().fold(options, |all, (name, how)| all.compare(name, *how))
     }
 }

@@ -13,13 +13,13 @@ use kernsmith::Device;
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
 
 /// What to print before exiting with status 1. It is ready beforehand, since a signal handler cannot allocate.
-pub struct LastWords {
+pub struct CrashMessage {
     message: String,
     /// With the real standard output: during the launch, its descriptor may lead elsewhere.
     verdict: Option<(String, OwnedFd)>,
 }
 
-impl LastWords {
+impl CrashMessage {
     /// An error for standard error.
     pub fn new(error: impl std::fmt::Display) -> Self {
         Self { message: format!("error: {error}\n"), verdict: None }
@@ -31,18 +31,18 @@ impl LastWords {
         Ok(Self { verdict: Some((format!("{line}\n"), stdout)), ..self })
     }
 
-    /// Says them after `limit`, unless the result has been dropped by then.
-    pub fn say_after(self, limit: Duration) -> Result<Sender<()>> {
+    /// Prints it and exits after `limit`, unless the result has been dropped by then.
+    pub fn print_after(self, limit: Duration) -> Result<Sender<()>> {
         let (alive, dropped) = mpsc::channel();
         std::thread::Builder::new().spawn(move || {
             if dropped.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
-                self.say_and_exit();
+                self.print_and_exit();
             }
         })?;
         Ok(alive)
     }
 
-    fn say_and_exit(&self) {
+    fn print_and_exit(&self) {
         // Other workers may crash too. They wait here for the end.
         static FIRST: Once = Once::new();
         // SAFETY: both calls are allowed in a signal handler, and the texts are valid for their lengths.
@@ -59,9 +59,9 @@ impl LastWords {
 /// What to say of each kind of crash.
 pub struct Explanations {
     /// For an access to one of these addresses.
-    pub accesses: Vec<(Range<usize>, LastWords)>,
-    pub division: Option<LastWords>,
-    pub otherwise: LastWords,
+    pub accesses: Vec<(Range<usize>, CrashMessage)>,
+    pub division: Option<CrashMessage>,
+    pub otherwise: CrashMessage,
 }
 
 static EXPLANATIONS: OnceLock<Explanations> = OnceLock::new();
@@ -101,9 +101,9 @@ extern "C" fn on_crash(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void
     let Some(Explanations { accesses, division, otherwise }) = EXPLANATIONS.get() else { return };
     let particular = match signal {
         libc::SIGFPE => division.as_ref(),
-        _ => accesses.iter().find(|(range, _)| range.contains(&address)).map(|(_, words)| words),
+        _ => accesses.iter().find(|(range, _)| range.contains(&address)).map(|(_, message)| message),
     };
-    particular.unwrap_or(otherwise).say_and_exit();
+    particular.unwrap_or(otherwise).print_and_exit();
 }
 
 /// Gives this thread a stack on which a handler can run after its own has overflowed.

@@ -9,7 +9,7 @@ use kernsmith::{Buffer, Device, DeviceId, DynArray, Error, Layout};
 use serde_json::json;
 
 use crate::capture_args::CaptureArgs;
-use crate::crash::{Explanations, LastWords, Watch};
+use crate::crash::{CrashMessage, Explanations, Watch};
 use crate::figures::counted;
 use crate::options::{DeviceChoice, Options};
 use crate::{interrupt, npy, output};
@@ -106,11 +106,14 @@ fn replay(capture: &Capture, changes: &ReplayOptions, args: &Args, options: &Opt
         let document = json!({"kernel": capture.kernel(), "device": device, "passed": false, "error": cause});
         options.json.then(|| document.to_string())
     };
-    let last_words = |cause: &str, help: &str| {
-        let words = LastWords::new(format_args!("{cause}\n  = help: {help}"));
-        verdict(cause).iter().try_fold(words, |words, line| words.verdict(line))
+    let crash_message = |cause: &str, help: &str| {
+        let message = CrashMessage::new(format_args!("{cause}\n  = help: {help}"));
+        match verdict(cause) {
+            Some(line) => message.verdict(&line),
+            None => Ok(message),
+        }
     };
-    let otherwise = last_words(
+    let otherwise = crash_message(
         "the kernel crashed",
         "`--check` names the access, and `--export` gives a program for gdb",
     )?;
@@ -118,7 +121,7 @@ fn replay(capture: &Capture, changes: &ReplayOptions, args: &Args, options: &Opt
     let _watch = Watch::start(&device, Explanations { accesses: Vec::new(), division: None, otherwise });
     let limit = args.capture.timeout;
     let help = "the kernel may never end, or need fewer `--blocks` or a longer `--timeout`";
-    let timer = last_words(&format!("the replay took more than {limit:?}"), help)?.say_after(limit)?;
+    let timer = crash_message(&format!("the replay took more than {limit:?}"), help)?.print_after(limit)?;
     // SAFETY: running this capture is what the user asked for, and the process holds nothing else that a wrong index
     // could harm.
     let launch = || unsafe { capture.replay(&device, changes) };

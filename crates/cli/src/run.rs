@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use kernsmith::{Arg, Complex, DType, Device, Dim3, DynArray, Error, Grid};
 use serde_json::json;
 
-use crate::crash::{Explanations, LastWords, Watch};
+use crate::crash::{CrashMessage, Explanations, Watch};
 use crate::kernel_file::KernelFile;
 use crate::options::Options;
 use crate::{margins, npy, output};
@@ -161,14 +161,14 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
 
 /// What to say if the kernel crashes on the CPU.
 fn explanations(args: &Args, values: &[Value]) -> Explanations {
-    let kernel_did = |deed: &str| LastWords::new(format_args!("`{}` {deed}", args.kernel));
+    let kernel_did = |what: &str| CrashMessage::new(format_args!("`{}` {what}", args.kernel));
     let mut accesses = Vec::new();
     for ((number, word), value) in (1..).zip(&args.args).zip(values) {
         let Value::Array(array) = value else { continue };
         for (range, side) in margins::around(array) {
-            let deed =
+            let what =
                 format!("went {side} of argument {number}, `{word}`, which has {} elements", array.len());
-            accesses.push((range, kernel_did(&deed)));
+            accesses.push((range, kernel_did(&what)));
         }
     }
     Explanations {

@@ -41,13 +41,19 @@ pub struct Args {
 pub fn run(args: Args, options: &Options, relaunch: &[OsString]) -> Result<()> {
     let (capture, device) = (args.capture.open()?, options.open_device()?);
     let search = TuneOptions::new().worker(relaunch.iter().cloned().chain(["tune-worker".into()]));
-    let search = args
+    let mut search = args
         .param
         .iter()
         .fold(search, |all, (name, values)| all.param(name, values.split(',').map(str::trim)));
-    let search = args.block.iter().fold(search, TuneOptions::block);
-    let search = args.grid.iter().fold(search, TuneOptions::grid);
-    let search = args.shared.iter().fold(search, TuneOptions::shared);
+    if let Some(block) = &args.block {
+        search = search.block(block);
+    }
+    if let Some(grid) = &args.grid {
+        search = search.grid(grid);
+    }
+    if let Some(shared) = &args.shared {
+        search = search.shared(shared);
+    }
     let tuning = interrupt::interruptible(|token| {
         let search = search.replay(args.capture.options().repeat(args.repeat).cancel_token(token));
         let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);

@@ -7,7 +7,7 @@ use kernsmith_array::{Array, DynArray, DynView, Layout, Operand, Reduction, Scan
 use kernsmith_runtime::{DType, Result};
 
 use crate::Even;
-use crate::job::{Job, Order};
+use crate::integral::{Integral, Order};
 use crate::rule::{self, Rule};
 
 const RULES: &str = include_str!("rules.cuh");
@@ -21,37 +21,38 @@ static SCANS: Made<Scan> = Mutex::new(BTreeMap::new());
 const SHORT_LINE: usize = 256;
 const MANY_SAMPLES: usize = 1 << 20;
 
-pub(crate) fn run(job: &Job, result: &mut DynArray) -> Result<Order> {
+pub(crate) fn run(integral: &Integral, result: &mut DynArray) -> Result<Order> {
     let is_one_line = |array: &DynView| {
         let mut axes = array.shape().iter().zip(array.layout().strides()).enumerate();
-        axes.all(|(axis, (&extent, &stride))| axis == job.axis || extent == 1 || stride == 0)
+        axes.all(|(axis, (&extent, &stride))| axis == integral.axis || extent == 1 || stride == 0)
     };
-    let shares_weights = matches!(job.rule, Rule::Trapezoid | Rule::Simpson(_))
-        && matches!(job.dx, Operand::Scalar(_))
-        && job.x.as_ref().is_none_or(is_one_line);
-    if shares_weights && (2..=SHORT_LINE).contains(&job.samples()) && job.y.len() >= MANY_SAMPLES {
-        by_table(job, result).map(|()| Order::Kept)
+    let shares_weights = matches!(integral.rule, Rule::Trapezoid | Rule::Simpson(_))
+        && matches!(integral.dx, Operand::Scalar(_))
+        && integral.x.as_ref().is_none_or(is_one_line);
+    if shares_weights && (2..=SHORT_LINE).contains(&integral.samples()) && integral.y.len() >= MANY_SAMPLES {
+        by_table(integral, result).map(|()| Order::Rising)
     } else {
-        by_terms(job, result)
+        by_terms(integral, result)
     }
 }
 
 /// In a short line every warp meets an end, where the rules are costly. So the weights are worked out once: each is
 /// the integral of a row of the identity matrix.
-fn by_table(job: &Job, result: &mut DynArray) -> Result<()> {
-    let (device, n) = (job.y.device(), job.samples());
+fn by_table(integral: &Integral, result: &mut DynArray) -> Result<()> {
+    let (device, n) = (integral.y.device(), integral.samples());
     let mut spike = DynArray::zeros(device, DType::F64, 2 * n - 1)?;
     spike.view_mut().slice(0, n - 1..n)?.fill(1.0)?;
     let identity = spike.map_layout(|_| Layout::strided([n, n], &[-1, 1], n - 1))?;
-    let for_each_row = |x: &Layout| Layout::strided([n, n], &[0, x.strides()[job.axis]], x.offset());
-    let x = job.x.as_ref().map(|x| x.view().map_layout(for_each_row)).transpose()?;
-    let rows = Job { y: identity.view(), x, dx: again(&job.dx), initial: None, axis: 1, ..*job };
+    let for_each_row = |x: &Layout| Layout::strided([n, n], &[0, x.strides()[integral.axis]], x.offset());
+    let x = integral.x.as_ref().map(|x| x.view().map_layout(for_each_row)).transpose()?;
+    let rows =
+        Integral { y: identity.view(), x, dx: reborrow(&integral.dx), initial: None, axis: 1, ..*integral };
     // SAFETY: a reduction writes every element.
     let mut weights = unsafe { DynArray::uninitialized(device, DType::F64, n) }?;
     by_terms(&rows, &mut weights)?;
 
-    let mut shape = vec![1; job.y.shape().len()];
-    shape[job.axis] = n;
+    let mut shape = vec![1; integral.y.shape().len()];
+    shape[integral.axis] = n;
     let (weights, sum, map) = (weights.reshape(shape)?, accumulator(result), "widen(y) * weight");
     let reduction = get_or_make(&REDUCTIONS, sum, map, || {
         let weigh = Reduction::new("Y y, double weight", "R area", map, "a + b", "0")?;
@@ -59,7 +60,11 @@ fn by_table(job: &Job, result: &mut DynArray) -> Result<()> {
     })?;
     // SAFETY: the code indexes nothing.
     unsafe {
-        reduction.call_into(&[(&job.y).into(), (&weights).into()], Some(job.axis), &mut [result.view_mut()])
+        reduction.call_into(
+            &[(&integral.y).into(), (&weights).into()],
+            Some(integral.axis),
+            &mut [result.view_mut()],
+        )
     }
 }
 
@@ -67,8 +72,8 @@ fn accumulator(result: &DynArray) -> &'static str {
     if result.dtype().is_complex() { "complex128" } else { "float64" }
 }
 
-fn by_terms(job: &Job, result: &mut DynArray) -> Result<Order> {
-    let name = match job.rule {
+fn by_terms(integral: &Integral, result: &mut DynArray) -> Result<Order> {
+    let name = match integral.rule {
         Rule::Trapezoid => "trapezoid",
         Rule::Simpson(Even::Simpson) => "simpson",
         Rule::Simpson(Even::Avg) => "simpson_avg",
@@ -80,16 +85,16 @@ fn by_terms(job: &Job, result: &mut DynArray) -> Result<Order> {
     };
     let sum = accumulator(result);
     // The compiler drops the neighbours that a rule does not use.
-    let (mut parameters, widths, scale, spacing) = match &job.x {
+    let (mut parameters, widths, scale, spacing) = match &integral.x {
         Some(x) => ("Y y[-2..2], X x[-2..2]".to_owned(), "widths(x)", "", x.into()),
-        None => ("Y y[-2..2], X dx".to_owned(), "UnitWidths()", " * double(dx)", again(&job.dx)),
+        None => ("Y y[-2..2], X dx".to_owned(), "UnitWidths()", " * double(dx)", reborrow(&integral.dx)),
     };
-    let (device, mut inputs) = (job.y.device(), vec![(&job.y).into(), spacing]);
+    let (device, mut inputs) = (integral.y.device(), vec![(&integral.y).into(), spacing]);
 
-    if !job.rule.is_cumulative() {
+    if !integral.rule.is_cumulative() {
         let mut map = format!("{name}(y, {widths}, i, n){scale}");
-        let weights =
-            (job.rule == Rule::Romberg).then(|| Array::from_slice(device, &rule::romberg(job.samples())));
+        let weights = (integral.rule == Rule::Romberg)
+            .then(|| Array::from_slice(device, &rule::romberg(integral.samples())));
         let weights = weights.transpose()?;
         if let Some(weights) = &weights {
             map = format!("widen(y[0]) * romberg_weight(weights, i, n){scale}");
@@ -103,38 +108,38 @@ fn by_terms(job: &Job, result: &mut DynArray) -> Result<Order> {
                 .accumulator(sum)
         })?;
         // SAFETY: the rules stay inside their windows, and there is a weight for each count of trailing zeros.
-        unsafe { reduction.call_into(&inputs, Some(job.axis), &mut [result.view_mut()]) }?;
-        return Ok(Order::Kept);
+        unsafe { reduction.call_into(&inputs, Some(integral.axis), &mut [result.view_mut()]) }?;
+        return Ok(Order::Rising);
     }
 
-    let start = if job.initial.is_some() { -1 } else { 0 };
-    let (widths, outputs) = match job.must_rise {
+    let start = if integral.initial.is_some() { -1 } else { 0 };
+    let (widths, outputs) = match integral.must_rise {
         true => (format!("rising({widths}, {start}, fault)"), "R area, raw int fault"),
         false => (widths.to_owned(), "R area"),
     };
     let mut map = format!("{name}(y, {widths}, i, n, {start}){scale}");
-    if let Some(initial) = &job.initial {
+    if let Some(initial) = &integral.initial {
         map = format!("!(i & 1) && y.behind == 0 ? Area(widen(initial)) : {map}");
         parameters += ", I initial";
-        inputs.push(again(initial));
+        inputs.push(reborrow(initial));
     }
     let scan = get_or_make(&SCANS, sum, &map, || {
         Scan::new(&parameters, outputs, &map, "a + b", "0")?.name(name)?.preamble(RULES).accumulator(sum)
     })?;
-    let mut fault = job.must_rise.then(|| Array::<i32>::zeros(device, 1)).transpose()?;
+    let mut fault = integral.must_rise.then(|| Array::<i32>::zeros(device, 1)).transpose()?;
     let mut outputs: Vec<_> =
         [result.view_mut()].into_iter().chain(fault.as_mut().map(Array::as_output)).collect();
     // SAFETY: the rules stay inside their windows, and every writer of the fault stores the same word.
-    unsafe { scan.call_into(&inputs, job.axis, &mut outputs) }?;
+    unsafe { scan.call_into(&inputs, integral.axis, &mut outputs) }?;
     drop(outputs);
-    Ok(if fault.map_or(Ok(0), |fault| fault.item::<i32>())? == 0 { Order::Kept } else { Order::Broken })
+    Ok(if fault.map_or(Ok(0), |fault| fault.item::<i32>())? == 0 { Order::Rising } else { Order::NotRising })
 }
 
-fn again<'a>(operand: &'a Operand) -> Operand<'a> {
+fn reborrow<'a>(operand: &'a Operand) -> Operand<'a> {
     match operand {
         Operand::Array(array) => array.into(),
         &Operand::Scalar(scalar) => scalar.into(),
-        _ => unreachable!("a job holds only arrays and numbers"),
+        _ => unreachable!("an integral holds only arrays and numbers"),
     }
 }
 

@@ -18,7 +18,7 @@
 
 mod cpu;
 mod gpu;
-mod job;
+mod integral;
 mod options;
 mod rule;
 mod weights;
@@ -28,7 +28,7 @@ use kernsmith_runtime::Result;
 pub use options::{Even, Options};
 pub use weights::{simpson_weights, simpson_weights_2d, trapezoid_weights, trapezoid_weights_2d};
 
-use crate::job::{integrate, integrate_2d};
+use crate::integral::{integrate, integrate_2d};
 use crate::rule::Rule;
 
 /// The trapezoid rule. The result lacks the axis. Fewer than two samples give 0.

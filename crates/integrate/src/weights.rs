@@ -3,7 +3,7 @@
 use kernsmith_array::{Array, DynArray, Layout, Operand, Scalar};
 use kernsmith_runtime::{Buffer, DType, Device, Error, Result, bytemuck};
 
-use crate::job::{Job, refuse};
+use crate::integral::{Integral, refuse};
 use crate::rule::{Piece, Rule, panel, tail};
 use crate::{Even, Options};
 
@@ -52,11 +52,11 @@ fn line(rule: Rule, n: usize, options: &Options) -> Result<Vec<f64>> {
     let device = options.x.as_ref().map_or_else(Device::cpu, |x| Ok(x.device().clone()))?;
     let samples = Array::<f64>::zeros(&device, 1)?.map_layout(|one| one.broadcast(n))?.into_dyn();
     let samples = samples.view();
-    let job = Job::new(rule, &samples, options)?;
-    let Operand::Scalar(Scalar::Real(dx)) = job.dx else {
+    let integral = Integral::new(rule, &samples, options)?;
+    let Operand::Scalar(Scalar::Real(dx)) = integral.dx else {
         return Err(refuse("dx must be a number for weights"));
     };
-    let widths = job.x.map(|x| crate::cpu::widths(&x.copy_to(&Device::cpu()?)?)).transpose()?;
+    let widths = integral.x.map(|x| crate::cpu::widths(&x.copy_to(&Device::cpu()?)?)).transpose()?;
     let h = |interval: usize| widths.as_ref().map_or(1.0, |widths| widths[interval]);
 
     let mut weights = zeros(n)?;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use kernsmith_runtime::internal::manifest::{self, Manifest, Outcome, StoredFile, Value};
+use kernsmith_runtime::internal::capture::manifest::{self, Manifest, Outcome, StoredFile, Value};
 use kernsmith_runtime::{DType, Grid};
 
 use crate::{Error, Result, validate};

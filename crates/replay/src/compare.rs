@@ -33,7 +33,7 @@ pub struct Difference {
 }
 
 #[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct Differences {
     pub compared: usize,
     pub differing: usize,
     /// The byte at which the first difference lies, and the two values.
@@ -64,32 +64,32 @@ impl Rule {
     }
 
     /// With `input`, elements that still hold it are left out: a block that did not run may be their writer.
-    pub fn compare(&self, found: &[u8], recorded: &[u8], input: Option<&[u8]>) -> Tally {
+    pub fn compare(&self, found: &[u8], recorded: &[u8], input: Option<&[u8]>) -> Differences {
         let size = self.element.size();
         if input.is_none() && found == recorded {
-            return Tally { compared: found.len() / size, ..Tally::default() };
+            return Differences { compared: found.len() / size, ..Differences::default() };
         }
         let sorted = self.any_order.then(|| [found, recorded].map(|bytes| self.sorted(bytes)));
         let [found, recorded] =
             sorted.as_ref().map_or([found, recorded], |[found, recorded]| [found, recorded]);
-        let mut tally = Tally::default();
+        let mut differences = Differences::default();
         for (at, (found, recorded)) in (0..).step_by(size).zip(found.chunks(size).zip(recorded.chunks(size)))
         {
             if input.is_some_and(|input| input[at..at + size] == *found) {
                 continue;
             }
-            tally.compared += 1;
+            differences.compared += 1;
             let parts = self.component.size();
             if !found
                 .chunks(parts)
                 .zip(recorded.chunks(parts))
                 .all(|(found, recorded)| self.agree(found, recorded))
             {
-                tally.differing += 1;
-                tally.first.get_or_insert_with(|| (at, self.show(found), self.show(recorded)));
+                differences.differing += 1;
+                differences.first.get_or_insert_with(|| (at, self.show(found), self.show(recorded)));
             }
         }
-        tally
+        differences
     }
 
     fn agree(&self, found: &[u8], recorded: &[u8]) -> bool {

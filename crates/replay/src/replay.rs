@@ -3,12 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
-use kernsmith_runtime::internal::manifest::Value;
-use kernsmith_runtime::internal::{kernel_expression, only_blocks, pointer, scalar};
+use kernsmith_runtime::internal::capture::manifest::Value;
+use kernsmith_runtime::internal::replay::{kernel_expression, only_blocks, pointer, scalar};
 use kernsmith_runtime::{Arg, DType, Device, Grid, Kernel};
 use serde::Serialize;
 
-use crate::compare::{Rule, Tally};
+use crate::compare::{Differences, Rule};
 use crate::setup::{ArgumentValue, Setup};
 use crate::stage::Stage;
 use crate::{Capture, Difference, Error, ReplayOptions, Result};
@@ -159,7 +159,7 @@ fn output(setup: &Setup, stage: &Stage, number: usize) -> Result<Option<Output>>
     let tally = if capture.has_outputs() && !setup.ignores(number) {
         rule.compare(&found, recorded, setup.options.blocks.as_ref().map(|_| &input[..]))
     } else {
-        Tally::default()
+        Differences::default()
     };
     let owner = capture.writer(number);
     let first_difference = tally.first.map(|(at, found, recorded)| Difference {

@@ -1,8 +1,8 @@
 //! A capture with its options applied: the launch that will be run, whoever runs it.
 
-use kernsmith_runtime::internal::manifest::{Pointer, Value};
-use kernsmith_runtime::internal::parse_number;
-use kernsmith_runtime::internal::program::Program;
+use kernsmith_runtime::internal::capture::manifest::{Pointer, Value};
+use kernsmith_runtime::internal::capture::program::Program;
+use kernsmith_runtime::internal::replay::parse_number;
 use kernsmith_runtime::{DType, Source};
 
 use crate::{Capture, Comparison, Error, ReplayOptions, Result, validate};

@@ -1,7 +1,7 @@
 //! A capture's memory, laid out on a device.
 
-use kernsmith_runtime::internal::address_of;
-use kernsmith_runtime::internal::manifest::{Contents, Pointer};
+use kernsmith_runtime::internal::capture::manifest::{Contents, Pointer};
+use kernsmith_runtime::internal::replay::address_of;
 use kernsmith_runtime::{Buffer, Global, Module};
 
 use crate::{Capture, Error, Result};

@@ -1,8 +1,10 @@
 //! Whether a manifest agrees with itself, so that nothing later need doubt an index or a size.
 
 use kernsmith_runtime::DType;
-use kernsmith_runtime::internal::manifest::{ALIGNMENT, Manifest, Outcome, Pointer, StoredFile, Value};
-use kernsmith_runtime::internal::program::names_a_file;
+use kernsmith_runtime::internal::capture::manifest::{
+    ALIGNMENT, Manifest, Outcome, Pointer, StoredFile, Value,
+};
+use kernsmith_runtime::internal::capture::program::names_a_file;
 
 /// The error is what is wrong. `check_file` is given every file that the manifest names.
 pub(crate) fn manifest(

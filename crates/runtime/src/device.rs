@@ -2,74 +2,12 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use rayon::ThreadPool;
+use kernsmith_support::fork::Workers;
 
-use crate::fork::Workers;
-use crate::{Cache, Error, Result, Stream, cuda};
-
-/// The name of a device: `cpu` or `cuda:N`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum DeviceId {
-    /// The host's processor.
-    Cpu,
-    /// An NVIDIA GPU, by CUDA's numbering.
-    Cuda(usize),
-}
-
-impl DeviceId {
-    /// The device that `KERNSMITH_DEVICE` names, or `None` if that is unset, empty or `auto`.
-    pub fn from_env() -> Result<Option<Self>> {
-        match &*std::env::var_os("KERNSMITH_DEVICE").unwrap_or_default().to_string_lossy() {
-            "" | "auto" => Ok(None),
-            name => name.parse().map(Some),
-        }
-    }
-}
-
-impl fmt::Display for DeviceId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Cpu => f.write_str("cpu"),
-            Self::Cuda(ordinal) => write!(f, "cuda:{ordinal}"),
-        }
-    }
-}
-
-/// Reads `cpu`, `cuda` or `cuda:N`.
-impl FromStr for DeviceId {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "cpu" => Some(Self::Cpu),
-            "cuda" => Some(Self::Cuda(0)),
-            _ => name.strip_prefix("cuda:").and_then(|number| number.parse().ok()).map(Self::Cuda),
-        }
-        .ok_or_else(|| Error::Device { device: name.into(), reason: "name `cpu`, `cuda` or `cuda:N`".into() })
-    }
-}
-
-/// What a device is.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct DeviceInfo {
-    /// Its name in options and messages.
-    pub id: DeviceId,
-    /// The product's name.
-    pub name: String,
-    /// A GPU's multiprocessors, or the CPU's worker threads.
-    pub multiprocessors: usize,
-    /// The most shared memory that one block can have.
-    pub max_shared_bytes: usize,
-    /// A GPU's memory.
-    pub memory_bytes: Option<usize>,
-    /// A GPU's compute capability, such as `(9, 0)`.
-    pub compute_capability: Option<(u32, u32)>,
-}
+use crate::backend::{self, Backend};
+use crate::{Cache, DeviceId, DeviceInfo, Error, Result, Stream};
 
 /// Settings for opening a [`Device`].
 #[derive(Clone, Debug, Default)]
@@ -123,19 +61,14 @@ impl DeviceOptions {
             0 => std::thread::available_parallelism().map_or(1, usize::from),
             threads => threads,
         };
-        let (info, stream) = match id {
-            DeviceId::Cpu => (describe_cpu(threads), Stream::host()),
-            DeviceId::Cuda(ordinal) => {
-                let context = cuda::Context::get(ordinal)?;
-                (context.info.clone(), Stream::cuda(context.default_stream()?))
-            }
-        };
+        let backend = Backend::open(id)?;
+        let (info, stream) = (backend.describe(threads), Stream::of(backend.default_queue()?));
         let cache = self.cache.clone().map_or_else(Cache::from_env, Ok)?;
         let workers = Workers::start(threads).map_err(|cause| Error::Device {
             device: id.to_string(),
             reason: format!("could not start {threads} threads: {cause}"),
         })?;
-        Ok(Device(Arc::new(Shared { info, stream, cache, workers, options: self.clone() })))
+        Ok(Device(Arc::new(Shared { backend, info, stream, cache, workers, options: self.clone() })))
     }
 
     /// Opens GPU 0 if it, its driver and NVRTC are all there, and otherwise the CPU.
@@ -143,7 +76,7 @@ impl DeviceOptions {
     /// This ignores `KERNSMITH_DEVICE`. To obey it as [`Device::best`] does, try [`DeviceId::from_env`] first.
     pub fn open_best(&self) -> Result<Device> {
         if Device::gpu_count() > 0 {
-            match self.open(DeviceId::Cuda(0)).and_then(|gpu| gpu.nvrtc().map(|_| gpu)) {
+            match self.open(DeviceId::Cuda(0)).and_then(|gpu| gpu.backend().find_compiler().map(|()| gpu)) {
                 Ok(gpu) => return Ok(gpu),
                 Err(error) => tracing::warn!("using the CPU, because the GPU is not ready: {error}"),
             }
@@ -152,32 +85,12 @@ impl DeviceOptions {
     }
 }
 
-fn describe_cpu(threads: usize) -> DeviceInfo {
-    static NAME: OnceLock<String> = OnceLock::new();
-    let model = || {
-        use std::io::BufRead;
-        let lines = std::io::BufReader::new(std::fs::File::open("/proc/cpuinfo").ok()?).lines();
-        let line = lines.map_while(Result::ok).find(|line| line.starts_with("model name"))?;
-        Some(line.split_once(':')?.1.trim().to_owned())
-    };
-    DeviceInfo {
-        id: DeviceId::Cpu,
-        name: NAME
-            .get_or_init(|| model().unwrap_or_else(|| format!("{} CPU", std::env::consts::ARCH)))
-            .clone(),
-        multiprocessors: threads,
-        // That of the largest GPUs, so that a launch which is refused here would be refused there.
-        max_shared_bytes: 227 << 10,
-        memory_bytes: None,
-        compute_capability: None,
-    }
-}
-
 /// A GPU or the CPU. Clones are cheap, and memory can pass between any two handles with the same [`DeviceId`].
 #[derive(Clone)]
 pub struct Device(Arc<Shared>);
 
 struct Shared {
+    backend: Backend,
     info: DeviceInfo,
     stream: Stream,
     cache: Cache,
@@ -204,7 +117,7 @@ impl Device {
 
     /// The number of GPUs, which is 0 without a working driver. Starts the driver, but creates no context.
     pub fn gpu_count() -> usize {
-        cuda::gpu_count().unwrap_or(0)
+        backend::gpu_count().unwrap_or(0)
     }
 
     /// Which device this is.
@@ -221,7 +134,7 @@ impl Device {
 
     /// Whether this is a GPU.
     pub fn is_gpu(&self) -> bool {
-        self.id() != DeviceId::Cpu
+        self.backend().is_gpu()
     }
 
     /// Whether a library should run its CUDA kernels: on a GPU, or under [`DeviceOptions::cuda_path_on_cpu`].
@@ -231,22 +144,22 @@ impl Device {
 
     /// Runs `work` in this device's pool of CPU threads, which rayon's parallel iterators then use.
     pub fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        self.pool().install(work)
+        self.workers().pool().install(work)
     }
 
     /// Waits for the work on every stream, and reports a fault that it caused.
     pub fn synchronize(&self) -> Result<()> {
         self.stream().refuse_while_capturing("wait for the device")?;
-        self.context().map_or(Ok(()), cuda::Context::synchronize)
+        self.backend().synchronize()
     }
 
     /// Gives the GPU memory that was freed but kept for reuse back to the driver, for other libraries.
     pub fn trim(&self) -> Result<()> {
-        self.context().map_or(Ok(()), cuda::Context::trim)
+        self.backend().trim()
     }
 
-    pub(crate) fn context(&self) -> Option<&'static cuda::Context> {
-        self.0.stream.queue().map(|stream| stream.context)
+    pub(crate) fn backend(&self) -> Backend {
+        self.0.backend
     }
 
     #[inline]
@@ -254,8 +167,9 @@ impl Device {
         &self.0.stream
     }
 
-    pub(crate) fn pool(&self) -> &ThreadPool {
-        self.0.workers.pool()
+    #[inline]
+    pub(crate) fn workers(&self) -> &Workers {
+        &self.0.workers
     }
 
     pub(crate) fn cache(&self) -> &Cache {

@@ -6,5 +6,6 @@ mod cancel;
 pub mod child;
 pub mod draft;
 pub mod file;
+pub mod fork;
 
 pub use cancel::{CancelToken, Cancelled};

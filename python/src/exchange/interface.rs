@@ -27,8 +27,11 @@ pub(super) fn borrow_device(array: &Bound<'_, PyAny>) -> Result<(DynArray, Optio
     }
     let (loan, mut lender) = read(array, interface, dtype::named(&required(interface, "typestr")?)?)?;
     // The interface does not name the device, and an empty array has no address to ask about.
-    let id =
-        if loan.address == 0 { DeviceId::Cuda(0) } else { kernsmith::internal::gpu_holding(loan.address)? };
+    let id = if loan.address == 0 {
+        DeviceId::Cuda(0)
+    } else {
+        kernsmith::internal::python::gpu_holding(loan.address)?
+    };
     let device = device::open(id)?;
     let stream = match optional("stream")?.map(|number| number.extract()).transpose()? {
         None => None,

@@ -45,7 +45,7 @@ impl Argument {
 
     #[cold]
     fn read_structs(object: &Bound<'_, PyAny>, param: &Param, array: Result<Imported>) -> Result<Self> {
-        let Some(size) = internal::struct_size(param) else { return array.map(Self::Array) };
+        let Some(size) = internal::python::struct_size(param) else { return array.map(Self::Array) };
         let bytes = helpers(object.py())?.call_method1("record_bytes", (object, size))?;
         let bytes = if bytes.is_none() { array? } else { exchange::borrow(&bytes)? };
         if !bytes.array.layout().is_contiguous() {
@@ -111,7 +111,7 @@ impl Value {
 
 /// `number` as a `dtype`, if it fits.
 pub fn bytes_of(number: Scalar, dtype: DType) -> Option<Vec<u8>> {
-    internal::number_bytes(&Value::Number(number).arg(), dtype)
+    internal::python::number_bytes(&Value::Number(number).arg(), dtype)
 }
 
 /// Replaces help that is written for Rust.
@@ -138,7 +138,7 @@ pub fn advise(error: &mut ArgumentError, array: Option<&Imported>, kernel: &kern
             _ => "kernsmith.asarray(x).copy()",
         };
         format!("pass `{copy}`, or use `Elementwise`, which takes any strides")
-    } else if let (Some(size), true) = (internal::struct_size(param), param.is_pointer()) {
+    } else if let (Some(size), true) = (internal::python::struct_size(param), param.is_pointer()) {
         format!("pass a structured NumPy array of {size}-byte items, or their bytes as an array of uint8")
     } else if error.help.contains("repr(C)") {
         format!("pass {} bytes: a `bytes`, a `ctypes.Structure` or a structured NumPy scalar", param.size())

@@ -47,7 +47,7 @@ impl Elementwise {
         // SAFETY: the caller promises that the code writes them.
         let mut outputs = unsafe { self.0.allocate(&binding, &binding.shape) }?;
         let mut views: Vec<_> = outputs.iter_mut().map(DynArray::view_mut).collect();
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller promises that the code is sound for these operands, whose shapes are checked above.
         unsafe { self.0.run(&binding, inputs, &mut views, Direction::Innermost) }?;
         drop(views);
         Ok(outputs)
@@ -65,7 +65,7 @@ impl Elementwise {
         shaped().try_for_each(|(parameter, output)| binding.broadcast(&parameter.name, output.shape()))?;
         shaped()
             .try_for_each(|(parameter, output)| expect_shape(parameter, output.layout(), &binding.shape))?;
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller promises that the code is sound for these operands, whose shapes are checked above.
         unsafe { self.0.run(&binding, inputs, outputs, Direction::Innermost) }
     }
 }

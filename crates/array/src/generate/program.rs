@@ -129,7 +129,7 @@ impl Program {
                     parameter.name
                 )));
             }
-            // SAFETY: the caller's duty.
+            // SAFETY: the caller writes every element before it is read.
             unsafe { DynArray::uninitialized(&binding.device, binding.dtype(&parameter.ty)?, shape) }
         };
         self.outputs.iter().map(allocate).collect()

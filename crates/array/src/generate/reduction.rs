@@ -46,10 +46,10 @@ impl Reduction {
     /// As for [`Elementwise::call_into`](crate::Elementwise::call_into). A window is indexed within its bounds.
     pub unsafe fn call(&self, inputs: &[Operand], axis: Option<usize>) -> Result<DynArray> {
         let binding = Binding::new(&self.0, inputs, None)?;
-        let (direction, shape) = self.aim(&binding, axis)?;
+        let (direction, shape) = self.direction_and_shape(&binding, axis)?;
         // SAFETY: a reduction writes each of its results.
         let mut result = unsafe { self.0.allocate(&binding, &shape) }?.remove(0);
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller promises that the code is sound for these operands, whose shapes are checked above.
         unsafe { self.0.run(&binding, inputs, &mut [result.view_mut()], direction) }?;
         Ok(result)
     }
@@ -65,14 +65,13 @@ impl Reduction {
         outputs: &mut [DynViewMut],
     ) -> Result<()> {
         let binding = Binding::new(&self.0, inputs, Some(outputs))?;
-        let (direction, shape) = self.aim(&binding, axis)?;
+        let (direction, shape) = self.direction_and_shape(&binding, axis)?;
         expect_shape(&self.0.outputs[0], outputs[0].layout(), &shape)?;
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller promises that the code is sound for these operands, whose shapes are checked above.
         unsafe { self.0.run(&binding, inputs, outputs, direction) }
     }
 
-    /// The direction of the kernel, and the shape of the result.
-    fn aim(&self, binding: &Binding, axis: Option<usize>) -> Result<(Direction, Vec<usize>)> {
+    fn direction_and_shape(&self, binding: &Binding, axis: Option<usize>) -> Result<(Direction, Vec<usize>)> {
         match axis {
             Some(axis) => {
                 binding.extent(axis)?;

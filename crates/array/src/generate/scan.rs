@@ -53,7 +53,7 @@ impl Scan {
         binding.extent(axis)?;
         // SAFETY: a scan writes each of its results.
         let mut result = unsafe { self.0.allocate(&binding, &binding.shape) }?.remove(0);
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller promises that the code is sound for these operands, whose shapes are checked above.
         unsafe { self.0.run(&binding, inputs, &mut [result.view_mut()], Direction::Axis(axis)) }?;
         Ok(result)
     }
@@ -72,7 +72,7 @@ impl Scan {
         let (extent, mut shape) = (binding.extent(axis)?, binding.shape.clone());
         shape[axis] = outputs[0].shape().get(axis).map_or(extent, |&kept| kept.min(extent));
         expect_shape(&self.0.outputs[0], outputs[0].layout(), &shape)?;
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller promises that the code is sound for these operands, whose shapes are checked above.
         unsafe { self.0.run(&binding, inputs, outputs, Direction::Axis(axis)) }
     }
 }

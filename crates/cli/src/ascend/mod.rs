@@ -52,7 +52,10 @@ struct HeaderFlags {
 
 impl HeaderFlags {
     fn options(&self) -> TilingOptions {
-        let options = self.layout.into_iter().fold(TilingOptions::new(), TilingOptions::layout);
+        let mut options = TilingOptions::new();
+        if let Some(layout) = self.layout {
+            options = options.layout(layout);
+        }
         let options = self.include_dirs.iter().fold(options, TilingOptions::include_dir);
         let options = self.struct_sizes.iter().fold(options, |it, (name, size)| it.struct_size(name, *size));
         let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));

@@ -34,8 +34,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
-    let replay = ReplayOptions::new(&args.soc).tiling(args.flags.options());
-    let replay = args.core_type.into_iter().fold(replay, ReplayOptions::core_type);
+    let mut replay = ReplayOptions::new(&args.soc).tiling(args.flags.options());
+    if let Some(core_type) = args.core_type {
+        replay = replay.core_type(core_type);
+    }
     let project = Project::read(&args.ini, &args.impl_dir)?;
     let sources = project.generate(&types(&args.batch_ops), &types(&args.iterate_ops), &replay)?;
     let paths = sources.write(&args.out_dir)?;

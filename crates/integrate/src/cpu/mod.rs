@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use self::block::Block;
 use self::lines::{Lines, Numbering};
-use crate::job::{Job, Order};
+use crate::integral::{Integral, Order};
 use crate::rule::{self, Rule, Stretch};
 
 /// The samples of a block, which is even, and the neighbours that it needs on each side.
@@ -36,7 +36,7 @@ enum PerLine<'a> {
 }
 
 struct Work<'a> {
-    job: &'a Job<'a>,
+    integral: &'a Integral<'a>,
     y: Lines<'a>,
     x: Option<Lines<'a>>,
     dx: PerLine<'a>,
@@ -57,10 +57,10 @@ struct Buffers {
 
 type Totals = [f64; GROUP];
 
-pub(crate) fn run(job: &Job, result: &mut DynArray) -> Result<Order> {
-    let (n, cumulative) = (job.samples(), job.rule.is_cumulative());
-    let numbering = Numbering::new(&job.y, job.axis);
-    let lines = |array| Lines::new(array, &numbering, job.axis, true);
+pub(crate) fn run(integral: &Integral, result: &mut DynArray) -> Result<Order> {
+    let (n, cumulative) = (integral.samples(), integral.rule.is_cumulative());
+    let numbering = Numbering::new(&integral.y, integral.axis);
+    let lines = |array| Lines::new(array, &numbering, integral.axis, true);
     let per_line = |operand| match operand {
         &Operand::Scalar(Scalar::Real(value)) => Ok(PerLine::Same([value, 0.0])),
         &Operand::Scalar(Scalar::Complex(re, im)) => Ok(PerLine::Same([re, im])),
@@ -68,14 +68,14 @@ pub(crate) fn run(job: &Job, result: &mut DynArray) -> Result<Order> {
         _ => Ok(PerLine::Same([0.0; 2])),
     };
     let work = Work {
-        job,
-        y: lines(&job.y)?,
-        x: job.x.as_ref().map(lines).transpose()?,
-        dx: per_line(&job.dx)?,
-        initial: job.initial.as_ref().map(per_line).transpose()?,
-        result: Lines::new(result, &numbering, job.axis, cumulative)?,
-        stretches: job.rule.stretches(n),
-        weights: if job.rule == Rule::Romberg { rule::romberg(n) } else { Vec::new() },
+        integral,
+        y: lines(&integral.y)?,
+        x: integral.x.as_ref().map(lines).transpose()?,
+        dx: per_line(&integral.dx)?,
+        initial: integral.initial.as_ref().map(per_line).transpose()?,
+        result: Lines::new(result, &numbering, integral.axis, cumulative)?,
+        stretches: integral.rule.stretches(n),
+        weights: if integral.rule == Rule::Romberg { rule::romberg(n) } else { Vec::new() },
         fell: AtomicBool::new(false),
     };
 
@@ -120,8 +120,8 @@ pub(crate) fn run(job: &Job, result: &mut DynArray) -> Result<Order> {
             (false, Some(_)) => {}
         });
     };
-    job.y.device().install(both_passes);
-    Ok(if work.fell.into_inner() { Order::Broken } else { Order::Kept })
+    integral.y.device().install(both_passes);
+    Ok(if work.fell.into_inner() { Order::NotRising } else { Order::Rising })
 }
 
 /// The differences between the neighbours of a one-dimensional array on the CPU.
@@ -167,7 +167,7 @@ impl Work<'_> {
         task: (Range<usize>, Range<usize>),
         before: Option<&Totals>,
     ) -> Totals {
-        let ((lines, segment), n) = (task, self.job.samples());
+        let ((lines, segment), n) = (task, self.integral.samples());
         if let Some(totals) =
             self.in_place::<f32>(&lines, &segment).or_else(|| self.in_place::<f64>(&lines, &segment))
         {
@@ -187,7 +187,7 @@ impl Work<'_> {
                 if let Some(x) = &self.x {
                     x.widths(&buffers.x[cells.clone()], h);
                 }
-                if self.job.must_rise && h.iter().fold(false, |fell, &width| fell | (width <= 0.0)) {
+                if self.integral.must_rise && h.iter().fold(false, |fell, &width| fell | (width <= 0.0)) {
                     self.fell.store(true, Ordering::Relaxed);
                 }
                 let block = Block { y: &buffers.y[cells], h, first: needed.start };
@@ -217,7 +217,7 @@ impl Work<'_> {
         lines: &Range<usize>,
         segment: &Range<usize>,
     ) -> Option<Totals> {
-        let positions = self.x.as_ref().filter(|_| matches!(self.job.rule, Rule::Trapezoid))?;
+        let positions = self.x.as_ref().filter(|_| matches!(self.integral.rule, Rule::Trapezoid))?;
         let mut totals = [0.0; GROUP];
         for (total, line) in totals.iter_mut().zip(lines.clone()) {
             let (y, x) = (self.y.consecutive::<T>(line)?, positions.consecutive::<T>(line)?);
@@ -231,9 +231,9 @@ impl Work<'_> {
 
     /// The block's share of the integral. A cumulative rule also leaves what each result adds in `terms`.
     fn evaluate(&self, block: &Block, line: usize, range: &Range<usize>, terms: &mut [f64]) -> f64 {
-        let (n, dx) = (self.job.samples(), self.dx.get(line, false));
-        match self.job.rule {
-            _ if n < 2 && !self.job.rule.is_cumulative() => 0.0,
+        let (n, dx) = (self.integral.samples(), self.dx.get(line, false));
+        match self.integral.rule {
+            _ if n < 2 && !self.integral.rule.is_cumulative() => 0.0,
             Rule::Trapezoid if self.x.is_none() => dx * block.even_trapezoids(n, range),
             Rule::Trapezoid | Rule::Simpson(_) => dx * block.total(&self.stretches, range, terms),
             Rule::Romberg => dx * block.romberg(&self.weights, n, range, terms),
@@ -245,7 +245,7 @@ impl Work<'_> {
                     }
                     initial => (range.start - usize::from(initial.is_some()), &mut *terms),
                 };
-                match self.job.rule {
+                match self.integral.rule {
                     Rule::CumulativeSimpson => block.under_parabolas(start, n, areas),
                     _ => block.under_lines(start, areas),
                 }

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use kernsmith_runtime::internal::{host_compiler, temporary_draft};
+use kernsmith_runtime::internal::replay::{host_compiler, temporary_draft};
 use kernsmith_runtime::{Args, DeviceId, DeviceOptions, Grid, Kernel, toolchain};
 use kernsmith_support::child::{compiler_output, tie_to_this_thread};
 
@@ -30,7 +30,7 @@ const POISONS: [u8; 3] = [0x00, 0x7b, 0xfb];
 /// As for [`Kernel::save_launch`]: arrays and slices are always fine, and bare pointers must be valid.
 pub unsafe fn check<'a>(kernel: &Kernel, grid: Grid, args: impl Args<'a>) -> Result<()> {
     let folder = temporary_draft()?;
-    // SAFETY: the caller's duty.
+    // SAFETY: the caller keeps the memory behind bare pointers valid.
     let capture = Capture::open(unsafe { kernel.save_launch(folder.path(), grid, args) }?)?;
     let findings = capture.check(&ReplayOptions::new())?;
     if findings.is_empty() {

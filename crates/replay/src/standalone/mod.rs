@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 use std::{fs, io};
 
-use kernsmith_runtime::internal::{Standalone, kernel_expression};
+use kernsmith_runtime::internal::replay::{Standalone, kernel_expression};
 use kernsmith_runtime::{DType, Template};
 use kernsmith_support::draft::Draft;
 use serde_json::json;

@@ -144,7 +144,7 @@ impl Capture {
             progress(&TuneProgress { done, total });
             let replay = variant.apply(common.clone());
             let verdict = match &mut worker {
-                // SAFETY: the caller's duty.
+                // SAFETY: the caller promises that every variant is safe to run, as `Capture::replay` requires.
                 _ if options.worker.is_empty() => unsafe { measure(self, device, &replay) }?,
                 Some(worker) => Worker::measure(worker, self, device, &replay)?,
                 None => worker.insert(Worker::start(&options.worker)?).measure(self, device, &replay)?,
@@ -176,7 +176,7 @@ impl Capture {
 /// As for [`Capture::replay`].
 unsafe fn measure(capture: &Capture, device: &Device, options: &ReplayOptions) -> Result<Verdict> {
     use kernsmith_runtime::Error::{Compile, Io, LaunchShape, Missing, OutOfMemory};
-    // SAFETY: the caller's duty.
+    // SAFETY: the caller meets the safety conditions of `Capture::replay`.
     let (reason, ran) = match unsafe { capture.replay(device, options) } {
         Ok(replay) => match replay.outputs().iter().find(|output| !output.passed()) {
             None => return Ok(Verdict::Seconds(replay.median_time().unwrap_or_default().as_secs_f64())),

@@ -64,7 +64,7 @@ pub unsafe fn serve_tuning(input: impl BufRead, mut output: impl Write) -> Resul
                 opened.insert(DeviceOptions::new().threads(request.threads).open(request.device.parse()?)?)
             }
         };
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller promises that this process holds nothing that a wrong kernel could harm.
         let verdict =
             unsafe { measure(&Capture::open(PathBuf::from(request.folder))?, device, &request.options) }?;
         let answer = writeln!(output, "\n{MARK}{}", serde_json::json!(verdict)).and_then(|()| output.flush());

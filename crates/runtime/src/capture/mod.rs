@@ -54,9 +54,8 @@ impl Launch<'_> {
                 Err(error) => session.not_saved(error),
             }
         }
-        // SAFETY: the caller's duty.
-        let outcome =
-            unsafe { self.kernel.run(self.stream.queue().map(AsRef::as_ref), self.grid, self.args) };
+        // SAFETY: the caller meets the safety conditions of `Kernel::run`.
+        let outcome = unsafe { self.kernel.run(self.stream.queue(), self.grid, self.args) };
         if writers.is_empty() {
             return outcome;
         }
@@ -76,7 +75,7 @@ impl Launch<'_> {
     /// The memory that the launch reaches must be valid.
     pub unsafe fn save(&self, folder: &Path) -> Result<PathBuf> {
         self.stream.refuse_while_capturing("save a launch")?;
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller keeps the memory that the launch reaches valid.
         let writer = unsafe { Writer::begin(self, &CaptureOptions::new(folder).max_bytes(u64::MAX)) }?;
         Ok(writer.folder().to_owned())
     }

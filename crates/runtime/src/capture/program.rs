@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
 use super::manifest::{Header, SourceFiles, StoredFile};
-use crate::source::include::{KEY_PREFIX, has_computed_include, redirect};
-use crate::source::lexer::{Kind, tokenize};
-use crate::source::{File, Unit, scan};
+use crate::compile::source::include::{KEY_PREFIX, has_computed_include, redirect};
+use crate::compile::source::lexer::{Kind, tokenize};
+use crate::compile::source::{File, Unit, scan};
 use crate::{CompileOptions, Result, Source};
 
 /// The file that `option` has the compiler read first.

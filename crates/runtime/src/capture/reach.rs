@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::Launch;
 use super::manifest::Pointer;
-use crate::memory::{Memory, exposed};
+use crate::backend::Memory;
+use crate::memory::exposed;
 use crate::{DType, Device, Param, Result};
 
 /// One stretch of memory that becomes one allocation of a capture.
@@ -125,8 +126,11 @@ impl Reach {
 
     /// The driver knows the allocations of other libraries too. Takes the part of one that is not yet known.
     fn ask_driver(&mut self, address: u64) -> Option<usize> {
-        let could_be_mapped = (1 << 32..1 << 57).contains(&address);
-        let mut addresses = self.device.context().filter(|_| could_be_mapped)?.allocation_at(address)?;
+        const COULD_BE_MAPPED: Range<u64> = 1 << 32..1 << 57;
+        if !COULD_BE_MAPPED.contains(&address) {
+            return None;
+        }
+        let mut addresses = self.device.backend().allocation_at(address)?;
         let index = self.candidates.partition_point(|region| region.addresses.start <= address);
         if let Some(below) = self.candidates[..index].last() {
             addresses.start = addresses.start.max(below.addresses.end);

@@ -17,11 +17,11 @@ pub(super) struct Session {
     pub options: CaptureOptions,
     /// The thread that started it, or `None` if the environment did, in which case nobody will ask for its errors.
     owner: Option<ThreadId>,
-    tally: Mutex<Tally>,
+    progress: Mutex<Progress>,
 }
 
 #[derive(Default)]
-struct Tally {
+struct Progress {
     matched: u64,
     /// The launches that are saved or being saved.
     taken: u64,
@@ -58,7 +58,7 @@ pub(super) fn wanting(kernel: &str) -> Vec<Arc<Session>> {
 
 impl Session {
     fn open(options: CaptureOptions, owner: Option<ThreadId>) -> Arc<Self> {
-        let session = Arc::new(Self { options, owner, tally: Mutex::default() });
+        let session = Arc::new(Self { options, owner, progress: Mutex::default() });
         let mut sessions = lock(&SESSIONS);
         sessions.push(session.clone());
         IS_ON.store(true, Ordering::Relaxed);
@@ -76,33 +76,35 @@ impl Session {
         if !(options.all_threads || self.owner == Some(thread::current().id())) || !options.matches(kernel) {
             return false;
         }
-        let mut tally = lock(&self.tally);
-        tally.matched += 1;
-        let takes = tally.matched > options.skip && tally.taken < options.count;
-        tally.taken += u64::from(takes);
+        let mut progress = lock(&self.progress);
+        progress.matched += 1;
+        let takes = progress.matched > options.skip && progress.taken < options.count;
+        progress.taken += u64::from(takes);
         takes
     }
 
     pub fn saved(&self, folder: &Path) {
         tracing::info!("captured a launch in {}", folder.display());
-        let mut tally = lock(&self.tally);
-        tally.folders.push(folder.to_owned());
-        if tally.folders.len() as u64 >= self.options.count {
+        let mut progress = lock(&self.progress);
+        progress.folders.push(folder.to_owned());
+        if progress.folders.len() as u64 >= self.options.count {
             self.close();
         }
     }
 
     /// A launch that could not be saved does not count.
     pub fn not_saved(&self, error: Error) {
-        lock(&self.tally).taken -= 1;
+        lock(&self.progress).taken -= 1;
         self.report(error);
     }
 
     pub fn report(&self, error: Error) {
         const MOST_WARNINGS: usize = 10;
-        let (mut tally, message) = (lock(&self.tally), error.to_string());
-        tally.first_error.get_or_insert(error);
-        if self.owner.is_some() || tally.warnings.contains(&message) || tally.warnings.len() >= MOST_WARNINGS
+        let (mut progress, message) = (lock(&self.progress), error.to_string());
+        progress.first_error.get_or_insert(error);
+        if self.owner.is_some()
+            || progress.warnings.contains(&message)
+            || progress.warnings.len() >= MOST_WARNINGS
         {
             return;
         }
@@ -112,7 +114,7 @@ impl Session {
         } else {
             let _ = writeln!(std::io::stderr(), "kernsmith: {message}");
         }
-        tally.warnings.push(message);
+        progress.warnings.push(message);
     }
 }
 
@@ -132,12 +134,12 @@ pub struct Capturing(Arc<Session>);
 impl Capturing {
     /// The folders written so far, in the order of their launches.
     pub fn folders(&self) -> Vec<PathBuf> {
-        lock(&self.0.tally).folders.clone()
+        lock(&self.0.progress).folders.clone()
     }
 
     /// Stops, and gives the folders. Fails if a matching launch could not be saved; it was run regardless.
     pub fn finish(self) -> Result<Vec<PathBuf>> {
-        let first_error = lock(&self.0.tally).first_error.take();
+        let first_error = lock(&self.0.progress).first_error.take();
         first_error.map_or_else(|| Ok(self.folders()), Err)
     }
 }

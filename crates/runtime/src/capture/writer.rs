@@ -11,7 +11,7 @@ use super::manifest::{self, Allocation, Argument, Contents, MadeBy, Manifest, Ou
 use super::options::bare_name;
 use super::reach::{Reach, component};
 use super::{CaptureOptions, Launch, program};
-use crate::graph::Step;
+use crate::stream::graph::Step;
 use crate::{DType, Dim3, Error, Result};
 
 pub(super) struct Writer {
@@ -39,7 +39,7 @@ impl Writer {
         device.synchronize()?;
         let mut allocations = Vec::new();
         while let Some(region) = reach.regions.get(allocations.len()).cloned() {
-            // SAFETY: the caller's duty.
+            // SAFETY: the launch reaches this region, so the caller keeps it valid.
             let bytes = unsafe { download(launch, &region.addresses) }?;
             let start = region.addresses.start;
             let pointers =
@@ -94,7 +94,7 @@ impl Writer {
         }
         for (number, allocation) in self.manifest.allocations.iter_mut().enumerate() {
             let region = self.reach.regions[number].clone();
-            // SAFETY: the caller's duty.
+            // SAFETY: the launch reaches this region, so the caller keeps it valid.
             let bytes = unsafe { download(launch, &region.addresses) }?;
             allocation.after = Some(if manifest::checksum(&bytes) == allocation.before.file.blake3 {
                 allocation.before.clone()
@@ -169,7 +169,7 @@ unsafe fn download(launch: &Launch, addresses: &std::ops::Range<u64>) -> Result<
     let mut copy: Vec<u8> =
         bytemuck::try_zeroed_vec(bytes).map_err(|()| Error::OutOfMemory { device: "cpu".into(), bytes })?;
     let step = Step::Copy { to: copy.as_mut_ptr() as u64, from: addresses.start, bytes };
-    // SAFETY: the caller's duty, and the copy ends before its target is used.
+    // SAFETY: the caller keeps `addresses` valid, and the copy ends before its target is used.
     unsafe { step.submit(launch.stream, &[]) }?;
     launch.stream.synchronize().map(|()| copy)
 }

@@ -6,8 +6,9 @@ use std::marker::PhantomData;
 use bytemuck::NoUninit;
 
 use super::number::Number;
+use crate::backend::ForeignQueue;
 use crate::capture::Extent;
-use crate::{Buffer, DType, Device, DeviceId, Element, cuda};
+use crate::{Buffer, DType, Device, DeviceId, Element};
 
 /// One argument of a launch, with what the checks need to know about it.
 ///
@@ -51,7 +52,7 @@ pub(super) enum Origin<'a> {
 
 #[cfg_attr(not(feature = "cudarc"), allow(dead_code))]
 pub(super) struct Loan {
-    pub stream: Option<cuda::Stream>,
+    pub stream: Option<ForeignQueue>,
     pub bytes: usize,
 }
 

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, SyncOnDrop};
 
 use super::arg::{Arg, Loan, Origin};
-use crate::{Device, Element, Error, Result, Stream, cuda};
+use crate::backend::cuda;
+use crate::{Device, Element, Error, Result, Stream};
 
 impl Stream {
     /// cudarc's stream as one of ours. `device` must be the GPU that it is on.

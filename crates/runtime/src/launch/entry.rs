@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Arg, Kernel};
 use crate::capture::bare_name;
-use crate::source::lexer::{closing, tokenize};
+use crate::compile::source::lexer::{closing, tokenize};
 use crate::{Error, Result, Template};
 
 impl Kernel {
@@ -64,11 +64,7 @@ impl Kernel {
         let names: Vec<_> =
             names.map(|(index, it)| it.filter(is_free).unwrap_or(format!("ks_arg{index}"))).collect();
         let open = (0..fixed.len()).filter(|&index| fixed[index].is_none());
-        let attributes = match self.resources() {
-            None => "__attribute__((flatten)) ".into(),
-            Some(gpu) if gpu.max_threads < 1024 => format!("__launch_bounds__({}) ", gpu.max_threads),
-            Some(_) => String::new(),
-        };
+        let attributes = self.function().entry_attributes();
         let entry = Template::new("entry.cu.j2", include_str!("entry.cu.j2"))?.render(json!({
             "name": name,
             "kernel": kernel,

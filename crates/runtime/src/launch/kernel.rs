@@ -8,10 +8,11 @@ use std::sync::Arc;
 use super::arg::{Arg, Kind, Origin};
 use super::check::{Misfit, Slot};
 use super::{Args, Packed};
+use crate::backend::{Fence, Function, Queue};
 use crate::capture::{self, Extent};
-use crate::graph::Step;
-use crate::source::scan;
-use crate::{ArgumentError, Device, Dim3, Error, Grid, Module, Result, Signature, Stream, cpu, cuda};
+use crate::compile::source::scan;
+use crate::stream::graph::Step;
+use crate::{ArgumentError, Device, Dim3, Error, Grid, Module, Resources, Result, Signature, Stream};
 
 /// CUDA's limits, the same on every GPU since Kepler. The CPU keeps them too.
 const MAX_BLOCKS: Dim3 = Dim3 { x: i32::MAX as u32, y: 65535, z: 65535 };
@@ -30,33 +31,9 @@ struct Shared {
     max_shared_bytes: usize,
 }
 
-pub(crate) enum Function {
-    Cpu(cpu::Function),
-    Cuda(cuda::Function),
-}
-
-/// What a kernel uses of a GPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Resources {
-    /// Registers for each thread.
-    pub registers: u32,
-    /// The size of its `__shared__` variables.
-    pub static_shared_bytes: usize,
-    /// Local memory for each thread, which holds spilled registers and indexed arrays.
-    pub local_bytes: usize,
-    /// The largest block that its registers and launch bounds allow.
-    pub max_threads: u32,
-}
-
 impl Kernel {
     pub(crate) fn new(module: Module, signature: Signature, function: Function) -> Self {
-        let (max_threads, static_shared) = match &function {
-            Function::Cpu(_) => (MAX_THREADS.x, 0),
-            Function::Cuda(function) => {
-                (function.resources.max_threads, function.resources.static_shared_bytes)
-            }
-        };
+        let (max_threads, static_shared) = function.limits();
         let max_shared_bytes = module.device().info().max_shared_bytes.saturating_sub(static_shared);
         let slots = Slot::lay_out(signature.params());
         Self(Arc::new(Shared { function, module, signature, slots, max_threads, max_shared_bytes }))
@@ -80,18 +57,18 @@ impl Kernel {
 
     /// Its registers and memory, or `None` on the CPU.
     pub fn resources(&self) -> Option<Resources> {
-        self.on_gpu().map(|function| function.resources)
+        self.0.function.resources()
     }
 
     /// The `CUfunction`, valid while this kernel lives, or `None` on the CPU.
     pub fn as_raw(&self) -> Option<*mut c_void> {
-        self.on_gpu().map(|function| function.handle.0)
+        self.0.function.as_raw()
     }
 
     /// How many blocks of this shape one multiprocessor runs at once. On the CPU, each thread runs one.
     pub fn occupancy(&self, threads: u32, shared_bytes: usize) -> Result<u32> {
         self.check_shape(Grid::new(1, threads).shared(shared_bytes))?;
-        self.on_gpu().map_or(Ok(1), |function| function.blocks_per_multiprocessor(threads, shared_bytes))
+        self.0.function.occupancy(threads, shared_bytes)
     }
 
     /// Checks `args` against the kernel's signature, and queues it on the device's [current stream](Device::stream).
@@ -111,7 +88,7 @@ impl Kernel {
     #[inline]
     pub unsafe fn launch<'a>(&self, grid: Grid, args: impl Args<'a>) -> Result<()> {
         let args = args.into_args();
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller promises that the kernel is safe on these arguments, and the stream is this device's.
         self.device().with_stream(|stream| unsafe { self.submit(stream, grid, args.as_ref()) })
     }
 
@@ -122,7 +99,7 @@ impl Kernel {
     #[inline]
     pub unsafe fn launch_on<'a>(&self, stream: &Stream, grid: Grid, args: impl Args<'a>) -> Result<()> {
         stream.expect_device("launch a kernel", self.device().id())?;
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller promises that the kernel is safe on these arguments, and the stream was checked above.
         unsafe { self.submit(stream, grid, args.into_args().as_ref()) }
     }
 
@@ -143,7 +120,7 @@ impl Kernel {
         self.pack(args.as_ref(), &mut packed)?;
         self.check_shape(grid)?;
         let (stream, extents) = (&self.device().stream(), &extents(args.as_ref()));
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller keeps the memory behind bare pointers valid.
         unsafe {
             capture::Launch { kernel: self, stream, grid, args: &packed, extents }.save(folder.as_ref())
         }
@@ -172,6 +149,9 @@ impl Kernel {
     }
 
     /// The one path of every launch.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), and `stream` must be of this device.
     unsafe fn submit(&self, stream: &Stream, grid: Grid, args: &[Arg]) -> Result<()> {
         let mut packed = Packed::zeroed(&self.0.slots);
         self.pack(args, &mut packed)?;
@@ -189,23 +169,23 @@ impl Kernel {
                 Origin::Buffer(buffer) => Some(Ok((buffer.memory(), writes))),
                 Origin::Raw => None,
                 Origin::HostSlice { .. } | Origin::Foreign { .. } => {
-                    Some(Err(crate::graph::borrowed_slice()))
+                    Some(Err(crate::stream::graph::borrowed_slice()))
                 }
             });
             return recorder.push(step, &accesses.collect::<Result<Vec<_>>>()?);
         }
-        let queue = stream.queue().map(AsRef::as_ref);
-        let mut lenders = Vec::new();
+        let queue = stream.queue();
+        let mut fences = Vec::new();
         for (origin, writes) in pointers {
             match origin {
-                Origin::Buffer(buffer) => buffer.memory().admit(stream, writes)?,
+                Origin::Buffer(buffer) => buffer.memory().admit(queue, writes)?,
                 Origin::Foreign { loan, .. } => {
-                    lenders.extend(queue.zip(loan.stream.as_ref()).filter(|(ours, theirs)| !ours.is(theirs)));
+                    fences.extend(loan.stream.as_ref().and_then(|theirs| queue.fence_with(theirs)));
                 }
                 Origin::HostSlice { .. } | Origin::Raw => {}
             }
         }
-        lenders.iter().try_for_each(|(ours, theirs)| ours.follow(theirs))?;
+        fences.iter().try_for_each(Fence::before_launch)?;
         // SAFETY: the arguments match the signature, and the caller vouches for the kernel.
         unsafe {
             if capture::is_on() {
@@ -214,26 +194,16 @@ impl Kernel {
                 self.run(queue, grid, &packed)
             }
         }?;
-        lenders.iter().try_for_each(|(ours, theirs)| theirs.follow(ours))
+        fences.iter().try_for_each(Fence::after_launch)
     }
 
     /// # Safety
     /// `grid` and `args` must have passed the checks, `queue` must be of this device, and the kernel must be safe.
     #[inline]
-    pub(crate) unsafe fn run(&self, queue: Option<&cuda::Stream>, grid: Grid, args: &Packed) -> Result<()> {
-        // SAFETY: the caller's duty.
+    pub(crate) unsafe fn run(&self, queue: &Queue, grid: Grid, args: &Packed) -> Result<()> {
+        // SAFETY: the caller has checked the shape and the arguments, and `self` keeps the module loaded.
         args.with_pointers(&self.0.slots, |pointers| unsafe {
-            match (&self.0.function, queue) {
-                (Function::Cuda(function), Some(queue)) => function.launch(queue, grid, pointers),
-                (Function::Cpu(function), _) => function.launch(
-                    self.device().pool(),
-                    grid.blocks,
-                    grid.threads,
-                    grid.shared_bytes,
-                    pointers,
-                ),
-                (Function::Cuda(_), None) => unreachable!("every stream of a GPU has a queue"),
-            }
+            self.0.function.launch(queue, self.device().workers(), grid, pointers)
         })
     }
 
@@ -284,11 +254,8 @@ impl Kernel {
         Err(Error::LaunchShape { kernel: self.signature().name().to_owned(), reason })
     }
 
-    fn on_gpu(&self) -> Option<&cuda::Function> {
-        match &self.0.function {
-            Function::Cpu(_) => None,
-            Function::Cuda(function) => Some(function),
-        }
+    pub(super) fn function(&self) -> &Function {
+        &self.0.function
     }
 }
 

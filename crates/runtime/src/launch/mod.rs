@@ -12,8 +12,7 @@ mod packed;
 
 pub use arg::{Arg, DevicePtr, Elements};
 pub use entry::kernel_expression;
-pub(crate) use kernel::Function;
-pub use kernel::{Kernel, Resources};
+pub use kernel::Kernel;
 pub use list::Args;
 pub(crate) use number::Number;
 pub(crate) use packed::Packed;

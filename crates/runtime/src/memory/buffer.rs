@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use bytemuck::{NoUninit, Pod};
 
-use super::{Backing, Memory};
-use crate::graph::Step;
+use crate::backend::{ALIGNMENT, Memory};
+use crate::stream::graph::Step;
 use crate::{DType, Device, Element, Error, Result, Stream};
 
 /// Bytes on a device, ours or borrowed. Offsets and lengths count bytes.
@@ -62,7 +62,7 @@ impl Buffer {
         // SAFETY: filled below, before anything can read it.
         let mut buffer = unsafe { Self::uninitialized(device, bytes) }?;
         let stream = device.stream();
-        if device.is_gpu() {
+        if !device.backend().allocates_zeros() {
             stream.with_recorder(None).scope(|| buffer.fill(0..bytes, 0))?;
         }
         if stream.recorder().is_some() {
@@ -77,7 +77,7 @@ impl Buffer {
     /// # Safety
     /// No byte may be read before it is written.
     pub unsafe fn uninitialized(device: &Device, bytes: usize) -> Result<Self> {
-        let memory = Arc::new(Memory::allocate(&device.stream(), bytes)?);
+        let memory = Arc::new(Memory::allocate(device.stream().queue(), bytes)?);
         Ok(Self { device: device.clone(), memory, item_size: 1, read_only: false })
     }
 
@@ -99,8 +99,8 @@ impl Buffer {
         let Lender { owner, stream, read_only } = lender;
         let first_user = stream.clone().unwrap_or_else(|| device.stream());
         first_user.expect_device("borrow memory", device.id())?;
-        let backing = Backing::Lent { owner, stream: stream.and_then(|stream| stream.queue().cloned()) };
-        let memory = Arc::new(Memory::new(address, bytes, backing, &first_user));
+        let queue = stream.map(|stream| stream.queue().clone());
+        let memory = Arc::new(Memory::lent(address, bytes, owner, queue, first_user.queue()));
         Ok(Self { device: device.clone(), memory, item_size: 1, read_only })
     }
 
@@ -154,7 +154,7 @@ impl Buffer {
     pub fn lend_to(&self, stream: &Stream) -> Result<()> {
         stream.expect_device("lend a buffer", self.device.id())?;
         stream.refuse_while_capturing("lend a buffer")?;
-        self.memory.admit(stream, true)
+        self.memory.admit(stream.queue(), true)
     }
 
     /// Copies `values` from the host to `offset`. Returns when the copy is done.
@@ -257,7 +257,7 @@ impl Buffer {
 
     fn host_pointer(&self) -> Result<*mut u8> {
         let operation = "borrow as a slice";
-        if self.device.is_gpu() {
+        if !self.device.backend().uses_host_memory() {
             return Err(Error::Unsupported {
                 operation,
                 reason: format!("the memory is on {}", self.device.id()),
@@ -265,7 +265,7 @@ impl Buffer {
         }
         self.device.stream().refuse_while_capturing(operation)?;
         // A lender may give null for an empty array.
-        Ok(if self.is_empty() { super::ALIGNMENT as *mut u8 } else { self.memory.address as *mut u8 })
+        Ok(if self.is_empty() { ALIGNMENT as *mut u8 } else { self.memory.address as *mut u8 })
     }
 
     fn writable(&self, operation: &'static str, offset: usize, bytes: usize) -> Result<u64> {
@@ -280,7 +280,7 @@ impl Buffer {
     unsafe fn copy_now(&self, operation: &'static str, step: Step, writes: bool) -> Result<()> {
         let stream = self.device.stream();
         stream.refuse_while_capturing(operation)?;
-        // SAFETY: the caller's duty; the wait below ends the copy before the host memory's borrow does.
+        // SAFETY: the caller gives a valid copy; the wait below ends the copy before the host memory's borrow does.
         unsafe { step.submit(&stream, &[(&self.memory, writes)]) }?;
         stream.synchronize()
     }

@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use super::Memory;
 use crate::Device;
+use crate::backend::Memory;
 
 static EXPOSED: Mutex<Vec<Weak<Memory>>> = Mutex::new(Vec::new());
 
@@ -30,5 +30,5 @@ fn add(memory: &Arc<Memory>) {
 /// All that is still alive, in the kind of memory that `device` uses.
 pub(crate) fn on(device: &Device) -> Vec<Arc<Memory>> {
     let exposed = EXPOSED.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    exposed.iter().filter_map(Weak::upgrade).filter(|it| it.users.is_some() == device.is_gpu()).collect()
+    exposed.iter().filter_map(Weak::upgrade).filter(|it| it.belongs_to(device.backend())).collect()
 }

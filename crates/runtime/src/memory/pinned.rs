@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{ALIGNMENT, Backing, Buffer, Memory};
-use crate::graph::Step;
-use crate::{Device, Error, Result, cuda};
+use super::Buffer;
+use crate::backend::{ALIGNMENT, Memory};
+use crate::stream::graph::Step;
+use crate::{Device, Error, Result};
 
 /// Host memory that a GPU copies to and from at full speed while the host goes on. Plain memory on the CPU.
 ///
@@ -25,13 +26,7 @@ impl<T: Pod> Pinned<T> {
     pub fn zeros(device: &Device, len: usize) -> Result<Self> {
         const { assert!(align_of::<T>() <= ALIGNMENT) };
         let (bytes, stream) = (len.saturating_mul(size_of::<T>()), device.stream());
-        let memory = match device.context() {
-            Some(context) => {
-                let allocation = cuda::PinnedAllocation::zeroed(context, bytes)?;
-                Memory::new(allocation.address, bytes, Backing::Pinned { _allocation: allocation }, &stream)
-            }
-            None => Memory::allocate(&stream, bytes)?,
-        };
+        let memory = Memory::pinned(stream.queue(), bytes)?;
         Ok(Self { device: device.clone(), memory: Arc::new(memory), len, values: PhantomData })
     }
 

@@ -1,6 +1,6 @@
 //! Damaged signatures and CUDA sources give errors, never panics.
 
-use kernsmith_runtime::internal::Standalone;
+use kernsmith_runtime::internal::replay::Standalone;
 use kernsmith_runtime::{CompileOptions, Error, Source};
 use testkit::fuzz;
 

@@ -1,0 +1,231 @@
+//! Finds and runs the host's C++ compiler.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+
+use super::scratch::Scratch;
+use super::{headers, translate};
+use crate::compile::artifact::{Artifact, file_identity};
+use crate::compile::source::Unit;
+use crate::{Error, Result};
+
+const NATIVE: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
+
+/// With these, a missing function is a compile error, loading does not pull in an unused C++ library, and a library
+/// calls its own functions even where the C library has one of the same name.
+const LINKER: &str = "-Wl,--no-undefined,--as-needed,-Bsymbolic";
+
+/// g++, clang++, or anything that takes their options.
+pub(crate) struct HostCompiler {
+    program: PathBuf,
+    /// The rest of a `CXX` such as `ccache g++`.
+    arguments: Vec<OsString>,
+    is_gcc: OnceLock<bool>,
+}
+
+impl HostCompiler {
+    fn new(program: PathBuf, arguments: Vec<OsString>) -> Self {
+        Self { program, arguments, is_gcc: OnceLock::new() }
+    }
+
+    /// The compiler that `CXX` names, else `c++`. Starts no process.
+    pub fn find() -> Result<Self> {
+        let named = std::env::var_os("CXX").filter(|it| !it.is_empty());
+        Self::find_in(named.as_deref(), &std::env::var_os("PATH").unwrap_or_default())
+    }
+
+    fn find_in(named: Option<&OsStr>, path: &OsStr) -> Result<Self> {
+        let locate = |name: &OsStr| which::which_in(name, Some(path), ".").ok();
+        let Some(named) = named else {
+            let program = ["c++", "g++", "clang++"].into_iter().find_map(|name| locate(name.as_ref()));
+            return program.map(|program| Self::new(program, Vec::new())).ok_or_else(|| {
+                let search = format!("`c++`, `g++` and `clang++` on PATH ({})", path.display());
+                missing(vec!["CXX (not set)".into(), search])
+            });
+        };
+        if let Some(program) = locate(named) {
+            return Ok(Self::new(program, Vec::new()));
+        }
+        let text = named.to_string_lossy();
+        let mut words = text.split_whitespace().map(OsString::from);
+        let program = words.next().and_then(|first| locate(&first));
+        program
+            .map(|program| Self::new(program, words.collect()))
+            .ok_or_else(|| missing(vec![format!("CXX (`{text}`)"), format!("PATH ({})", path.display())]))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.program
+    }
+
+    /// The first line of `--version`.
+    pub fn version(&self) -> Result<String> {
+        let output = self.command().arg("--version").output().map_err(Error::io("run", &self.program))?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        text.lines().next().filter(|_| output.status.success()).map(str::to_owned).ok_or_else(|| {
+            let reason =
+                format!("`{} --version` gave no version ({})", self.program.display(), output.status);
+            Error::Backend { call: "the C++ compiler", reason }
+        })
+    }
+
+    /// All that decides the compiled code, apart from the source and its options.
+    pub fn identity(&self) -> String {
+        static MACHINE: OnceLock<String> = OnceLock::new();
+        let machine = MACHINE.get_or_init(|| format!("{} {}", processor(), headers::fingerprint()));
+        // Behind a wrapper, the real compiler is one of the arguments.
+        let wrapped = self.arguments.iter().filter_map(|word| which::which(word).ok());
+        let wrapped: Vec<_> = wrapped.map(|path| file_identity(&path)).collect();
+        format!("{} {:?} {wrapped:?} {machine}", file_identity(&self.program), self.arguments)
+    }
+
+    /// Compiles CUDA source to a library that [`Module`](super::Module) loads.
+    pub fn compile_cuda(&self, unit: &Unit) -> Result<Artifact> {
+        translate::compile(self, unit)
+    }
+
+    /// Compiles plain C++ to a library that [`Library`](super::Library) loads.
+    pub fn compile_host(&self, unit: &Unit) -> Result<Artifact> {
+        let scratch = Scratch::new(unit)?;
+        let main = scratch.write("main.cpp", unit.main.line_directive() + &unit.main.text + "\n")?;
+        let mut command = self.native_command();
+        command.args(["-std=c++17", "-O2"]).args(scratch.include_options(unit, None));
+        command.args(unit.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
+        // The user's options come last, so that they override ours and `-l` follows what needs it.
+        let (image, log) = link(command.arg(main), &unit.options, &scratch, unit)?;
+        Ok(Artifact { image, log, ..Artifact::default() })
+    }
+
+    /// A command that compiles position-independent code for this processor.
+    pub(super) fn native_command(&self) -> Command {
+        let mut command = self.command();
+        command.args([NATIVE, "-fPIC", "-pipe", "-fdiagnostics-color=never"]);
+        // g++ would share inline variables of the same name between all libraries. clang++ rejects the option.
+        command.args(self.is_gcc().then_some("-fno-gnu-unique"));
+        command
+    }
+
+    /// Starting clang++ takes 50 ms, so it is not asked if its file's name tells.
+    fn is_gcc(&self) -> bool {
+        *self.is_gcc.get_or_init(|| {
+            let file = self.program.canonicalize().unwrap_or_default();
+            let is_clang = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"clang"));
+            !is_clang && self.version().is_ok_and(|version| !version.contains("clang"))
+        })
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        // The log is parsed, so it must not be translated.
+        command.args(&self.arguments).env("LC_ALL", "C").stdin(Stdio::null());
+        command
+    }
+}
+
+/// Runs `command` with the output set to a shared library, and gives that library and the log.
+pub(super) fn link(
+    command: &mut Command,
+    last: &[String],
+    scratch: &Scratch,
+    unit: &Unit,
+) -> Result<(Vec<u8>, String)> {
+    let library = scratch.path("module.so");
+    if cfg!(target_os = "linux") {
+        command.arg(LINKER);
+    }
+    let log = run(command.args(["-shared", "-o"]).arg(&library).args(last), scratch, unit)?;
+    Ok((std::fs::read(&library).map_err(Error::io("read the compiler's output", &library))?, log))
+}
+
+/// Runs a compiler and gives its log.
+pub(super) fn run(command: &mut Command, scratch: &Scratch, unit: &Unit) -> Result<String> {
+    tracing::debug!(?command, "running the host compiler");
+    let output = kernsmith_support::child::compiler_output(command)
+        .map_err(Error::io("run", command.get_program()))?;
+    let log = scratch.hide_in(&String::from_utf8_lossy(&output.stderr));
+    if output.status.success() {
+        Ok(log)
+    } else if log.is_empty() {
+        let program = command.get_program().display();
+        Err(unit.compile_error(&format!("`{program}` failed without a message ({})", output.status)))
+    } else {
+        // The linker does not mark this as an error, so it would be left out of the message.
+        Err(unit.compile_error(&log.replace(": undefined reference", ": error: undefined reference")))
+    }
+}
+
+fn missing(looked: Vec<String>) -> Error {
+    let help = "install g++ or clang++ (`apt install g++`, `dnf install gcc-c++`), or set CXX to one";
+    Error::Missing { what: "a C++ compiler", looked, help: help.into() }
+}
+
+/// The processor's model and features, since one cache folder may serve different machines.
+#[cfg(target_arch = "x86_64")]
+fn processor() -> String {
+    #[allow(unused_unsafe, reason = "the intrinsic is safe in newer versions of Rust")]
+    // SAFETY: every x86-64 processor has CPUID, and answers for an unknown leaf too.
+    let leaf = |leaf, subleaf| unsafe { std::arch::x86_64::__cpuid_count(leaf, subleaf) };
+    let (basic, extended) = (leaf(1, 0), leaf(0x8000_0001, 0));
+    let (seven, seven_more) = (leaf(7, 0), leaf(7, 1));
+    // `basic.ebx` is left out: it numbers the core. The system may also have switched the wide registers off.
+    let words =
+        [basic.eax, basic.ecx, basic.edx, extended.ecx, seven.ebx, seven.ecx, seven.edx, seven_more.eax];
+    format!("{words:x?} {} {}", is_x86_feature_detected!("avx"), is_x86_feature_detected!("avx512f"))
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn processor() -> String {
+    let text = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let first = text.lines().take_while(|line| !line.is_empty());
+    let facts: Vec<_> =
+        first.filter(|line| line.starts_with("Features") || line.starts_with("CPU ")).collect();
+    format!("{} {facts:?}", std::env::consts::ARCH)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_compiler_says_where_we_looked_and_what_to_install() {
+        let message = |named: Option<&str>| {
+            HostCompiler::find_in(named.map(OsStr::new), "/no/such/folder".as_ref())
+                .err()
+                .unwrap()
+                .to_string()
+        };
+        for part in ["`c++`", "/no/such/folder", "CXX (not set)", "install g++"] {
+            assert!(message(None).contains(part), "{}", message(None));
+        }
+        assert!(message(Some("my-compiler -m64")).contains("CXX (`my-compiler -m64`)"));
+    }
+
+    #[test]
+    fn clang_is_known_by_its_file_or_else_by_its_version() {
+        let folder = tempfile::tempdir().unwrap();
+        let [clang, link] = ["clang-14", "c++"].map(|name| folder.path().join(name));
+        std::fs::copy("/bin/sh", &clang).and_then(|_| std::os::unix::fs::symlink(&clang, &link)).unwrap();
+        let saying = |program: &Path, version: &str| {
+            HostCompiler::new(program.into(), vec!["-c".into(), format!("echo {version}").into()]).is_gcc()
+        };
+        assert!(saying("/bin/sh".as_ref(), "g++ 12") && !saying("/bin/sh".as_ref(), "clang version 14"));
+        assert!(!saying(&link, "g++ 12"));
+    }
+
+    #[test]
+    fn cxx_may_hold_arguments_or_a_path_with_spaces() {
+        let real = HostCompiler::find().unwrap().program;
+        let folder = tempfile::tempdir().unwrap();
+        let spaced = folder.path().join("my c++");
+        std::os::unix::fs::symlink(&real, &spaced).unwrap();
+        std::os::unix::fs::symlink(&real, folder.path().join("cxx")).unwrap();
+
+        let found = HostCompiler::find_in(Some(spaced.as_os_str()), "".as_ref()).unwrap();
+        assert_eq!((found.path(), found.arguments.len()), (&*spaced, 0));
+        let with_option = HostCompiler::find_in(Some("cxx -g".as_ref()), folder.path().as_os_str()).unwrap();
+        assert_eq!(with_option.arguments, ["-g"]);
+        assert_ne!(with_option.identity(), found.identity());
+    }
+}

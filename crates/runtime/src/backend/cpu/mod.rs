@@ -1,0 +1,26 @@
+//! The CPU back end: the host's C++ compiler, and CUDA's execution model on a thread pool.
+//!
+//! `translate` preprocesses CUDA source over the headers in `include/`, replaces CUDA's keywords and compiles the
+//! result to a shared library. `executor` runs its kernels. The two meet only in `abi`.
+
+mod abi;
+mod compiler;
+mod executor;
+mod guard;
+mod headers;
+mod info;
+mod library;
+mod module;
+mod options;
+mod refuse;
+mod rewrite;
+mod scratch;
+mod standalone;
+mod translate;
+
+pub(crate) use compiler::HostCompiler;
+pub(crate) use info::describe;
+pub(crate) use library::Library;
+pub(crate) use module::{Function, Module};
+pub use scratch::temporary_draft;
+pub use standalone::Standalone;

@@ -1,0 +1,26 @@
+//! What the Python package needs of the runtime.
+
+use std::path::PathBuf;
+
+use crate::backend::cuda;
+use crate::{Arg, DType, DeviceId, Param, Result};
+
+/// The GPU whose memory, of any library, holds `address`.
+pub fn gpu_holding(address: u64) -> Result<DeviceId> {
+    cuda::gpu_holding(address)
+}
+
+/// Names the package folders of the Python that has loaded this library, to look for NVRTC in.
+pub fn set_python_packages(folders: Vec<PathBuf>) {
+    cuda::HOST_PACKAGES.get_or_init(|| folders);
+}
+
+/// The size of the struct that `param` is or points to, if no array of numbers can stand for it.
+pub fn struct_size(param: &Param) -> Option<usize> {
+    (param.element_dtypes().is_empty() && param.element_name != "void").then_some(param.element_size)
+}
+
+/// The bytes of [`Arg::integer`], [`Arg::real`] or [`Arg::complex`] as a `dtype`, if it fits.
+pub fn number_bytes(number: &Arg, dtype: DType) -> Option<Vec<u8>> {
+    number.number_bytes(dtype)
+}
