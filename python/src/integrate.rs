@@ -37,7 +37,7 @@ fn integral<'py>(
     };
     let (py, even) = (y.py(), even.parse()?);
     let (mut y, mut x) = (exchange::import(y)?, x.map(exchange::import).transpose()?);
-    // As in SciPy, `dx` counts for nothing beside `x`.
+    // As in SciPy, `dx` is ignored when `x` is given.
     let mut dx = x.is_none().then(|| Input::read(dx)).transpose()?;
     let mut initial = initial.map(Input::read).transpose()?;
     let arrays = || [&y].into_iter().chain(&x).chain(dx.iter().chain(&initial).filter_map(Input::array));

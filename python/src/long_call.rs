@@ -26,7 +26,7 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Failure::panic(payload)))
 }
 
-/// What [`interruptible`] work hears from Python and tells it.
+/// The cancel token of [`interruptible`] work, and its latest progress.
 #[derive(Default)]
 pub struct Job {
     token: CancelToken,
@@ -60,7 +60,7 @@ pub fn interruptible<T: Send>(
     work: impl FnOnce(&Job) -> Result<T> + Send,
 ) -> Result<T> {
     const POLL: Duration = Duration::from_millis(50);
-    // That of a main thread, for which the parsers' depth limits are set.
+    // The stack size of a main thread, which the parsers' depth limits assume.
     const STACK_BYTES: usize = 8 << 20;
     let meter = py.import("kernsmith._progress")?.call_method1("Meter", (progress,))?;
     let (job, (sender, mut receiver)) = (&Job::default(), mpsc::channel());

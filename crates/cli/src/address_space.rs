@@ -2,7 +2,7 @@
 
 /// # Safety
 /// No other thread may be running.
-pub unsafe fn spare() {
+pub unsafe fn limit_reservations() {
     if std::env::var_os("OXIDD_STACK_SIZE").is_none() {
         // Each store of decision diagrams has an idle thread, whose stack would take 1 GiB.
         // SAFETY: the caller promises that no other thread is running.

@@ -89,7 +89,7 @@ enum Command {
 #[doc(hidden)]
 pub unsafe fn main(relaunch: &[OsString], arguments: impl IntoIterator<Item = OsString>) -> u8 {
     // SAFETY: no other thread has been started.
-    unsafe { address_space::spare() };
+    unsafe { address_space::limit_reservations() };
     let arguments = std::iter::once("kernsmith".into()).chain(arguments);
     let Cli { command, options } = Cli::parse_from(run::shield_negative_numbers(arguments));
     output::show_warnings();

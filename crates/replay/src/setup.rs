@@ -68,7 +68,7 @@ fn program(capture: &Capture, options: &ReplayOptions) -> Result<Program> {
     let mut program =
         Program::load(&capture.manifest.source, edited.as_ref(), |file| capture.read_text(file))?;
     options.defines.iter().for_each(|(name, value)| program.define(name, value));
-    // The other instances may not survive a change. Left alone, one compile serves every capture of the module.
+    // Other template instances may not compile after a change. Without one, all are kept, so captures share a compile.
     if edited.is_some() || !options.defines.is_empty() {
         program.exports.retain(|export| export == capture.kernel());
     }

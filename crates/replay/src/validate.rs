@@ -1,4 +1,4 @@
-//! Whether a manifest agrees with itself, so that nothing later need doubt an index or a size.
+//! Checks that a manifest is consistent, so that later code can trust its indices and sizes.
 
 use kernsmith_runtime::DType;
 use kernsmith_runtime::internal::capture::manifest::{

@@ -70,7 +70,7 @@ impl Elementwise {
         let mut call = Call::read(inputs, out)?;
         // With a second output, the code could write one and then read the input that shares its memory.
         call.in_place = self.is_raw.iter().map(|raw| !raw && call.outputs.len() == 1).collect();
-        // SAFETY: the code is its user's duty, as a kernel is.
+        // SAFETY: the Python user answers for the code's indexing, as for a kernel's.
         unsafe { call.run(|it| self.generator.call(it), |it, out| self.generator.call_into(it, out)) }
     }
 }
@@ -122,8 +122,10 @@ impl Reduction {
             preamble,
             options
         );
-        let generator = kernsmith::Reduction::new(inputs, outputs, map, combine, neutral)?.name(name)?;
-        let generator = accumulator.into_iter().try_fold(generator, kernsmith::Reduction::accumulator)?;
+        let mut generator = kernsmith::Reduction::new(inputs, outputs, map, combine, neutral)?.name(name)?;
+        if let Some(accumulator) = accumulator {
+            generator = generator.accumulator(accumulator)?;
+        }
         let generator = generator.finish(finish).preamble(preamble).options(options.into_options());
         Ok(Self { generator, is_raw: which_are_raw(inputs), recipe })
     }
@@ -141,7 +143,7 @@ impl Reduction {
     ) -> Result<Bound<'py, PyAny>> {
         let (call, generator) = (Call::read(inputs, out)?, &self.generator);
         let axis = axis.map(|axis| call.axis(axis, &self.is_raw)).transpose()?;
-        // SAFETY: the code is its user's duty, as a kernel is.
+        // SAFETY: the Python user answers for the code's indexing, as for a kernel's.
         unsafe {
             call.run(|it| Ok(vec![generator.call(it, axis)?]), |it, out| generator.call_into(it, axis, out))
         }
@@ -190,8 +192,10 @@ impl Scan {
     ) -> Result<Self> {
         let code = (inputs, outputs, map, combine, neutral);
         let recipe = recipe!(py, code, name, accumulator, finish, exclusive, preamble, options);
-        let generator = kernsmith::Scan::new(inputs, outputs, map, combine, neutral)?.name(name)?;
-        let generator = accumulator.into_iter().try_fold(generator, kernsmith::Scan::accumulator)?;
+        let mut generator = kernsmith::Scan::new(inputs, outputs, map, combine, neutral)?.name(name)?;
+        if let Some(accumulator) = accumulator {
+            generator = generator.accumulator(accumulator)?;
+        }
         let generator = generator.exclusive(exclusive);
         let generator = generator.finish(finish).preamble(preamble).options(options.into_options());
         Ok(Self { generator, is_raw: which_are_raw(inputs), recipe })
@@ -210,7 +214,7 @@ impl Scan {
     ) -> Result<Bound<'py, PyAny>> {
         let (call, generator) = (Call::read(inputs, out)?, &self.generator);
         let axis = call.axis(axis, &self.is_raw)?;
-        // SAFETY: the code is its user's duty, as a kernel is.
+        // SAFETY: the Python user answers for the code's indexing, as for a kernel's.
         unsafe {
             call.run(|it| Ok(vec![generator.call(it, axis)?]), |it, out| generator.call_into(it, axis, out))
         }

@@ -70,7 +70,7 @@ fn arange(device: &Device, dtype: DType, bounds: [Scalar; 3]) -> Result<DynArray
         if !len.is_finite() || !step.is_finite() || dtype == DType::Bool {
             return Err(refuse("it needs a type of number, finite real bounds, and a step that is not zero"));
         }
-        // Bounds that were rounded to a narrow type can leave a sliver of a step, whose element would equal `stop`.
+        // Bounds that were rounded to a narrow type can leave a tiny last step, whose element would equal `stop`.
         let last = step.mul_add(len - 1.0, start);
         let is_narrow = dtype.align() < 8 && [start, stop, step].iter().all(|&it| rounded(it, dtype) == it);
         let sliver = is_narrow && rounded(last, dtype) == stop && (stop - last) / step < 0.5;

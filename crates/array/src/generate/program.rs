@@ -213,10 +213,10 @@ impl Program {
 
     /// Names the user's parameter in place of the generated kernel's.
     fn explain(&self, error: Error) -> Error {
-        let Error::Argument(misfit) = &error else { return error };
-        match misfit.index.checked_sub(1).and_then(|index| self.parameters().nth(index)) {
+        let Error::Argument(argument) = &error else { return error };
+        match argument.index.checked_sub(1).and_then(|index| self.parameters().nth(index)) {
             Some(parameter) => {
-                mismatch(format!("{} for `{}`", misfit.expected, parameter.name), misfit.given.clone())
+                mismatch(format!("{} for `{}`", argument.expected, parameter.name), argument.given.clone())
             }
             None => error,
         }

@@ -84,7 +84,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     }
     check_out(args.out.as_deref(), [Some(&*args.file), args.x.as_deref().map(Path::new)])?;
     let device = match options.device {
-        // The CPU has integrated a file before a GPU could be sent it.
+        // Integrating a file on the CPU takes less time than copying it to a GPU.
         DeviceChoice::Auto => options.device_options().open(DeviceId::Cpu),
         DeviceChoice::Named(_) => options.open_device(),
     }?;

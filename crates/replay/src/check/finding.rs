@@ -125,7 +125,7 @@ fn describe(region: &Region, event: &Event, setup: &Setup) -> (Option<usize>, St
     let owner = setup.capture.owner(allocation, region.offset);
     let (unit, size) =
         setup.capture.dtype(allocation).map_or(("byte", 1), |dtype| ("element", dtype.size() as i64));
-    // Of a wide access that starts inside, the first element that is outside.
+    // If a wide access starts inside the array, name its first element that is outside.
     let offset =
         if is_outside && region.offset >= 0 { region.offset.max(region.bytes as i64) } else { region.offset };
     let mut text = format!("{unit} {} of {}", (offset - owner.origin as i64).div_euclid(size), owner.label);

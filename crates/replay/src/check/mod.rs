@@ -77,7 +77,7 @@ impl Capture {
 
 /// Builds the exported program with the checker in place of its `main`.
 fn build(setup: &Setup, folder: &Path) -> Result<PathBuf> {
-    // The same for every kernel, and half of the work.
+    // This part is the same for every kernel, and is half of the work.
     static CHECKER: Mutex<Option<Vec<u8>>> = Mutex::new(None);
     let flags = standalone::write(setup, folder)?;
     let compile = |arguments: &[&str]| -> Result<()> {

@@ -129,7 +129,7 @@ impl Capture {
         let repeat = Some(options.replay.repeat).filter(|&runs| runs > 0).unwrap_or(DEFAULT_REPEATS);
         let common = options.replay.clone().repeat(repeat);
         let setup = Setup::new(self, &common)?;
-        // Damage must end the tuning with its own error, and not pass for a fault of each variant.
+        // Report a damaged capture once, and not as a failure of every variant.
         for contents in self.manifest.allocations.iter().flat_map(|it| it.after.iter().chain([&it.before])) {
             self.read(&contents.file)?;
         }
@@ -151,7 +151,7 @@ impl Capture {
             };
             match verdict {
                 Verdict::Seconds(seconds) => variant.seconds = Some(seconds),
-                // What the baseline lacks, every variant would.
+                // If the baseline fails here, every variant would fail too.
                 Verdict::Lacking(reason) if done == 0 => return Err(Error::Tune { reason }),
                 Verdict::Lacking(message) => variant.dropped = message.lines().next().map(Into::into),
                 Verdict::Dropped { reason, ran } => {

@@ -116,7 +116,7 @@ impl Worker {
         };
         let line = serde_json::to_string(&request)
             .map_err(|cause| Error::option("tune in a child process", cause.to_string()))?;
-        // A child that has died shows below, where its output ends.
+        // If the child has died, reading its output below reports that.
         let _ = self.child.stdin.as_mut().map(|pipe| writeln!(pipe, "{line}"));
         let (start, harmful) = (Instant::now(), |reason| Ok(Verdict::Dropped { reason, ran: true }));
         loop {
