@@ -23,24 +23,24 @@
 //! # Ok::<(), kernsmith_sparse::Error>(())
 //! ```
 
-mod cpu;
+// Each module imports only those above it.
+mod outcome;
+
 mod error;
-mod explain;
-mod gpu;
+
+mod matrix;
+
 mod layout;
 mod market;
-mod matrix;
-mod memory;
-mod operand;
-mod plan;
-mod scalar;
-mod solver;
+
+mod product;
+
+mod solve;
 
 pub use error::{Error, Result};
-pub use explain::Explanation;
 pub use layout::{Layout, PlanOptions};
 pub use matrix::Matrix;
-pub use operand::Output;
-pub use plan::{Plan, Replacement};
-pub use scalar::Scalar;
-pub use solver::{Failure, Preconditioner, Report, SolveOptions, Solver, Unsolved};
+pub use matrix::scalar::Scalar;
+pub use outcome::{Failure, Report, Unsolved};
+pub use product::{Explanation, Output, Plan, Replacement};
+pub use solve::{Preconditioner, SolveOptions, Solver};

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 
 use super::entries::SparseEntries;
 use super::plans::Plans;
-use super::vectors::{converted_on_host, on_device, promoted, returned, row};
+use super::vectors::{converted_on_host, moved_to, on_device, promoted, row};
 use crate::array::alias;
 use crate::error::{Failure, Result};
 use crate::long_call::{detached, interruptible};
@@ -18,9 +18,9 @@ use crate::{device, exchange, stream};
 #[derive(Clone, Copy, FromPyObject)]
 struct Form(bool, bool);
 
-/// The relative and absolute tolerances, the most iterations, and whether to precondition.
+/// `rtol`, `atol`, `maxiter`, and whether `M` is "jacobi". Their defaults are SciPy's, in the signature of `cg`.
 #[derive(FromPyObject)]
-struct Goal(f64, f64, Option<usize>, bool);
+struct SolveArguments(f64, f64, Option<usize>, bool);
 
 #[pyclass(frozen, module = "kernsmith._core")]
 pub struct SparseOperator {
@@ -43,9 +43,14 @@ impl SparseOperator {
         dictionary: Option<bool>,
     ) -> Result<Self> {
         let (py, matrix) = (device.py(), &entries.matrix);
-        let options =
-            layout.map(str::parse).transpose()?.into_iter().fold(PlanOptions::new(), PlanOptions::layout);
-        let plans = Plans::new(matrix.clone(), dictionary.into_iter().fold(options, PlanOptions::dictionary));
+        let mut options = PlanOptions::new();
+        if let Some(layout) = layout {
+            options = options.layout(layout.parse()?);
+        }
+        if let Some(dictionary) = dictionary {
+            options = options.dictionary(dictionary);
+        }
+        let plans = Plans::new(matrix.clone(), options);
         let device = (!device.is_none()).then(|| device::chosen(py, Some(device))).transpose()?;
         let operator =
             Self { plans, shape: matrix.shape(), dtype: matrix.dtype(), device, solver: Mutex::default() };
@@ -62,7 +67,7 @@ impl SparseOperator {
     }
 
     fn explain(&self, py: Python<'_>, form: Form) -> Result<String> {
-        let device = self.home(py)?;
+        let device = self.default_device(py)?;
         stream::run(py, &device, || {
             self.with_plan(
                 &device,
@@ -74,7 +79,7 @@ impl SparseOperator {
     }
 
     fn replace(&self, py: Python<'_>, entries: &SparseEntries) -> Result<bool> {
-        stream::run(py, &self.home(py)?, || self.plans.replace(&entries.matrix))
+        stream::run(py, &self.default_device(py)?, || self.plans.replace(&entries.matrix))
     }
 
     /// `alpha A x` for a vector, or for each column of a matrix. With `by_rows`, for each row, giving rows.
@@ -87,8 +92,8 @@ impl SparseOperator {
     ) -> Result<Bound<'py, PyAny>> {
         let (py, x, alpha) = (x.py(), exchange::import(x)?, Complex::new(alpha.0, alpha.1));
         let [rows, columns] = if form.0 { [self.shape[1], self.shape[0]] } else { self.shape };
-        let turned = |array: DynArray| if by_rows { array } else { array.transpose() };
-        let inputs = turned(alias(&x.array));
+        let as_rows = |array: DynArray| if by_rows { array } else { array.transpose() };
+        let inputs = as_rows(alias(&x.array));
         if !matches!(inputs.shape(), [length] | [_, length] if *length == columns) {
             let shape = x.array.shape();
             return Err(Failure::input(format_args!(
@@ -115,7 +120,7 @@ impl SparseOperator {
                 }
                 Ok(y)
             })?;
-            Ok(turned(returned(y, x.array.device())?))
+            Ok(as_rows(moved_to(y, x.array.device())?))
         })?;
         exchange::export(py, y, x.library)
     }
@@ -152,7 +157,7 @@ impl SparseOperator {
         b: &Bound<'py, PyAny>,
         guess: Option<&Bound<'py, PyAny>>,
         form: Form,
-        goal: Goal,
+        goal: SolveArguments,
         progress: &Bound<'py, PyAny>,
     ) -> Result<(Bound<'py, PyAny>, i64, Option<String>)> {
         let (py, b, guess) = (b.py(), exchange::import(b)?, guess.map(exchange::import).transpose()?);
@@ -183,7 +188,7 @@ impl SparseOperator {
                 })?;
                 *idle() = solver;
                 let length = x.len();
-                Ok((returned(x.reshape(length)?, b.array.device())?, outcome))
+                Ok((moved_to(x.reshape(length)?, b.array.device())?, outcome))
             })
         })?;
         let (info, breakdown) = match outcome {
@@ -206,7 +211,7 @@ impl SparseOperator {
     }
 
     /// The device for what involves no vector.
-    fn home(&self, py: Python<'_>) -> Result<Device> {
+    fn default_device(&self, py: Python<'_>) -> Result<Device> {
         let known = detached(py, || Ok(self.device.clone().or_else(|| self.plans.first_device())))?;
         known.map_or_else(|| device::open(DeviceId::Cpu), Ok)
     }
@@ -218,16 +223,20 @@ impl SparseOperator {
         form: Form,
         work: impl FnOnce(&Plan) -> Result<T>,
     ) -> Result<T> {
-        let conjugated = form.1 && self.dtype.is_complex();
+        let Form(transposed, conjugated) = form;
+        let conjugated = conjugated && self.dtype.is_complex();
         self.plans
-            .with(device, dtype, conjugated, |plan| work(if form.0 { plan.transposed()? } else { plan }))
+            .with(device, dtype, conjugated, |plan| work(if transposed { plan.transposed()? } else { plan }))
     }
 }
 
-impl Goal {
+impl SolveArguments {
     fn options(&self) -> SolveOptions {
-        let preconditioner = if self.3 { Preconditioner::Jacobi } else { Preconditioner::None };
-        let options = SolveOptions::new().relative_tolerance(self.0).absolute_tolerance(self.1);
-        self.2.into_iter().fold(options.preconditioner(preconditioner), SolveOptions::max_iterations)
+        let Self(relative, absolute, max_iterations, jacobi) = *self;
+        let mut options = SolveOptions::new().relative_tolerance(relative).absolute_tolerance(absolute);
+        if let Some(limit) = max_iterations {
+            options = options.max_iterations(limit);
+        }
+        options.preconditioner(if jacobi { Preconditioner::Jacobi } else { Preconditioner::None })
     }
 }

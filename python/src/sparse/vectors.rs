@@ -37,7 +37,7 @@ pub fn on_device(array: DynArray, dtype: DType, device: &Device) -> Result<DynAr
 }
 
 /// A result on the device that its input came from.
-pub fn returned(array: DynArray, home: &Device) -> Result<DynArray> {
+pub fn moved_to(array: DynArray, home: &Device) -> Result<DynArray> {
     Ok(if array.device().id() == home.id() { array } else { array.copy_to(home)? })
 }
 

@@ -42,18 +42,18 @@ impl Meter {
 
     /// `stream`, which has `len` bytes, with its reading shown.
     pub fn reading(&mut self, len: u64, stream: impl Read + Send) -> impl Read + Send {
-        Watched { meter: self, stream, done: 0, len }
+        MeteredReader { meter: self, stream, done: 0, len }
     }
 }
 
-struct Watched<'a, R> {
+struct MeteredReader<'a, R> {
     meter: &'a mut Meter,
     stream: R,
     done: u64,
     len: u64,
 }
 
-impl<R: Read> Read for Watched<'_, R> {
+impl<R: Read> Read for MeteredReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.stream.read(buffer)?;
         self.done += count as u64;

@@ -8,10 +8,9 @@ use kernsmith::{CancelToken, DeviceId, DynArray};
 
 use super::MatrixArgs;
 use super::progress::Meter;
-use super::vector::{Vector, deliver};
+use super::vector::{Vector, save_or_print};
 use crate::destination::check_out;
-use crate::figures::number;
-use crate::figures::{counted, grouped};
+use crate::figures::{counted, grouped, number};
 use crate::interrupt::interruptible;
 use crate::options::Options;
 
@@ -35,17 +34,17 @@ pub struct Args {
     #[arg(long, visible_alias = "rtol", value_parser = parse_tolerance, allow_hyphen_values = true)]
     tol: Option<f64>,
 
-    /// Also stop once |b - A x| is at most this
-    #[arg(long, default_value = "0", value_parser = parse_tolerance, allow_hyphen_values = true)]
-    atol: f64,
+    /// Also stop once |b - A x| is at most this [default: 0]
+    #[arg(long, value_parser = parse_tolerance, allow_hyphen_values = true)]
+    atol: Option<f64>,
 
     /// The most iterations [default: ten for each row]
     #[arg(long, value_name = "N")]
     max_iter: Option<usize>,
 
-    /// What to use in place of the matrix's inverse
-    #[arg(long, value_enum, default_value = "jacobi")]
-    preconditioner: PreconditionerName,
+    /// What to use in place of the matrix's inverse [default: jacobi]
+    #[arg(long, value_enum)]
+    preconditioner: Option<PreconditionerName>,
 
     /// Save the solution here, in place of printing it. After a failure, it gets the best iterate
     #[arg(long, value_name = "x.npy")]
@@ -60,6 +59,27 @@ enum PreconditionerName {
     None,
 }
 
+impl Args {
+    /// What was not given keeps the library's default.
+    fn settings(&self) -> SolveOptions {
+        let mut settings = SolveOptions::new();
+        if let Some(tolerance) = self.tol {
+            settings = settings.relative_tolerance(tolerance);
+        }
+        if let Some(tolerance) = self.atol {
+            settings = settings.absolute_tolerance(tolerance);
+        }
+        if let Some(limit) = self.max_iter {
+            settings = settings.max_iterations(limit);
+        }
+        match self.preconditioner {
+            Some(PreconditionerName::Jacobi) => settings.preconditioner(Preconditioner::Jacobi),
+            Some(PreconditionerName::None) => settings.preconditioner(Preconditioner::None),
+            None => settings,
+        }
+    }
+}
+
 fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
@@ -68,7 +88,7 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
-    // The starting guess may be replaced, which is how a solve goes on.
+    // The starting guess may be replaced, which is how a solve is continued.
     check_out(args.out.as_deref(), [Some(&*args.matrix.matrix), args.b.as_deref()])?;
     let (plan, x, outcome) = interruptible(|cancel| solve(&args, options, cancel))??;
     let Report { iterations, residual, relative_residual, .. } =
@@ -84,7 +104,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         if outcome.is_ok() { "converged" } else { "not converged" },
         counted(iterations, "iteration"),
     );
-    deliver("x", &x, args.out.as_deref(), options.json, document, &text)?;
+    save_or_print("x", &x, args.out.as_deref(), options.json, document, &text)?;
     let Err(unsolved) = outcome else { return Ok(()) };
     let asymmetry = (unsolved.failure != Failure::NotFinite).then(|| plan.matrix().asymmetry()).flatten();
     let or_double = if args.matrix.single { ", or drop --single" } else { "" };
@@ -113,16 +133,8 @@ fn solve(args: &Args, options: &Options, cancel: &CancelToken) -> Result<(Plan, 
     let (device, dtype) = (plan.device(), plan.matrix().dtype());
     let (b, mut x) = (b.upload(device, dtype)?, guess.upload(device, dtype)?);
 
-    let tolerance = args.tol.unwrap_or(if args.matrix.single { 1e-5 } else { 1e-8 });
-    let mut settings =
-        SolveOptions::new().relative_tolerance(tolerance).absolute_tolerance(args.atol).cancel_token(cancel);
-    if let Some(limit) = args.max_iter {
-        settings = settings.max_iterations(limit);
-    }
-    settings = settings.preconditioner(match args.preconditioner {
-        PreconditionerName::Jacobi => Preconditioner::Jacobi,
-        PreconditionerName::None => Preconditioner::None,
-    });
+    let settings = args.settings().cancel_token(cancel);
+    let tolerance = settings.relative_tolerance_for(dtype);
     let mut meter = Meter::new();
     let show = |now: &Report| {
         let status = || {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use kernsmith::{DeviceId, DynArray};
 
 use super::MatrixArgs;
-use super::vector::{Vector, deliver};
+use super::vector::{Vector, save_or_print};
 use crate::destination::check_out;
 use crate::interrupt::interruptible;
 use crate::options::Options;
@@ -46,7 +46,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         plan.multiply(&x, &mut y)?;
         Ok((plan, y))
     })??;
-    deliver(
+    save_or_print(
         "y",
         &y,
         args.out.as_deref(),

@@ -123,7 +123,7 @@ impl Vector {
 }
 
 /// Saves `result` to `out`, or without one adds it to `document` or to `text`, whichever is to be printed.
-pub(super) fn deliver(
+pub(super) fn save_or_print(
     name: &str,
     result: &DynArray,
     out: Option<&Path>,

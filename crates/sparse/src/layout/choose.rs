@@ -1,7 +1,5 @@
 //! Choosing a layout from samples of the matrix: the fewest bytes win, unless reading x is what takes the time.
 
-use kernsmith_runtime::Device;
-
 use super::sliced::{self, Slicing};
 use super::tiled::{STEP, Tiling};
 use super::{Design, Layout, PlanOptions, Values, diagonal, sample};
@@ -19,22 +17,19 @@ const SCATTERED_COST: f64 = 16.0;
 /// Above this share of entries that start a new cache line of x, reading x outweighs reading the matrix.
 const SCATTERED: f64 = 0.35;
 
+/// The code that multiplies: Rust loops, or CUDA kernels. The CPU runs the kernels too when they are being tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Backend {
+    Cpu,
+    Gpu,
+}
+
 /// What the choice needs to know about a device.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Target {
-    /// Whether it runs the CUDA kernels.
-    pub cuda: bool,
+    pub backend: Backend,
     pub multiprocessors: usize,
     pub shared_bytes: usize,
-}
-
-impl Target {
-    pub fn of(device: &Device) -> Self {
-        let (cuda, info) = (device.takes_cuda_path(), device.info());
-        // On the CPU the number of threads must not change the plan, and with it the rounding.
-        let multiprocessors = if device.is_gpu() { info.multiprocessors } else { 64 };
-        Self { cuda, multiprocessors, shared_bytes: info.max_shared_bytes }
-    }
 }
 
 #[derive(Debug)]
@@ -64,7 +59,8 @@ impl Candidate {
     }
 }
 
-struct Survey<'a> {
+/// Estimates what each layout would cost for one matrix.
+struct Estimator<'a> {
     matrix: &'a Matrix,
     target: Target,
     value_size: usize,
@@ -74,17 +70,18 @@ pub(crate) fn choose(matrix: &Matrix, target: Target, options: PlanOptions) -> R
     // A forced general layout looks at nothing.
     let analyse = options.layout != Some(Layout::General);
     let dictionary = options.dictionary.unwrap_or_else(|| analyse && Values::look_few(matrix));
-    let survey = Survey { matrix, target, value_size: if dictionary { 1 } else { matrix.dtype().size() } };
+    let estimator =
+        Estimator { matrix, target, value_size: if dictionary { 1 } else { matrix.dtype().size() } };
     let (design, reason) = match options.layout {
-        Some(layout) => (survey.force(layout)?, "it was asked for".into()),
+        Some(layout) => (estimator.force(layout)?, "it was asked for".into()),
         None if matrix.nnz() == 0 => (Design::General, "the matrix has no entries".into()),
-        None => survey.best(),
+        None => estimator.best(),
     };
     let stores_values = !matches!(&design, Design::Diagonal(all) if diagonal::count_stored(all) == 0);
     Ok(Choice { design, dictionary: options.dictionary.unwrap_or(dictionary && stores_values), reason })
 }
 
-impl Survey<'_> {
+impl Estimator<'_> {
     fn force(&self, layout: Layout) -> Result<Design> {
         let (candidate, shape) = match layout {
             Layout::General => return Ok(Design::General),
@@ -111,7 +108,8 @@ impl Survey<'_> {
         ];
         candidates.retain(|candidate| candidate.held >= 0.5 && self.fills_the_device(&candidate.design));
         let (scatter, reach) = self.scatter();
-        let least = if self.target.cuda && scatter > SCATTERED { SCATTERED_COST } else { 0.0 };
+        let least =
+            if self.target.backend == Backend::Gpu && scatter > SCATTERED { SCATTERED_COST } else { 0.0 };
         let time = |it: &Candidate| it.time().max(if it.design == Design::General { least } else { 0.0 });
         candidates.sort_by(|a, b| time(a).total_cmp(&time(b)));
         let costs: Vec<_> =
@@ -119,10 +117,10 @@ impl Survey<'_> {
 
         let design = self.with_window(candidates.swap_remove(0).design);
         // The blocks on one multiprocessor are at different rows, and share its cache.
-        let sharers = if self.target.cuda { 2 } else { 1 };
+        let sharers = if self.target.backend == Backend::Gpu { 2 } else { 1 };
         let far = sharers * reach * self.matrix.dtype().size() > self.near_cache();
         let slow_to_gather = match design {
-            Design::General => far || self.target.cuda,
+            Design::General => far || self.target.backend == Backend::Gpu,
             Design::Sliced(Slicing { block: 1, windowed: false, .. }) => far,
             _ => false,
         };
@@ -151,15 +149,15 @@ impl Survey<'_> {
     }
 
     fn diagonal(&self) -> Candidate {
-        let (diagonals, held) = diagonal::survey(self.matrix, self.value_size);
+        let (diagonals, held) = diagonal::estimate(self.matrix, self.value_size);
         let per_row = diagonals.len().div_ceil(8) + diagonal::count_stored(&diagonals) * self.value_size;
         self.candidate(Design::Diagonal(diagonals), (per_row * self.matrix.shape()[0]) as f64, held)
     }
 
     /// The cheapest slicing with blocks of one of these sides, among those that hold half of the entries if any does.
     fn sliced(&self, blocks: std::ops::RangeInclusive<usize>) -> Candidate {
-        let survey = |slicing| {
-            let (bytes, held) = sliced::survey(self.matrix, slicing, self.value_size);
+        let estimator = |slicing| {
+            let (bytes, held) = sliced::estimate(self.matrix, slicing, self.value_size);
             (slicing, self.candidate(Design::Sliced(slicing), bytes, held))
         };
         let order = |(_, a): &(Slicing, Candidate), (_, b): &(Slicing, Candidate)| {
@@ -168,13 +166,13 @@ impl Survey<'_> {
         let slicings = blocks.flat_map(|block| {
             [true, false].map(|narrow| Slicing { block, narrow, windowed: false, sorted: false })
         });
-        let unsorted = slicings.map(survey).min_by(order).expect("the range of sides is not empty");
+        let unsorted = slicings.map(estimator).min_by(order).expect("the range of sides is not empty");
         let Slicing { block, .. } = unsorted.0;
         let unpadded = self.value_size as f64 + unsorted.0.index_size() as f64 / (block * block) as f64;
         if unsorted.1.held == 0.0 || unsorted.1.cost <= unpadded * SORTED_HANDICAP {
             return unsorted.1;
         }
-        let sorted = survey(Slicing { sorted: true, ..unsorted.0 });
+        let sorted = estimator(Slicing { sorted: true, ..unsorted.0 });
         std::cmp::min_by(unsorted, sorted, order).1
     }
 
@@ -182,7 +180,9 @@ impl Survey<'_> {
     fn fills_the_device(&self, design: &Design) -> bool {
         let Design::Sliced(Slicing { block, .. }) = design else { return true };
         let threads = self.matrix.shape()[0] / block;
-        !self.target.cuda || threads >= 256 * self.target.multiprocessors || self.matrix.nnz() <= 64 * threads
+        self.target.backend == Backend::Cpu
+            || threads >= 256 * self.target.multiprocessors
+            || self.matrix.nnz() <= 64 * threads
     }
 
     /// Gathering from shared memory is faster than from the cache, where two blocks' windows fit it.
@@ -190,8 +190,9 @@ impl Survey<'_> {
         let Design::Sliced(slicing @ Slicing { block: 1, narrow: true, .. }) = design else { return design };
         let room = self.target.shared_bytes * 9 / 20 / self.matrix.dtype().size();
         let windows = self.matrix.shape()[0] / (sliced::WINDOW_SLICES * super::LANES);
-        let pays =
-            self.target.cuda && windows >= self.target.multiprocessors && self.scatter().0 > SCATTERED / 2.0;
+        let pays = self.target.backend == Backend::Gpu
+            && windows >= self.target.multiprocessors
+            && self.scatter().0 > SCATTERED / 2.0;
         // A window is worth loading only if it has fewer elements than uses.
         let windowed =
             pays && sliced::widest_window(self.matrix, slicing) <= room.min(self.matrix.nnz() / windows);
@@ -227,7 +228,7 @@ impl Survey<'_> {
 
     /// The bytes of x that one worker can gather from quickly.
     fn near_cache(&self) -> usize {
-        if self.target.cuda { 128 << 10 } else { 2 << 20 }
+        if self.target.backend == Backend::Gpu { 128 << 10 } else { 2 << 20 }
     }
 
     fn tiling(&self) -> Tiling {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{LANES, Part, Stray, Values, sample};
 use crate::Matrix;
-use crate::memory::{Bytes, split};
+use crate::matrix::memory::{Bytes, split};
 
 /// Enough for a 125-point stencil. The constants of that many still fit a kernel's parameters.
 const MOST_DIAGONALS: usize = 128;
@@ -54,7 +54,7 @@ pub(crate) fn count_stored(diagonals: &[Diagonal]) -> usize {
 }
 
 /// The diagonals that are worth keeping when a value takes `value_size` bytes, and about how many entries they hold.
-pub(super) fn survey(matrix: &Matrix, value_size: usize) -> (Vec<Diagonal>, f64) {
+pub(super) fn estimate(matrix: &Matrix, value_size: usize) -> (Vec<Diagonal>, f64) {
     let (rows, plain) = (sample(matrix.shape()[0], SAMPLED_ROWS), Values::plain(matrix));
     let sampled = rows.len() as f64;
     let mut found = Vec::new();

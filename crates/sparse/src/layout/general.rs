@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Stray, Values};
 use crate::Matrix;
-use crate::memory::{Bytes, split};
+use crate::matrix::memory::{Bytes, split};
 
 pub(crate) const THREADS: usize = 256;
 /// Odd, so that threads which walk side by side use different banks of shared memory.

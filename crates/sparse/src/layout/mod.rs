@@ -12,13 +12,13 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-pub(crate) use self::choose::{Choice, Target, choose};
+pub(crate) use self::choose::{Backend, Choice, Target, choose};
 use self::diagonal::{Diagonal, Diagonals};
 use self::general::General;
 use self::sliced::{Slices, Slicing};
 use self::tiled::{Tiles, Tiling};
 use self::values::Values;
-use crate::memory::Bytes;
+use crate::matrix::memory::Bytes;
 use crate::{Error, Matrix, Result};
 
 /// The rows that are stored interleaved: a warp on a GPU, a few vectors on the CPU.
@@ -158,7 +158,10 @@ impl Encoded {
                 matrix,
                 &values,
                 diagonals,
-                if target.cuda { 1 } else { diagonal::CPU_STREAMS },
+                match target.backend {
+                    Backend::Cpu => diagonal::CPU_STREAMS,
+                    Backend::Gpu => 1,
+                },
             ),
             Design::Sliced(slicing) => sliced::encode(matrix, &values, *slicing),
             Design::Tiled(tiling) => tiled::encode(matrix, &values, *tiling),

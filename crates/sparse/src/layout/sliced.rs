@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::{LANES, Part, Stray, Values, sample};
 use crate::Matrix;
-use crate::memory::{Bytes, split};
+use crate::matrix::memory::{Bytes, split};
 
 /// The slices whose thread block shares one window of x, and whose rows are sorted together.
 pub(crate) const WINDOW_SLICES: usize = 64;
@@ -172,7 +172,7 @@ fn block_row(matrix: &Matrix, index: usize, block: usize) -> &[u32] {
 }
 
 /// About how many bytes the slices would take, and how many entries they would hold.
-pub(super) fn survey(matrix: &Matrix, slicing: Slicing, value_size: usize) -> (f64, f64) {
+pub(super) fn estimate(matrix: &Matrix, slicing: Slicing, value_size: usize) -> (f64, f64) {
     let (groups, area) = (slicing.groups(matrix), slicing.block * slicing.block);
     let sampled = sample(groups, if slicing.sorted { 32 } else { 512 });
     let header = size_of::<Slice>() + if slicing.sorted { size_of::<[u16; LANES]>() } else { 0 };

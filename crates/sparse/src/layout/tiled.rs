@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::{Part, Stray, Values};
 use crate::Matrix;
-use crate::memory::Bytes;
+use crate::matrix::memory::Bytes;
 
 /// A sum takes one entry in each step, so a longer row gets several sums, which are added at the end.
 const ENTRIES_PER_SUM: usize = 32;

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sample;
 use crate::Matrix;
-use crate::memory::Bytes;
+use crate::matrix::memory::Bytes;
 
 const CODES: usize = 256;
 const TASK: usize = 1 << 16;

@@ -4,9 +4,9 @@ use kernsmith_runtime::DType;
 use rayon::prelude::*;
 
 use super::Matrix;
+use super::memory::{Bytes, Cache, fits_in_memory, prefetch};
 use super::rows::{Band, cut, join};
-use crate::memory::{Bytes, Cache, fits_in_memory, prefetch};
-use crate::scalar::with_scalar;
+use super::scalar::with_scalar;
 use crate::{Error, Result, Scalar};
 
 /// The entries of a band, and of a batch, that fit a core's cache.

@@ -1,7 +1,9 @@
 //! A sparse matrix on the host, in compressed sparse rows.
 
 mod assemble;
+pub(crate) mod memory;
 mod rows;
+pub(crate) mod scalar;
 #[cfg(feature = "sprs")]
 mod sprs;
 
@@ -14,8 +16,8 @@ use rayon::prelude::*;
 
 pub(crate) use assemble::{Assembly, Stage, Symmetry, Triplets};
 
-use crate::memory::Bytes;
-use crate::scalar::{self, Number, with_scalar};
+use self::memory::Bytes;
+use self::scalar::{Number, with_scalar};
 use crate::{Error, Result, Scalar};
 
 /// A sparse matrix on the host, whose element type is known at run time. Clones share their memory.

@@ -6,9 +6,9 @@ use kernsmith_runtime::DType;
 use rayon::prelude::*;
 
 use super::Matrix;
+use super::memory::{Bytes, split};
+use super::scalar::with_scalar;
 use crate::Scalar;
-use crate::memory::{Bytes, split};
-use crate::scalar::with_scalar;
 
 /// Consecutive rows that one thread works on.
 pub(super) struct Band<'a, T> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Product;
-use super::lanes::{Lanes, Stored, add, prefetch_past, update, vectorized};
+use super::lanes::{LaneValues, Lanes, add, prefetch_past, update, vectorized};
 use crate::Scalar;
 use crate::layout::LANES;
 use crate::layout::sliced::{Slice, Slices};
@@ -21,20 +21,24 @@ impl Offset for u32 {
 }
 
 pub(super) fn multiply<T: Scalar>(part: &Slices, product: &Product<T>) {
-    product.share(part.slices.len(), 64, &|slices| match (part.slicing.block, part.slicing.narrow) {
-        (1, true) => vectorized(
-            #[inline(always)]
-            || multiply_rows::<T, u16>(part, *product, slices),
-        ),
-        (1, false) => vectorized(
-            #[inline(always)]
-            || multiply_rows::<T, u32>(part, *product, slices),
-        ),
-        _ => vectorized(
-            #[inline(always)]
-            || multiply_blocks(part, *product, slices),
-        ),
-    });
+    product.for_each_range(
+        part.slices.len(),
+        64,
+        &|slices| match (part.slicing.block, part.slicing.narrow) {
+            (1, true) => vectorized(
+                #[inline(always)]
+                || multiply_rows::<T, u16>(part, *product, slices),
+            ),
+            (1, false) => vectorized(
+                #[inline(always)]
+                || multiply_rows::<T, u32>(part, *product, slices),
+            ),
+            _ => vectorized(
+                #[inline(always)]
+                || multiply_blocks(part, *product, slices),
+            ),
+        },
+    );
 }
 
 fn steps_of(slice: Slice) -> Range<usize> {
@@ -61,14 +65,16 @@ unsafe fn store<T: Scalar>(part: &Slices, product: Product<T>, slice: usize, sum
 
 #[inline(always)]
 fn multiply_rows<T: Scalar, I: Offset>(part: &Slices, product: Product<T>, slices: Range<usize>) {
-    let (offsets, values) = (part.offsets.cast::<I>().as_chunks().0, product.stored(&part.values));
+    let (offsets, values) = (part.offsets.cast::<I>().as_chunks().0, product.lane_values(&part.values));
     for index in slices {
         let (x, steps) = (&product.x[part.slices[index].base as usize..], steps_of(part.slices[index]));
         // SAFETY: an offset that is not padding names a column of the matrix, and each slice belongs to one task.
         unsafe {
             let sums = match values {
-                Stored::Plain(values) => row_sums(x, &offsets[steps.clone()], &values[steps], |value| value),
-                Stored::Coded(codes, dictionary) => {
+                LaneValues::Plain(values) => {
+                    row_sums(x, &offsets[steps.clone()], &values[steps], |value| value)
+                }
+                LaneValues::Coded(codes, dictionary) => {
                     row_sums(x, &offsets[steps.clone()], &codes[steps], |code| dictionary[usize::from(code)])
                 }
             };
@@ -87,7 +93,7 @@ unsafe fn row_sums<T: Scalar, I: Offset, S: Copy>(
     value: impl Fn(S) -> T,
 ) -> Lanes<T> {
     let mut sums = [T::zeroed(); LANES];
-    // SAFETY: the caller's duty.
+    // SAFETY: padding is replaced by offset 0, and every other offset is inside `x`, as this function requires.
     let at = |offset: u32| unsafe { *x.get_unchecked(offset as usize) };
     for (offsets, items) in offsets.iter().zip(items) {
         prefetch_past(offsets);
@@ -107,7 +113,7 @@ unsafe fn row_sums<T: Scalar, I: Offset, S: Copy>(
 /// x is gathered once for each column of a block, and multiplied as vectors by each of its rows.
 #[inline(always)]
 fn multiply_blocks<T: Scalar>(part: &Slices, product: Product<T>, slices: Range<usize>) {
-    let (block, values) = (part.slicing.block, product.stored(&part.values));
+    let (block, values) = (part.slicing.block, product.lane_values(&part.values));
     let (mut sums, mut by_row) = (vec![[T::zeroed(); LANES]; block], vec![T::zeroed(); block * LANES]);
     let mut gathered = [T::zeroed(); LANES];
     for index in slices {

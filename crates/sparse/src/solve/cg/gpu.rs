@@ -1,11 +1,12 @@
 //! The solver's steps as CUDA kernels, queued in batches with no wait between iterations.
 
-use kernsmith_array::{DynArray, DynView, DynViewMut};
+use kernsmith_array::{DynView, DynViewMut};
 use kernsmith_runtime::{Arg, Buffer, Complex, DType, Elements, Grid, Kernel, Source};
 use serde_json::json;
 
 use super::state::{self, State, Vectors};
-use crate::gpu::{Product, render};
+use crate::product::gpu::{Product, render};
+use crate::solve::precondition::Jacobi;
 use crate::{Plan, Result};
 
 const THREADS: usize = 256;
@@ -105,8 +106,8 @@ fn doubles(buffer: &mut Buffer) -> Arg<'_> {
     Arg::elements_mut(buffer, Elements::new(DType::F64, 0))
 }
 
-fn optional(weights: &Option<DynArray>) -> Arg<'_> {
-    weights.as_ref().map_or(Arg::null(), Arg::from)
+fn weights(jacobi: &Jacobi) -> Arg<'_> {
+    jacobi.weights.as_ref().map_or(Arg::null(), Arg::from)
 }
 
 impl state::Steps for Steps<'_> {
@@ -119,8 +120,8 @@ impl state::Steps for Steps<'_> {
 
     fn begin(&mut self, vectors: &mut Vectors, b: &DynView, scale: f64) -> Result<[f64; 3]> {
         let Resources { begin, shares, .. } = self.resources;
-        let Vectors { residual, direction, image, weights, .. } = vectors;
-        let args = (b, &*image, optional(weights), residual, direction, self.rows, scale, doubles(shares));
+        let Vectors { residual, direction, image, jacobi, .. } = vectors;
+        let args = (b, &*image, weights(jacobi), residual, direction, self.rows, scale, doubles(shares));
         // SAFETY: every vector has `rows` elements, and each block has three shares.
         unsafe { begin.launch(self.grid, args) }?;
         self.totals()
@@ -128,7 +129,7 @@ impl state::Steps for Steps<'_> {
 
     fn iterate(&mut self, vectors: &mut Vectors, x: &mut DynViewMut, on_host: &mut State) -> Result<()> {
         let Resources { choose_step, update_residual, assess, advance, shares, state, .. } = self.resources;
-        let Vectors { residual, direction, image, best, weights } = vectors;
+        let Vectors { residual, direction, image, best, jacobi } = vectors;
         let (rows, grid, dots) = (self.rows, self.grid, self.product.dots() as u32);
         state.write(0, bytemuck::bytes_of(on_host))?;
         for _ in 0..batch(on_host) {
@@ -143,11 +144,10 @@ impl state::Steps for Steps<'_> {
                     Some(shares),
                 )?;
                 choose_step.launch(summing(1, dots), (doubles(shares), dots, &mut *state))?;
-                let args = (&*image, optional(weights), &mut *residual, rows, &*state, doubles(shares));
+                let args = (&*image, weights(jacobi), &mut *residual, rows, &*state, doubles(shares));
                 update_residual.launch(grid, args)?;
                 assess.launch(summing(1, grid.blocks.x), (doubles(shares), grid.blocks.x, &mut *state))?;
-                let args =
-                    (&*residual, optional(weights), &mut *direction, &mut *x, &mut *best, rows, &*state);
+                let args = (&*residual, weights(jacobi), &mut *direction, &mut *x, &mut *best, rows, &*state);
                 advance.launch(grid, args)?;
             }
         }

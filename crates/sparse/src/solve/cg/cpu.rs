@@ -7,9 +7,9 @@ use kernsmith_runtime::{Complex, Device};
 use rayon::prelude::*;
 
 use super::state::{self, State, Vectors};
-use crate::cpu::{WORTH_THREADS, multiply_slices};
 use crate::layout::Encoded;
-use crate::scalar::with_scalar;
+use crate::matrix::scalar::with_scalar;
+use crate::product::cpu::{WORTH_THREADS, multiply_slices};
 use crate::{Result, Scalar};
 
 /// Small enough that a second loop over a chunk finds it in the cache.
@@ -40,14 +40,14 @@ impl Steps<'_> {
     fn magnitude_of<T: Scalar>(&self, b: &DynView) -> Result<f64> {
         let b = slice::<T>(b)?;
         let sum = |at| b[at..].iter().take(CHUNK).map(|value| value.widen().l1_norm()).sum();
-        Ok(self.sweep::<T, 0>(b.len(), [], &|at, []| [sum(at), 0.0, 0.0])[0])
+        Ok(self.sum_over_chunks::<T, 0>(b.len(), [], &|at, []| [sum(at), 0.0, 0.0])[0])
     }
 
     fn begin_with<T: Scalar>(&self, vectors: &mut Vectors, b: &DynView, scale: f64) -> Result<[f64; 3]> {
         let (b, image, weights) =
-            (slice::<T>(b)?, slice::<T>(&vectors.image)?, Weights::of(&vectors.weights)?);
+            (slice::<T>(b)?, slice::<T>(&vectors.image)?, Weights::of(&vectors.jacobi.weights)?);
         let written = [slice_mut::<T>(&mut vectors.residual)?, slice_mut(&mut vectors.direction)?];
-        Ok(self.sweep(b.len(), written, &|at, [r, p]| {
+        Ok(self.sum_over_chunks(b.len(), written, &|at, [r, p]| {
             p.iter_mut().zip(&b[at..]).for_each(|(p, b)| *p = b.scaled(scale));
             let b_squares = dot(p, p);
             r.iter_mut().zip(&b[at..]).zip(&image[at..]).for_each(|((r, &b), &q)| *r = (b - q).scaled(scale));
@@ -65,17 +65,17 @@ impl Steps<'_> {
     ) -> Result<()> {
         let (r, p) = (slice_mut::<T>(&mut vectors.residual)?, slice_mut::<T>(&mut vectors.direction)?);
         let (q, best) = (slice_mut::<T>(&mut vectors.image)?, slice_mut::<T>(&mut vectors.best)?);
-        let (x, weights, rows) = (slice_mut::<T>(x)?, Weights::of(&vectors.weights)?, r.len());
+        let (x, weights, rows) = (slice_mut::<T>(x)?, Weights::of(&vectors.jacobi.weights)?, r.len());
         // SAFETY: the matrix is square, and the workspace has its size.
         unsafe { multiply_slices(self.device, self.encoded, T::narrow(Complex::ONE), p, T::zeroed(), q) };
         let curvature = |at: usize| dot(&p[at..rows.min(at + CHUNK)], &q[at..rows.min(at + CHUNK)]);
-        state.choose_step(self.sweep::<T, 0>(rows, [], &|at, []| [curvature(at), 0.0, 0.0])[0]);
+        state.choose_step(self.sum_over_chunks::<T, 0>(rows, [], &|at, []| [curvature(at), 0.0, 0.0])[0]);
         if state.moving == 0 {
             return Ok(());
         }
         let step = state.step;
         // The image is not needed again, so with weights it takes the preconditioned residual.
-        let [residual, rho, _] = self.sweep(rows, [&mut *r, &mut *q], &|at, [r, q]| {
+        let [residual, rho, _] = self.sum_over_chunks(rows, [&mut *r, &mut *q], &|at, [r, q]| {
             r.iter_mut().zip(&*q).for_each(|(r, q)| *r = *r - q.scaled(step));
             let squares = dot(r, r);
             if let Weights::None = weights {
@@ -91,7 +91,7 @@ impl Steps<'_> {
         }
         let preconditioned = if let Weights::None = weights { &*r } else { &*q };
         let (keep, unscale, saving) = (state.keep, state.scale.recip(), state.saving != 0);
-        self.sweep(rows, [x, p, best], &|at, [x, p, best]| {
+        self.sum_over_chunks(rows, [x, p, best], &|at, [x, p, best]| {
             if saving {
                 best.copy_from_slice(x);
             }
@@ -105,26 +105,26 @@ impl Steps<'_> {
     }
 
     /// Calls `work` with the start of each chunk and that chunk of each written vector, and adds up its results.
-    fn sweep<T: Scalar, const N: usize>(
+    fn sum_over_chunks<T: Scalar, const N: usize>(
         &self,
         rows: usize,
         written: [&mut [T]; N],
         work: &ChunkWork<T, N>,
     ) -> [f64; 3] {
         let mut chunks = written.map(|vector| vector.chunks_mut(CHUNK));
-        // Each lock is taken once. They let `in_order` be compiled once, not for each type and count of vectors.
+        // Each lock is taken once. They let `sum_in_order` be compiled once, not for each type and count of vectors.
         let next =
             |_| Mutex::new(chunks.each_mut().map(|it| it.next().expect("the vectors are equally long")));
         let tasks: Vec<_> = (0..rows.div_ceil(CHUNK)).map(next).collect();
         let threaded = 3 * rows * size_of::<T>() >= WORTH_THREADS && self.device.info().multiprocessors > 1;
-        in_order(threaded.then_some(self.device), tasks.len(), &|task| {
+        sum_in_order(threaded.then_some(self.device), tasks.len(), &|task| {
             let mut chunks = tasks[task].lock().unwrap_or_else(PoisonError::into_inner);
             work(task * CHUNK, chunks.each_mut().map(|chunk| &mut **chunk))
         })
     }
 }
 
-fn in_order(pool: Option<&Device>, tasks: usize, work: &(dyn Fn(usize) -> [f64; 3] + Sync)) -> [f64; 3] {
+fn sum_in_order(pool: Option<&Device>, tasks: usize, work: &(dyn Fn(usize) -> [f64; 3] + Sync)) -> [f64; 3] {
     let sums: Vec<_> = match pool {
         Some(device) => device.install(|| (0..tasks).into_par_iter().map(work).collect()),
         None => (0..tasks).map(work).collect(),

@@ -13,10 +13,10 @@ use kernsmith_array::{DynView, DynViewMut};
 use kernsmith_runtime::{Complex, Device};
 use rayon::prelude::*;
 
-use self::lanes::Stored;
+use self::lanes::LaneValues;
 use crate::layout::{Encoded, Part};
-use crate::memory::Bytes;
-use crate::scalar::{Number, with_scalar};
+use crate::matrix::memory::Bytes;
+use crate::matrix::scalar::{Number, with_scalar};
 use crate::{Result, Scalar};
 
 /// With fewer bytes to move than this, waking other threads takes longer than the work.
@@ -94,15 +94,20 @@ impl<'a, T: Scalar> Product<'a, T> {
     }
 
     /// Calls `work` on consecutive ranges of `0..count`, each at most `per_task` long.
-    fn share(&self, count: usize, per_task: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
-        share(self.pool, count, per_task, work);
+    fn for_each_range(&self, count: usize, per_task: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+        let (tasks, run) =
+            (0..count.div_ceil(per_task), |task| work(task * per_task..count.min((task + 1) * per_task)));
+        match self.pool.filter(|device| device.info().multiprocessors > 1) {
+            Some(device) => device.install(|| tasks.into_par_iter().for_each(run)),
+            None => tasks.for_each(run),
+        }
     }
 
     #[inline(always)]
-    fn stored(&self, items: &'a Bytes) -> Stored<'a, T> {
+    fn lane_values(&self, items: &'a Bytes) -> LaneValues<'a, T> {
         match self.dictionary {
-            Some(dictionary) => Stored::Coded(items.cast().as_chunks().0, dictionary),
-            None => Stored::Plain(items.cast().as_chunks().0),
+            Some(dictionary) => LaneValues::Coded(items.cast().as_chunks().0, dictionary),
+            None => LaneValues::Plain(items.cast().as_chunks().0),
         }
     }
 
@@ -138,13 +143,4 @@ impl<'a, T: Scalar> Product<'a, T> {
 #[inline(always)]
 fn times<T: Scalar>(factor: T, value: T) -> T {
     if factor.widen().im == 0.0 { value.scaled(factor.widen().re) } else { factor * value }
-}
-
-fn share(pool: Option<&Device>, count: usize, per_task: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
-    let (tasks, run) =
-        (0..count.div_ceil(per_task), |task| work(task * per_task..count.min((task + 1) * per_task)));
-    match pool.filter(|device| device.info().multiprocessors > 1) {
-        Some(device) => device.install(|| tasks.into_par_iter().for_each(run)),
-        None => tasks.for_each(run),
-    }
 }

@@ -6,7 +6,7 @@ use crate::Scalar;
 use crate::layout::tiled::{GROUP, PADDING, Panel, STEP, Tiles};
 
 pub(super) fn multiply<T: Scalar>(part: &Tiles, product: &Product<T>) {
-    product.share(part.panels.len(), 1, &|panels| {
+    product.for_each_range(part.panels.len(), 1, &|panels| {
         for &panel in &part.panels[panels] {
             let (sums, mut start) = (add_steps(part, panel, product), 0);
             for row in panel.first_row as usize..(panel.first_row + panel.rows) as usize {

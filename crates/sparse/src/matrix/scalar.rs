@@ -10,6 +10,11 @@ pub trait Scalar: Element + Number {}
 
 pub(crate) const DTYPES: [DType; 4] = [DType::F32, DType::F64, DType::C64, DType::C128];
 
+/// Whether the real parts of `dtype` are `f32`.
+pub(crate) fn is_single(dtype: DType) -> bool {
+    matches!(dtype, DType::F32 | DType::C64)
+}
+
 /// The arithmetic of the CPU kernels. Users cannot name it, which seals [`Scalar`].
 pub trait Number: Pod + Add<Output = Self> + AddAssign + Sub<Output = Self> + Mul<Output = Self> {
     /// The nearest value. A real type keeps the real part.

@@ -11,7 +11,7 @@ use self::source::Generator;
 pub(crate) use self::source::render;
 use crate::layout::general::{self, General};
 use crate::layout::{Encoded, LANES, Part};
-use crate::scalar::{Number, with_scalar};
+use crate::matrix::scalar::{Number, with_scalar};
 use crate::{Matrix, Result};
 
 /// The compiled code of a design, which outlives any one set of values.

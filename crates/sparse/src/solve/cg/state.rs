@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use kernsmith_array::{DynArray, DynView, DynViewMut};
 
 use crate::Result;
+use crate::solve::precondition::Jacobi;
 
 pub(super) const RUNNING: u32 = 0;
 pub(super) const REACHED_GOAL: u32 = 1;
@@ -74,8 +75,8 @@ pub(super) struct Vectors {
     /// The matrix times the direction.
     pub image: DynArray,
     pub best: DynArray,
-    /// The inverse of the diagonal as real numbers, if it is in use.
-    pub weights: Option<DynArray>,
+    /// It has no weights while it is not in use.
+    pub jacobi: Jacobi,
 }
 
 /// The vector work of a solve. Every vector has passed the plan's checks.

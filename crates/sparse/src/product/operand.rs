@@ -8,7 +8,7 @@ use kernsmith_runtime::{DType, Device, Element};
 use crate::{Error, Result};
 
 /// An array that a product or a solve can write: an `Array` or a `DynArray`, owned or borrowed mutably.
-pub trait Output: sealed::Lend {}
+pub trait Output: sealed::AsViewMut {}
 
 impl<S: StorageMut> Output for DynArray<S> {}
 impl<T: Element, S: StorageMut> Output for Array<T, S> {}
@@ -16,18 +16,18 @@ impl<T: Element, S: StorageMut> Output for Array<T, S> {}
 mod sealed {
     use super::{Array, DynArray, DynViewMut, Element, StorageMut};
 
-    pub trait Lend {
-        fn lend(&mut self) -> DynViewMut<'_>;
+    pub trait AsViewMut {
+        fn as_view_mut(&mut self) -> DynViewMut<'_>;
     }
 
-    impl<S: StorageMut> Lend for DynArray<S> {
-        fn lend(&mut self) -> DynViewMut<'_> {
+    impl<S: StorageMut> AsViewMut for DynArray<S> {
+        fn as_view_mut(&mut self) -> DynViewMut<'_> {
             self.view_mut()
         }
     }
 
-    impl<T: Element, S: StorageMut> Lend for Array<T, S> {
-        fn lend(&mut self) -> DynViewMut<'_> {
+    impl<T: Element, S: StorageMut> AsViewMut for Array<T, S> {
+        fn as_view_mut(&mut self) -> DynViewMut<'_> {
             self.view_mut().into_dyn()
         }
     }
@@ -44,7 +44,7 @@ impl Expected<'_> {
     /// Checks an input and an output, each given with its name and the length that it must have.
     pub fn check(&self, input: (&str, &DynView, usize), output: (&str, &DynView, usize)) -> Result<()> {
         let (read, written) = (addresses(input.1), addresses(output.1));
-        let reason = self.misfit(input).or_else(|| self.misfit(output)).or_else(|| {
+        let reason = self.mismatch(input).or_else(|| self.mismatch(output)).or_else(|| {
             if output.1.buffer().is_read_only() {
                 return Some(format!("{} is read-only", output.0));
             }
@@ -54,7 +54,7 @@ impl Expected<'_> {
         reason.map_or(Ok(()), |reason| Err(Error::Invalid { operation: self.operation, reason }))
     }
 
-    fn misfit(&self, (name, vector, len): (&str, &DynView, usize)) -> Option<String> {
+    fn mismatch(&self, (name, vector, len): (&str, &DynView, usize)) -> Option<String> {
         if vector.shape() != [len] && vector.shape() != [len, 1] {
             Some(format!("{name} has the shape {:?}, but the matrix needs {len} elements", vector.shape()))
         } else if vector.dtype() != self.dtype {

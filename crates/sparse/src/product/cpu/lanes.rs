@@ -2,7 +2,7 @@
 
 use crate::Scalar;
 use crate::layout::LANES;
-use crate::memory::{Cache, prefetch};
+use crate::matrix::memory::{Cache, prefetch};
 
 pub(super) type Lanes<T> = [T; LANES];
 
@@ -48,12 +48,12 @@ pub(super) fn prefetch_past<T>(items: *const T) {
 
 /// The stored values of a layout, a set of lanes at a time.
 #[derive(Clone, Copy)]
-pub(super) enum Stored<'a, T> {
+pub(super) enum LaneValues<'a, T> {
     Plain(&'a [Lanes<T>]),
     Coded(&'a [Lanes<u8>], &'a [T; 256]),
 }
 
-impl<T: Scalar> Stored<'_, T> {
+impl<T: Scalar> LaneValues<'_, T> {
     /// Adds set number `index` times `x` to `sums`.
     #[inline(always)]
     pub fn add_product(self, index: usize, x: &Lanes<T>, sums: &mut Lanes<T>) {

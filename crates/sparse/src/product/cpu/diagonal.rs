@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::Product;
-use super::lanes::{Lanes, Stored, add, prefetch_past, widely_vectorized};
+use super::lanes::{LaneValues, Lanes, add, prefetch_past, widely_vectorized};
 use crate::Scalar;
 use crate::layout::LANES;
 use crate::layout::diagonal::{Diagonal, Diagonals, SLICES_PER_TASK, count_stored, places};
 
 pub(super) fn multiply<T: Scalar>(part: &Diagonals, product: &Product<T>) {
-    product.share(product.rows.div_ceil(LANES), SLICES_PER_TASK, &|slices| {
+    product.for_each_range(product.rows.div_ceil(LANES), SLICES_PER_TASK, &|slices| {
         widely_vectorized(
             #[inline(always)]
             || multiply_slices(part, *product, slices),
@@ -19,9 +19,9 @@ pub(super) fn multiply<T: Scalar>(part: &Diagonals, product: &Product<T>) {
 
 #[inline(always)]
 fn multiply_slices<T: Scalar>(part: &Diagonals, product: Product<T>, slices: Range<usize>) {
-    match product.stored(&part.values) {
-        Stored::Plain(values) => multiply_items(part, product, slices, values, |value| value),
-        Stored::Coded(codes, dictionary) => {
+    match product.lane_values(&part.values) {
+        LaneValues::Plain(values) => multiply_items(part, product, slices, values, |value| value),
+        LaneValues::Coded(codes, dictionary) => {
             multiply_items(part, product, slices, codes, |code| dictionary[usize::from(code)]);
         }
     }
@@ -73,7 +73,7 @@ unsafe fn row_sums<'a, T: Scalar, S: Copy + 'a, const AT_EDGE: bool>(
         let in_every_row = masks.iter().fold(u8::MAX, |all, mask| all & mask);
         for (bit, (diagonal, &constant)) in diagonals.iter().zip(constants).enumerate() {
             let (x, bit) = (x.wrapping_offset(diagonal.offset as isize), 1u8 << bit);
-            // SAFETY: at an edge only the columns of entries are read, and elsewhere this is the caller's duty.
+            // SAFETY: at an edge only the columns of entries are read, and elsewhere all 32 lanes are inside x.
             let whole = |lane| unsafe { *x.wrapping_add(lane) };
             // A row that lacks this entry gets a zero, so that it never sees an infinity or a NaN.
             let masked = |lane: usize| match masks[lane] & bit != 0 {

@@ -6,9 +6,11 @@ use std::sync::OnceLock;
 use kernsmith_array::{DynArray, DynView, DynViewMut, Storage};
 use kernsmith_runtime::{Complex, Device};
 
-use crate::layout::{Choice, Design, Encoded, Target, choose};
-use crate::operand::Expected;
-use crate::{Error, Explanation, Matrix, Output, PlanOptions, Result, Scalar, cpu, gpu};
+use super::backend::{Stored, target_of};
+use super::cpu;
+use super::operand::Expected;
+use crate::layout::{Choice, Design, Encoded, choose};
+use crate::{Error, Explanation, Matrix, Output, PlanOptions, Result, Scalar};
 
 /// A matrix stored on a device in the layout that suits it, with the kernels for that layout.
 ///
@@ -24,11 +26,6 @@ pub struct Plan {
     explanation: Explanation,
     pub(crate) stored: Stored,
     transposed: OnceLock<Box<Plan>>,
-}
-
-pub(crate) enum Stored {
-    Cpu(Box<Encoded>),
-    Gpu(Box<gpu::Product>),
 }
 
 /// What [`Plan::replace_values`] had to do.
@@ -55,7 +52,7 @@ impl Plan {
     pub fn with_options(device: &Device, matrix: &Matrix, options: PlanOptions) -> Result<Self> {
         let (Choice { design, reason, .. }, encoded) = device.install(|| encode(device, matrix, options))?;
         let explanation = Explanation::new(matrix, design.layout(), &encoded, reason);
-        let stored = store(device, matrix, encoded, None)?;
+        let stored = Stored::new(device, matrix, encoded, None)?;
         let (device, matrix, planned_split) = (device.clone(), matrix.clone(), explanation.split_entries);
         Ok(Self {
             device,
@@ -101,7 +98,7 @@ impl Plan {
         beta: impl Into<Complex<f64>>,
         y: &mut impl Output,
     ) -> Result<()> {
-        self.checked_product(alpha.into(), &x.view(), beta.into(), &mut y.lend())
+        self.checked_product(alpha.into(), &x.view(), beta.into(), &mut y.as_view_mut())
     }
 
     /// The plan of the transpose, which is not conjugated. It is made on first use, and takes memory of its own.
@@ -112,7 +109,7 @@ impl Plan {
             return Ok(plan);
         }
         let matrix = self.device.install(|| self.matrix.transpose())?;
-        let plan = Self::preferring(&self.device, &matrix, self.options)?;
+        let plan = Self::with_options_that_apply(&self.device, &matrix, self.options)?;
         Ok(self.transposed.get_or_init(|| Box::new(plan)))
     }
 
@@ -135,12 +132,12 @@ impl Plan {
             Ok(encoded) => {
                 let reason = self.explanation.reason.clone();
                 let explanation = Explanation::new(&matrix, self.design.layout(), &encoded, reason);
-                self.stored = store(&self.device, &matrix, encoded, Some(&self.stored))?;
+                self.stored = Stored::new(&self.device, &matrix, encoded, Some(&self.stored))?;
                 (self.matrix, self.explanation) = (matrix, explanation);
                 Replacement::Kept
             }
             Err(reason) => {
-                *self = Self::preferring(&self.device, &matrix, self.options)?;
+                *self = Self::with_options_that_apply(&self.device, &matrix, self.options)?;
                 Replacement::Replanned { reason: reason.into() }
             }
         };
@@ -159,7 +156,7 @@ impl Plan {
             matrix,
             &self.design,
             self.explanation.dictionary.is_some(),
-            Target::of(&self.device),
+            target_of(&self.device),
         )
         .ok_or("the values no longer fit a dictionary of 256")?;
         let before = self.planned_split;
@@ -171,7 +168,7 @@ impl Plan {
     }
 
     /// Plans with as much of `options` as applies, and remembers all of them for the next time.
-    fn preferring(device: &Device, matrix: &Matrix, options: PlanOptions) -> Result<Self> {
+    fn with_options_that_apply(device: &Device, matrix: &Matrix, options: PlanOptions) -> Result<Self> {
         let fewer = [PlanOptions { dictionary: None, ..options }, PlanOptions { layout: None, ..options }];
         let mut plan = Self::with_options(device, matrix, options);
         for fewer in fewer.into_iter().chain([PlanOptions::new()]) {
@@ -214,7 +211,7 @@ impl fmt::Debug for Plan {
 }
 
 fn encode(device: &Device, matrix: &Matrix, options: PlanOptions) -> Result<(Choice, Encoded)> {
-    let target = Target::of(device);
+    let target = target_of(device);
     let choice = choose(matrix, target, options)?;
     match Encoded::new(matrix, &choice.design, choice.dictionary, target) {
         Some(encoded) => Ok((choice, encoded)),
@@ -224,16 +221,4 @@ fn encode(device: &Device, matrix: &Matrix, options: PlanOptions) -> Result<(Cho
             reason: "it needs at most 256 distinct values, of which one is finite".into(),
         }),
     }
-}
-
-/// `earlier` has the same design, and lends its kernels.
-fn store(device: &Device, matrix: &Matrix, encoded: Encoded, earlier: Option<&Stored>) -> Result<Stored> {
-    if !device.takes_cuda_path() {
-        return Ok(Stored::Cpu(Box::new(encoded)));
-    }
-    let kernels = match earlier {
-        Some(Stored::Gpu(product)) => product.kernels.clone(),
-        _ => gpu::Kernels::compile(device, matrix, &encoded)?,
-    };
-    Ok(Stored::Gpu(Box::new(gpu::Product::upload(device, matrix, &encoded, kernels)?)))
 }

@@ -7,6 +7,7 @@ use crate::layout::diagonal::{Diagonals, count_stored};
 use crate::layout::sliced::{Slices, Slicing, WINDOW_SLICES};
 use crate::layout::tiled::{GROUP, STEP, Tiles};
 use crate::layout::{LANES, general};
+use crate::matrix::scalar::is_single;
 use crate::{Matrix, Result};
 
 const DIAGONAL_THREADS: usize = 256;
@@ -15,7 +16,7 @@ const TILED_THREADS: usize = STEP / GROUP * LANES;
 /// Renders `text` after the arithmetic for `dtype`, as one source that stands alone.
 pub(crate) fn render(name: &str, text: &str, dtype: DType, mut context: Value) -> Result<Source> {
     context["scalar"] = dtype.cuda_name().into();
-    context["real"] = if dtype.align() == 4 { "float" } else { "double" }.into();
+    context["real"] = if is_single(dtype) { "float" } else { "double" }.into();
     context["complex"] = dtype.is_complex().into();
     Ok(Template::new(name, [include_str!("scalar.cuh.j2"), text].concat())?.render(context)?)
 }

@@ -9,7 +9,7 @@ use crate::layout::general::{General, TILE};
 
 pub(super) fn multiply<T: Scalar>(part: &General, product: &Product<T>) {
     let carries = vec![OnceLock::new(); if part.spans.is_empty() { 0 } else { part.tiles() }];
-    product.share(part.tiles(), 16, &|tiles| {
+    product.for_each_range(part.tiles(), 16, &|tiles| {
         let mut decoded = vec![T::zeroed(); if product.dictionary.is_some() { TILE } else { 0 }];
         let (mut sums, x) = (vec![T::zeroed(); TILE], product.x);
         for tile in tiles {
@@ -53,7 +53,7 @@ pub(super) fn multiply<T: Scalar>(part: &General, product: &Product<T>) {
 /// Every column must be inside `x`.
 #[inline(always)]
 unsafe fn dot<T: Scalar>(values: &[T], columns: &[u32], x: &[T]) -> T {
-    // SAFETY: the caller's duty.
+    // SAFETY: every column is inside `x`, as this function requires.
     let term = |value: T, column: u32| value * unsafe { *x.get_unchecked(column as usize) };
     let ((value_groups, last_values), (column_groups, last_columns)) =
         (values.as_chunks::<4>(), columns.as_chunks::<4>());

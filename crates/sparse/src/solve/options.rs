@@ -1,0 +1,57 @@
+//! The settings of a solve, and their defaults.
+
+use kernsmith_runtime::{CancelToken, DType};
+
+use super::Preconditioner;
+use crate::matrix::scalar::is_single;
+
+/// When a solve stops. It has converged once `|b - A x| <= max(relative * |b|, absolute)` in the 2-norm.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct SolveOptions {
+    pub(super) relative: Option<f64>,
+    pub(super) absolute: f64,
+    pub(super) max_iterations: Option<usize>,
+    pub(super) preconditioner: Preconditioner,
+    pub(super) cancel: Option<CancelToken>,
+}
+
+impl SolveOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The residual to reach as a share of `|b|`. The default is 1e-8, or 1e-5 in single precision.
+    ///
+    /// Rounding may stop a solve near the precision times the matrix's condition number.
+    pub fn relative_tolerance(self, relative: f64) -> Self {
+        Self { relative: Some(relative), ..self }
+    }
+
+    /// The relative tolerance that a solve in `dtype` will use.
+    #[doc(hidden)]
+    pub fn relative_tolerance_for(&self, dtype: DType) -> f64 {
+        self.relative.unwrap_or(if is_single(dtype) { 1e-5 } else { 1e-8 })
+    }
+
+    /// A residual that is small enough whatever `|b|` is. The default is 0.
+    pub fn absolute_tolerance(self, absolute: f64) -> Self {
+        Self { absolute, ..self }
+    }
+
+    /// The most iterations. The default is ten for each row.
+    pub fn max_iterations(self, iterations: usize) -> Self {
+        Self { max_iterations: Some(iterations), ..self }
+    }
+
+    /// The default is [`Preconditioner::Jacobi`].
+    pub fn preconditioner(self, preconditioner: Preconditioner) -> Self {
+        Self { preconditioner, ..self }
+    }
+
+    /// Stops the solve within a few iterations once `token` is cancelled, leaving the latest iterate in x.
+    pub fn cancel_token(self, token: &CancelToken) -> Self {
+        Self { cancel: Some(token.clone()), ..self }
+    }
+}
