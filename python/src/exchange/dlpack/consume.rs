@@ -3,13 +3,16 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
+use dlpark::DlpackFlags;
+use dlpark::ffi::{DLDeviceType, DLPackExchangeAPI, DLTensor};
+use dlpark::python::{ImportedDlpack, from_dlpack};
 use kernsmith::{DeviceId, DynArray, Lender};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyRuntimeError, PyTypeError};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyCapsule};
-use pyo3::{ffi, intern};
 
-use super::abi::{self, ExchangeTable, Unversioned, Versioned};
+use super::describe::{describe, device_of, dlpack_device};
 use crate::error::{Failure, Result};
 use crate::exchange::loan::Loan;
 use crate::{device, stream};
@@ -18,7 +21,7 @@ use crate::{device, stream};
 /// dropping the array waits for our work on it.
 pub fn borrow(array: &Bound<'_, PyAny>, read_only: bool) -> Result<DynArray> {
     let py = array.py();
-    let id = abi::device_of(array.call_method0(intern!(py, "__dlpack_device__"))?.extract()?)?;
+    let id = device_of(array.call_method0(intern!(py, "__dlpack_device__"))?.extract()?)?;
     let device = device::open(id)?;
     let stream = stream::choose(&device, []);
     let keywords = [("stream", stream::protocol_number(&stream))].into_py_dict(py)?;
@@ -43,67 +46,41 @@ pub fn borrow(array: &Bound<'_, PyAny>, read_only: bool) -> Result<DynArray> {
 }
 
 /// A tensor taken out of its capsule. Dropping it gives it back.
-pub enum Managed {
-    Unversioned(*mut Unversioned),
-    Versioned(*mut Versioned),
-}
-
-// SAFETY: the description never changes, and DLPack lets any thread call the deleter, without the GIL.
-unsafe impl Send for Managed {}
-// SAFETY: as above.
-unsafe impl Sync for Managed {}
+pub struct Managed(ImportedDlpack);
 
 impl Managed {
     pub fn consume(capsule: &Bound<'_, PyAny>) -> Result<Self> {
-        let capsule = capsule.cast::<PyCapsule>()?;
-        let (managed, used) = match capsule.pointer_checked(Some(abi::VERSIONED_CAPSULE)) {
-            Ok(pointer) => (Self::Versioned(pointer.as_ptr().cast()), c"used_dltensor_versioned"),
-            Err(_) => (
-                Self::Unversioned(capsule.pointer_checked(Some(abi::CAPSULE))?.as_ptr().cast()),
-                c"used_dltensor",
-            ),
-        };
-        // SAFETY: it is a valid capsule, and the name is static.
-        unsafe { ffi::PyCapsule_SetName(capsule.as_ptr(), used.as_ptr()) };
-        Ok(managed)
+        let capsule = capsule.cast::<PyCapsule>()?.as_any();
+        match from_dlpack(capsule.as_borrowed(), None, None) {
+            // This is how `dlpark` refuses another major version.
+            Err(error) if error.is_instance_of::<PyRuntimeError>(capsule.py()) => {
+                Err(Failure::argument(error.value(capsule.py())))
+            }
+            imported => Ok(Self(imported?)),
+        }
     }
 
     pub fn describe(&self) -> Result<(DeviceId, Loan)> {
-        // SAFETY: the capsule's name vouches for the type. Only the version and deleter of another major are read.
+        // SAFETY: the producer keeps the description valid until `self` is dropped.
         unsafe {
-            match *self {
-                Self::Unversioned(managed) => (*managed).tensor.describe(),
-                Self::Versioned(managed) if (*managed).version[0] == 1 => (*managed).tensor.describe(),
-                Self::Versioned(_) => Err(Failure::argument("the array's DLPack version is not 1")),
-            }
+            describe(match &self.0 {
+                ImportedDlpack::Legacy(managed) => managed.tensor(),
+                ImportedDlpack::Versioned(managed) => managed.tensor(),
+            })
         }
     }
 
     /// A copy counts too, since what was written to it would never reach the caller's array.
     fn is_read_only(&self) -> bool {
-        const FLAGS: u64 = abi::READ_ONLY | abi::IS_COPIED;
-        // SAFETY: the tensor lives until `self` is dropped.
-        matches!(*self, Self::Versioned(managed) if unsafe { (*managed).flags } & FLAGS != 0)
-    }
-}
-
-impl Drop for Managed {
-    fn drop(&mut self) {
-        // SAFETY: the tensor is ours since its capsule was renamed, and this is its last use.
-        unsafe {
-            match *self {
-                Self::Unversioned(managed) => (*managed).deleter.map(|delete| delete(managed)),
-                Self::Versioned(managed) => (*managed).deleter.map(|delete| delete(managed)),
-            }
-        };
+        self.0.flags().intersects(DlpackFlags::READ_ONLY | DlpackFlags::IS_COPIED)
     }
 }
 
 /// A library's functions that describe an array and name the current stream, with no Python call between.
 #[derive(Clone, Copy)]
 pub struct ExchangeApi {
-    describe: unsafe extern "C" fn(*mut ffi::PyObject, *mut abi::Tensor) -> i32,
-    current_stream: unsafe extern "C" fn(i32, i32, *mut *mut c_void) -> i32,
+    describe: unsafe extern "C" fn(*mut c_void, *mut DLTensor) -> i32,
+    current_stream: unsafe extern "C" fn(DLDeviceType, i32, *mut *mut c_void) -> i32,
 }
 
 impl ExchangeApi {
@@ -112,10 +89,16 @@ impl ExchangeApi {
         let Some(capsule) = attribute.and_then(|it| it.cast_into::<PyCapsule>().ok()) else {
             return Ok(None);
         };
-        let table = capsule.pointer_checked(Some(c"dlpack_exchange_api"))?.cast::<ExchangeTable>().as_ptr();
+        let table =
+            capsule.pointer_checked(Some(c"dlpack_exchange_api"))?.cast::<DLPackExchangeAPI>().as_ptr();
         // SAFETY: every version starts with its number, and the table lasts as long as the process.
-        let table = unsafe { ((*table).version[0] == 1).then(|| &*table) };
-        Ok(table.and_then(|it| Some(Self { describe: it.describe?, current_stream: it.current_stream? })))
+        let table = unsafe { ((*table).header.version.major == 1).then(|| &*table) };
+        Ok(table.and_then(|it| {
+            Some(Self {
+                describe: it.dltensor_from_py_object_no_sync?,
+                current_stream: it.current_work_stream?,
+            })
+        }))
     }
 
     /// `array` must be of the class that has this API.
@@ -124,8 +107,8 @@ impl ExchangeApi {
         let mut tensor = MaybeUninit::uninit();
         // SAFETY: the GIL is held. On success the description is filled in, and valid until Python runs again.
         unsafe {
-            match (self.describe)(array.as_ptr(), tensor.as_mut_ptr()) {
-                0 => tensor.assume_init_ref().describe(),
+            match (self.describe)(array.as_ptr().cast(), tensor.as_mut_ptr()) {
+                0 => describe(tensor.assume_init_ref()),
                 _ => Err(PyErr::fetch(array.py()).into()),
             }
         }
@@ -133,9 +116,9 @@ impl ExchangeApi {
 
     #[inline]
     pub fn current_stream(self, py: Python<'_>, device: DeviceId) -> PyResult<usize> {
-        let ((device_type, number), mut handle) = (abi::device_numbers(device), std::ptr::null_mut());
+        let (device, mut handle) = (dlpack_device(device), std::ptr::null_mut());
         // SAFETY: the GIL is held, and it writes one pointer.
-        match unsafe { (self.current_stream)(device_type, number, &mut handle) } {
+        match unsafe { (self.current_stream)(device.device_type, device.device_id, &mut handle) } {
             0 => Ok(handle.addr()),
             _ => Err(PyErr::fetch(py)),
         }

@@ -1,9 +1,9 @@
 //! DLPack, as a consumer and as a producer.
 
-mod abi;
 mod consume;
+mod describe;
 mod produce;
 
-pub use abi::device_numbers;
 pub(super) use consume::{ExchangeApi, Managed, borrow};
+pub use describe::device_numbers;
 pub use produce::{Request, capsule};

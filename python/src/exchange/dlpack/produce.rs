@@ -1,17 +1,19 @@
 //! Putting our arrays in DLPack's capsules.
 
 use std::ffi::c_void;
-use std::ptr::NonNull;
 
+use dlpark::allocation::dynamic::Initialized;
+use dlpark::ffi::{DLManagedTensor, DLManagedTensorVersioned, DLPackVersion};
+use dlpark::metadata::Dynamic;
+use dlpark::{DlpackFlags, ManagedTensorBase};
 use kernsmith::{Device, DynArray, Stream};
 use pyo3::exceptions::PyBufferError;
-use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::abi::{self, Tensor, Unversioned, Versioned};
+use super::describe::{device_numbers, device_of, dlpack_device, dlpack_type};
 use crate::array::{Array, alias};
-use crate::error::Result;
+use crate::error::{Failure, Result};
 use crate::exchange::{cupy, libraries, torch};
 use crate::{device, stream};
 
@@ -29,7 +31,7 @@ pub fn capsule<'py>(py: Python<'py>, source: &Array, request: Request) -> Result
     let device = match request.device {
         Some(numbers) => {
             // Pinned and managed memory can be read, but we never make them.
-            let id = abi::device_of(numbers).ok().filter(|&id| abi::device_numbers(id) == numbers);
+            let id = device_of(numbers).ok().filter(|&id| device_numbers(id) == numbers);
             let id =
                 id.ok_or_else(|| refuse("only plain memory of the CPU or an NVIDIA GPU can be exported"))?;
             device::open(id).map_err(|cause| refuse(&PyErr::from(cause).value(py).to_string()))?
@@ -63,32 +65,23 @@ pub fn capsule<'py>(py: Python<'py>, source: &Array, request: Request) -> Result
     };
     let consumer = if source.consumer_waits { Consumer::Waits } else { consumer };
 
-    let (shape, strides) = (array.shape().iter().map(|&it| it as i64), array.layout().strides().iter());
-    let axes: Vec<_> = shape.chain(strides.map(|&it| it as i64)).collect();
-    let (device_type, device_id) = abi::device_numbers(device.id());
-    let tensor = Tensor {
-        data: if array.is_empty() { std::ptr::null_mut() } else { array.address() as *mut c_void },
-        device_type,
-        device_id,
-        ndim: array.shape().len() as i32,
-        code: abi::type_code(array.dtype()),
-        bits: (array.dtype().size() * 8) as u8,
-        lanes: 1,
-        shape: axes.as_ptr(),
-        strides: axes[array.shape().len()..].as_ptr(),
-        byte_offset: 0,
-    };
-    let context = Box::into_raw(Box::new(Lent { array, consumer, _axes: axes })).cast();
-    let (pointer, name) = if is_versioned {
-        let flags = u64::from(is_read_only) * abi::READ_ONLY + u64::from(is_copied) * abi::IS_COPIED;
-        let managed = Versioned { version: [1, 0], context, deleter: Some(delete_versioned), flags, tensor };
-        (NonNull::from(Box::leak(Box::new(managed))).cast(), abi::VERSIONED_CAPSULE)
+    let lent = Lent { array, consumer };
+    let capsule = if is_versioned {
+        let mut tensor = lent.into_tensor::<DLManagedTensorVersioned>()?;
+        tensor.set_version(DLPackVersion { major: 1, minor: 0 }).map_err(Failure::argument)?;
+        let mut flags = DlpackFlags::empty();
+        flags.set(DlpackFlags::READ_ONLY, is_read_only);
+        flags.set(DlpackFlags::IS_COPIED, is_copied);
+        // SAFETY: the tensor describes the array that it owns, and nothing else refers to a copy.
+        unsafe {
+            tensor.set_flags_unchecked(flags);
+            tensor.finish().into_pyobject(py)
+        }
     } else {
-        let managed = Unversioned { tensor, context, deleter: Some(delete_unversioned) };
-        (NonNull::from(Box::leak(Box::new(managed))).cast(), abi::CAPSULE)
+        // SAFETY: the tensor describes the array that it owns, which is writable.
+        unsafe { lent.into_tensor::<DLManagedTensor>()?.finish() }.into_pyobject(py)
     };
-    // SAFETY: the pointer is to what the name says, and is freed by the consumer or else by the destructor.
-    Ok(unsafe { PyCapsule::new_with_pointer_and_destructor(py, pointer, name, Some(delete_unconsumed)) }?)
+    Ok(capsule?.cast_into().map_err(PyErr::from)?)
 }
 
 /// What must happen when the consumer lets go, so that the memory is not reused under work that it has queued.
@@ -136,7 +129,18 @@ fn lasting_stream(py: Python<'_>, device: &Device, number: usize) -> Result<Opti
 struct Lent {
     array: DynArray,
     consumer: Consumer,
-    _axes: Vec<i64>,
+}
+
+impl Lent {
+    fn into_tensor<M: ManagedTensorBase>(self) -> Result<Initialized<M>> {
+        let array = &self.array;
+        let data = if array.is_empty() { std::ptr::null_mut() } else { array.address() as *mut c_void };
+        let (device, dtype) = (dlpack_device(array.device().id()), dlpack_type(array.dtype()));
+        let axes = Dynamic::new(array.shape(), array.layout().strides()).prepare_as::<M>();
+        let mut tensor = axes.map_err(Failure::argument)?.initialize(Box::new(self));
+        tensor.set_data(data).set_device(device).set_dtype(dtype);
+        Ok(tensor)
+    }
 }
 
 impl Drop for Lent {
@@ -146,27 +150,6 @@ impl Drop for Lent {
             Consumer::Waits => {}
             Consumer::On(stream) => drop(self.array.buffer().lend_to(stream)),
             Consumer::Unknown => drop(self.array.device().synchronize()),
-        }
-    }
-}
-
-unsafe extern "C" fn delete_versioned(managed: *mut Versioned) {
-    // SAFETY: both were boxed by `capsule`, and a deleter is called once.
-    unsafe { drop(Box::from_raw(Box::from_raw(managed).context.cast::<Lent>())) }
-}
-
-unsafe extern "C" fn delete_unversioned(managed: *mut Unversioned) {
-    // SAFETY: both were boxed by `capsule`, and a deleter is called once.
-    unsafe { drop(Box::from_raw(Box::from_raw(managed).context.cast::<Lent>())) }
-}
-
-unsafe extern "C" fn delete_unconsumed(capsule: *mut ffi::PyObject) {
-    // SAFETY: a consumer renames the capsule, so under its first name the tensor is still ours.
-    unsafe {
-        if ffi::PyCapsule_IsValid(capsule, abi::VERSIONED_CAPSULE.as_ptr()) != 0 {
-            delete_versioned(ffi::PyCapsule_GetPointer(capsule, abi::VERSIONED_CAPSULE.as_ptr()).cast());
-        } else if ffi::PyCapsule_IsValid(capsule, abi::CAPSULE.as_ptr()) != 0 {
-            delete_unversioned(ffi::PyCapsule_GetPointer(capsule, abi::CAPSULE.as_ptr()).cast());
         }
     }
 }
