@@ -22,6 +22,9 @@ impl From<Error> for Failure {
         match error {
             Error::Runtime(cause) => cause.into(),
             Error::Write { ref cause, .. } => Self::file(cause, &error),
+            Error::Line { unsized_struct: Some(ref name), .. } => {
+                Self::input(format_args!("{error}\n  = help: pass `struct_sizes={{\"{name}\": BYTES}}`"))
+            }
             _ => Self::input(error),
         }
     }

@@ -15,7 +15,15 @@ pub enum Error {
     /// A line of a header or `.ini` file is at fault. Lines count from 1.
     #[error("{message}\n --> {file}:{line}\n  | {text}")]
     #[non_exhaustive]
-    Line { message: String, file: String, line: usize, text: String },
+    Line {
+        message: String,
+        file: String,
+        line: usize,
+        text: String,
+        /// The struct whose size must be given, if that is the fault.
+        #[doc(hidden)]
+        unsized_struct: Option<String>,
+    },
 
     /// A name, path or option cannot be used.
     #[error("invalid {what} `{}`: {reason}", .value.replace('\n', "\\n"))]
@@ -40,7 +48,13 @@ pub enum Error {
 impl Error {
     pub(crate) fn at(source: &Source, line: usize, message: impl ToString) -> Self {
         let text = source.text().lines().nth(line - 1).unwrap_or_default().trim().chars().take(200).collect();
-        Self::Line { message: message.to_string(), file: source.name().to_owned(), line, text }
+        Self::Line {
+            message: message.to_string(),
+            file: source.name().to_owned(),
+            line,
+            text,
+            unsized_struct: None,
+        }
     }
 
     pub(crate) fn invalid(what: &'static str, value: impl ToString, reason: impl Into<String>) -> Self {

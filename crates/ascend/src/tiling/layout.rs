@@ -177,9 +177,13 @@ impl Layout {
 
 fn library_size(kind: &Token, options: &TilingOptions) -> Result<usize> {
     options.library_size(kind.text()).ok_or_else(|| {
-        kind.error(format!(
-            "unknown type `{kind}`: define it above, or give a library's struct with --struct-size {kind}=BYTES"
-        ))
+        let mut error = kind.error(format!(
+            "unknown type `{kind}`: define it above, or give its size if it is a library's struct"
+        ));
+        if let Error::Line { unsized_struct, .. } = &mut error {
+            *unsized_struct = Some(kind.to_string());
+        }
+        error
     })
 }
 

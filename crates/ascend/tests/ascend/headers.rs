@@ -157,7 +157,7 @@ fn includes_and_defines_supply_constants() {
 fn faults_are_named_with_their_line() {
     let cases = [
         (with_fields("TILING_DATA_FIELD_DEF(half, a)"), "unknown type `half`"),
-        (with_fields("TILING_DATA_FIELD_DEF_STRUCT(T, a)"), "--struct-size T=BYTES"),
+        (with_fields("TILING_DATA_FIELD_DEF_STRUCT(T, a)"), "`T`: define it above, or give its size"),
         (with_fields("TILING_DATA_FIELD_DEF(int, 2a)"), "not a C identifier"),
         (with_fields("TILING_DATA_FIELD_DEF(int, a b)"), "not a C identifier"),
         (with_fields("TILING_DATA_FIELD_DEF(int, class)"), "keyword"),

@@ -5,8 +5,8 @@ mod tiling;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use kernsmith::ascend::{Layout, TilingOptions};
+use anyhow::{Result, anyhow};
+use kernsmith::ascend::{Error, Layout, TilingOptions};
 
 use crate::options::Options;
 
@@ -25,10 +25,16 @@ enum Command {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
-    match args.command {
+    let outcome = match args.command {
         Command::Tiling(args) => tiling::run(args, options),
         Command::ReplayCodegen(args) => replay_codegen::run(args, options),
-    }
+    };
+    outcome.map_err(|error| match error.downcast_ref() {
+        Some(Error::Line { unsized_struct: Some(name), .. }) => {
+            anyhow!("{error}\n  = help: pass --struct-size {name}=BYTES")
+        }
+        _ => error,
+    })
 }
 
 #[derive(clap::Args)]
