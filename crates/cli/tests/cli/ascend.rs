@@ -66,7 +66,8 @@ fn a_library_struct_needs_its_size() {
     let header = "BEGIN_TILING_DATA_DEF(T)\nTILING_DATA_FIELD_DEF_STRUCT(New, a)\n\
                   TILING_DATA_FIELD_DEF_ARR(int, N, b)\nEND_TILING_DATA_DEF";
     fs::write(folder.0.path().join("t.h"), header).unwrap();
-    assert!(folder.run(1, "tiling t.h -DN=2").1.contains("t.h:2"));
+    let error = folder.run(1, "tiling t.h -DN=2").1;
+    assert!(error.contains("t.h:2") && error.contains("--struct-size New=BYTES"), "{error}");
     assert_eq!(folder.json("tiling t.h -DN=2 --struct-size New=24")["structs"][0]["size"], 32);
     folder.run(2, "tiling t.h --struct-size New");
 }

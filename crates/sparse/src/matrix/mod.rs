@@ -166,7 +166,7 @@ impl Matrix {
     ///
     /// It is `None` if the matrix is symmetric or Hermitian but for rounding.
     pub fn asymmetry(&self) -> Option<[usize; 2]> {
-        let rounding = if self.dtype.align() == size_of::<f32>() { 1e-5 } else { 1e-12 };
+        let rounding = if scalar::is_single(self.dtype) { 1e-5 } else { 1e-12 };
         let gap = |row: usize, entry: usize| {
             let (column, value) = (self.columns()[entry] as usize, self.value(entry));
             let gap = (value - self.at(column, row).conj()).norm();
