@@ -92,7 +92,7 @@ def test_an_interrupted_run_keeps_its_parts_and_leaves_no_tasks(client, whole, t
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(attractors._cluster.Tally, "advance", interrupt_at_third)
+        patch.setattr(attractors._cluster.ProgressCounter, "advance", interrupt_at_third)
         attractors.find(MODEL, client=client, shards=8, checkpoint=tmp_path)
     deadline = time.monotonic() + 30
     while client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)):

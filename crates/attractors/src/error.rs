@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use kernsmith_support::Cancelled;
 
 use crate::limits;
 
@@ -138,9 +139,11 @@ pub enum Error {
         excess: String,
         /// How to get under the limit.
         help: &'static str,
+        #[doc(hidden)]
+        advice: Option<Advice>,
     },
     /// The model has more attractors, or longer cycles, than a result holds. No other method would do better.
-    #[error("{excess}\n  = help: {FIX_SOME}")]
+    #[error("{excess}\n  = help: {}", Advice::FixSome.help())]
     #[non_exhaustive]
     TooManyAttractors {
         /// What is too large, and the limit.
@@ -198,9 +201,57 @@ impl fmt::Debug for Error {
     }
 }
 
-pub(crate) const FIX_SOME: &str = "pin some variables with `--fix NAME=LEVEL`, inputs first";
+impl From<Cancelled> for Error {
+    fn from(_: Cancelled) -> Self {
+        Self::Cancelled
+    }
+}
+
+/// A way to get under a limit by changing a setting. The command and Python each word it with their own names.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub enum Advice {
+    FixSome,
+    AutoOrFix,
+    FixOrSample,
+    RaiseTimeLimit,
+    PerturbFewer,
+    UseSweep,
+    UseTable,
+}
+
+impl Advice {
+    fn help(self) -> &'static str {
+        match self {
+            Self::FixSome => "pin some variables, inputs first",
+            Self::AutoOrFix => "use the auto method, or pin some variables",
+            Self::FixOrSample => "pin some variables, or use the sample method",
+            Self::RaiseTimeLimit => "raise the time limit",
+            Self::PerturbFewer => "choose the variables to perturb",
+            Self::UseSweep => "the sweep method needs little memory",
+            Self::UseTable => {
+                "the model has very long transients or cycles; the table method takes those up to 2^30 states"
+            }
+        }
+    }
+}
 
 impl Error {
+    /// The message, with any advice in the caller's words.
+    #[doc(hidden)]
+    pub fn message_with(&self, help: fn(Advice) -> &'static str) -> String {
+        let (excess, advice) = match self {
+            Self::TooLarge { excess, advice: Some(advice), .. } => (excess, *advice),
+            Self::TooManyAttractors { excess } => (excess, Advice::FixSome),
+            _ => return self.to_string(),
+        };
+        format!("{excess}\n  = help: {}", help(advice))
+    }
+
+    pub(crate) fn too_large(excess: impl Into<String>, advice: Advice) -> Self {
+        Self::TooLarge { excess: excess.into(), help: advice.help(), advice: Some(advice) }
+    }
+
     pub(crate) fn too_many_attractors() -> Self {
         let excess = format!("the model has more than {} attractors, which is the limit", limits::ATTRACTORS);
         Self::TooManyAttractors { excess }

@@ -11,57 +11,32 @@
 //! # Ok::<(), kernsmith_attractors::Error>(())
 //! ```
 
-mod census;
-mod circuit;
-mod collect;
-mod condition;
-mod cost;
-mod dynamics;
+mod diagram;
 mod error;
-mod expression;
 mod file;
-mod format;
-mod influence;
-mod job;
-mod json;
-mod landscape;
 mod limits;
-mod method;
 mod model;
 mod network;
-mod packing;
-mod part;
-mod probe;
-mod progress;
-mod race;
-mod readout;
-mod reduce;
-mod report;
-mod sample;
-mod screen;
-mod search;
-mod shard;
-mod simulation;
-mod survey;
-mod sweep;
-mod symbolic;
-mod table;
-mod tally;
-mod transfer;
+mod output;
+mod share;
+mod study;
+mod synchronous;
 
-pub use condition::Condition;
 pub use error::{Error, Result, SyntaxError};
-pub use format::ReadOptions;
-pub use landscape::{Attractor, Landscape, Run, Sampling};
-pub use method::Method;
+pub use model::condition::Condition;
+pub use model::format::ReadOptions;
 pub use model::{Model, Stepwise, Variable};
 pub use num_bigint::BigUint;
-pub use part::Part;
-pub use progress::Progress;
-pub use readout::{Behaviour, Phenotype, Readout};
-pub use report::{Figure, Report};
-pub use screen::{Change, Perturbation, RowOutcome, Screen, ScreenOptions, ScreenResult, ScreenRow};
-pub use search::Search;
-pub use shard::Shard;
-pub use simulation::{Simulation, Trajectory};
-pub use survey::{Finding, Survey};
+pub use output::report::{Figure, Report};
+pub use study::by_condition::{Finding, Survey};
+pub use study::readout::{Behaviour, Phenotype, Readout};
+pub use study::screen::{Change, Perturbation, RowOutcome, Screen, ScreenOptions, ScreenResult, ScreenRow};
+pub use synchronous::method::Method;
+pub use synchronous::method::progress::Progress;
+pub use synchronous::result::{Attractor, Landscape, Run, Sampling};
+pub use synchronous::search::Search;
+pub use synchronous::shard::{Part, Shard};
+pub use synchronous::simulation::{Simulation, Trajectory};
+// For the command and Python, and free to change.
+#[doc(hidden)]
+pub use {error::Advice, synchronous::plan::settings::SearchSettings};

@@ -111,5 +111,5 @@ pub unsafe fn main(relaunch: &[OsString], arguments: impl IntoIterator<Item = Os
         Command::Ascend(args) => ascend::run(args, &options),
         Command::Completions(args) => completions::run(args, &options),
     };
-    outcome.map_or_else(|error| output::report(&error), |()| 0)
+    outcome.map_err(attractors::with_flags).map_or_else(|error| output::report(&error), |()| 0)
 }

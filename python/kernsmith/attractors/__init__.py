@@ -13,14 +13,13 @@ from typing import TYPE_CHECKING
 from .._core import Device
 from .._errors import ArgumentError, InputError
 from .._progress import Progress
-from .._values import real
 from . import _cluster
 from ._results import Attractors, Screen, Trajectory
+from ._settings import METHOD, REDUCE, SEED, TIME_LIMIT, Settings
 from ._study import (
     Conditions,
     File,
     Names,
-    Settings,
     check_output,
     define,
     listed,
@@ -45,11 +44,11 @@ def find(
     stepwise: bool | Names | None = None,
     conditions: "Conditions | None" = None,
     readout: Names | None = None,
-    method: str = "auto",
-    time_limit: float = 60.0,
-    reduce: bool = True,
+    method: str = METHOD,
+    time_limit: float = TIME_LIMIT,
+    reduce: bool = REDUCE,
     samples: float | None = None,
-    seed: int = 0,
+    seed: int = SEED,
     device: str | Device | None = None,
     threads: int | None = None,
     emit_source: File | None = None,
@@ -85,7 +84,7 @@ def find(
             total. The default shows it in a terminal or notebook.
     """
     definition = define(model, levels, fix, stepwise, conditions, readout)
-    settings = _settings(method, time_limit, reduce, samples, seed, device, threads, emit_source)
+    settings = Settings(method, time_limit, reduce, samples, seed, device, threads, emit_source)
     shards = None if shards is None else whole("`shards`", shards, least=1, bits=20)
     in_folder = checkpoint is not None and (
         conditions is not None or os.path.isdir(checkpoint) or os.fspath(checkpoint).endswith("/")
@@ -115,11 +114,11 @@ def screen(
     stepwise: bool | Names | None = None,
     conditions: "Conditions | None" = None,
     readout: Names | None = None,
-    method: str = "auto",
-    time_limit: float = 60.0,
-    reduce: bool = True,
+    method: str = METHOD,
+    time_limit: float = TIME_LIMIT,
+    reduce: bool = REDUCE,
     samples: float | None = None,
-    seed: int = 0,
+    seed: int = SEED,
     device: str | Device | None = None,
     threads: int | None = None,
     checkpoint: File | None = None,
@@ -140,7 +139,7 @@ def screen(
     The other arguments are those of `find`, and `time_limit` holds for each row.
     """
     definition = define(model, levels, fix, stepwise, conditions, readout)
-    settings = _settings(method, time_limit, reduce, samples, seed, device, threads, None)
+    settings = Settings(method, time_limit, reduce, samples, seed, device, threads)
     recipe = (listed(only), bool(pairs))
     if client is not None or checkpoint is not None:
         with _cluster.opened(client, definition, settings, progress) as workers:
@@ -179,22 +178,26 @@ def simulate(
     The other arguments are those of `find`.
     """
     definition = define(model, levels, fix, stepwise)
-    if hasattr(start, "items") and all(isinstance(name, str) for name, _ in start.items()):
-        start = ",".join(f"{name}={whole('a level', level)}" for name, level in start.items()) or "*=0"
+    study = study_of(definition)
+    if isinstance(start, str):
+        state = study.state(start)
+    elif hasattr(start, "items") and all(isinstance(name, str) for name, _ in start.items()):
+        state = study.state([(name, whole("a level", level)) for name, level in start.items()])
     elif isinstance(start, Mapping):
         raise InputError("the keys of `start` must be the names of variables")
-    elif not isinstance(start, str):
+    else:
         given = [whole("a level", level) for level in start]
-        if len(given) != (needed := study_of(definition).variable_count):
-            raise InputError(f"`start` needs {needed} levels, but it has {len(given)}")
-        start = ",".join(map(str, given))
-    recipe = (start, None if steps is None else whole("`steps`", steps, bits=63))
-    outcome = study_of(definition).simulate(*recipe)
+        if len(given) != study.variable_count:
+            raise InputError(f"`start` needs {study.variable_count} levels, but it has {len(given)}")
+        state = study.state(given)
+    steps = None if steps is None else whole("`steps`", steps, bits=63)
+    outcome = study.simulate(state, steps)
     if steps is None and outcome.period() is None:
         warnings.warn(
             "the walk was stopped before any state came back; `steps` sets its length", stacklevel=2
         )
-    return Trajectory(definition, outcome, recipe)
+    # A pickle holds the start as text.
+    return Trajectory(definition, outcome, (",".join(map(str, state)), steps))
 
 
 def write_shard(
@@ -206,7 +209,7 @@ def write_shard(
     fix: Mapping[str, int] | None = None,
     levels: int | None = None,
     stepwise: bool | Names | None = None,
-    reduce: bool = True,
+    reduce: bool = REDUCE,
     device: str | Device | None = None,
     threads: int | None = None,
     emit_source: File | None = None,
@@ -221,7 +224,7 @@ def write_shard(
     check_output("out", out)
     if os.path.exists(out) and os.path.exists(model) and os.path.samefile(out, model):
         raise InputError(f"`out` would overwrite the model, {out}")
-    settings = _settings("sweep", 0, reduce, None, 0, device, threads, emit_source)
+    settings = Settings("sweep", reduce=reduce, device=device, threads=threads, emit_source=emit_source)
     share = (whole("`shard`", shard, bits=64), whole("`shards`", shards, bits=64))
     study_of(define(model, levels, fix, stepwise)).write_shard(settings, share, out, checkpoint, progress)
 
@@ -240,30 +243,4 @@ def merge(
         raise ArgumentError("`parts` must be a list of files, one for each shard")
     definition = define(model, levels, fix, stepwise, None, readout)
     study = study_of(definition)
-    return Attractors(definition, study.collect([study.merge(0, list(parts))]))
-
-
-def _settings(
-    method: str,
-    time_limit: float,
-    reduce: bool,
-    samples: float | None,
-    seed: int,
-    device: str | Device | None,
-    threads: int | None,
-    emit_source: File | None,
-) -> Settings:
-    if time_limit is None or not real("time_limit", time_limit) >= 0:
-        raise InputError(f"`time_limit` must be a number of seconds, from 0 up, not {time_limit}")
-    if threads is None and isinstance(device, Device) and not device.is_gpu:
-        threads = device.multiprocessors
-    return Settings(
-        str(method),
-        float(time_limit),
-        bool(reduce),
-        None if samples is None else whole("`samples`", samples, least=1, bits=64),
-        whole("`seed`", seed, bits=64),
-        None if device is None else str(device),
-        None if threads is None else whole("`threads`", threads, least=1),
-        emit_source,
-    )
+    return Attractors(definition, study.assemble([study.merge(0, list(parts))]))

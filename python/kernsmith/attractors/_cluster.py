@@ -19,15 +19,16 @@ from .. import _core
 from .._errors import ArgumentError, Error, InputError
 from .._progress import Meter, Progress
 from . import _checkpoint
-from ._study import Definition, File, Settings, study_of
+from ._settings import Settings
+from ._study import Definition, File, study_of
 
 if TYPE_CHECKING:
     from distributed import Client
 
-Job = TypeVar("Job")
+TaskInput = TypeVar("TaskInput")
 Answer = TypeVar("Answer")
 
-# A shard should repay its setting up, and be little to lose or to wait for at the end.
+# A shard should take longer than its setup, but not so long that losing it or waiting for it matters.
 LEAST_SHARD_SECONDS = 0.25
 MOST_SHARD_SECONDS = 30.0
 MOST_SHARDS = 20_000
@@ -40,8 +41,8 @@ ROWS_SECONDS = 5.0
 CLOSED = "the Dask client was closed, or has lost its scheduler"
 
 
-class Tally:
-    """The progress that is shown."""
+class ProgressCounter:
+    """Counts the finished shards or rows, and shows that."""
 
     def __init__(self, progress: Progress) -> None:
         self._meter = Meter(progress)
@@ -64,7 +65,7 @@ class Workers:
     """The workers behind a Dask client, or without one this thread."""
 
     def __init__(
-        self, client: "Client | None", definition: Definition, settings: Settings, tally: Tally
+        self, client: "Client | None", definition: Definition, settings: Settings, counter: ProgressCounter
     ) -> None:
         if client is not None:
             distributed = sys.modules.get("distributed")
@@ -75,14 +76,14 @@ class Workers:
             # Each of a worker's threads runs a task, so together they fill its cores.
             settings = replace(settings, threads=settings.threads or 1)
         self.client: Any = client
-        self.definition, self.settings, self.tally = definition, settings, tally
+        self.definition, self.settings, self.counter = definition, settings, counter
 
     def threads(self) -> int:
         return 1 if self.client is None else max(1, sum(self.client.nthreads().values()))
 
     def run(
-        self, task: Callable[[Definition, Settings, Job], Answer], jobs: deque[Job]
-    ) -> Generator[tuple[Job, Answer], None, None]:
+        self, task: Callable[[Definition, Settings, TaskInput], Answer], jobs: deque[TaskInput]
+    ) -> Generator[tuple[TaskInput, Answer], None, None]:
         """Each job with its answer as it ends, also for jobs that are added meanwhile."""
         if self.client is None or not jobs:
             while jobs:
@@ -99,7 +100,7 @@ class Workers:
             functools.partial(_call, _core.__version__, task, self.settings),
             task.__name__.replace("_", "-"),
         )
-        pending: dict[Any, Job] = {}
+        pending: dict[Any, TaskInput] = {}
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         try:
             while jobs or pending:
@@ -113,7 +114,7 @@ class Workers:
                 except queue.Empty:
                     if self.client.status == "closed":
                         raise Error(CLOSED) from None
-                    self.tally.advance(0)
+                    self.counter.advance(0)
                     continue
                 answer = future.result()
                 future.release()
@@ -137,8 +138,8 @@ class Workers:
 def opened(
     client: "Client | None", definition: Definition, settings: Settings, progress: Progress
 ) -> Iterator[Workers]:
-    with contextlib.closing(Tally(progress)) as tally:
-        yield Workers(client, definition, settings, tally)
+    with contextlib.closing(ProgressCounter(progress)) as counter:
+        yield Workers(client, definition, settings, counter)
 
 
 def find(workers: Workers, checkpoint: File | None, shards: int | None) -> _core.Outcome:
@@ -150,7 +151,7 @@ def find(workers: Workers, checkpoint: File | None, shards: int | None) -> _core
         if must_sweep:
             raise InputError(f"only a sweep has checkpoints and shards; the {settings.method} method has not")
         found = workers.each(_search, conditions)
-        return study.collect([found[condition] for condition in conditions])
+        return study.assemble([found[condition] for condition in conditions])
 
     with _checkpoint.opened(checkpoint, definition, job="sweep", reduce=settings.reduce) as store:
         landscapes: dict[int, bytes] = {}
@@ -175,17 +176,17 @@ def find(workers: Workers, checkpoint: File | None, shards: int | None) -> _core
             for index in range(1, count + 1)
         }
         jobs = deque(job for job, file in files.items() if not file.exists())
-        workers.tally.begin("shards", len(files) - len(jobs), len(files))
+        workers.counter.begin("shards", len(files) - len(jobs), len(files))
         with contextlib.closing(workers.run(_sweep, jobs)) as parts:
             for job, part in parts:
                 store.save(files[job], part)
-                workers.tally.advance(1)
+                workers.counter.advance(1)
         for condition in set(conditions) - set(landscapes):
             count = counts[condition]
             landscapes[condition] = study.merge(
                 condition, [files[condition, i, count] for i in range(1, count + 1)]
             )
-    return study.collect([landscapes[condition] for condition in conditions])
+    return study.assemble([landscapes[condition] for condition in conditions])
 
 
 def screen(workers: Workers, checkpoint: File | None, only: str | None, pairs: bool) -> _core.Outcome:
@@ -199,14 +200,14 @@ def screen(workers: Workers, checkpoint: File | None, only: str | None, pairs: b
         left = [row for row in range(plan.rows) if row not in outcomes]
         size = max(1, min(MOST_ROWS_PER_TASK, len(left) // (ROW_TASKS_PER_THREAD * workers.threads())))
         jobs = deque(_Rows(only, pairs, left[start : start + size]) for start in range(0, len(left), size))
-        workers.tally.begin("rows", len(outcomes), plan.rows)
+        workers.counter.begin("rows", len(outcomes), plan.rows)
         with contextlib.closing(workers.run(_screen, jobs)) as batches:
             for job, found in batches:
                 if checkpoint is not None:
                     file = store.folder / f"rows-{job.rows[0]}-{uuid.uuid4().hex[:8]}.gz"
                     store.save(file, gzip.compress(b"\n".join([b"%r" % settings.time_limit, *found]), 1))
                 outcomes.update(zip(job.rows, found, strict=False))
-                workers.tally.advance(len(found))
+                workers.counter.advance(len(found))
                 rest, size = job.rows[len(found) :], len(found)
                 jobs.extend(
                     _Rows(only, pairs, rest[start : start + size]) for start in range(0, len(rest), size)
@@ -252,9 +253,9 @@ class _Rows:
 
 def _call(
     version: str,
-    task: Callable[[Definition, Settings, Job], Answer],
+    task: Callable[[Definition, Settings, TaskInput], Answer],
     settings: Settings,
-    job: Job,
+    job: TaskInput,
     definition: Definition,
 ) -> Answer:
     if version != _core.__version__:

@@ -153,7 +153,7 @@ class Attractors(_Result):
         return f"<{_counted(len(self), 'attractor')} of {size}{under}: {accuracy}>"
 
     def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
-        return study.collect(pieces)
+        return study.assemble(pieces)
 
 
 class Screen(_Result):
@@ -233,7 +233,8 @@ class Trajectory(_Result):
         )
 
     def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
-        return study.simulate(*self._recipe)
+        start, steps = self._recipe
+        return study.simulate(study.state(start), steps)
 
 
 def _columns(variables: list[str], taken: set[str]) -> list[str]:

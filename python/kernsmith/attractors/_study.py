@@ -1,4 +1,4 @@
-"""A model with its adjustments, and a search's settings, as plain data that can be sent to a worker."""
+"""A model with its adjustments, as plain data that can be sent to a worker."""
 
 import contextlib
 import functools
@@ -36,20 +36,6 @@ class Definition:
     stepwise: str | None
     conditions: tuple[tuple[str, Pins], ...] = ()
     readout: str | None = None
-
-
-@dataclass(frozen=True)
-class Settings:
-    """How to search."""
-
-    method: str = "auto"
-    time_limit: float = 60.0
-    reduce: bool = True
-    samples: int | None = None
-    seed: int = 0
-    device: str | None = None
-    threads: int | None = None
-    emit_source: File | None = None
 
 
 def define(
@@ -126,7 +112,7 @@ def whole(what: str, number: Any, least: int = 0, bits: int = 32) -> int:
 
 
 def check_output(what: str, file: File) -> None:
-    """A sweep of hours should not end in finding that its result has nowhere to go."""
+    """Fail before a long sweep if its result cannot be written."""
     if not Path(file).parent.is_dir():
         raise MissingFileError(f"`{what}`: there is no folder {Path(file).parent}")
     if Path(file).is_dir():
@@ -135,7 +121,7 @@ def check_output(what: str, file: File) -> None:
 
 @contextlib.contextmanager
 def file_errors(action: str) -> Iterator[None]:
-    """Bring the system's errors into our family."""
+    """Raise the system's errors as kernsmith's."""
     try:
         yield
     except OSError as error:

@@ -5,38 +5,41 @@ mod screen;
 mod settings;
 mod study;
 
-use kernsmith::attractors::Error;
+use kernsmith::attractors::{Advice, Error, SearchSettings};
 use pyo3::prelude::*;
 
 use crate::error::Failure;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let SearchSettings { method, time_limit, reduce, seed, .. } = SearchSettings::default();
+    module.add("SEARCH_DEFAULTS", (method.to_string(), time_limit.as_secs_f64(), reduce, seed))?;
     module.add_class::<outcome::Outcome>()?;
     module.add_class::<screen::ScreenPlan>()?;
     module.add_class::<study::Study>()
 }
 
-/// The library's advice names the command's flags.
-const KEYWORDS: [(&str, &str); 7] = [
-    ("`--fix NAME=LEVEL`", "`fix={NAME: LEVEL}`"),
-    ("`--only NAME,...`", "`only=[NAME, ...]`"),
-    ("`--time-limit`", "`time_limit`"),
-    ("`--method auto`", "`method=\"auto\"`"),
-    ("`--method table`", "`method=\"table\"`"),
-    ("`--method sweep`", "`method=\"sweep\"`"),
-    ("`--method sample`", "`method=\"sample\"`"),
-];
+fn help(advice: Advice) -> &'static str {
+    match advice {
+        Advice::FixSome => "pin some variables with `fix={NAME: LEVEL}`, inputs first",
+        Advice::AutoOrFix => "use `method=\"auto\"`, or pin some variables with `fix={NAME: LEVEL}`",
+        Advice::FixOrSample => "pin some variables with `fix={NAME: LEVEL}`, or use `method=\"sample\"`",
+        Advice::RaiseTimeLimit => "raise `time_limit`",
+        Advice::PerturbFewer => "choose the variables to perturb with `only=[NAME, ...]`",
+        Advice::UseSweep => "`method=\"sweep\"` needs little memory",
+        Advice::UseTable => {
+            "the model has very long transients or cycles; `method=\"table\"` takes those up to 2^30 states"
+        }
+    }
+}
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let message = error.to_string();
+        let message = error.message_with(help);
         match error {
             Error::Runtime(cause) => cause.into(),
             Error::Read { cause, .. } | Error::Write { cause, .. } => Self::file(&cause, message),
             Error::Miscount { .. } | Error::Cancelled => Self::other(message),
-            _ => Self::input(
-                KEYWORDS.iter().fold(message, |text, (flag, keyword)| text.replace(flag, keyword)),
-            ),
+            _ => Self::input(message),
         }
     }
 }

@@ -134,8 +134,9 @@ impl Outcome {
             Subject::Screen(screen) => Report::of_screen(screen),
             Subject::Trajectory(trajectory) => Report::of_trajectory(trajectory),
         };
-        Ok(variables
-            .into_iter()
-            .try_fold(report, |report, list| report.variables(self.model.names_in(list)?))?)
+        match variables {
+            Some(list) => Ok(report.variables(self.model.names_in(list)?)?),
+            None => Ok(report),
+        }
     }
 }

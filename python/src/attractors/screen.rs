@@ -25,16 +25,22 @@ impl ScreenPlan {
 
     fn run(&self, settings: Settings, progress: &Bound<'_, PyAny>) -> Result<Outcome> {
         interruptible(progress.py(), Some(progress), |job| {
-            let (searcher, rows) = (settings.open(job)?, self.rows() as u64);
+            let (settings, rows) = (settings.open()?, self.rows() as u64);
             let report = |done| job.report(done as u64, rows, format!("screen: {done} of {rows} rows"));
-            Ok(Outcome::of_screen(&self.model, self.screen.run(|search| searcher.configure(search), report)?))
+            Ok(Outcome::of_screen(
+                &self.model,
+                self.screen.run(|search| search.settings(&settings).cancel_token(job.token()), report)?,
+            ))
         })
     }
 
     fn run_row(&self, py: Python<'_>, row: usize, settings: Settings) -> Result<Vec<u8>> {
         silently(py, |job| {
-            let searcher = settings.open(job)?;
-            Ok(self.screen.run_row(row, |search| searcher.configure(search))?.to_bytes())
+            let settings = settings.open()?;
+            Ok(self
+                .screen
+                .run_row(row, |search| search.settings(&settings).cancel_token(job.token()))?
+                .to_bytes())
         })
     }
 

@@ -1,10 +1,10 @@
 //! A model with its conditions and readout: searching it whole, or in the pieces that a cluster runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kernsmith::attractors::{
-    Condition, Error, Landscape, Model, Part, ReadOptions, Readout, Screen, ScreenOptions, Search, Shard,
-    Simulation, Stepwise, Survey,
+    Condition, Error, Landscape, Model, Part, ReadOptions, Readout, Screen, ScreenOptions, Search,
+    SearchSettings, Shard, Simulation, Survey,
 };
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -30,6 +30,13 @@ struct Definition {
     readout: Option<String>,
 }
 
+#[derive(FromPyObject)]
+enum Start {
+    Text(String),
+    Named(Pins),
+    Levels(Vec<u32>),
+}
+
 #[pyclass(frozen, module = "kernsmith._core")]
 pub struct Study {
     model: Model,
@@ -43,13 +50,13 @@ impl Study {
     fn new(py: Python<'_>, definition: Definition) -> Result<Self> {
         let Definition { name, text, levels, fix, stepwise, conditions, readout } = definition;
         detached(py, || {
-            let options = levels.into_iter().fold(ReadOptions::new(), ReadOptions::levels);
+            let mut options = ReadOptions::new();
+            if let Some(levels) = levels {
+                options = options.levels(levels);
+            }
             let mut model = options.parse_named(&name, &text)?;
             if let Some(list) = stepwise {
-                model.set_stepwise(&match Stepwise::from(list.as_str()) {
-                    Stepwise::Only(_) => Stepwise::Only(model.names_in(&list)?),
-                    all_or_none => all_or_none,
-                })?;
+                model.set_stepwise(&model.stepwise_in(&list)?)?;
             }
             let model = condition("fix", fix).apply(&model)?;
             let conditions: Vec<_> =
@@ -80,17 +87,15 @@ impl Study {
         progress: &Bound<'_, PyAny>,
     ) -> Result<Outcome> {
         interruptible(progress.py(), Some(progress), |job| {
-            let searcher = settings.open(job)?;
-            self.survey(|model| {
-                checkpoint.iter().fold(searcher.metered(Search::new(model)), Search::checkpoint).run()
-            })
+            let settings = settings.open()?;
+            self.search_each_condition(|model| new_search(model, &settings, checkpoint.as_deref(), job).run())
         })
     }
 
     /// The landscape under one condition.
     fn search(&self, condition: usize, settings: Settings, progress: &Bound<'_, PyAny>) -> Result<Vec<u8>> {
         interruptible(progress.py(), Some(progress), |job| {
-            let landscape = settings.open(job)?.metered(Search::new(&self.under(condition)?)).run()?;
+            let landscape = new_search(&self.under(condition)?, &settings.open()?, None, job).run()?;
             Ok(landscape.to_bytes())
         })
     }
@@ -104,7 +109,11 @@ impl Study {
         or_never: bool,
     ) -> Result<f64> {
         silently(py, |job| {
-            match settings.open(job)?.configure(Search::new(&self.under(condition)?)).sweep_time() {
+            match Search::new(&self.under(condition)?)
+                .settings(&settings.open()?)
+                .cancel_token(job.token())
+                .sweep_time()
+            {
                 Err(Error::TooLarge { .. }) if or_never => Ok(f64::INFINITY),
                 time => Ok(time?.as_secs_f64()),
             }
@@ -120,7 +129,7 @@ impl Study {
     ) -> Result<Vec<u8>> {
         interruptible(progress.py(), Some(progress), |job| {
             let (model, shard) = (self.under(condition)?, Shard::new(shard.0, shard.1)?);
-            Ok(settings.open(job)?.metered(Search::new(&model)).run_shard(shard)?.to_bytes())
+            Ok(new_search(&model, &settings.open()?, None, job).run_shard(shard)?.to_bytes())
         })
     }
 
@@ -133,8 +142,7 @@ impl Study {
         progress: &Bound<'_, PyAny>,
     ) -> Result<()> {
         interruptible(progress.py(), Some(progress), |job| {
-            let search = settings.open(job)?.metered(Search::new(&self.model));
-            let search = checkpoint.iter().fold(search, Search::checkpoint);
+            let search = new_search(&self.model, &settings.open()?, checkpoint.as_deref(), job);
             Ok(search.run_shard(Shard::new(shard.0, shard.1)?)?.write(out)?)
         })
     }
@@ -148,29 +156,42 @@ impl Study {
     }
 
     /// The outcome of one landscape for each condition.
-    fn collect(&self, py: Python<'_>, landscapes: Vec<PyBackedBytes>) -> Result<Outcome> {
+    fn assemble(&self, py: Python<'_>, landscapes: Vec<PyBackedBytes>) -> Result<Outcome> {
         let mut landscapes = landscapes.iter();
-        detached(py, || self.survey(|_| Landscape::from_bytes(landscapes.next().map_or(&[], |bytes| bytes))))
+        detached(py, || {
+            self.search_each_condition(|_| {
+                Landscape::from_bytes(landscapes.next().map_or(&[], |bytes| bytes))
+            })
+        })
     }
 
     fn screen(&self, py: Python<'_>, only: Option<String>, pairs: bool) -> Result<ScreenPlan> {
         detached(py, || {
-            let options = ScreenOptions::new().pairs(pairs).conditions(self.conditions.clone());
-            let options = self.readout.clone().into_iter().fold(options, ScreenOptions::readout);
-            let only = only.map(|list| self.model.names_in(&list)).transpose()?;
-            let screen = Screen::new(&self.model, only.into_iter().fold(options, ScreenOptions::only))?;
-            Ok(ScreenPlan { model: self.model.clone(), screen })
+            let mut options = ScreenOptions::new().pairs(pairs).conditions(self.conditions.clone());
+            if let Some(readout) = &self.readout {
+                options = options.readout(readout.clone());
+            }
+            if let Some(list) = only {
+                options = options.only(self.model.names_in(&list)?);
+            }
+            Ok(ScreenPlan { model: self.model.clone(), screen: Screen::new(&self.model, options)? })
         })
     }
 
-    fn simulate(&self, py: Python<'_>, start: &str, steps: Option<usize>) -> Result<Outcome> {
+    /// The level of each variable.
+    fn state(&self, start: Start) -> Result<Vec<u8>> {
+        Ok(match start {
+            Start::Text(text) => self.model.parse_state(&text),
+            Start::Named(levels) => self.model.state_from_names(&levels),
+            Start::Levels(levels) => self.model.state_from_levels(&levels),
+        }?)
+    }
+
+    fn simulate(&self, py: Python<'_>, start: &[u8], steps: Option<usize>) -> Result<Outcome> {
         silently(py, |job| {
             let simulation =
-                Simulation::new(&self.model, self.model.parse_state(start)?).cancel_token(job.token());
-            Ok(Outcome::of_trajectory(
-                &self.model,
-                steps.into_iter().fold(simulation, Simulation::steps).run()?,
-            ))
+                Simulation::new(&self.model, start).steps(steps.unwrap_or(Simulation::DEFAULT_STEPS));
+            Ok(Outcome::of_trajectory(&self.model, simulation.cancel_token(job.token()).run()?))
         })
     }
 }
@@ -178,16 +199,36 @@ impl Study {
 impl Study {
     /// The model under a condition, or as it is if there are none.
     fn under(&self, condition: usize) -> Result<Model> {
-        Ok(self
-            .conditions
-            .get(condition)
-            .map_or_else(|| Ok(self.model.clone()), |it| it.apply(&self.model))?)
+        match self.conditions.get(condition) {
+            Some(condition) => Ok(condition.apply(&self.model)?),
+            None => Ok(self.model.clone()),
+        }
     }
 
-    fn survey(&self, search: impl FnMut(&Model) -> Result<Landscape, Error>) -> Result<Outcome> {
+    fn search_each_condition(
+        &self,
+        search: impl FnMut(&Model) -> Result<Landscape, Error>,
+    ) -> Result<Outcome> {
         let survey = Survey::run(&self.model, &self.conditions, self.readout.clone(), search)?;
         Ok(Outcome::of_survey(&self.model, survey))
     }
+}
+
+/// A search that reports its progress to Python, and that Ctrl-C stops.
+fn new_search<'a>(
+    model: &'a Model,
+    settings: &SearchSettings,
+    checkpoint: Option<&Path>,
+    job: &'a Job,
+) -> Search<'a> {
+    let mut search = Search::new(model).settings(settings).cancel_token(job.token());
+    if let Some(file) = checkpoint {
+        search = search.checkpoint(file);
+    }
+    search.on_progress(move |now| {
+        let rate = now.states_per_second().map(|rate| format!(" at {rate:.2e} states/s"));
+        job.report(now.done(), now.total(), format!("{}{}", now.method(), rate.unwrap_or_default()));
+    })
 }
 
 fn condition(name: &str, pins: Pins) -> Condition {

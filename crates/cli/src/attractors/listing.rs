@@ -23,10 +23,9 @@ pub(super) fn write_survey(out: &mut dyn Write, survey: &Survey) -> io::Result<(
         }
         let landscape = finding.landscape();
         write_summary(out, landscape)?;
-        survey
-            .readout()
-            .iter()
-            .try_for_each(|readout| write_phenotypes(out, readout, finding.phenotypes()))?;
+        if let Some(readout) = survey.readout() {
+            write_phenotypes(out, readout, finding.phenotypes())?;
+        }
         let mut attractors: Vec<_> = (0..).zip(landscape.attractors()).collect();
         attractors.sort_by_key(|(place, _)| finding.phenotype_of(*place));
         for found in attractors {

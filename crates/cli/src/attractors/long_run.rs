@@ -7,6 +7,7 @@ use kernsmith::attractors::{Search, Shard};
 use serde_json::json;
 
 use crate::destination::check_output;
+use crate::interrupt::interruptible;
 use crate::options::Options;
 use crate::output;
 
@@ -35,20 +36,29 @@ fn parse_shard(text: &str) -> Result<Shard, String> {
 }
 
 impl Args {
-    /// A sweep of hours should not end in finding that its part cannot be written.
+    /// Fails before the sweep if its files cannot be written.
     pub(super) fn check(&self, inputs: &[&Path]) -> Result<()> {
-        self.checkpoint.iter().try_for_each(|file| check_output("--checkpoint", file, inputs))?;
-        self.out.iter().try_for_each(|file| check_output("--out", file, inputs))
+        if let Some(file) = &self.checkpoint {
+            check_output("--checkpoint", file, inputs)?;
+        }
+        if let Some(file) = &self.out {
+            check_output("--out", file, inputs)?;
+        }
+        Ok(())
     }
 
     pub(super) fn apply<'a>(&self, search: Search<'a>) -> Search<'a> {
-        self.checkpoint.iter().fold(search, Search::checkpoint)
+        match &self.checkpoint {
+            Some(file) => search.checkpoint(file),
+            None => search,
+        }
     }
 }
 
 /// Runs one shard and writes its part.
 pub(super) fn run_shard(search: Search, shard: Shard, out: &Path, options: &Options) -> Result<()> {
-    super::watched(search, |search| search.run_shard(shard))?.write(out)?;
+    interruptible(|cancel| super::with_progress(search).cancel_token(cancel).run_shard(shard))??
+        .write(out)?;
     match options.json {
         true => output::print_json(
             &json!({"shard": shard.index(), "shards": shard.count(), "part": out.to_string_lossy()}),

@@ -14,8 +14,9 @@ mod study;
 mod table;
 
 use anyhow::Result;
-use kernsmith::attractors::{self, Landscape, Method, Report, Search, Survey};
+use kernsmith::attractors::{Landscape, Method, Report, Search, Survey};
 pub use merge::{MergeArgs, merge};
+pub use search::with_flags;
 
 use crate::interrupt::interruptible;
 use crate::options::Options;
@@ -46,13 +47,20 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     args.long_run.check(&files)?;
     files.extend(args.long_run.checkpoint.as_deref());
     args.report.check(&model, &files)?;
-    let configure = args.search.configure(options)?;
+    let settings = args.search.settings(options)?;
     if let (Some(shard), Some(out)) = (args.long_run.shard, &args.long_run.out) {
-        return long_run::run_shard(args.long_run.apply(configure(Search::new(&model))), shard, out, options);
+        return long_run::run_shard(
+            args.long_run.apply(Search::new(&model).settings(&settings)),
+            shard,
+            out,
+            options,
+        );
     }
     let survey = interruptible(|cancel| {
         Survey::run(&model, &conditions, readout, |model| {
-            metered(args.long_run.apply(configure(Search::new(model)))).cancel_token(cancel).run()
+            with_progress(args.long_run.apply(Search::new(model).settings(&settings)))
+                .cancel_token(cancel)
+                .run()
         })
     })??;
     survey.findings().iter().for_each(|finding| note_run(finding.landscape(), args.timings, options));
@@ -75,12 +83,7 @@ fn note_run(landscape: &Landscape, timings: bool, options: &Options) {
     }
 }
 
-/// Runs a search with a progress meter, until Ctrl-C.
-fn watched<'a, T>(search: Search<'a>, run: impl FnOnce(Search<'a>) -> attractors::Result<T>) -> Result<T> {
-    Ok(interruptible(|cancel| run(metered(search).cancel_token(cancel)))??)
-}
-
-fn metered(search: Search) -> Search {
+fn with_progress(search: Search) -> Search {
     let mut meter = progress::Meter::new();
     search.on_progress(move |now| meter.show(now))
 }

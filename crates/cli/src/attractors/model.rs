@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use kernsmith::attractors::{Model, ReadOptions, Stepwise, Variable};
+use kernsmith::attractors::{Model, ReadOptions, Variable};
 
 use super::study;
 
@@ -64,16 +64,13 @@ impl Args {
 
 impl Adjustments {
     pub(super) fn read(&self, file: &Path) -> Result<Model> {
-        let options = self.levels.into_iter().fold(ReadOptions::new(), ReadOptions::levels);
+        let mut options = ReadOptions::new();
+        if let Some(levels) = self.levels {
+            options = options.levels(levels);
+        }
         let mut model = options.read(file)?;
         if let Some(list) = &self.stepwise {
-            let stepwise = match Stepwise::from(list.as_str()) {
-                Stepwise::Only(_) => {
-                    Stepwise::Only(model.names_in(list).with_context(|| format!("--stepwise {list}"))?)
-                }
-                all_or_none => all_or_none,
-            };
-            model.set_stepwise(&stepwise)?;
+            model.set_stepwise(&model.stepwise_in(list).with_context(|| format!("--stepwise {list}"))?)?;
         }
         for (name, level) in self.fix.iter().flat_map(|pins| &pins.0) {
             let earlier = model

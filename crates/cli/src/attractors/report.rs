@@ -37,16 +37,27 @@ impl Args {
                 file.unwrap_or(folder).display()
             );
         }
-        self.report.iter().try_for_each(|file| check_output("--report", file, inputs))
+        if let Some(file) = &self.report {
+            check_output("--report", file, inputs)?;
+        }
+        Ok(())
     }
 
     pub(super) fn write(&self, model: &Model, report: Report) -> Result<()> {
         let report = self.with_variables(model, report)?;
-        self.figures.iter().try_for_each(|folder| report.save_figures(folder))?;
-        Ok(self.report.iter().try_for_each(|file| report.save_html(file))?)
+        if let Some(folder) = &self.figures {
+            report.save_figures(folder)?;
+        }
+        if let Some(file) = &self.report {
+            report.save_html(file)?;
+        }
+        Ok(())
     }
 
     fn with_variables<'a>(&self, model: &Model, report: Report<'a>) -> Result<Report<'a>> {
-        Ok(names(model, "--variables", &self.variables)?.into_iter().try_fold(report, Report::variables)?)
+        match names(model, "--variables", &self.variables)? {
+            Some(names) => Ok(report.variables(names)?),
+            None => Ok(report),
+        }
     }
 }

@@ -57,24 +57,31 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let screen = args.plan(&model)?;
     let mut files = args.model.inputs(&args.study);
     let csv_file = args.csv.as_ref().and_then(Option::as_ref);
-    csv_file.iter().try_for_each(|file| check_output("--csv", file, &files))?;
-    files.extend(csv_file.map(PathBuf::as_path));
+    if let Some(file) = csv_file {
+        check_output("--csv", file, &files)?;
+        files.push(file);
+    }
     args.report.check(&model, &files)?;
-    let configure = args.search.configure(options)?;
+    let settings = args.search.settings(options)?;
     if matches!(options.device, DeviceChoice::Named(id) if id != DeviceId::Cpu) {
         output::note("warning: a screen compiles nothing, so it runs on the CPU");
     }
 
     let (mut meter, rows) = (progress::Meter::new(), screen.row_count());
     let result = interruptible(|cancel| {
-        screen.run(|search| configure(search).cancel_token(cancel), move |done| meter.show_rows(done, rows))
+        screen.run(
+            |search| search.settings(&settings).cancel_token(cancel),
+            move |done| meter.show_rows(done, rows),
+        )
     })??;
     output::print_with(|out| match (options.json, &args.csv) {
         (true, _) => result.write_json(&mut *out).and_then(|()| writeln!(out)),
         (_, Some(None)) => result.write_csv(out),
         _ => write_listing(out, &model, &result),
     })?;
-    csv_file.iter().try_for_each(|file| result.save_csv(file))?;
+    if let Some(file) = csv_file {
+        result.save_csv(file)?;
+    }
     args.report.write(&model, Report::of_screen(&result))?;
 
     let sampled = result.rows().filter(|row| row.samples().is_some()).count();
@@ -90,10 +97,13 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
 
 impl Args {
     fn plan(&self, model: &Model) -> Result<Screen> {
-        let options = ScreenOptions::new().pairs(self.pairs).conditions(self.study.conditions(model)?);
-        let options = self.study.readout(model)?.into_iter().fold(options, ScreenOptions::readout);
-        let options =
-            study::names(model, "--only", &self.only)?.into_iter().fold(options, ScreenOptions::only);
+        let mut options = ScreenOptions::new().pairs(self.pairs).conditions(self.study.conditions(model)?);
+        if let Some(readout) = self.study.readout(model)? {
+            options = options.readout(readout);
+        }
+        if let Some(names) = study::names(model, "--only", &self.only)? {
+            options = options.only(names);
+        }
         Ok(Screen::new(model, options)?)
     }
 }
@@ -117,7 +127,9 @@ fn write_listing(out: &mut dyn Write, model: &Model, result: &ScreenResult) -> i
     )?;
     for rows in rows.chunk_by(|_, next| !next.perturbations().is_empty()) {
         writeln!(out)?;
-        rows[0].condition().iter().try_for_each(|name| writeln!(out, "Condition: {name}"))?;
+        if let Some(name) = rows[0].condition() {
+            writeln!(out, "Condition: {name}")?;
+        }
         let mut table = Table::new("Perturbation", readout, &["Share", "Unperturbed", "Change"]);
         rows.iter().for_each(|row| add_row(&mut table, row));
         table.write(out)?;

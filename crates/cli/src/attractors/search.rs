@@ -1,9 +1,10 @@
-//! The arguments that say how to search.
+//! The arguments that say how to search, and the advice that names them.
 
 use std::time::Duration;
 
 use anyhow::Result;
-use kernsmith::attractors::{Method, Search};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use kernsmith::attractors::{Advice, Error, Method, SearchSettings};
 
 use crate::options::{DeviceChoice, Options};
 
@@ -11,12 +12,13 @@ use crate::options::{DeviceChoice, Options};
 #[group(skip)]
 pub(super) struct Args {
     /// How to search; all but `sample` give the same, exact answer
-    #[arg(long, value_enum, default_value = "auto")]
-    method: MethodName,
+    #[arg(long, value_parser = method_parser(), default_value_t = SearchSettings::default().method)]
+    method: Method,
 
     /// How long `auto` tries for an exact answer before it samples
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds)]
-    time_limit: Duration,
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    #[arg(default_value_t = SearchSettings::default().time_limit.as_secs_f64())]
+    time_limit: f64,
 
     /// Search the model as it is, without the exact reductions
     #[arg(long)]
@@ -27,28 +29,25 @@ pub(super) struct Args {
     samples: Option<u64>,
 
     /// The seed of a sample
-    #[arg(long, value_name = "N", default_value = "0")]
+    #[arg(long, value_name = "N", default_value_t = SearchSettings::default().seed)]
     seed: u64,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum MethodName {
-    /// Whichever exact method finishes first within the time limit, and otherwise a sample
-    Auto,
-    /// All successors in memory: up to 2^30 states, transients of any length, no compiler
-    Table,
-    /// A generated kernel steps every state, in little memory
-    Sweep,
-    /// Decision diagrams, for sparse networks of any size
-    Symbolic,
-    /// Random states: estimates, which may miss attractors
-    Sample,
+fn method_parser() -> impl TypedValueParser<Value = Method> {
+    let methods = [
+        ("auto", "Whichever exact method finishes first within the time limit, and otherwise a sample"),
+        ("table", "All successors in memory: up to 2^30 states, transients of any length, no compiler"),
+        ("sweep", "A generated kernel steps every state, in little memory"),
+        ("symbolic", "Decision diagrams, for sparse networks of any size"),
+        ("sample", "Random states: estimates, which may miss attractors"),
+    ];
+    PossibleValuesParser::new(methods.map(|(name, help)| PossibleValue::new(name).help(help)))
+        .try_map(|name| name.parse::<Method>())
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+fn parse_seconds(text: &str) -> Result<f64, &'static str> {
     let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|seconds| *seconds >= 0.0);
-    let seconds: f64 = seconds.ok_or("expected a number of seconds, from 0 up")?;
-    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+    seconds.ok_or("expected a number of seconds, from 0 up")
 }
 
 fn parse_count(text: &str) -> Result<u64, &'static str> {
@@ -57,27 +56,41 @@ fn parse_count(text: &str) -> Result<u64, &'static str> {
 }
 
 impl Args {
-    /// Opens any device that was named, and gives what sets up each search.
-    pub(super) fn configure(&self, options: &Options) -> Result<impl Fn(Search<'_>) -> Search<'_> + Sync> {
-        let method = match self.method {
-            MethodName::Auto => Method::Auto,
-            MethodName::Table => Method::Table,
-            MethodName::Sweep => Method::Sweep,
-            MethodName::Symbolic => Method::Symbolic,
-            MethodName::Sample => Method::Sample,
-        };
-        let device = (options.device != DeviceChoice::Auto).then(|| options.open_device()).transpose()?;
-        Ok(for_any_model(move |search| {
-            let search = search.method(method).time_limit(self.time_limit).reduce(!self.no_reduce);
-            let search = self.samples.into_iter().fold(search.seed(self.seed), Search::samples);
-            device
-                .iter()
-                .fold(search.device_options(options.device_options()).fastest_device(), Search::device)
-        }))
+    /// Opens any device that was named.
+    pub(super) fn settings(&self, options: &Options) -> Result<SearchSettings> {
+        Ok(SearchSettings {
+            method: self.method,
+            time_limit: Duration::try_from_secs_f64(self.time_limit).unwrap_or(Duration::MAX),
+            reduce: !self.no_reduce,
+            samples: self.samples,
+            seed: self.seed,
+            device: (options.device != DeviceChoice::Auto).then(|| options.open_device()).transpose()?,
+            device_options: options.device_options(),
+            ..SearchSettings::default()
+        })
     }
 }
 
-/// Tells the compiler that a closure takes searches of any lifetime.
-fn for_any_model<F: Fn(Search<'_>) -> Search<'_>>(configure: F) -> F {
-    configure
+/// Names the flags in the advice of a library error. Other errors stay as they are.
+pub fn with_flags(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref::<Error>() {
+        Some(cause @ (Error::TooLarge { .. } | Error::TooManyAttractors { .. })) => {
+            anyhow::Error::msg(cause.message_with(help))
+        }
+        _ => error,
+    }
+}
+
+fn help(advice: Advice) -> &'static str {
+    match advice {
+        Advice::FixSome => "pin some variables with `--fix NAME=LEVEL`, inputs first",
+        Advice::AutoOrFix => "use `--method auto`, or pin some variables with `--fix NAME=LEVEL`",
+        Advice::FixOrSample => "pin some variables with `--fix NAME=LEVEL`, or use `--method sample`",
+        Advice::RaiseTimeLimit => "raise `--time-limit`",
+        Advice::PerturbFewer => "choose the variables to perturb with `--only NAME,...`",
+        Advice::UseSweep => "`--method sweep` needs little memory",
+        Advice::UseTable => {
+            "the model has very long transients or cycles; `--method table` takes those up to 2^30 states"
+        }
+    }
 }

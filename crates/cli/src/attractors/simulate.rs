@@ -22,8 +22,9 @@ pub struct Args {
     #[arg(long, value_name = "STATE")]
     from: String,
 
-    /// Stop after this many steps if no state has come back [default: 1000000]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help = format!(
+        "Stop after this many steps if no state has come back [default: {}]", Simulation::DEFAULT_STEPS
+    ))]
     steps: Option<usize>,
 
     #[command(flatten)]
@@ -34,7 +35,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let model = args.model.read()?;
     let start = model.parse_state(&args.from).with_context(|| format!("--from {}", args.from))?;
     args.report.check(&model, &[&args.model.model])?;
-    let simulation = args.steps.into_iter().fold(Simulation::new(&model, start), Simulation::steps);
+    let simulation = Simulation::new(&model, start).steps(args.steps.unwrap_or(Simulation::DEFAULT_STEPS));
     let trajectory = interruptible(|cancel| simulation.cancel_token(cancel).run())??;
     output::print_with(|out| match options.json {
         true => trajectory.write_json(&mut *out).and_then(|()| writeln!(out)),

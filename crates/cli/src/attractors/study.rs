@@ -26,12 +26,10 @@ pub(super) struct ReadoutArgs {
 
 impl Args {
     pub(super) fn conditions(&self, model: &Model) -> Result<Vec<Condition>> {
-        Ok(self
-            .conditions
-            .as_ref()
-            .map(|file| Condition::read_all(model, file))
-            .transpose()?
-            .unwrap_or_default())
+        match &self.conditions {
+            Some(file) => Ok(Condition::read_all(model, file)?),
+            None => Ok(Vec::new()),
+        }
     }
 
     pub(super) fn readout(&self, model: &Model) -> Result<Option<Readout>> {

@@ -1,0 +1,96 @@
+//! A finished screen as JSON.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use serde::{Serialize, Serializer};
+
+use super::{Count, Share, Streamed, fixed_levels};
+use crate::model::Variable;
+use crate::study::screen::{Change, ScreenResult, ScreenRow};
+
+#[derive(Serialize)]
+struct Document<'a, Rows> {
+    variables: Vec<&'a str>,
+    update: &'static str,
+    fixed: BTreeMap<&'a str, u8>,
+    readout: Vec<&'a str>,
+    exact: bool,
+    rows: Rows,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    condition: Option<&'a str>,
+    perturbations: Vec<Pin<'a>>,
+    exact: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refusal: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    samples: Option<u64>,
+    method: Option<&'a str>,
+    states: Option<Count<'a>>,
+    shift: Option<f64>,
+    phenotypes: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+struct Pin<'a> {
+    variable: &'a str,
+    level: u8,
+    kind: &'static str,
+}
+
+struct Entry(Change);
+
+impl Serialize for Entry {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Fields<'a> {
+            #[serde(flatten)]
+            share: Share<'a>,
+            unperturbed: f64,
+            change: f64,
+            attractor_count: usize,
+        }
+        let Self(change) = self;
+        let (share, attractor_count) = (Share::of(change.phenotype()), change.phenotype().attractors);
+        Fields { share, unperturbed: change.unperturbed(), change: change.difference(), attractor_count }
+            .serialize(serializer)
+    }
+}
+
+impl<'a> Row<'a> {
+    fn of(row: ScreenRow<'a>) -> Self {
+        let pins = row.perturbations().iter();
+        Self {
+            condition: row.condition(),
+            perturbations: pins
+                .map(|one| Pin { variable: one.variable().name(), level: one.level(), kind: one.kind() })
+                .collect(),
+            exact: row.is_exact(),
+            refusal: row.refusal(),
+            samples: row.samples(),
+            method: row.found().map(|found| found.method.as_str()),
+            states: row.found().map(|found| Count(&found.states)),
+            shift: row.shift(),
+            phenotypes: row.changes().into_iter().map(Entry).collect(),
+        }
+    }
+}
+
+impl ScreenResult {
+    /// Writes the document that `kernsmith screen --json` prints, without a final newline.
+    pub fn write_json(&self, writer: impl io::Write) -> io::Result<()> {
+        let model = &self.screen.model;
+        let document = Document {
+            variables: model.variables.iter().map(Variable::name).collect(),
+            update: "synchronous",
+            fixed: fixed_levels(&model.variables),
+            readout: self.readout().names(),
+            exact: self.rows().all(|row| row.is_exact()),
+            rows: Streamed(self.rows().map(Row::of)),
+        };
+        Ok(serde_json::to_writer(writer, &document)?)
+    }
+}

@@ -1,0 +1,5 @@
+//! Results as JSON, CSV and figures.
+
+mod csv;
+mod json;
+pub(crate) mod report;

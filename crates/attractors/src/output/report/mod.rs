@@ -1,0 +1,188 @@
+//! Results as figures, and as one self-contained page.
+
+mod bars;
+mod canvas;
+mod heat_map;
+mod layout;
+mod matrix;
+mod page;
+mod palette;
+mod sections;
+mod wiring;
+
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::file::write_whole;
+use crate::model::Model;
+use crate::study::by_condition::Survey;
+use crate::study::screen::ScreenResult;
+use crate::synchronous::result::Landscape;
+use crate::synchronous::simulation::Trajectory;
+use canvas::{Canvas, shortened};
+use palette::Shades;
+
+/// The pictures of a result. Names from the model stay text in all of them.
+///
+/// ```
+/// use kernsmith_attractors::{Model, Report, Search};
+///
+/// let model = Model::parse("a, !b\nb, !a")?;
+/// let landscape = Search::new(&model).run()?;
+/// let report = Report::of_landscape(&model, &landscape)?.variables(["b", "a"])?;
+/// let names: Vec<_> = report.figures().iter().map(|figure| figure.name().to_owned()).collect();
+/// assert_eq!(names, ["basins", "attractors-1-3", "wiring"]);
+/// assert!(report.html().starts_with("<!DOCTYPE html>"));
+/// # Ok::<(), kernsmith_attractors::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Report<'a> {
+    model: &'a Model,
+    subject: Subject<'a>,
+    chosen: Option<Vec<usize>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Subject<'a> {
+    Model,
+    Landscape(&'a Landscape),
+    Survey(&'a Survey),
+    Screen(&'a ScreenResult),
+    Trajectory(&'a Trajectory),
+}
+
+/// One labelled SVG picture.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Figure {
+    name: String,
+    title: String,
+    svg: String,
+}
+
+/// What the figures of one condition have in common.
+#[derive(Clone, Copy)]
+struct Scene<'a> {
+    model: &'a Model,
+    chosen: &'a [usize],
+    shades: Shades,
+    /// Its number, counting from 1, and its name.
+    condition: Option<(usize, &'a str)>,
+}
+
+impl<'a> Report<'a> {
+    /// The wiring diagram alone.
+    pub fn of_model(model: &'a Model) -> Self {
+        Self { model, subject: Subject::Model, chosen: None }
+    }
+
+    /// The basin chart, a heat map of each attractor, and the wiring diagram. `landscape` must be `model`'s.
+    pub fn of_landscape(model: &'a Model, landscape: &'a Landscape) -> Result<Self> {
+        match landscape.variables() == model.variables() {
+            true => Ok(Self { subject: Subject::Landscape(landscape), ..Self::of_model(model) }),
+            false => Err(Error::OtherModel { what: "the landscape" }),
+        }
+    }
+
+    /// The same for each condition, with the phenotypes if there is a readout.
+    pub fn of_survey(survey: &'a Survey) -> Self {
+        Self { subject: Subject::Survey(survey), ..Self::of_model(&survey.model) }
+    }
+
+    /// The screen's matrices, the unperturbed model's attractors, and the wiring diagram.
+    pub fn of_screen(screen: &'a ScreenResult) -> Self {
+        Self { subject: Subject::Screen(screen), ..Self::of_model(&screen.screen.model) }
+    }
+
+    /// A heat map of the trajectory, and the wiring diagram.
+    pub fn of_trajectory(trajectory: &'a Trajectory) -> Self {
+        Self { subject: Subject::Trajectory(trajectory), ..Self::of_model(&trajectory.model) }
+    }
+
+    /// Draws only these variables, in this order: in heat maps, in the wiring, and as a screen's rows.
+    pub fn variables(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        Ok(Self { chosen: Some(self.model.choose(names, "a figure")?), ..self })
+    }
+
+    /// The page's figures, in its order. Attractors share heat maps, about fifty states to each.
+    pub fn figures(&self) -> Vec<Figure> {
+        self.all_figures(false)
+    }
+
+    /// The same, but with a heat map for each attractor on its own.
+    pub fn separate_figures(&self) -> Vec<Figure> {
+        self.all_figures(true)
+    }
+
+    fn all_figures(&self, separate: bool) -> Vec<Figure> {
+        let sections = self.sections(separate).into_iter();
+        sections.flat_map(|section| section.figures.into_iter().chain(section.folded)).collect()
+    }
+
+    /// One page that needs no other file and no network.
+    pub fn html(&self) -> String {
+        page::render(self.model, &self.sections(false))
+    }
+
+    /// Writes that page, whole or not at all.
+    pub fn save_html(&self, path: impl AsRef<Path>) -> Result<()> {
+        write_whole(path.as_ref(), |writer| writer.write_all(self.html().as_bytes()))
+    }
+
+    /// Writes the [figures](Self::figures) and the [separate](Self::separate_figures) heat maps as `NAME.svg`
+    /// in a folder, which is made if need be.
+    pub fn save_figures(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let folder = folder.as_ref();
+        std::fs::create_dir_all(folder).map_err(|cause| Error::Write { path: folder.to_owned(), cause })?;
+        let mut written = std::collections::HashSet::new();
+        let mut figures = self
+            .figures()
+            .into_iter()
+            .chain(self.separate_figures())
+            .filter(|figure| written.insert(figure.name.clone()));
+        figures.try_for_each(|figure| figure.save(folder.join(format!("{}.svg", figure.name))))
+    }
+}
+
+impl Figure {
+    /// A name for its file, such as `basins` or `condition-2-attractor-1`. It holds nothing from the model.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The title that is drawn in it.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// The SVG document, which can also stand inside HTML.
+    pub fn svg(&self) -> &str {
+        &self.svg
+    }
+
+    /// Writes the SVG document, whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        write_whole(path.as_ref(), |writer| writer.write_all(self.svg.as_bytes()))
+    }
+}
+
+impl Scene<'_> {
+    fn name(&self, stem: &str) -> String {
+        self.condition.map_or_else(|| stem.to_owned(), |(number, _)| format!("condition-{number}-{stem}"))
+    }
+
+    fn labels(&self) -> Vec<String> {
+        self.chosen.iter().map(|&index| shortened(self.model.variables[index].label())).collect()
+    }
+
+    /// A canvas that says what a figure must not lose when it leaves the page.
+    fn canvas(&self, title: &str, landscape: Option<&Landscape>) -> Canvas {
+        let title = self
+            .condition
+            .map_or_else(|| title.to_owned(), |(_, name)| format!("{title} under {}", shortened(name)));
+        let accuracy =
+            landscape.map(|landscape| format!("; {}", page::accuracy(landscape))).unwrap_or_default();
+        let fixed = page::fixed(landscape.map_or(self.model.variables(), Landscape::variables));
+        let fixed = if fixed.is_empty() { fixed } else { format!("; fixed: {}", shortened(&fixed)) };
+        Canvas::new(&title, &[&format!("Synchronous update{accuracy}{fixed}")])
+    }
+}

@@ -1,0 +1,194 @@
+//! Which figures each kind of result gets, and how they are grouped.
+
+use super::matrix::{self, Line};
+use super::page::{Section, accuracy};
+use super::palette::{Shades, counted, magnitude};
+use super::{Figure, Report, Scene, Subject, bars, heat_map, wiring};
+use crate::study::by_condition::Survey;
+use crate::study::readout::{Phenotype, Readout};
+use crate::study::screen::{ScreenResult, ScreenRow};
+use crate::synchronous::result::Landscape;
+
+/// Heat map cells in one report, which bounds its size. The conditions share them.
+const MOST_CELLS: usize = 3_000_000;
+/// Lines in one matrix.
+const MOST_LINES: usize = 300;
+/// Pairs among those lines. Their own matrix has the rest.
+const MOST_PAIR_LINES: usize = 30;
+
+/// How the attractors of each landscape are drawn.
+#[derive(Clone, Copy)]
+struct HeatMaps {
+    cells: usize,
+    separate: bool,
+}
+
+impl Report<'_> {
+    pub(super) fn sections(&self, separate: bool) -> Vec<Section> {
+        let variables = &self.model.variables;
+        let chosen = self.chosen.clone().unwrap_or_else(|| (0..variables.len()).collect());
+        let shades = Shades { top: variables.iter().map(|variable| variable.levels - 1).max().unwrap_or(1) };
+        let scene = Scene { model: self.model, chosen: &chosen, shades, condition: None };
+        // Cells with digits take far more bytes.
+        let maps = HeatMaps { cells: MOST_CELLS / if shades.top > 2 { 4 } else { 1 }, separate };
+        let mut sections = match self.subject {
+            Subject::Model => Vec::new(),
+            Subject::Landscape(landscape) => vec![attractors(&scene, landscape, None, maps)],
+            Subject::Survey(subject) => survey(&scene, subject, maps),
+            Subject::Screen(subject) => screen(&scene, subject, self.chosen.is_some(), maps),
+            Subject::Trajectory(path) => {
+                vec![Section::new("Trajectory", vec![heat_map::trajectory(&scene, path)])]
+            }
+        };
+        let mut wiring = Section::new("Wiring", vec![wiring::draw(&scene)]);
+        wiring.notes.push("Point at a variable to see its influences alone.".to_owned());
+        sections.push(wiring);
+        sections
+    }
+}
+
+fn attractors(
+    scene: &Scene,
+    landscape: &Landscape,
+    phenotypes: Option<(&Readout, &[Phenotype])>,
+    maps: HeatMaps,
+) -> Section {
+    let mut figures: Vec<Figure> = phenotypes
+        .iter()
+        .map(|(readout, found)| bars::phenotypes(scene, landscape, readout, found))
+        .collect();
+    figures.push(bars::basins(scene, landscape));
+    let mut sheets = heat_map::sheets(scene, landscape, maps.cells);
+    let (drawn, all) = (sheets.last().map_or(0, |sheet| sheet.end), landscape.attractors().len());
+    if maps.separate {
+        sheets = (0..drawn).map(|place| place..place + 1).collect();
+    }
+    let mut sheets = sheets.into_iter().map(|places| heat_map::attractors(scene, landscape, places));
+    figures.extend(sheets.next());
+
+    let mut section = Section::new(scene.condition.map_or("Attractors", |(_, name)| name), figures);
+    section.folded.extend(sheets);
+    let fixed_points = landscape.attractors().filter(|attractor| attractor.period() == 1).count();
+    let found =
+        format!("{} and {}", counted(fixed_points, "fixed point"), counted(all - fixed_points, "cycle"));
+    section.notes.push(format!(
+        "{found} among {} states; {}.",
+        magnitude(landscape.states()),
+        accuracy(landscape)
+    ));
+    section
+        .notes
+        .extend(scene.condition.map(|_| format!("Fixed: {}", super::page::fixed(landscape.variables()))));
+    section.notes.extend((drawn < all).then(|| {
+        format!("The {drawn} largest of {all} attractors have heat maps. Choose fewer variables to draw more; the JSON has all.")
+    }));
+    section
+}
+
+fn survey(scene: &Scene, survey: &Survey, maps: HeatMaps) -> Vec<Section> {
+    let findings = survey.findings();
+    let mut sections = Vec::new();
+    if let (Some(readout), Some(_)) = (survey.readout(), findings[0].condition()) {
+        let lines = findings
+            .iter()
+            .map(|finding| Line::new(finding.condition().unwrap_or_default(), finding.phenotypes()));
+        let mut canvas = scene.canvas("Phenotypes by condition", None);
+        canvas.note("Each cell is the share of all states that end in the pattern above it.");
+        matrix::patterns(&mut canvas, scene.shades, readout, &lines.collect::<Vec<_>>(), false);
+        sections.push(Section::new("Conditions", vec![canvas.finish("conditions".to_owned())]));
+    }
+    for (number, finding) in (1..).zip(findings) {
+        let scene = Scene { condition: finding.condition().map(|name| (number, name)), ..*scene };
+        let phenotypes = survey.readout().map(|readout| (readout, finding.phenotypes()));
+        let maps = HeatMaps { cells: maps.cells / findings.len(), ..maps };
+        sections.push(Section {
+            closed: number > 1,
+            ..attractors(&scene, finding.landscape(), phenotypes, maps)
+        });
+    }
+    sections
+}
+
+fn screen(scene: &Scene, result: &ScreenResult, in_chosen_order: bool, maps: HeatMaps) -> Vec<Section> {
+    let rows: Vec<_> = result.rows().collect();
+    let groups: Vec<_> = rows.chunk_by(|_, next| !next.perturbations().is_empty()).collect();
+    let mut sections = Vec::new();
+    for (number, rows) in (1..).zip(&groups) {
+        let scene = Scene { condition: rows[0].condition().map(|name| (number, name)), ..*scene };
+        let heading = |what: &str| {
+            rows[0]
+                .condition()
+                .map_or_else(|| what.to_owned(), |name| format!("{name}: {}", what.to_lowercase()))
+        };
+        let figures = matrices(&scene, result.readout(), rows, in_chosen_order);
+        sections.push(Section { closed: number > 1, ..Section::new(&heading("Screen"), figures) });
+        if let Some(landscape) = rows[0].landscape() {
+            let maps = HeatMaps { cells: maps.cells / groups.len(), ..maps };
+            let section = attractors(&scene, landscape, Some((result.readout(), rows[0].phenotypes())), maps);
+            sections.push(Section { heading: heading("Unperturbed"), closed: number > 1, ..section });
+        }
+    }
+    sections
+}
+
+/// `rows` are those of one condition, the unperturbed first.
+fn matrices<'a>(
+    scene: &Scene,
+    readout: &Readout,
+    rows: &[ScreenRow<'a>],
+    in_chosen_order: bool,
+) -> Vec<Figure> {
+    let ranked = |size: usize| {
+        let rank = |row: &ScreenRow<'a>| {
+            let places = row
+                .perturbations()
+                .iter()
+                .map(|one| scene.chosen.iter().position(|&index| index == one.index));
+            let first = places.collect::<Option<Vec<_>>>()?[0];
+            Some((
+                if in_chosen_order && size == 1 { first as f64 } else { -row.shift().unwrap_or(0.0) },
+                *row,
+            ))
+        };
+        let mut ranked: Vec<_> =
+            rows.iter().filter(|row| row.perturbations().len() == size).filter_map(rank).collect();
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        ranked.into_iter().map(|(_, row)| row).collect::<Vec<_>>()
+    };
+    let (singles, pairs) = (ranked(1), ranked(2));
+    let shown =
+        rows[..1].iter().chain(singles.iter().take(MOST_LINES)).chain(pairs.iter().take(MOST_PAIR_LINES));
+    let lines: Vec<_> = shown.map(|row| Line::new(&row.label(), row.phenotypes())).collect();
+    let start = |title, note| {
+        let mut canvas = scene.canvas(title, None);
+        canvas.note(note);
+        if lines.len() < rows.len() {
+            canvas.note(&format!(
+                "{} of {} rows are drawn; the CSV and the JSON have all.",
+                lines.len(),
+                rows.len()
+            ));
+        }
+        canvas
+    };
+
+    let mut by_pattern = start(
+        "Phenotypes by perturbation",
+        "Each cell is the share of all states that end in the pattern above it.",
+    );
+    matrix::patterns(&mut by_pattern, scene.shades, readout, &lines, true);
+    let mut by_variable = start(
+        "Readouts by perturbation",
+        "Each cell is divided by the shares of all states that end with the variable at each level.",
+    );
+    matrix::variables(&mut by_variable, scene.shades, readout, &lines);
+    let mut figures =
+        vec![by_pattern.finish(scene.name("screen")), by_variable.finish(scene.name("screen-readouts"))];
+    if !pairs.is_empty() {
+        let mut canvas = scene.canvas("Pairs of perturbations", None);
+        canvas.note("The share of all states that shifts to another phenotype. Single perturbations are on the diagonal; ≈ is sampled.");
+        matrix::pairs(&mut canvas, &singles, &pairs);
+        figures.push(canvas.finish(scene.name("screen-pairs")));
+    }
+    figures
+}

@@ -1,0 +1,5 @@
+//! Questions that take several searches or group their results: conditions, readouts and screens.
+
+pub(crate) mod by_condition;
+pub(crate) mod readout;
+pub(crate) mod screen;

@@ -1,0 +1,126 @@
+//! Screens: what every knock-out and over-expression does to a model's phenotypes.
+
+mod outcome;
+mod plan;
+mod result;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+
+pub use outcome::RowOutcome;
+pub use plan::{Perturbation, ScreenOptions};
+pub use result::{Change, ScreenResult, ScreenRow};
+
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::study::readout::Readout;
+use crate::synchronous::search::Search;
+use plan::{RowPlan, Setting};
+
+/// Rows that run side by side. One search rarely fills the CPU, but each may take gigabytes.
+const MOST_AT_ONCE: usize = 4;
+
+/// The rows of a screen, ready to be run here or one by one elsewhere. No row compiles anything.
+///
+/// ```
+/// use kernsmith_attractors::{Model, Screen, ScreenOptions};
+///
+/// let model = Model::parse("death, damage & !repair\nrepair, damage")?;
+/// let screen = Screen::new(&model, ScreenOptions::new().only(["repair"]))?;
+/// let result = screen.run(|search| search, |_done| {})?;
+/// let shifts: Vec<_> = result.rows().map(|row| (row.label(), row.shift())).collect();
+/// assert_eq!(shifts[1], ("repair knock-out".to_owned(), Some(0.5)));
+/// # Ok::<(), kernsmith_attractors::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Screen {
+    pub(crate) model: Model,
+    readout: Readout,
+    settings: Vec<Setting>,
+    plans: Vec<RowPlan>,
+    /// Tells this screen's outcomes from those of any other.
+    fingerprint: String,
+}
+
+impl Screen {
+    /// The readout that was given, or else the model's [outputs](Readout::outputs).
+    pub fn readout(&self) -> &Readout {
+        &self.readout
+    }
+
+    /// The number of rows: for each condition the unperturbed model, the single perturbations, then any pairs.
+    pub fn row_count(&self) -> usize {
+        self.plans.len()
+    }
+
+    /// Runs every row, and tells `on_row` how many are done after each.
+    ///
+    /// `configure` sets up each row's search: its time limit, samples, seed, device and cancel token.
+    pub fn run(
+        &self,
+        configure: impl Fn(Search<'_>) -> Search<'_> + Sync,
+        mut on_row: impl FnMut(usize),
+    ) -> Result<ScreenResult> {
+        let at_once = configure(Search::new(&self.model)).threads()?.min(MOST_AT_ONCE);
+        let (claimed, (sender, receiver)) = (AtomicUsize::new(0), mpsc::channel());
+        let outcomes = std::thread::scope(|scope| {
+            for sender in std::iter::repeat_n(sender, at_once) {
+                let rows = std::iter::repeat_with(|| claimed.fetch_add(1, Ordering::Relaxed));
+                let mut rows = rows.take_while(|&index| index < self.plans.len());
+                let configure = &configure;
+                // The first error drops the receiver, and so ends every worker after its row.
+                scope.spawn(move || {
+                    rows.try_for_each(|index| sender.send(self.run_row(index, configure)).ok())
+                });
+            }
+            let counted =
+                receiver.into_iter().zip(1..).map(|(outcome, done)| outcome.inspect(|_| on_row(done)));
+            counted.collect::<Result<Vec<_>>>()
+        })?;
+        self.assemble(outcomes)
+    }
+
+    /// Runs one row, counting from 0. A perturbed model that is past a limit gives a row that says so.
+    pub fn run_row(
+        &self,
+        index: usize,
+        configure: impl FnOnce(Search<'_>) -> Search<'_>,
+    ) -> Result<RowOutcome> {
+        let plan = self.plans.get(index).ok_or(Error::ScreenRow { index, problem: "does not exist" })?;
+        let setting = &self.settings[plan.setting];
+        let mut model = setting.model(&self.model)?;
+        for perturbation in &plan.perturbations {
+            model.variables[perturbation.index].fixed = Some(perturbation.level());
+        }
+        let found = match configure(Search::new(&model)).without_compiling().run() {
+            Ok(landscape) => Ok(outcome::Found::of(landscape, &self.readout, plan.perturbations.is_empty())?),
+            Err(Error::TooLarge { excess, .. } | Error::TooManyAttractors { excess })
+                if !plan.perturbations.is_empty() =>
+            {
+                Err(excess)
+            }
+            Err(cause) => return Err(cause.under(setting.condition.as_ref())),
+        };
+        Ok(RowOutcome { screen: self.fingerprint.clone(), index, found })
+    }
+
+    /// Puts together the outcomes of all rows, in any order. A missing, repeated or foreign one is an error.
+    pub fn assemble(&self, outcomes: impl IntoIterator<Item = RowOutcome>) -> Result<ScreenResult> {
+        let mut rows = vec![None; self.plans.len()];
+        for RowOutcome { screen, index, found } in outcomes {
+            let fits = screen == self.fingerprint && found.iter().all(|found| found.fits(&self.readout));
+            let slot = rows.get_mut(index).filter(|_| fits);
+            let slot =
+                slot.ok_or(Error::ScreenRow { index, problem: "belongs to another model or screen" })?;
+            if slot.replace(found).is_some() {
+                return Err(Error::ScreenRow { index, problem: "is there twice" });
+            }
+        }
+        let present =
+            |(index, row): (usize, Option<_>)| row.ok_or(Error::ScreenRow { index, problem: "is missing" });
+        Ok(ScreenResult {
+            screen: self.clone(),
+            found: rows.into_iter().enumerate().map(present).collect::<Result<_>>()?,
+        })
+    }
+}
