@@ -8,3 +8,11 @@ stage() {
     "${@:2}"
     printf '== %4d s  %s\n' $((SECONDS - start)) "$1" | tee -a "${KERNSMITH_STAGE_TIMES:-/dev/null}"
 }
+
+# Uses the reference data beside the checkout, if it is there.
+find_corpus() {
+    if [[ -d ../shared/data ]]; then
+        KERNSMITH_CORPUS=$(cd ../shared/data && pwd)
+        export KERNSMITH_CORPUS
+    fi
+}

@@ -1,6 +1,7 @@
 """Each guard of `scripts/check-promises` fails on a break, and passes an addition."""
 
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -101,6 +102,7 @@ def test_a_cargo_feature_must_stay_and_stay_a_default(tmp_path):
         ("f(a, b, *, c=2)", True),
         ("f(a, *, b=1, c=2)", True),
         ("f(a, b=1)", True),
+        ("f(a, b=1, *, c=3)", True),
         ("f(a, b=1, *, c=2, new)", True),
         ("f(a=0, b=1, c=2, new=3)", False),
     ],
@@ -171,3 +173,12 @@ def test_no_rust_test_is_in_a_target_that_is_switched_off(target, mark):
             for source in manifest.parent.glob("src/**/*.rs"):
                 code = re.sub(r"(?s)```text.*?```", "", source.read_text())
                 assert not re.search(mark, code), f"remove `{target} = false` from {manifest}"
+
+
+@pytest.mark.parametrize("path", ["crate::solve::Solver", "crate::Solver", "super::super::solve::Solver"])
+def test_an_import_from_a_later_folder_is_found(tmp_path, path):
+    check = runpy.run_path(str(ROOT / "scripts/check-imports"))
+    source = shutil.copytree(ROOT / "crates/sparse/src", tmp_path / "src")
+    (source / "matrix/new.rs").write_text(f"use {path};")
+    [problem] = check["problems"](source, check["LAYERS"]["sparse"])
+    assert "`solve` comes after `matrix`" in problem

@@ -1,6 +1,7 @@
 """What a Python program can rely on: names, base classes and parameters.
 
 `x#0` is a parameter that goes by name or at position 0, `x` one that goes only by name, and `#0` only by position.
+`x=1` is its default, if that is a number or text.
 """
 
 import ast
@@ -101,4 +102,6 @@ def call_facts(function: Any, takes_self: bool = False) -> Iterator[str]:
                 yield name
             if it.default is it.empty:
                 required.append(name)
+            elif isinstance(it.default, int | float | str):
+                yield f"{name}={it.default!r}"
     yield only("required", required)

@@ -11,6 +11,8 @@ Json = Any
 Key = tuple[str, str]
 
 ROOT = "kernsmith"
+# That of Rust 1.95. Most changes of the format do not reach the parts that are read here.
+FORMAT_VERSION = 57
 
 
 def kind_of(tagged: Json) -> tuple[str, Json]:
@@ -24,6 +26,10 @@ class Items:
     def __init__(self, folder: Path, preferred: Container[str] = ()) -> None:
         """An item with several public paths is named by one in `preferred`, or else by the shortest."""
         self.crates = {ROOT: json.loads((folder / f"{ROOT}.json").read_text())}
+        if (version := self.crates[ROOT]["format_version"]) != FORMAT_VERSION:
+            print(
+                f"warning: this reads format {FORMAT_VERSION} of rustdoc's JSON, and your Rust wrote {version}"
+            )
         for other in self.crates[ROOT]["external_crates"].values():
             if other["name"].startswith(ROOT):
                 self.crates[other["name"]] = json.loads((folder / f"{other['name']}.json").read_text())

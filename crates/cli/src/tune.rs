@@ -111,5 +111,8 @@ fn table(tuning: &Tuning, out: &mut dyn Write) -> io::Result<()> {
     for [variant, grid, block, time, outcome] in &rows {
         writeln!(out, "{variant:a$}  {grid:b$}  {block:c$}  {time:>d$}  {outcome}")?;
     }
-    tuning.best.iter().try_for_each(|best| writeln!(out, "best on {}: {}", tuning.device, settings(best)))
+    if let Some(best) = &tuning.best {
+        writeln!(out, "best on {}: {}", tuning.device, settings(best))?;
+    }
+    Ok(())
 }

@@ -66,7 +66,7 @@ fn check(dtype: DType, even: Option<Even>, uneven: bool, initial: Option<Option<
                 (None, None) => integrate::trapezoid(&samples, &options),
                 (None, Some(even)) => integrate::simpson(&samples, &options.even(even)),
                 (Some(initial), _) => {
-                    let options = initial.into_iter().fold(options, Options::initial);
+                    let options = if let Some(value) = initial { options.initial(value) } else { options };
                     let rule = if even.is_some() {
                         integrate::cumulative_simpson
                     } else {

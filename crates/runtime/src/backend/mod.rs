@@ -1,4 +1,4 @@
-//! What a back end must do. `cpu/` and `cuda/` do it, and only this folder asks which of them a device has.
+//! What a back end must do. `cpu/` and `cuda/` do it, and no other folder of the runtime asks which it has.
 //!
 //! | A back end must | Through |
 //! |---|---|

@@ -9,23 +9,16 @@ mod reach;
 mod session;
 mod writer;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use options::CaptureOptions;
-pub(crate) use options::bare_name;
 pub use session::Capturing;
 pub(crate) use session::{is_on, start_from_env};
 
 use self::writer::Writer;
 use crate::launch::Packed;
-use crate::{DType, Grid, Kernel, Result, Stream};
-
-/// Memory that a launch is known to have been given.
-pub(crate) struct Extent {
-    pub addresses: Range<u64>,
-    pub dtype: Option<DType>,
-}
+use crate::memory::Extent;
+use crate::{Grid, Kernel, Result, Stream};
 
 /// A launch that has passed its checks.
 pub(crate) struct Launch<'a> {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::compile::signature::bare_name;
 use crate::{Error, Result};
 
 /// Which launches to save for replay, and where. Each becomes a folder of its own.
@@ -85,12 +86,6 @@ impl CaptureOptions {
         let names = [kernel, plain, &kernel[plain.rfind("::").map_or(0, |at| at + 2)..], bare_name(kernel)];
         self.pattern.split('|').any(|pattern| names.iter().any(|name| fits(pattern.trim(), name)))
     }
-}
-
-/// `scale` for `blas::scale<float>`.
-pub(crate) fn bare_name(kernel: &str) -> &str {
-    let plain = kernel.split(['<', '(']).next().unwrap_or(kernel);
-    plain.rsplit("::").next().unwrap_or(plain).trim()
 }
 
 fn fits(pattern: &str, name: &str) -> bool {

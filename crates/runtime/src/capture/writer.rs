@@ -8,9 +8,9 @@ use kernsmith_support::draft::Draft;
 use kernsmith_support::file::write_whole;
 
 use super::manifest::{self, Allocation, Argument, Contents, MadeBy, Manifest, Outcome, StoredFile, Value};
-use super::options::bare_name;
 use super::reach::{Reach, component};
 use super::{CaptureOptions, Launch, program};
+use crate::compile::signature::bare_name;
 use crate::stream::graph::Step;
 use crate::{DType, Dim3, Error, Result};
 

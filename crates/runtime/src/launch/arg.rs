@@ -7,7 +7,7 @@ use bytemuck::NoUninit;
 
 use super::number::Number;
 use crate::backend::ForeignQueue;
-use crate::capture::Extent;
+use crate::memory::Extent;
 use crate::{Buffer, DType, Device, DeviceId, Element};
 
 /// One argument of a launch, with what the checks need to know about it.

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use serde_json::json;
 
 use super::{Arg, Kernel};
-use crate::capture::bare_name;
+use crate::compile::signature::bare_name;
 use crate::compile::source::lexer::{closing, tokenize};
 use crate::{Error, Result, Template};
 

@@ -9,8 +9,9 @@ use super::arg::{Arg, Kind, Origin};
 use super::check::{Misfit, Slot};
 use super::{Args, Packed};
 use crate::backend::{Fence, Function, Queue};
-use crate::capture::{self, Extent};
+use crate::capture;
 use crate::compile::source::scan;
+use crate::memory::Extent;
 use crate::stream::graph::Step;
 use crate::{ArgumentError, Device, Dim3, Error, Grid, Module, Resources, Result, Signature, Stream};
 

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::backend::{self, Memory, Queue};
 use crate::launch::Packed;
+use crate::memory::Extent;
 use crate::{Device, Error, Grid, Kernel, Result, Stream, capture};
 
 /// One piece of work on a stream.
@@ -148,10 +149,8 @@ impl Graph {
     /// As for [`launch`](Self::launch).
     #[cold]
     unsafe fn launch_step_by_step(&self, stream: &Stream) -> Result<()> {
-        let extent = |(memory, _): &(Arc<Memory>, bool)| capture::Extent {
-            addresses: memory.addresses(),
-            dtype: None,
-        };
+        let extent =
+            |(memory, _): &(Arc<Memory>, bool)| Extent { addresses: memory.addresses(), dtype: None };
         let extents = &self.recording.accesses.iter().map(extent).collect::<Vec<_>>();
         // SAFETY: the caller meets the safety conditions of `launch`.
         self.recording.steps.iter().try_for_each(|step| unsafe {

@@ -10,6 +10,12 @@ use serde::{Deserialize, Serialize};
 use crate::DType;
 use crate::compile::artifact::KernelInfo;
 
+/// `scale` for `blas::scale<float>`.
+pub(crate) fn bare_name(kernel: &str) -> &str {
+    let plain = kernel.split(['<', '(']).next().unwrap_or(kernel);
+    plain.rsplit("::").next().unwrap_or(plain).trim()
+}
+
 /// One parameter of a kernel, with typedefs resolved.
 ///
 /// It serialises for the cache, in a form that may change in any release.

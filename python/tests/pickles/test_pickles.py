@@ -1,0 +1,24 @@
+"""Results that earlier releases pickled."""
+
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize("kind", ["exact", "sampled", "screen", "trajectory"])
+def test_pickles_of_format_1_open(kind):
+    stored = Path(__file__).parent / "format_1" / kind
+    result = pickle.loads(stored.with_suffix(".pickle").read_bytes())
+
+    def assert_keeps(old, new):
+        if isinstance(old, dict | list):
+            assert isinstance(old, dict) or len(old) == len(new)
+            for key in old if isinstance(old, dict) else range(len(old)):
+                assert_keeps(old[key], new[key])
+        else:
+            assert old == new
+
+    assert_keeps(json.loads(stored.with_suffix(".json").read_text()), result.to_dict())
+    assert result.figures()
