@@ -23,7 +23,8 @@ class HeaderOptions(TypedDict, total=False):
     """How a tiling header is read.
 
     Attributes:
-        layout: "aligned" or "packed". The default is aligned for a `Tiling`, and packed for replay sources.
+        layout: "aligned", "packed" or "plain". The default is aligned for a `Tiling`, or plain if the header
+            has no tiling macros, and packed for replay sources.
         struct_sizes: The bytes of a library's structs, where they are unknown or not those of CANN 8.1.
         include_dirs: More folders to look for included headers in.
         defines: Macros to define.
@@ -39,12 +40,13 @@ class Tiling:
     """The structs of a tiling header, laid out. `header` is a file, or text of several lines.
 
     A `struct` argument is a struct's name or the key that it is registered under. The default is the
-    operator's.
+    operator's. A plain struct that cannot be laid out gives a warning, and an error when it is used.
     """
 
     def __init__(self, header: _File, **options: Unpack[HeaderOptions]) -> None:
         is_text = isinstance(header, str) and "\n" in header
         self._inner = _core.Tiling(header, is_text, _spelled(options))
+        _warn(self._inner.refused())
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `kernsmith ascend tiling --json` prints, with every size and offset."""

@@ -22,9 +22,12 @@ impl From<Error> for Failure {
         match error {
             Error::Runtime(cause) => cause.into(),
             Error::Write { ref cause, .. } => Self::file(cause, &error),
-            Error::Line { unsized_struct: Some(ref name), .. } => {
-                Self::input(format_args!("{error}\n  = help: pass `struct_sizes={{\"{name}\": BYTES}}`"))
-            }
+            Error::Line { unsized_struct: Some(ref name), .. } => Self::input(format_args!(
+                "{error}\n  = help: pass `include_dirs` for the header that declares it, or `struct_sizes={{\"{name}\": BYTES}}`"
+            )),
+            Error::Line { undeclared: true, .. } => Self::input(format_args!(
+                "{error}\n  = help: pass `include_dirs` for the header that declares it, or `defines` for a macro"
+            )),
             _ => Self::input(error),
         }
     }
@@ -87,6 +90,10 @@ impl Tiling {
         })
     }
 
+    fn refused(&self) -> Vec<String> {
+        self.0.refused().map(|error| error.to_string()).collect()
+    }
+
     fn json(&self) -> String {
         serde_json::json!(self.0).to_string()
     }
@@ -116,6 +123,7 @@ fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>>
         Value::Bool(flag) => flag.into_bound_py_any(py),
         Value::Integer(number) => number.into_bound_py_any(py),
         Value::Float(number) => number.into_bound_py_any(py),
+        Value::Double(number) => number.into_bound_py_any(py),
         Value::List(elements) => {
             elements.iter().map(|it| to_python(py, it)).collect::<PyResult<Vec<_>>>()?.into_bound_py_any(py)
         }
@@ -145,7 +153,8 @@ fn replay_sources(
         let operator = Operator::new(op_type, source, header, stem, entry, arguments);
         let sources = operator.generate(mode.parse()?, &target.options()?)?;
         out_dir.map(|folder| sources.write(folder)).transpose()?;
-        Ok((sources.files, sources.warnings))
+        let warnings = sources.warnings_with_advice("`layout`");
+        Ok((sources.files, warnings))
     })
 }
 
@@ -165,7 +174,8 @@ fn replay_codegen(
         let sources = Project::read(&ini, impl_dir)?.generate(&batch, &iterate, &target.options()?)?;
         let unknown =
             sources.unknown.iter().map(|name| format!("`{}` has no operator `{name}`", ini.display()));
-        let warnings = sources.operators.iter().flat_map(|operator| operator.warnings.clone());
+        let warnings =
+            sources.operators.iter().flat_map(|operator| operator.warnings_with_advice("`layout`"));
         Ok((sources.write(out_dir)?, unknown.chain(warnings).collect()))
     })
 }

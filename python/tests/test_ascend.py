@@ -25,6 +25,17 @@ def test_values_become_bytes_and_come_back(layout, form):
     assert "GET_TILING_DATA" in tiling.kernel_header(struct="Scale")
 
 
+def test_plain_structs():
+    text = "struct Info { Far far; };\nstruct P { char x; double y; };\nstruct Tiling { P points[2]; };"
+    with pytest.warns(UserWarning, match="cannot lay out `Info`"):
+        tiling = ascend.Tiling(text)
+    values = {"points": [{"x": 1, "y": 0.1}, {"x": 2, "y": math.inf}]}
+    assert tiling.encode(values) == struct.pack("@bdbd", 1, 0.1, 2, math.inf)
+    assert tiling.decode(tiling.encode(values)) == values
+    with pytest.raises(ValueError, match="include_dirs"):
+        tiling.encode({}, struct="Info")
+
+
 def test_text_defines_and_mistakes():
     text = "BEGIN_TILING_DATA_DEF(T)\nTILING_DATA_FIELD_DEF_ARR(uint8_t, N, bytes);\nEND_TILING_DATA_DEF;"
     tiling = ascend.Tiling(text, defines={"N": 8})
@@ -48,7 +59,7 @@ def test_replay_sources_are_those_of_the_command(tmp_path):
         paths = ascend.replay_codegen(
             ini, impl_dir=kernels, out_dir=tmp_path / "ours", soc="ascend310p", iterate="Scale;Shift"
         )
-    with pytest.warns(UserWarning, match="aligned"):
+    with pytest.warns(UserWarning, match="aligned.*Choose with `layout`"):
         files = ascend.replay_sources(
             "Scale",
             source=kernels / "scale.cpp",

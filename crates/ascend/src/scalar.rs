@@ -4,6 +4,7 @@
 pub(crate) enum Scalar {
     Bool,
     Float,
+    Double,
     Integer(Integer),
 }
 
@@ -39,7 +40,9 @@ impl Scalar {
             ["::" | "std", rest @ ..] => Self::named(rest),
             ["bool"] => Some(Self::Bool),
             ["float"] => Some(Self::Float),
-            ["size_t"] => integer(64, false),
+            ["double"] => Some(Self::Double),
+            ["size_t" | "uintptr_t"] => integer(64, false),
+            ["ssize_t" | "ptrdiff_t" | "intptr_t"] => integer(64, true),
             [word] if word.ends_with("_t") => {
                 let mut all = [8, 16, 32, 64].into_iter().flat_map(|bits| [(bits, true), (bits, false)]);
                 all.find_map(|(bits, signed)| integer(bits, signed).filter(|it| it.name() == *word))
@@ -62,6 +65,7 @@ impl Scalar {
         match self {
             Self::Bool => "bool".to_owned(),
             Self::Float => "float".to_owned(),
+            Self::Double => "double".to_owned(),
             Self::Integer(Integer { bits, signed }) => {
                 format!("{}int{bits}_t", if signed { "" } else { "u" })
             }
@@ -72,6 +76,7 @@ impl Scalar {
         match self {
             Self::Bool => 1,
             Self::Float => 4,
+            Self::Double => 8,
             Self::Integer(integer) => integer.bits as usize / 8,
         }
     }

@@ -2,6 +2,7 @@
 
 use super::lexer::{Token, closing, spell};
 use super::scope::Scope;
+use super::types::path_length;
 use crate::scalar::{Integer, Scalar};
 use crate::{Error, Result};
 
@@ -42,7 +43,7 @@ impl Number {
         match scalar {
             Scalar::Integer(kind) => Some(Self::new(self.value, kind)),
             Scalar::Bool => Some(Self::truth(self.value != 0)),
-            Scalar::Float => None,
+            Scalar::Float | Scalar::Double => None,
         }
     }
 
@@ -107,7 +108,7 @@ impl Number {
 
 /// The value of `tokens`, which are not empty.
 pub(super) fn evaluate(tokens: &[Token], scope: &Scope) -> Result<Number> {
-    let mut parser = Parser { all: tokens, rest: tokens, scope, depth: 0 };
+    let mut parser = Parser { all: tokens, rest: tokens, scope };
     let number = parser.conditional(true)?;
     if parser.rest.is_empty() { Ok(number) } else { Err(parser.malformed()) }
 }
@@ -117,7 +118,6 @@ struct Parser<'a> {
     all: &'a [Token],
     rest: &'a [Token],
     scope: &'a Scope,
-    depth: usize,
 }
 
 impl Parser<'_> {
@@ -142,12 +142,13 @@ impl Parser<'_> {
     }
 
     fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Result<Number>) -> Result<Number> {
-        if self.depth == MAX_DEPTH {
+        let depth = &self.scope.expression_depth;
+        if depth.get() == MAX_DEPTH {
             return Err(self.error(&format!("is nested more than {MAX_DEPTH} deep")));
         }
-        self.depth += 1;
+        depth.update(|it| it + 1);
         let number = parse(self);
-        self.depth -= 1;
+        depth.update(|it| it - 1);
         number
     }
 
@@ -202,11 +203,14 @@ impl Parser<'_> {
                 })
             }
             "true" | "false" => Ok(Number::truth(token.is("true"))),
-            "sizeof" => {
-                let scalar = self
-                    .parenthesized_type()
-                    .ok_or_else(|| self.error("needs the size of no scalar type"))?;
-                Ok(Number::new(scalar.size() as i128, Integer::SIZE))
+            "sizeof" | "alignof" => {
+                let end = closing(rest, 0).filter(|&end| end > 1).ok_or_else(|| self.malformed())?;
+                let measured = self.scope.whole_type(&rest[1..end])?;
+                self.rest = &rest[end + 1..];
+                let [least, most] =
+                    if token.is("sizeof") { [measured.size(); 2] } else { measured.alignment() };
+                let number = Number::new(least as i128, Integer::SIZE);
+                if least == most { Ok(number) } else { Err(self.error("needs an alignment that is unknown")) }
             }
             "static_cast" => {
                 self.expect("<")?;
@@ -216,18 +220,12 @@ impl Parser<'_> {
                 self.cast(scalar, live)
             }
             _ if token.is_word() || token.is("::") => {
-                let joined = start.windows(2).take_while(|pair| {
-                    (pair[0].is("::") && pair[1].is_word()) || (pair[0].is_word() && pair[1].is("::"))
-                });
                 let path;
-                (path, self.rest) = start.split_at(1 + joined.count());
+                (path, self.rest) = start.split_at(path_length(start));
                 match self.scope.scalar(path) {
                     Some(scalar) => self.cast(scalar, live),
                     None if self.eat("(") => Err(self.error("calls a function or an unknown macro")),
-                    None => {
-                        let name: String = path.iter().map(Token::text).collect();
-                        self.scope.constant(&name).map_err(|reason| token.error(reason))
-                    }
+                    None => self.scope.constant(path),
                 }
             }
             text => Number::literal(text).ok_or_else(|| self.malformed()),

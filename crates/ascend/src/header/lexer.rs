@@ -12,13 +12,30 @@ const PAIRS: [&str; 10] = ["::", "##", "<<", ">>", "<=", ">=", "==", "!=", "&&",
 /// The deepest nesting of brackets, as in clang++.
 const MAX_BRACKETS: isize = 256;
 
+/// The `#pragma pack` in force.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Packing {
+    #[default]
+    Natural,
+    AtMost(u8),
+    /// One that is not understood came before.
+    Unknown,
+}
+
+/// A file's lines, so that an error finds its own at once.
+struct File {
+    name: String,
+    lines: Vec<String>,
+}
+
 #[derive(Clone)]
 pub(crate) struct Token {
     text: Rc<str>,
-    source: Rc<Source>,
+    file: Rc<File>,
     line: usize,
     /// Whether space or a comment comes before it.
     pub spaced: bool,
+    pub packing: Packing,
 }
 
 impl Token {
@@ -41,7 +58,11 @@ impl Token {
     }
 
     pub fn error(&self, message: impl ToString) -> Error {
-        Error::at(&self.source, self.line, message)
+        Error::quoting(&self.file.name, self.line, &self.file.lines[self.line - 1], message)
+    }
+
+    pub fn file(&self) -> &str {
+        &self.file.name
     }
 }
 
@@ -53,7 +74,8 @@ impl fmt::Display for Token {
 
 /// The tokens of each line that has any, without comments. Continued lines count as one.
 pub(super) fn lines(source: Source) -> Result<Vec<Vec<Token>>> {
-    let source = Rc::new(source);
+    let quoted = source.text().lines().map(|line| line.trim().chars().take(200).collect());
+    let file = Rc::new(File { name: source.name().to_owned(), lines: quoted.collect() });
     let (mut text, mut line_starts) = (String::new(), Vec::new());
     for line in source.text().lines() {
         line_starts.push(text.len());
@@ -77,7 +99,8 @@ pub(super) fn lines(source: Source) -> Result<Vec<Vec<Token>>> {
         };
         let length = blank.unwrap_or_else(|| token_length(rest, first));
         if blank.is_none() {
-            tokens.push(Token { text: rest[..length].into(), source: source.clone(), line, spaced });
+            let packing = Packing::Natural;
+            tokens.push(Token { text: rest[..length].into(), file: file.clone(), line, spaced, packing });
         }
         spaced = blank.is_some();
         rest = &rest[length..];

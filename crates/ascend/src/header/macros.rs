@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
-use super::TILING_MACROS;
 use super::lexer::{Token, closing, split_commas};
+use super::{REGISTER_PLAIN, TILING_MACROS};
 use crate::Result;
 
 const MAX_DEPTH: usize = 100;
@@ -27,7 +27,7 @@ impl Macros {
     /// Defines `name` from the tokens after it.
     pub fn define(&mut self, name: &Token, rest: &[Token]) {
         // The toolkit's own definitions, where its headers are found, would hide the calls that we look for.
-        if TILING_MACROS.contains(&name.text()) {
+        if TILING_MACROS.contains(&name.text()) || name.is(REGISTER_PLAIN) {
             return;
         }
         let end = closing(rest, 0).filter(|_| rest[0].is("(") && !rest[0].spaced);

@@ -1,20 +1,26 @@
-//! Reads a tiling header: text to tokens, through the preprocessor, to the structs that its macros declare.
+//! Reads a tiling header: text to tokens, through the preprocessor, to the structs that it declares.
 
 mod expression;
 mod lexer;
 mod macros;
+mod placement;
+mod plain;
 mod preprocessor;
 mod scope;
+mod types;
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use kernsmith_runtime::Source;
 pub(crate) use lexer::Token;
 use lexer::{closing, spell, split_commas};
+pub(crate) use plain::{Definition, PlainStructs};
 use scope::Scope;
+use types::Kind;
 
 use crate::scalar::Scalar;
-use crate::{Error, Result, TilingOptions, identifier};
+use crate::{Result, TilingOptions, identifier};
 
 const BEGIN: &str = "BEGIN_TILING_DATA_DEF";
 const END: &str = "END_TILING_DATA_DEF";
@@ -22,14 +28,18 @@ const FIELD: &str = "TILING_DATA_FIELD_DEF";
 const ARRAY: &str = "TILING_DATA_FIELD_DEF_ARR";
 const NESTED: &str = "TILING_DATA_FIELD_DEF_STRUCT";
 const REGISTER: &str = "REGISTER_TILING_DATA_CLASS";
+const REGISTER_PLAIN: &str = "REGISTER_TILING_DEFAULT";
 const TILING_MACROS: [&str; 6] = [BEGIN, END, FIELD, ARRAY, NESTED, REGISTER];
 
-/// What a header declares, before any layout.
+/// What a header declares. The structs of the macros are not laid out yet.
 #[derive(Default)]
 pub(crate) struct Header {
     pub structs: Vec<StructDeclaration>,
     /// Each key with the name of its struct.
     pub registrations: Vec<(Token, Token)>,
+    pub plain: PlainStructs,
+    /// The includes that were not found, as they are written.
+    pub missing: Vec<String>,
 }
 
 pub(crate) struct StructDeclaration {
@@ -46,10 +56,21 @@ pub(crate) enum Declared {
 impl Header {
     /// Quoted includes are looked for in `folder` first.
     pub fn read(source: Source, folder: Option<&Path>, options: &TilingOptions) -> Result<Self> {
-        let file = source.name().to_owned();
-        let tokens = preprocessor::run(source, folder, options)?;
-        let (mut header, mut scope, mut open) = (Self::default(), Scope::default(), None);
-        let mut rest = &tokens[..];
+        let (tokens, missing) = preprocessor::run(source, folder, options)?;
+        let read =
+            |plain| Self::parse(&tokens, Scope::new(options, plain)).map_err(|it| it.with_missing(&missing));
+        let mut header = read(PlainStructs::default())?;
+        let mut seen = HashSet::new();
+        let names = header.plain.definitions.iter().map(|it| &it.name);
+        let ambiguous: HashSet<_> = names.filter(|name| !seen.insert(*name)).cloned().collect();
+        if !ambiguous.is_empty() {
+            header = read(PlainStructs { ambiguous, ..PlainStructs::default() })?;
+        }
+        Ok(Self { missing, ..header })
+    }
+
+    fn parse(mut rest: &[Token], mut scope: Scope) -> Result<Self> {
+        let (mut header, mut open) = (Self::default(), None);
         while let [token, ..] = rest {
             let length = match (token.text(), &mut open) {
                 (BEGIN, None) => {
@@ -72,6 +93,15 @@ impl Header {
                     header.registrations.push((name_in("key", key)?, struct_in(name)?));
                     length
                 }
+                (REGISTER_PLAIN, None) => {
+                    if let Ok(([name], _)) = arguments(rest) {
+                        scope.plain.registered = Some(match scope.whole_type(name).map(|it| it.kind) {
+                            Ok(Kind::Record(record)) => record.layout.name().to_owned(),
+                            _ => spell(name),
+                        });
+                    }
+                    1
+                }
                 (FIELD | ARRAY | NESTED | END, None) => {
                     return Err(token.error(format!("`{token}` has no `{BEGIN}` before it")));
                 }
@@ -90,10 +120,7 @@ impl Header {
         }
         match open {
             Some(StructDeclaration { name, .. }) => Err(name.error(format!("`{name}` has no `{END}`"))),
-            None if header.structs.is_empty() => {
-                Err(Error::invalid("tiling header", file, format!("it has no `{BEGIN}`")))
-            }
-            None => Ok(header),
+            None => Ok(Self { plain: scope.plain, ..header }),
         }
     }
 }
@@ -101,7 +128,7 @@ impl Header {
 /// The field that `call` starts with, and how many tokens it takes.
 fn field(call: &[Token], scope: &Scope) -> Result<((Token, Declared), usize)> {
     let scalar = |tokens: &[Token]| {
-        scope.scalar(tokens).ok_or_else(|| {
+        scope.scalar(tokens).filter(|it| *it != Scalar::Double).ok_or_else(|| {
             tokens[0].error(format!(
                 "unknown type `{}`: expected an 8- to 64-bit integer, `float` or `bool`",
                 spell(tokens)
@@ -110,10 +137,7 @@ fn field(call: &[Token], scope: &Scope) -> Result<((Token, Declared), usize)> {
     };
     let (name, declared, length) = if call[0].is(ARRAY) {
         let ([element, count, name], length) = arguments(call)?;
-        let value = expression::evaluate(count, scope)?.value;
-        let positive = usize::try_from(value).ok().filter(|&count| count > 0);
-        let count =
-            positive.ok_or_else(|| count[0].error(format!("an array cannot have {value} elements")))?;
+        let count = scope.count(count)?;
         (name, Declared::Array(scalar(element)?, count), length)
     } else {
         let ([kind, name], length) = arguments(call)?;

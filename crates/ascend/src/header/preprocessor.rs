@@ -5,21 +5,30 @@ use std::path::{Path, PathBuf};
 
 use kernsmith_runtime::Source;
 
-use super::lexer::{self, Token, closing, spell};
+use super::lexer::{self, Packing, Token, closing, spell};
 use super::macros::Macros;
 use super::{Scope, expression};
+use crate::error::MAX_LISTED;
 use crate::{Result, TilingOptions, identifier};
 
 const MAX_INCLUDE_DEPTH: usize = 64;
 const MAX_INCLUDES: usize = 4096;
 
-pub(super) fn run(source: Source, folder: Option<&Path>, options: &TilingOptions) -> Result<Vec<Token>> {
+/// The tokens, and the includes that were not found.
+pub(super) fn run(
+    source: Source,
+    folder: Option<&Path>,
+    options: &TilingOptions,
+) -> Result<(Vec<Token>, Vec<String>)> {
     let mut preprocessor = Preprocessor {
         include_dirs: &options.include_dirs,
         macros: Macros::default(),
         read_once: HashSet::new(),
         includes: 0,
         output: Vec::new(),
+        missing: Vec::new(),
+        packing: Packing::Natural,
+        pushed: Vec::new(),
     };
     let defines = options.defines.iter().map(|(name, value)| (name.as_str(), value.as_str()));
     for (name, value) in [("__cplusplus", "201703L")].into_iter().chain(defines) {
@@ -29,7 +38,7 @@ pub(super) fn run(source: Source, folder: Option<&Path>, options: &TilingOptions
     }
     preprocessor.file(source, folder, 0)?;
     lexer::check_brackets(&preprocessor.output)?;
-    Ok(preprocessor.output)
+    Ok((preprocessor.output, preprocessor.missing))
 }
 
 struct Preprocessor<'a> {
@@ -40,6 +49,10 @@ struct Preprocessor<'a> {
     /// How many times a file has been included.
     includes: usize,
     output: Vec<Token>,
+    missing: Vec<String>,
+    packing: Packing,
+    /// What each `#pragma pack(push)` saved.
+    pushed: Vec<Packing>,
 }
 
 /// An open `#if`.
@@ -64,7 +77,7 @@ impl Preprocessor<'_> {
                 text.extend(line.into_iter().filter(|_| live));
                 continue;
             }
-            self.output.extend(self.macros.expand(&std::mem::take(&mut text))?);
+            self.emit(&std::mem::take(&mut text))?;
             let [_, directive, rest @ ..] = &line[..] else { continue };
             let unopened = || directive.error(format!("`#{directive}` has no `#if`"));
             match (directive.text(), rest) {
@@ -82,6 +95,7 @@ impl Preprocessor<'_> {
                 ("define", [name, rest @ ..]) => self.macros.define(name, rest),
                 ("undef", [name, ..]) => self.macros.undefine(name),
                 ("pragma", [word]) if word.is("once") => self.read_once.extend(identity.clone()),
+                ("pragma", _) => self.pragma(rest),
                 ("error", _) => return Err(directive.error(format!("#error {}", spell(rest)))),
                 ("include", _) if depth == MAX_INCLUDE_DEPTH => {
                     return Err(
@@ -98,13 +112,68 @@ impl Preprocessor<'_> {
                         }
                         let included = Source::from_file(&path).map_err(|cause| directive.error(cause))?;
                         self.file(included, path.parent(), depth + 1)?;
+                    } else {
+                        self.note_missing(spell(rest));
                     }
                 }
                 _ => {}
             }
         }
-        self.output.extend(self.macros.expand(&text)?);
+        self.emit(&text)?;
         open.pop().map_or(Ok(()), |last| Err(last.start.error(format!("`#{}` has no `#endif`", last.start))))
+    }
+
+    /// Expands `text` into the output, and carries out its `_Pragma("...")` operators.
+    fn emit(&mut self, text: &[Token]) -> Result<()> {
+        let expanded = self.macros.expand(text)?;
+        let mut rest = &expanded[..];
+        while let [token, after @ ..] = rest {
+            rest = after;
+            if let Some(end) = token.is("_Pragma").then(|| closing(after, 0)).flatten() {
+                let words = spell(&after[1..end]).trim_matches(['"', '#', ' ']).to_owned();
+                self.pragma(&lexer::lines(Source::new(token.file(), words))?.concat());
+                rest = &after[end + 1..];
+            } else {
+                let mut token = token.clone();
+                token.packing = self.packing;
+                self.output.push(token);
+            }
+        }
+        Ok(())
+    }
+
+    fn pragma(&mut self, tokens: &[Token]) {
+        let bytes = |text: &str| match text.parse() {
+            Ok(bytes @ (1 | 2 | 4 | 8 | 16)) => Packing::AtMost(bytes),
+            // Such as a macro, which clang++ expands and g++ does not.
+            _ => Packing::Unknown,
+        };
+        self.packing = match tokens.iter().map(Token::text).collect::<Vec<_>>()[..] {
+            ["pack", "(", ")"] => Packing::Natural,
+            ["pack", "(", "pop", ")"] => self.pushed.pop().unwrap_or(self.packing),
+            ["pack", "(", "push", ref size @ .., ")"] => {
+                self.pushed.push(self.packing);
+                match size {
+                    [] => self.packing,
+                    [",", size] => bytes(size),
+                    _ => Packing::Unknown,
+                }
+            }
+            ["pack", "(", size, ")"] => bytes(size),
+            ["pack", ..] => {
+                self.pushed.fill(Packing::Unknown);
+                Packing::Unknown
+            }
+            _ => self.packing,
+        };
+    }
+
+    fn note_missing(&mut self, include: String) {
+        let name = include.trim_matches(['"', '<', '>']);
+        let is_standard = !name.contains('.') || (name.starts_with("std") && !name.contains(['/', '_']));
+        if !is_standard && self.missing.len() <= MAX_LISTED && !self.missing.contains(&include) {
+            self.missing.push(include);
+        }
     }
 
     /// The file that `"name"` or `<name>` stands for.

@@ -65,6 +65,13 @@ impl Operator {
         let source = quotable(&self.source)?;
         let layout = options.tiling.layout.unwrap_or(Layout::Packed);
         let tiling = options.tiling.clone().layout(layout).read(&self.tiling_header)?;
+        if layout == Layout::Plain {
+            return Err(Error::invalid(
+                "layout",
+                layout,
+                "replay takes only the structs of the tiling macros",
+            ));
+        }
         let loaded = tiling.registered(&self.op_type).map_or_else(|| tiling.default_struct(), Ok)?;
 
         let helpers = match mode {
@@ -93,17 +100,25 @@ impl Operator {
             (format!("{}_tiling_data.h", self.file_stem), tiling.render(Some(loaded), true)?),
             render("replay.cpp", include_str!("replay.cpp.j2"))?,
         ];
-        let warnings = self.warnings(&tiling, loaded, options)?;
+        let mut warnings = self.warnings(&tiling, loaded);
+        let mut layouts_differ = false;
+        if options.tiling.layout.is_none() {
+            let (aligned, others) = (options.tiling.read(&self.tiling_header)?, warnings.len());
+            let pairs = tiling.structs().iter().zip(aligned.structs());
+            warnings.extend(pairs.filter_map(|(packed, aligned)| layout_warning(packed, aligned)));
+            layouts_differ = warnings.len() > others;
+        }
         Ok(ReplaySources {
             op_type: self.op_type.clone(),
             mode,
             core_type: options.core_type,
             files,
             warnings,
+            layouts_differ,
         })
     }
 
-    fn warnings(&self, tiling: &Tiling, loaded: &Struct, options: &ReplayOptions) -> Result<Vec<String>> {
+    fn warnings(&self, tiling: &Tiling, loaded: &Struct) -> Vec<String> {
         let (op_type, name, mut warnings) = (&self.op_type, loaded.name(), Vec::new());
         if !self.source.is_file() {
             warnings.push(format!("the source of `{op_type}`, `{}`, does not exist", self.source.display()));
@@ -122,12 +137,7 @@ impl Operator {
                 ));
             }
         }
-        if options.tiling.layout.is_none() {
-            let aligned = options.tiling.read(&self.tiling_header)?;
-            let pairs = tiling.structs().iter().zip(aligned.structs());
-            warnings.extend(pairs.filter_map(|(packed, aligned)| layout_warning(packed, aligned)));
-        }
-        Ok(warnings)
+        warnings
     }
 }
 
@@ -140,10 +150,7 @@ fn layout_warning(packed: &Struct, aligned: &Struct) -> Option<String> {
         }
         None => return None,
     };
-    Some(format!(
-        "`{}` is packed; the aligned layout would {difference}. Choose with --layout",
-        packed.name()
-    ))
+    Some(format!("`{}` is packed; the aligned layout would {difference}", packed.name()))
 }
 
 /// `path` as it can stand in `#include "..."`, which has no escapes. It is absolute, since the output is elsewhere.

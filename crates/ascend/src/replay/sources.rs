@@ -24,9 +24,20 @@ pub struct ReplaySources {
     pub files: Vec<(String, String)>,
     /// What the user should hear, such as that the aligned layout would differ.
     pub warnings: Vec<String>,
+    pub(super) layouts_differ: bool,
 }
 
 impl ReplaySources {
+    /// The warnings, with `how` to choose a layout after the last that is about layouts.
+    #[doc(hidden)]
+    pub fn warnings_with_advice(&self, how: &str) -> Vec<String> {
+        let mut warnings = self.warnings.clone();
+        if let Some(last) = warnings.last_mut().filter(|_| self.layouts_differ) {
+            *last += &format!(". Choose with {how}");
+        }
+        warnings
+    }
+
     /// Writes the files with mode 0600 into `folder`, which is made if need be, and returns their paths. If one
     /// cannot be written, none is, and older files stay as they were.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {

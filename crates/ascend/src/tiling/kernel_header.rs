@@ -15,7 +15,7 @@ use crate::Result;
 struct Member {
     kind: String,
     name: String,
-    count: Option<usize>,
+    shape: Vec<usize>,
 }
 
 impl Tiling {
@@ -30,20 +30,27 @@ impl Tiling {
     /// Outside replay, the toolkit's header is included only if a field needs it.
     pub(crate) fn render(&self, loaded: Option<&Struct>, for_replay: bool) -> Result<String> {
         let fields = self.structs.iter().flat_map(Struct::fields).filter(|it| it.element == Element::Library);
-        let library: BTreeMap<_, _> = fields.map(|field| (field.type_name(), field.size())).collect();
-        let structs = self.structs.iter().map(|it| json!({"layout": it, "members": members(it)}));
+        let library: BTreeMap<_, _> =
+            fields.map(|field| (field.type_name(), field.size() / field.count().unwrap_or(1))).collect();
+        let structs = self.structs.iter().map(|it| {
+ json!({"name": global(it.name()), "layout": it, "alignment": it.alignment, "members": members(it)}) });
         let context = json!({
-            "guard": self.structs.last().map(Struct::name),
+            "guard": self.structs.last().map(|it| global(it.name())),
             "layout": self.layout,
             "alignment": self.layout.alignment(),
             "needs_toolkit": for_replay || !library.is_empty(),
             "library": library.into_iter().collect::<Vec<_>>(),
             "structs": structs.collect::<Vec<_>>(),
-            "loaded": loaded.map(Struct::name),
+            "loaded": loaded.map(|it| global(it.name())),
         });
         let template = Template::new("tiling_data.h.j2", include_str!("tiling_data.h.j2"))?;
         Ok(template.render(context)?.text().to_owned())
     }
+}
+
+/// The name of a struct outside its namespace.
+fn global(name: &str) -> String {
+    name.replace("::", "_")
 }
 
 fn members(owner: &Struct) -> Vec<Member> {
@@ -53,7 +60,7 @@ fn members(owner: &Struct) -> Vec<Member> {
         while names.contains(name.as_str()) {
             name.push('_');
         }
-        Member { kind: "uint8_t".to_owned(), name, count: Some(end - start) }
+        Member { kind: "uint8_t".to_owned(), name, shape: vec![end - start] }
     };
     let (mut members, mut end) = (Vec::new(), 0);
     for field in owner.fields() {
@@ -62,8 +69,8 @@ fn members(owner: &Struct) -> Vec<Member> {
         }
         // A field with the name of a type hides that type.
         let is_hidden = names.contains(field.type_name());
-        let kind = format!("{}{}", if is_hidden { "::" } else { "" }, field.type_name());
-        members.push(Member { kind, name: field.name().to_owned(), count: field.count() });
+        let kind = format!("{}{}", if is_hidden { "::" } else { "" }, global(field.type_name()));
+        members.push(Member { kind, name: field.name().to_owned(), shape: field.shape().to_vec() });
         end = field.offset() + field.size();
     }
     // With no member a struct takes a byte. With an array of no elements, g++ and clang give it none.

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::TilingOptions;
-use crate::header::{Declared, StructDeclaration, Token};
+use crate::header::{Declared, StructDeclaration};
 use crate::scalar::Scalar;
 use crate::{Error, Result};
 
-const MAX_SIZE: usize = 16 << 20;
-const MAX_NESTING: usize = 16;
+pub(crate) const MAX_SIZE: usize = 16 << 20;
+pub(crate) const MAX_NESTING: usize = 16;
 
-/// The rule that places fields. It parses from and prints as `aligned` or `packed`.
+/// The rule that places fields. It parses from and prints as `aligned`, `packed` or `plain`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -26,35 +26,45 @@ pub enum Layout {
     Aligned,
     /// No padding. Replay used it.
     Packed,
+    /// That of a C++ compiler for 64-bit Linux. Plain structs have it, and those of the tiling macros cannot.
+    Plain,
 }
 
 /// A tiling struct, laid out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Struct {
-    name: String,
-    size: usize,
-    fields: Vec<Field>,
+    pub(crate) name: String,
+    pub(crate) size: usize,
+    pub(crate) fields: Vec<Field>,
     /// How many levels of the header's structs it holds.
     #[serde(skip)]
-    nesting: usize,
+    pub(crate) nesting: usize,
+    #[serde(skip)]
+    pub(crate) alignment: usize,
 }
 
 /// A field of a [`Struct`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Field {
-    name: String,
-    offset: usize,
-    size: usize,
+    pub(crate) name: String,
+    pub(crate) offset: usize,
+    pub(crate) size: usize,
     #[serde(rename = "type")]
-    type_name: String,
+    pub(crate) type_name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    count: Option<usize>,
+    pub(crate) count: Option<usize>,
+    #[serde(skip_serializing_if = "is_flat")]
+    pub(crate) shape: Vec<usize>,
     #[serde(skip)]
-    pub(super) element: Element,
+    pub(crate) element: Element,
+}
+
+fn is_flat(shape: &[usize]) -> bool {
+    shape.len() < 2
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Element {
+pub(crate) enum Element {
     Scalar(Scalar),
     Struct(Arc<Struct>),
     /// A library's struct, of which only the size is known.
@@ -79,6 +89,18 @@ impl Struct {
 }
 
 impl Field {
+    pub(crate) fn new(
+        name: String,
+        offset: usize,
+        size: usize,
+        type_name: String,
+        shape: Vec<usize>,
+        element: Element,
+    ) -> Self {
+        let count = shape.iter().copied().reduce(usize::saturating_mul);
+        Self { name, offset, size, type_name, count, shape, element }
+    }
+
     /// The field's name.
     pub fn name(&self) -> &str {
         &self.name
@@ -94,23 +116,28 @@ impl Field {
         self.size
     }
 
-    /// The type, or an array's element type: `bool`, `float`, a `<cstdint>` name or a struct's.
+    /// The type, or an array's element type: `bool`, `float`, `double`, a `<cstdint>` name or a struct's.
     pub fn type_name(&self) -> &str {
         &self.type_name
     }
 
-    /// The number of elements, for an array.
+    /// The number of elements, for an array: in all of its dimensions.
     pub fn count(&self) -> Option<usize> {
         self.count
+    }
+
+    /// An array's dimensions, outermost first. Any other field has none.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
     }
 }
 
 impl Layout {
-    /// The largest multiple that anything starts at.
+    /// The largest multiple that anything starts at, unless the struct says otherwise.
     pub(super) fn alignment(self) -> usize {
         match self {
             Self::Aligned => 8,
-            Self::Packed => 1,
+            Self::Packed | Self::Plain => 1,
         }
     }
 
@@ -152,7 +179,7 @@ impl Layout {
                         nesting = nesting.max(inner.nesting + 1);
                         (kind.to_string(), Element::Struct(inner.clone()), inner.size)
                     }
-                    None => (kind.to_string(), Element::Library, library_size(kind, options)?),
+                    None => (kind.to_string(), Element::Library, options.library_size(kind, kind.text())?),
                 },
             };
             let count = if let Declared::Array(_, count) = declared { Some(*count) } else { None };
@@ -169,22 +196,23 @@ impl Layout {
             }
             // A library struct of a given size is rounded up like any other.
             end = (offset + size).next_multiple_of(multiple);
-            fields.push(Field { name: name.to_string(), offset, size, type_name, count, element });
+            fields.push(Field::new(
+                name.to_string(),
+                offset,
+                size,
+                type_name,
+                Vec::from_iter(count),
+                element,
+            ));
         }
-        Ok(Struct { name: owner.to_string(), size: end.next_multiple_of(self.alignment()), fields, nesting })
+        Ok(Struct {
+            name: owner.to_string(),
+            size: end.next_multiple_of(self.alignment()),
+            fields,
+            nesting,
+            alignment: 1,
+        })
     }
-}
-
-fn library_size(kind: &Token, options: &TilingOptions) -> Result<usize> {
-    options.library_size(kind.text()).ok_or_else(|| {
-        let mut error = kind.error(format!(
-            "unknown type `{kind}`: define it above, or give its size if it is a library's struct"
-        ));
-        if let Error::Line { unsized_struct, .. } = &mut error {
-            *unsized_struct = Some(kind.to_string());
-        }
-        error
-    })
 }
 
 impl fmt::Display for Layout {
@@ -192,6 +220,7 @@ impl fmt::Display for Layout {
         f.write_str(match self {
             Self::Aligned => "aligned",
             Self::Packed => "packed",
+            Self::Plain => "plain",
         })
     }
 }
@@ -203,7 +232,8 @@ impl FromStr for Layout {
         match name {
             "aligned" => Ok(Self::Aligned),
             "packed" => Ok(Self::Packed),
-            _ => Err(Error::invalid("layout", name, "expected aligned or packed")),
+            "plain" => Ok(Self::Plain),
+            _ => Err(Error::invalid("layout", name, "expected aligned, packed or plain")),
         }
     }
 }

@@ -3,13 +3,19 @@
 mod kernel_header;
 mod layout;
 mod options;
+mod plain;
 mod values;
 
+use std::collections::{HashMap, HashSet};
+
+pub(crate) use layout::{Element, MAX_NESTING, MAX_SIZE};
 pub use layout::{Field, Layout, Struct};
 pub use options::TilingOptions;
+use plain::Refused;
 use serde::Serialize;
 pub use values::Value;
 
+use crate::error::MAX_LISTED;
 use crate::header::Header;
 use crate::{Error, Result};
 
@@ -21,6 +27,14 @@ pub struct Tiling {
     layout: Layout,
     structs: Vec<Struct>,
     registrations: Vec<Registration>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    refused: Vec<Refused>,
+    /// The structs that could be the default.
+    #[serde(skip)]
+    candidates: Vec<String>,
+    /// The name of each plain struct, by its qualified name.
+    #[serde(skip)]
+    qualified: HashMap<String, String>,
 }
 
 /// One `REGISTER_TILING_DATA_CLASS(key, name)`.
@@ -71,17 +85,19 @@ impl Role {
 }
 
 impl Tiling {
-    fn new(file: &str, header: &Header, layout: Layout, options: &TilingOptions) -> Result<Self> {
+    fn of_macros(file: &str, header: &Header, layout: Layout, options: &TilingOptions) -> Result<Self> {
         let structs = layout.place(&header.structs, options)?;
         let mut registrations: Vec<Registration> = Vec::new();
+        let defined: HashSet<_> = structs.iter().map(Struct::name).collect();
+        let mut keys = HashMap::new();
         for (key, name) in &header.registrations {
-            if !structs.iter().any(|it| name.is(it.name())) {
+            if !defined.contains(name.text()) {
                 return Err(name.error(format!("unknown type `{name}`: no tiling struct has that name")));
             }
-            match registrations.iter().find(|earlier| key.is(&earlier.key)) {
-                Some(earlier) if name.is(&earlier.name) => {}
+            match keys.insert(key.text(), name.text()) {
+                Some(earlier) if name.is(earlier) => {}
                 Some(earlier) => {
-                    return Err(key.error(format!("`{key}` already stands for `{}`", earlier.name)));
+                    return Err(key.error(format!("`{key}` already stands for `{earlier}`")));
                 }
                 None => {
                     let role = Role::of(key.text(), name.text());
@@ -89,7 +105,15 @@ impl Tiling {
                 }
             }
         }
-        Ok(Self { file: file.to_owned(), layout, structs, registrations })
+        let defaults = registrations.iter().filter(|it| matches!(it.role, Role::Default { .. }));
+        let defaults: HashSet<_> = defaults.map(|it| it.name.as_str()).collect();
+        let held: HashSet<_> = structs.iter().flat_map(Struct::fields).map(Field::type_name).collect();
+        let could_be_default =
+            |name: &&str| if defaults.is_empty() { !held.contains(name) } else { defaults.contains(name) };
+        let candidates =
+            structs.iter().map(Struct::name).filter(could_be_default).map(str::to_owned).collect();
+        let (refused, qualified) = Default::default();
+        Ok(Self { file: file.to_owned(), layout, structs, registrations, refused, candidates, qualified })
     }
 
     /// The layout of every struct here.
@@ -107,31 +131,33 @@ impl Tiling {
         &self.registrations
     }
 
+    /// Why each plain struct that [`structs`](Self::structs) leaves out could not be laid out.
+    pub fn refused(&self) -> impl Iterator<Item = Error> {
+        self.refused.iter().map(Refused::error)
+    }
+
     /// The struct called `name`, or else the one registered under it, such as `Add` or `Add_2`.
     pub fn get(&self, name: &str) -> Result<&Struct> {
+        let name = self.qualified.get(name).map_or(name, String::as_str);
+        if let Some(refused) = self.refused.iter().find(|it| it.name == name) {
+            return Err(refused.error());
+        }
         self.named(name).or_else(|| self.registered(name)).ok_or_else(|| {
-            let reason = format!("`{}` has only {}", self.file, names(self.structs.iter()));
+            let reason = format!("`{}` has only {}", self.file, names(self.structs.iter().map(Struct::name)));
             Error::invalid("struct", name, reason)
         })
     }
 
-    /// The one struct that is registered as a default. If none is, the one struct that no other holds.
+    /// The one struct that is registered as a default. If none is, the one struct that no other holds. Of plain
+    /// structs, those of the header itself come before those of its includes, and then those with `Tiling` in their names.
     pub fn default_struct(&self) -> Result<&Struct> {
-        let is_default = |candidate: &&Struct| {
-            let mut registrations = self.registrations.iter();
-            registrations.any(|it| it.name == candidate.name() && matches!(it.role, Role::Default { .. }))
-        };
-        let is_outermost = |candidate: &&Struct| {
-            self.structs.iter().flat_map(Struct::fields).all(|field| field.type_name() != candidate.name())
-        };
-        let mut candidates: Vec<_> = self.structs.iter().filter(is_default).collect();
-        if candidates.is_empty() {
-            candidates = self.structs.iter().filter(is_outermost).collect();
-        }
-        match candidates[..] {
-            [only] => Ok(only),
-            _ => {
-                let reason = format!("the default struct could be any of {}", names(candidates.into_iter()));
+        match &self.candidates[..] {
+            [only] => self.get(only),
+            several => {
+                let reason = format!(
+                    "the default struct could be any of {}",
+                    names(several.iter().map(String::as_str))
+                );
                 Err(Error::invalid("tiling header", &self.file, reason))
             }
         }
@@ -146,6 +172,8 @@ impl Tiling {
     }
 }
 
-fn names<'a>(structs: impl Iterator<Item = &'a Struct>) -> String {
-    structs.map(|it| format!("`{}`", it.name())).collect::<Vec<_>>().join(", ")
+fn names<'a>(all: impl ExactSizeIterator<Item = &'a str>) -> String {
+    let more =
+        if all.len() > MAX_LISTED { format!(" and {} more", all.len() - MAX_LISTED) } else { String::new() };
+    all.take(MAX_LISTED).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ") + &more
 }

@@ -7,11 +7,18 @@ use kernsmith_runtime::Source;
 
 use super::{Layout, Tiling};
 use crate::Result;
-use crate::header::Header;
+use crate::header::{Header, Token};
 
 /// The library's structs and their sizes in CANN 8.1.
-const LIBRARY: [(&str, usize); 4] =
-    [("TCubeTiling", 200), ("TopkTiling", 112), ("SoftMaxTiling", 64), ("UnPadTiling", 32)];
+const LIBRARY: [(&str, usize); 7] = [
+    ("TCubeTiling", 200),
+    ("TopkTiling", 112),
+    ("LayerNormSeparateTiling", 104),
+    ("ConfusionTransposeTiling", 72),
+    ("SoftMaxTiling", 64),
+    ("UnPadTiling", 32),
+    ("Mc2ServerCfg", 16),
+];
 
 /// Reads tiling headers.
 #[derive(Clone, Debug, Default)]
@@ -29,7 +36,8 @@ impl TilingOptions {
         Self::default()
     }
 
-    /// Chooses the layout. The default is aligned, except in replay sources, where it is packed.
+    /// Chooses the layout. The default is aligned, except in replay sources, where it is packed, and for a
+    /// header that has only plain structs.
     pub fn layout(mut self, layout: Layout) -> Self {
         self.layout = Some(layout);
         self
@@ -65,11 +73,32 @@ impl TilingOptions {
 
     fn load(&self, source: Source, folder: Option<&Path>) -> Result<Tiling> {
         let file = source.name().to_owned();
-        Tiling::new(&file, &Header::read(source, folder, self)?, self.layout.unwrap_or_default(), self)
+        let header = Header::read(source, folder, self)?;
+        match self.layout {
+            Some(Layout::Plain) => Tiling::of_plain_structs(&file, &header, Layout::Plain),
+            layout if header.structs.is_empty() => {
+                Tiling::of_plain_structs(&file, &header, layout.unwrap_or(Layout::Plain))
+            }
+            layout => Tiling::of_macros(&file, &header, layout.unwrap_or_default(), self),
+        }
+        .map_err(|cause| cause.with_missing(&header.missing))
     }
 
-    pub(super) fn library_size(&self, name: &str) -> Option<usize> {
-        let known = LIBRARY.iter().find(|(known, _)| *known == name).map(|(_, size)| size);
-        self.struct_sizes.get(name).or(known).copied()
+    /// The size of the library's struct `name`, which the header spells as `path`.
+    pub(crate) fn library_size(&self, name: &Token, path: &str) -> Result<usize> {
+        let known = LIBRARY.iter().find(|(known, _)| name.is(known)).map(|(_, size)| size);
+        let given = self.struct_sizes.get(path).or_else(|| self.struct_sizes.get(name.text()));
+        given.or(known).copied().ok_or_else(|| {
+            name.error(format!(
+                "unknown type `{path}`: define it above, or give its size if it is a library's struct"
+            ))
+            .undeclared(Some(name.to_string()))
+        })
+    }
+
+    /// The least and the most that the alignment of a library's struct can be, as a member of a plain struct.
+    pub(crate) fn library_alignment(&self, name: &str, size: usize) -> [usize; 2] {
+        let most = 1 << size.trailing_zeros().min(3);
+        if LIBRARY.iter().any(|(known, _)| *known == name) { [most.min(4); 2] } else { [1, most] }
     }
 }

@@ -23,6 +23,8 @@ pub enum Value {
     List(Vec<Value>),
     /// The fields of a struct, in order.
     Struct(Vec<(String, Value)>),
+    /// A `double`. It serialises as a `float` does.
+    Double(f64),
 }
 
 impl Serialize for Value {
@@ -35,6 +37,8 @@ impl Serialize for Value {
             },
             Self::Float(value) if value.is_finite() => value.serialize(serializer),
             Self::Float(value) => serializer.collect_str(value),
+            Self::Double(value) if value.is_finite() => value.serialize(serializer),
+            Self::Double(value) => serializer.collect_str(value),
             Self::List(values) => values.serialize(serializer),
             Self::Struct(fields) => serializer.collect_map(fields.iter().map(|(name, value)| (name, value))),
         }
@@ -72,47 +76,63 @@ impl Struct {
                 let names: Vec<_> = self.fields().iter().map(Field::name).collect();
                 fault(path, format!("has no field `{name}`; it has {}", names.join(", ")))
             })?;
-            field.store(&format!("{path}.{name}"), value, &mut bytes[field.offset()..][..field.size()])?;
+            field.store(
+                &format!("{path}.{name}"),
+                field.shape(),
+                value,
+                &mut bytes[field.offset()..][..field.size()],
+            )?;
         }
         Ok(())
     }
 
     fn load(&self, path: &str, bytes: &[u8]) -> Result<Value> {
         let fields = self.fields().iter().map(|field| {
-            let value =
-                field.load(&format!("{path}.{}", field.name()), &bytes[field.offset()..][..field.size()])?;
+            let value = field.load(
+                &format!("{path}.{}", field.name()),
+                field.shape(),
+                &bytes[field.offset()..][..field.size()],
+            )?;
             Ok((field.name().to_owned(), value))
         });
         fields.collect::<Result<_>>().map(Value::Struct)
     }
 }
 
+// `shape` has the dimensions that are left, and `bytes` the part of the field that they cover.
 impl Field {
-    fn store(&self, path: &str, value: &Json, bytes: &mut [u8]) -> Result<()> {
-        let scalar = match &self.element {
-            Element::Struct(inner) => return inner.store(path, value, bytes),
-            Element::Scalar(scalar) if self.count().is_none() => return store(*scalar, path, value, bytes),
-            Element::Scalar(scalar) => *scalar,
-            Element::Library => BYTE,
+    fn store(&self, path: &str, shape: &[usize], value: &Json, bytes: &mut [u8]) -> Result<()> {
+        let count = match (shape, &self.element) {
+            ([], Element::Struct(inner)) => return inner.store(path, value, bytes),
+            ([], Element::Scalar(scalar)) => return store(*scalar, path, value, bytes),
+            ([], Element::Library) => bytes.len(),
+            ([count, ..], _) => *count,
         };
-        let count = bytes.len() / scalar.size();
-        let list = value.as_array().filter(|list| list.len() <= count);
-        let list =
-            list.ok_or_else(|| mismatch(path, &format!("a list of up to {count} {}", scalar.name()), value))?;
-        let mut elements = list.iter().zip(bytes.chunks_mut(scalar.size())).enumerate();
-        elements
-            .try_for_each(|(index, (value, bytes))| store(scalar, &format!("{path}[{index}]"), value, bytes))
+        let list = value.as_array().filter(|list| list.len() <= count).ok_or_else(|| {
+            let element = ["uint8_t", self.type_name(), "lists"][shape.len().min(2)];
+            mismatch(path, &format!("a list of up to {count} {element}"), value)
+        })?;
+        let size = bytes.len() / count.max(1);
+        list.iter().enumerate().try_for_each(|(index, value)| {
+            let (path, bytes) = (format!("{path}[{index}]"), &mut bytes[index * size..][..size]);
+            match shape {
+                [] => store(BYTE, &path, value, bytes),
+                [_, inner @ ..] => self.store(&path, inner, value, bytes),
+            }
+        })
     }
 
-    fn load(&self, path: &str, bytes: &[u8]) -> Result<Value> {
-        let scalar = match &self.element {
-            Element::Struct(inner) => return inner.load(path, bytes),
-            Element::Scalar(scalar) if self.count().is_none() => return load(*scalar, path, bytes),
-            Element::Scalar(scalar) => *scalar,
-            Element::Library => BYTE,
+    fn load(&self, path: &str, shape: &[usize], bytes: &[u8]) -> Result<Value> {
+        let list = match (shape, &self.element) {
+            ([], Element::Struct(inner)) => return inner.load(path, bytes),
+            ([], Element::Scalar(scalar)) => return load(*scalar, path, bytes),
+            ([], Element::Library) => bytes.iter().map(|&byte| Value::Integer(byte.into())).collect(),
+            ([count, inner @ ..], _) => {
+                let elements = bytes.chunks((bytes.len() / count).max(1));
+                elements.map(|bytes| self.load(path, inner, bytes)).collect::<Result<_>>()?
+            }
         };
-        let elements = bytes.chunks(scalar.size()).map(|bytes| load(scalar, path, bytes));
-        elements.collect::<Result<_>>().map(Value::List)
+        Ok(Value::List(list))
     }
 }
 
@@ -120,17 +140,24 @@ fn store(scalar: Scalar, path: &str, value: &Json, bytes: &mut [u8]) -> Result<(
     // From 2^53 up, a number written with a point may already have been rounded.
     let whole = value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < (1u64 << 53) as f64);
     let integer = value.as_number().and_then(|number| number.as_i128()).or(whole.map(|whole| whole as i128));
+    let named = value.as_str().filter(|text| !text.contains(|it: char| it.is_ascii_digit()));
     let bits = match scalar {
         Scalar::Bool => {
             let bit = value.as_bool().map(i128::from).or(integer).filter(|bit| matches!(bit, 0 | 1));
             bit.ok_or_else(|| mismatch(path, "true or false", value))?
         }
         Scalar::Float => {
-            let named = value.as_str().filter(|text| !text.contains(|it: char| it.is_ascii_digit()));
             let finite = value.as_f64().map(|wide| wide as f32).filter(|narrow| narrow.is_finite());
             let float = finite.or_else(|| named?.parse().ok());
             let expected = "a number that fits a float, \"NaN\", \"inf\" or \"-inf\"";
             float.ok_or_else(|| mismatch(path, expected, value))?.to_bits().into()
+        }
+        Scalar::Double => {
+            let double = value.as_f64().or_else(|| named?.parse().ok());
+            double
+                .ok_or_else(|| mismatch(path, "a number, \"NaN\", \"inf\" or \"-inf\"", value))?
+                .to_bits()
+                .into()
         }
         Scalar::Integer(kind) => {
             integer.filter(|integer| kind.range().contains(integer)).ok_or_else(|| {
@@ -162,6 +189,7 @@ fn load(scalar: Scalar, path: &str, bytes: &[u8]) -> Result<Value> {
         }
         Scalar::Bool => Ok(Value::Bool(bits == 1)),
         Scalar::Float => Ok(Value::Float(f32::from_bits(bits as u32))),
+        Scalar::Double => Ok(Value::Double(f64::from_bits(bits as u64))),
         Scalar::Integer(kind) => Ok(Value::Integer(kind.wrap(bits))),
     }
 }

@@ -3,7 +3,7 @@
 use kernsmith_ascend::{Layout, TilingOptions};
 use testkit::fuzz;
 
-use crate::{Folder, assert_fails, project};
+use crate::{Folder, assert_fails, plain, project};
 
 const STRUCT: &str = "\nBEGIN_TILING_DATA_DEF(T) TILING_DATA_FIELD_DEF(int, a); END_TILING_DATA_DEF;\n";
 
@@ -39,13 +39,20 @@ BEGIN_TILING_DATA_DEF(T)
 END_TILING_DATA_DEF }
 "#;
 
+const DERIVED: &str = "#pragma pack(push, 4)
+struct A { int64_t a = 0; char b; }; struct B : A { char c[2][3]; A d[2]; };
+#pragma pack(pop)
+template <int N> struct C { int e[N]; }; union D { int f : 3; void (*g)(); };
+REGISTER_TILING_DEFAULT(B);
+";
+
 #[test]
 fn mutated_headers() {
-    fuzz(&[MACROS, CONSTANTS], 600, |text| {
+    fuzz(&[MACROS, CONSTANTS, plain::AS_WRITTEN, DERIVED], 1500, |text| {
         let layout = if text.len() % 2 == 0 { Layout::Aligned } else { Layout::Packed };
-        let Ok(tiling) =
-            TilingOptions::new().layout(layout).parse("mutant.h", &String::from_utf8_lossy(text))
-        else {
+        let text = String::from_utf8_lossy(text);
+        let parse = |layout| TilingOptions::new().layout(layout).parse("mutant.h", &text);
+        let Ok(tiling) = parse(layout).or_else(|_| parse(Layout::Plain)) else {
             return false;
         };
         for layout in tiling.structs().iter().filter(|layout| layout.size() < 4096) {
@@ -58,7 +65,7 @@ fn mutated_headers() {
             assert_eq!(layout.encode(layout.decode(&zeros).unwrap()).unwrap(), zeros);
         }
         let first = tiling.structs()[0].name();
-        assert!(tiling.kernel_header(Some(first)).unwrap().contains(first));
+        assert!(tiling.kernel_header(Some(first)).unwrap().contains(&first.replace("::", "_")));
         true
     });
 }
@@ -78,6 +85,11 @@ fn headers_that_multiply_their_work_are_refused() {
     assert_fails(parse("#define F(x) x\n".to_owned() + &"F(".repeat(300)), &["big.h:2", "nested"]);
     let doubling: String = (0..40).map(|n| format!("#define D{n}(a) D{}(a##a)\n", n + 1)).collect();
     assert_fails(parse(doubling + "D0(x)"), &["`##` makes a token of more than"]);
+
+    let plain = |text: String| TilingOptions::new().parse("big.h", &text);
+    assert_fails(plain("struct A { ".repeat(250) + &"} a;".repeat(250)), &["nested more than"]);
+    let sizes = "sizeof(char[".repeat(120) + "1" + &"])".repeat(120);
+    assert_fails(plain(format!("struct A {{ char a[{sizes}]; }};")), &["nested more than"]);
 
     let folder = Folder::new();
     for n in 0..40 {

@@ -39,7 +39,14 @@ fn fields_lie_where_the_rules_put_them() {
     assert_eq!(offsets_and_size(&tiling(Layout::Packed)), [0, 1, 3, 4, 16, 24, 24, 56, 57]);
     let resized = TilingOptions::new().struct_size("UnPadTiling", 12).parse("t.h", HEADER).unwrap();
     assert_eq!(offsets_and_size(&resized)[6..], [40, 56, 64]);
-    for (name, size) in [("TCubeTiling", 200), ("TopkTiling", 112), ("SoftMaxTiling", 64)] {
+    for (name, size) in [
+        ("TCubeTiling", 200),
+        ("TopkTiling", 112),
+        ("SoftMaxTiling", 64),
+        ("LayerNormSeparateTiling", 104),
+        ("ConfusionTransposeTiling", 72),
+        ("Mc2ServerCfg", 16),
+    ] {
         let tiling = TilingOptions::new().parse("t.h", &HEADER.replace("UnPadTiling", name)).unwrap();
         assert_eq!(offsets_and_size(&tiling)[7], 40 + size);
     }

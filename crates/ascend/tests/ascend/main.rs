@@ -4,6 +4,7 @@ mod corpus;
 mod fuzz;
 mod headers;
 mod layouts;
+mod plain;
 mod project;
 mod replay;
 

@@ -87,6 +87,7 @@ fn the_default_layout_warns_only_where_aligned_differs() {
     let sources = generate(&folder, INI, "op_kernel").unwrap();
     let [warning] = &sources.operators[0].warnings[..] else { panic!("{:?}", sources.operators[0].warnings) };
     assert!(warning.contains("aligned layout would put `length` at byte 8, not 1"), "{warning}");
+    assert!(!warning.contains("--"), "{warning}");
     assert!(sources.operators[1].warnings.is_empty());
     let chosen = ReplayOptions::new("c").tiling(TilingOptions::new().layout(Layout::Packed));
     let project = Project::read(folder.path("ops.ini"), folder.path("op_kernel")).unwrap();

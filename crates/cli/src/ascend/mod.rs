@@ -29,17 +29,25 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         Command::Tiling(args) => tiling::run(args, options),
         Command::ReplayCodegen(args) => replay_codegen::run(args, options),
     };
-    outcome.map_err(|error| match error.downcast_ref() {
-        Some(Error::Line { unsized_struct: Some(name), .. }) => {
-            anyhow!("{error}\n  = help: pass --struct-size {name}=BYTES")
-        }
-        _ => error,
+    outcome.map_err(|error| match error.downcast_ref().and_then(help) {
+        Some(help) => anyhow!("{error}{help}"),
+        None => error,
     })
+}
+
+/// The line that names the flags which could supply what the header lacks.
+fn help(error: &Error) -> Option<String> {
+    let other = match error {
+        Error::Line { unsized_struct: Some(name), .. } => format!("--struct-size {name}=BYTES"),
+        Error::Line { undeclared: true, .. } => "-D NAME=VALUE for a macro".to_owned(),
+        _ => return None,
+    };
+    Some(format!("\n  = help: pass -I DIR for the header that declares it, or {other}"))
 }
 
 #[derive(clap::Args)]
 struct HeaderFlags {
-    /// aligned or packed [default: aligned for tiling, packed for replay-codegen]
+    /// aligned, packed or plain [default: aligned, or plain if there are no tiling macros; packed for replay-codegen]
     #[arg(long)]
     layout: Option<Layout>,
 

@@ -48,7 +48,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     for op_type in &sources.unknown {
         output::note(format_args!("warning: `{}` has no operator `{op_type}`", args.ini.display()));
     }
-    for warning in sources.operators.iter().flat_map(|operator| &operator.warnings) {
+    for warning in sources.operators.iter().flat_map(|operator| operator.warnings_with_advice("--layout")) {
         output::note(format_args!("warning: {warning}"));
     }
     if !options.json {

@@ -1,16 +1,17 @@
 //! `kernsmith ascend tiling`: a header's layout, its kernel-side header, and values to bytes and back.
 
-use std::fs;
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use kernsmith::Source;
-use kernsmith::ascend::{Field, Role, Tiling};
+use kernsmith::ascend::{Error, Field, Role, Struct, Tiling};
 use kernsmith_support::file::write_whole;
 use serde_json::json;
 
-use super::HeaderFlags;
+use super::{HeaderFlags, help};
 use crate::destination::check_out;
 use crate::options::Options;
 use crate::output;
@@ -18,7 +19,7 @@ use crate::output;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("action").args(["kernel_header", "encode", "decode"]))]
 pub struct Args {
-    /// The header with BEGIN_TILING_DATA_DEF
+    /// The header, with BEGIN_TILING_DATA_DEF or plain C++ structs
     header: PathBuf,
 
     #[command(flatten)]
@@ -48,11 +49,17 @@ pub struct Args {
 pub fn run(args: Args, options: &Options) -> Result<()> {
     check_out(args.out.as_deref(), [Some(&*args.header), args.encode.as_deref(), args.decode.as_deref()])?;
     let tiling = args.flags.options().read(&args.header)?;
+    if args.encode.is_none() && args.decode.is_none() {
+        for refusal in tiling.refused() {
+            output::note(format_args!("warning: {refusal}{}", help(&refusal).unwrap_or_default()));
+        }
+    }
     let chosen = || match &args.name {
         Some(name) => Ok(tiling.get(name)?),
-        None => {
-            tiling.default_struct().map_err(|cause| anyhow!("{cause}\n  = help: choose one with --struct"))
-        }
+        None => tiling.default_struct().map_err(|cause| match cause {
+            Error::Invalid { .. } => anyhow!("{cause}\n  = help: choose one with --struct"),
+            other => other.into(),
+        }),
     };
     // Each result has three forms: for a file, for the terminal and for --json.
     let (bytes, text, document) = if let Some(path) = &args.encode {
@@ -64,8 +71,8 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         let document = json!({"struct": chosen.name(), "size": bytes.len(), "hex": hex});
         (bytes, hex, document.to_string())
     } else if let Some(path) = &args.decode {
-        let bytes = fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
-        let values = chosen()?.decode(&bytes)?;
+        let chosen = chosen()?;
+        let values = chosen.decode(&read_bytes(path, chosen)?)?;
         let text = serde_json::to_string_pretty(&values)?;
         (format!("{text}\n").into_bytes(), text, serde_json::to_string(&values)?)
     } else if args.kernel_header {
@@ -87,18 +94,37 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     }
 }
 
+/// Reads at most one byte more than the struct has, since the file may be huge or endless.
+fn read_bytes(path: &Path, wanted: &Struct) -> Result<Vec<u8>> {
+    let (size, mut bytes) = (wanted.size(), Vec::new());
+    File::open(path)
+        .and_then(|file| file.take(size as u64 + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read `{}`", path.display()))?;
+    if bytes.len() > size {
+        let length = path.metadata().ok().map(|it| it.len()).filter(|&length| length > size as u64);
+        let length = length.map_or("more".to_owned(), |length| length.to_string());
+        bail!("`{}` has {size} bytes in this layout, but `{}` has {length}", wanted.name(), path.display());
+    }
+    Ok(bytes)
+}
+
 fn table(tiling: &Tiling, out: &mut dyn Write) -> io::Result<()> {
-    let kind = |field: &Field| match field.count() {
-        Some(count) => format!("{}[{count}]", field.type_name()),
-        None => field.type_name().to_owned(),
+    let kind = |field: &Field| {
+        let dimensions: String = field.shape().iter().map(|count| format!("[{count}]")).collect();
+        format!("{}{dimensions}", field.type_name())
     };
+    let mut roles: HashMap<&str, Vec<&Role>> = HashMap::new();
+    for registration in tiling.registrations() {
+        roles.entry(&registration.name).or_default().push(&registration.role);
+    }
     for (index, layout) in tiling.structs().iter().enumerate() {
         if index > 0 {
             writeln!(out)?;
         }
         write!(out, "{}: {} bytes, {}", layout.name(), layout.size(), tiling.layout())?;
-        for registration in tiling.registrations().iter().filter(|it| it.name == layout.name()) {
-            match &registration.role {
+        for role in roles.get(layout.name()).into_iter().flatten() {
+            match role {
+                Role::Default { operator, .. } if operator.is_empty() => write!(out, ", default")?,
                 Role::Default { operator, .. } => write!(out, ", default of {operator}")?,
                 Role::Keyed { operator, tiling_key, .. } => write!(out, ", key {tiling_key} of {operator}")?,
                 _ => write!(out, ", nested")?,

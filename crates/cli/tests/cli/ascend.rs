@@ -73,6 +73,17 @@ fn a_library_struct_needs_its_size() {
 }
 
 #[test]
+fn plain_structs_are_laid_out_or_refused_with_advice() {
+    let folder = Folder::new();
+    let header = "#include \"far.h\"\nstruct Info { Far far; };\nstruct Tiling { char a; double b[2][3]; };";
+    fs::write(folder.0.path().join("t.h"), header).unwrap();
+    let (table, warning) = folder.run(0, "tiling t.h");
+    assert!(table.starts_with("Tiling: 56 bytes, plain\n") && table.contains("double[2][3]"), "{table}");
+    assert!(["`Info`", "\"far.h\"", "-I DIR"].iter().all(|part| warning.contains(part)), "{warning}");
+    assert!(folder.run(1, "tiling t.h --decode /dev/zero").1.contains("56 bytes"));
+}
+
+#[test]
 fn replay_codegen_writes_four_files_or_says_why_not() {
     let folder = Folder::new();
     let line = |lists: &str, rest: &str| {
@@ -87,6 +98,7 @@ fn replay_codegen_writes_four_files_or_says_why_not() {
         "out/scale_entry.cce\nout/scale_impl.cpp\nout/scale_tiling_data.h\nout/scale_replay.cpp\n"
     );
     assert!(warning.contains("aligned layout would") && warning.contains("no operator `Other`"), "{warning}");
+    assert!(warning.contains("Choose with --layout"), "{warning}");
     let operator = &folder.json(&line(" Scale", "ascend910b --core-type cube"))["operators"][0];
     assert_eq!((&operator["mode"], &operator["core_type"]), (&json!("iterate"), &json!("cube")));
 }
