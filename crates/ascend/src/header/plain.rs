@@ -275,13 +275,13 @@ impl Scope {
             None if looks_like_macro(first) && rest.len() == 2 => return Err(unknown_macro(first)),
             None => self.leading_type(rest)?,
         };
-        if let Kind::Record(record) = &element.kind {
-            self.plain.held.insert(record.layout.name().to_owned());
-        }
         placement.limit_pod(if is_public { Pod::Yes } else { Pod::No });
         for declarator in split_commas(declarators.split_last().map_or(&[], |(_, list)| list)) {
             declarator.first().ok_or_else(|| not_understood(statement))?;
             placement.add_member(self.declarator(&element, attributes, declarator)?)?;
+        }
+        if let Kind::Record(record) = &element.kind {
+            self.plain.held.insert(record.layout.name().to_owned());
         }
         Ok(())
     }
