@@ -3,6 +3,9 @@
 // `y` is a window around the sample, and `h(j)` is the width of the interval from `y[j]` to `y[j + 1]`. A thread
 // holds whole pairs of samples, so the compiler knows the parity of `i`.
 
+// No lane relies on lock-step, which would slow the CPU.
+#define KERNSMITH_NO_LOCKSTEP
+
 template <class Number> KS_INLINE double widen(Number value) { return value; }
 template <class Real> KS_INLINE complex<double> widen(complex<Real> value) { return value; }
 using Area = decltype(widen(Y()));

@@ -10,7 +10,7 @@
 
 namespace kernsmith_replay {
 
-enum Access { reads, writes, updates_atomically };
+enum Access { reads, writes, updates_atomically, fences };
 
 // The last write to a byte of shared memory, or to four bytes of global memory.
 struct Write {
@@ -176,6 +176,7 @@ static void compare_with_history(const Touch& touch, const Region& region, Write
 }
 
 static void watch(const char* address, Size size, Access access, const void* code) {
+    has_used_atomics |= access == fences;
     if (running < 0 || size == 0) return;
     for (int i = 0; size == 1 && i < guard_count; ++i) {
         if (address == guards[i]) return;

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use kernsmith_runtime::internal::replay::{host_compiler, temporary_draft};
+use kernsmith_runtime::internal::replay::{host_compiler, lockstep_options, temporary_draft};
 use kernsmith_runtime::{Args, DeviceId, DeviceOptions, Grid, Kernel, toolchain};
 use kernsmith_support::child::{compiler_output, tie_to_this_thread};
 
@@ -79,7 +79,7 @@ impl Capture {
 fn build(setup: &Setup, folder: &Path) -> Result<PathBuf> {
     // This part is the same for every kernel, and is half of the work.
     static CHECKER: Mutex<Option<Vec<u8>>> = Mutex::new(None);
-    let flags = standalone::write(setup, folder)?;
+    let (flags, in_step) = standalone::write(setup, folder)?;
     let compile = |arguments: &[&str]| -> Result<()> {
         let mut command = host_compiler()?;
         let output = compiler_output(command.current_dir(folder).args(arguments))
@@ -120,7 +120,8 @@ fn build(setup: &Setup, folder: &Path) -> Result<PathBuf> {
     // Otherwise clang++ reports only the write of `*sum += x`, which hides a lost update.
     let is_clang = toolchain::host_compiler()?.version.contains("clang");
     let every_read = ["-mllvm", "-tsan-instrument-read-before-write"].into_iter().filter(|_| is_clang);
-    let flags = flags.iter().map(String::as_str).chain(watched).chain(every_read).chain([
+    let stepping = lockstep_options(!is_clang).iter().copied().filter(|_| in_step);
+    let flags = flags.iter().map(String::as_str).chain(watched).chain(every_read).chain(stepping).chain([
         "-x",
         "c++",
         "-c",

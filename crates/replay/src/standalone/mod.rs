@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 use std::{fs, io};
 
-use kernsmith_runtime::internal::replay::{Standalone, kernel_expression};
+use kernsmith_runtime::internal::replay::{Standalone, kernel_expression, lockstep_options};
 use kernsmith_runtime::{DType, Template};
 use kernsmith_support::draft::Draft;
 use serde_json::json;
@@ -70,8 +70,8 @@ fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
     names.iter().try_for_each(|name| fs::rename(from.join(name), to.join(name)))
 }
 
-/// Gives the host compiler's flags for `launch.cu`.
-pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<Vec<String>> {
+/// Gives the host compiler's flags for `launch.cu`, and whether it also needs those of lock-step.
+pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<(Vec<String>, bool)> {
     let program = &setup.program;
     let (source, options) = program.request();
     let cpu = Standalone::new(source, &options)?;
@@ -97,6 +97,7 @@ pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<Vec<String>> {
         "defines": program.defines,
         "directives": cpu.directives,
         "source": program.name,
+        "in_step": cpu.in_step,
     }))?;
     save(&folder.join("launch.cu"), launch.text())?;
 
@@ -113,9 +114,9 @@ pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<Vec<String>> {
         .chain(program.options.iter().map(String::as_str).filter(is_for_nvcc))
         .collect();
     let makefile = Template::new("Makefile.j2", include_str!("Makefile.j2"))?
-        .render(json!({"host": host, "nvcc": nvcc}))?;
+        .render(json!({"host": host, "nvcc": nvcc, "in_step": cpu.in_step, "gcc": lockstep_options(true), "clang": lockstep_options(false)}))?;
     save(&folder.join("Makefile"), makefile.text())?;
-    Ok(host)
+    Ok((host, cpu.in_step))
 }
 
 fn write_allocation(setup: &Setup, number: usize, folder: &Path) -> Result<serde_json::Value> {

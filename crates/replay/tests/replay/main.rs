@@ -6,6 +6,7 @@ mod conformance;
 mod faults;
 mod format;
 mod fuzz;
+mod headers;
 mod specializing;
 mod tuning;
 

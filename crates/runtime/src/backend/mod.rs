@@ -32,6 +32,7 @@ pub(crate) use queue::{Event, Fence, ForeignQueue, Graph, Queue};
 
 use crate::compile::Compiled;
 use crate::compile::artifact::Artifact;
+use crate::compile::inputs::Inputs;
 use crate::compile::source::Unit;
 use crate::{Cache, Error, Result};
 
@@ -182,7 +183,12 @@ pub(crate) fn compile_for(cache: &Cache, unit: Unit, arch: &str, capability: u32
 }
 
 fn compile_cubin(compiler: &cuda::Compiler, cache: &Cache, unit: Unit, arch: &str) -> Result<Compiled> {
-    Compiled::new(cache, unit, &compiler.identity(arch), |unit| compiler.compile(unit, arch))
+    Compiled::new(cache, unit, &compiler.identity(arch), |unit| {
+        let folders: Vec<_> =
+            unit.include_dirs.iter().cloned().chain(compiler.header_dir().map(Into::into)).collect();
+        let inputs = Inputs::reachable(unit, &folders);
+        Ok(Artifact { inputs, ..compiler.compile(unit, arch)? })
+    })
 }
 
 /// The NVRTC that suits this GPU and its driver.

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
 use super::manifest::{Header, SourceFiles, StoredFile};
-use crate::compile::source::include::{KEY_PREFIX, has_computed_include, redirect};
+use crate::compile::Compiled;
+use crate::compile::inputs::Inputs;
+use crate::compile::source::include::{KEY_PREFIX, has_computed_include, includes, redirect};
 use crate::compile::source::lexer::{Kind, tokenize};
 use crate::compile::source::{File, Unit, scan};
 use crate::{CompileOptions, Result, Source};
@@ -22,12 +24,13 @@ pub fn names_a_file(option: &str) -> bool {
         || starts.iter().any(|it| option.trim_start_matches(['-', ' ']).starts_with(it))
 }
 
-/// Stores each file of `unit` through `write`, with includes that name the stored copies.
+/// Stores each file of a compile through `write`, with includes that name the stored copies.
 pub(super) fn store(
-    unit: &Unit,
+    compiled: &Compiled,
     mut write: impl FnMut(String, &str) -> Result<StoredFile>,
 ) -> Result<SourceFiles> {
-    let unresolved = unresolved_headers(unit)?;
+    let unit = &compiled.unit;
+    let unresolved = unresolved_headers(unit, &compiled.artifact.inputs)?;
     let mut headers: Vec<(&Unit, &File, String)> = Vec::new();
     for owner in [unit, &unresolved] {
         for file in owner.headers.iter().filter(|file| file.key.starts_with(KEY_PREFIX)) {
@@ -41,7 +44,6 @@ pub(super) fn store(
         let file = owner.headers.iter().find(|file| file.key == key && key.starts_with(KEY_PREFIX))?;
         headers.iter().find(|(_, known, _)| known.name == file.name).map(|(.., name)| name.clone())
     };
-    let text_of = |owner: &Unit, file: &File| redirect(&file.text, |key, _| stored_name(owner, key));
 
     let mut spellings = BTreeMap::new();
     for owner in [unit, &unresolved] {
@@ -54,6 +56,11 @@ pub(super) fn store(
             }
         }
     }
+    let found_by_compiler =
+        |name: &str| spellings.get(name).filter(|_| compiled.artifact.inputs.names.contains(name));
+    let text_of = |owner: &Unit, file: &File| {
+        redirect(&file.text, |key, _| stored_name(owner, key).or_else(|| found_by_compiler(key).cloned()))
+    };
     let first = unit.options.iter().filter_map(|option| pre_include(option));
     let first: String = first
         .map(|path| format!("#include \"{}\"\n", spellings.get(&as_found(path)).map_or(path, String::as_str)))
@@ -79,10 +86,12 @@ pub(super) fn store(
     })
 }
 
-/// The headers that only the preprocessor would have found: pre-included ones, and any that a macro may name.
-fn unresolved_headers(unit: &Unit) -> Result<Unit> {
+/// The headers that only the preprocessor would have found: pre-included ones, any that a macro may name, and those
+/// in the compiler's own folders.
+fn unresolved_headers(unit: &Unit, inputs: &Inputs) -> Result<Unit> {
     let mut names: Vec<_> =
         unit.options.iter().filter_map(|option| pre_include(option)).map(as_found).collect();
+    names.extend(inputs.names.iter().cloned());
     if unit.files().any(|file| has_computed_include(&file.text)) {
         let directives =
             unit.files().flat_map(|file| file.text.lines()).filter(|it| it.trim_start().starts_with('#'));
@@ -92,7 +101,11 @@ fn unresolved_headers(unit: &Unit) -> Result<Unit> {
         }
     }
     let text: String = names.iter().map(|name| format!("#include \"{name}\"\n")).collect();
-    let options = unit.include_dirs.iter().fold(CompileOptions::new(), CompileOptions::include_dir);
+    let options = unit
+        .include_dirs
+        .iter()
+        .chain(&inputs.folders)
+        .fold(CompileOptions::new(), CompileOptions::include_dir);
     Unit::new(unit.source.with_text(text), &options)
 }
 
@@ -102,15 +115,6 @@ fn as_found(path: &str) -> String {
         .ok()
         .filter(|it| it.is_file())
         .map_or(path.into(), |it| it.display().to_string())
-}
-
-fn includes(text: &str) -> Vec<String> {
-    let mut names = Vec::new();
-    redirect(text, |name, _| {
-        names.push(name.to_owned());
-        None
-    });
-    names
 }
 
 /// The last part of `name`, in characters that need no quoting anywhere, and with an extension.

@@ -64,7 +64,7 @@ impl Writer {
                 device_name: device.info().name.clone(),
             },
             kernel: kernel.signature().name().into(),
-            source: program::store(&kernel.module().compiled().unit, |path, text| {
+            source: program::store(kernel.module().compiled(), |path, text| {
                 store(draft.path(), path, text.as_bytes())
             })?,
             grid: extents(launch.grid.blocks),

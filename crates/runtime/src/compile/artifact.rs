@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::compile::inputs::Inputs;
 use crate::compile::signature::Param;
 
 /// Compiled code and what the compiler said about it.
@@ -16,6 +17,7 @@ pub(crate) struct Artifact {
     pub log: String,
     pub kernels: Vec<KernelInfo>,
     pub globals: Vec<GlobalInfo>,
+    pub inputs: Inputs,
 }
 
 /// A `__global__` function.

@@ -3,6 +3,7 @@
 pub(crate) mod artifact;
 pub(crate) mod cache;
 pub(crate) mod diagnostic;
+pub(crate) mod inputs;
 pub(crate) mod signature;
 pub(crate) mod source;
 
@@ -29,13 +30,15 @@ impl Compiled {
         compile: impl FnOnce(&Unit) -> Result<Artifact>,
     ) -> Result<Self> {
         let key = unit.cacheable.then(|| cache_key(&unit, compiler));
-        if let Some(artifact) = key.as_ref().and_then(|key| cache.load(key)) {
+        if let Some(artifact) = key.as_ref().and_then(|key| cache.load(key))
+            && artifact.inputs.are_unchanged()
+        {
             tracing::debug!("{} came from the cache", unit.main.name);
             return Ok(Self { unit, artifact, was_cached: true });
         }
         tracing::debug!("compiling {}", unit.main.name);
         let artifact = compile(&unit)?;
-        if let Some(key) = &key {
+        if let Some(key) = key.as_ref().filter(|_| !artifact.inputs.is_uncertain) {
             cache.store(key, &artifact);
         }
         Ok(Self { unit, artifact, was_cached: false })

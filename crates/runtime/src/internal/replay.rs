@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::process::Command;
 
 use crate::backend::cpu;
-pub use crate::backend::cpu::{Standalone, temporary_draft};
+pub use crate::backend::cpu::{Standalone, lockstep_options, temporary_draft};
 pub use crate::launch::kernel_expression;
 use crate::{Arg, DType, Device, Global, Kernel, Result};
 

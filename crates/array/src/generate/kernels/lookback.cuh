@@ -5,6 +5,9 @@
 // No total depends on a prefix, so the longest wait is a chain of one post for each level.
 #pragma once
 
+// No lane relies on lock-step, which would slow the CPU.
+#define KERNSMITH_NO_LOCKSTEP
+
 namespace ks {
 
 // A total that another block may be polling. Each word carries its own flag, so no fence is needed.

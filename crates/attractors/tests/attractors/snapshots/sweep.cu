@@ -1,6 +1,9 @@
 // The sweep of one model on a GPU. A thread steps 32 states at once, one in each bit of a word, then counts
 // the distinct states that they have reached. The host follows those few to their cycles.
 
+// No lane relies on lock-step, which would slow the CPU.
+#define KERNSMITH_NO_LOCKSTEP
+
 typedef unsigned int u32;
 typedef unsigned long long u64;
 typedef u32 Word;

@@ -38,6 +38,8 @@ struct Thread {
 
 inline Thread threads[1024];
 inline int thread_count;
+// For each warp, the weight of the steps that were taken since its lanes last moved together.
+inline u64 waited[32];
 inline Fiber *idle_fibers, *newest_fiber;
 inline jmp_buf scheduler;
 inline kernsmith::Launch launch;
@@ -122,12 +124,14 @@ inline void resume(int rank) {
 
 #define FOR_EACH_LANE(lane, mask) for (u32 rest_ = (mask), lane; rest_ && (lane = __builtin_ctz(rest_), true); rest_ &= rest_ - 1)
 
+inline const kernsmith::Step& step_of(const Thread& thread) { return *reinterpret_cast<const kernsmith::Step*>(thread.request.value); }
+
 inline u64 answer_for(const Thread* warp, u32 group, u32 own) {
     const kernsmith::Request& mine = warp[own].request;
     if (mine.op == Op::active_mask) return group;
     if (mine.op == Op::shuffle) return group >> mine.source % 32 & 1 ? warp[mine.source % 32].request.value : 0;
     u64 answer = mine.op == Op::min ? ~0ull : 0;
-    FOR_EACH_LANE(lane, mine.op == Op::sync_warp ? 0 : group) {
+    FOR_EACH_LANE(lane, mine.op == Op::sync_warp || mine.op == Op::step ? 0 : group) {
         const u64 value = warp[lane].request.value;
         switch (mine.op) {
         case Op::ballot: answer |= u64(value != 0) << lane; break;
@@ -146,18 +150,41 @@ inline void release(Thread* warp, u32 group) {
     FOR_EACH_LANE(lane, group) {
         warp[lane].answer = answer_for(warp, group, lane);
         warp[lane].state = Thread::ready;
-        if (warp[lane].request.op != Op::active_mask) warp[lane].last_meeting = now;
+        const Op op = warp[lane].request.op;
+        if (op == Op::step ? step_of(warp[lane]).is_access : op != Op::active_mask) warp[lane].last_meeting = now;
     }
+}
+
+// Negative if `a` is further behind than `b`.
+inline int compare(const kernsmith::Step& a, const kernsmith::Step& b) {
+    for (u32 i = 0; i < a.length && i < b.length; ++i) {
+        if (a.path[i] != b.path[i]) return a.path[i] < b.path[i] ? -1 : 1;
+    }
+    return int(a.length) - int(b.length);
+}
+
+// The lanes that are furthest behind take a step. If they seem to be spinning, so do the others.
+inline void release_step(Thread* warp, u32 stepping) {
+    u32 group = 0;
+    FOR_EACH_LANE(lane, stepping) {
+        const int order = group ? compare(step_of(warp[lane]), step_of(warp[__builtin_ctz(group)])) : 0;
+        if (order <= 0) group = (order == 0 ? group : 0) | 1u << lane;
+    }
+    u64 weight = 0, &total = waited[(warp - threads) / 32];
+    FOR_EACH_LANE(lane, group) weight += step_of(warp[lane]).weight;
+    total = group == stepping ? 0 : total + weight;
+    release(warp, weight > 0 && total > kernsmith::patience ? stepping : group);
 }
 
 // Releases the groups of lanes whose members have all arrived. Lanes that have returned count as arrived.
 inline bool meet(Thread* warp, int lanes) {
-    u32 live = 0, meeting = 0, converging = 0, earliest = ~0u;
+    u32 live = 0, meeting = 0, converging = 0, stepping = 0, earliest = ~0u;
     for (int lane = 0; lane < lanes; ++lane) {
         const kernsmith::Request& request = warp[lane].request;
         if (warp[lane].state != Thread::returned) live |= 1u << lane;
         if (warp[lane].state != Thread::waiting || request.op == Op::barrier) continue;
-        if (request.op != Op::active_mask) meeting |= 1u << lane;
+        if (request.op == Op::step) stepping |= 1u << lane;
+        else if (request.op != Op::active_mask) meeting |= 1u << lane;
         else if (request.site.line == earliest) converging |= 1u << lane;
         else if (request.site.line < earliest) earliest = request.site.line, converging = 1u << lane;
     }
@@ -172,13 +199,14 @@ inline bool meet(Thread* warp, int lanes) {
     }
     // Once nothing else can move, the lanes at the earliest __activemask are the active ones.
     if (!released && converging) release(warp, converging), released = true;
+    if (!released && stepping) release_step(warp, stepping), released = true;
     return released;
 }
 
 // A warp runs on while its lanes meet only each other, but stands aside in the end, in case it waits for another.
 inline void take_turn(int first) {
     const int lanes = thread_count - first < 32 ? thread_count - first : 32;
-    for (int meetings = 0; meetings < 256; ++meetings) {
+    for (int meetings = 0; meetings < 64; ++meetings) {
         for (int step = 0; step < lanes; ++step) {
             const int rank = first + (in_reverse ? lanes - 1 - step : step);
             if (threads[rank].state == Thread::ready) resume(rank);
@@ -190,6 +218,7 @@ inline void take_turn(int first) {
 inline void run_block() {
     block_start = last_barrier = ++now;
     for (int rank = 0; rank < thread_count; ++rank) threads[rank].state = Thread::ready, threads[rank].fiber = nullptr;
+    for (u64& weight : waited) weight = 0;
     if (before_block) before_block();
     for (const int warps = (thread_count + 31) / 32;;) {
         for (int step = 0; step < warps; ++step) take_turn(32 * (in_reverse ? warps - 1 - step : step));

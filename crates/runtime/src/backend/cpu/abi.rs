@@ -21,6 +21,7 @@ pub(super) enum Op {
     Pause,
     Trap,
     Assertion,
+    Step,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +48,16 @@ pub(super) struct Position {
     pub block: Dim3,
     pub thread: Dim3,
 }
+
+#[repr(C)]
+pub(super) struct Step {
+    pub path: *const usize,
+    pub length: u32,
+    pub weight: u32,
+    is_access: bool,
+}
+
+pub(super) const PATIENCE: u64 = 1 << 18;
 
 #[repr(C)]
 pub(super) struct Request {

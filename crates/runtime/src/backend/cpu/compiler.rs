@@ -1,10 +1,12 @@
 //! Finds and runs the host's C++ compiler.
 
 use std::ffi::{OsStr, OsString};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
+use super::listing::{Listing, split_output};
 use super::scratch::Scratch;
 use super::{headers, translate};
 use crate::compile::artifact::{Artifact, file_identity};
@@ -16,6 +18,16 @@ const NATIVE: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { 
 /// With these, a missing function is a compile error, loading does not pull in an unused C++ library, and a library
 /// calls its own functions even where the C library has one of the same name.
 const LINKER: &str = "-Wl,--no-undefined,--as-needed,-Bsymbolic";
+
+/// The variables that change where a compiler looks, or what it is told.
+const VARIABLES: [&str; 6] = [
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "COMPILER_PATH",
+    "GCC_EXEC_PREFIX",
+    "CCC_OVERRIDE_OPTIONS",
+];
 
 /// g++, clang++, or anything that takes their options.
 pub(crate) struct HostCompiler {
@@ -77,8 +89,20 @@ impl HostCompiler {
         let machine = MACHINE.get_or_init(|| format!("{} {}", processor(), headers::fingerprint()));
         // Behind a wrapper, the real compiler is one of the arguments.
         let wrapped = self.arguments.iter().filter_map(|word| which::which(word).ok());
-        let wrapped: Vec<_> = wrapped.map(|path| file_identity(&path)).collect();
-        format!("{} {:?} {wrapped:?} {machine}", file_identity(&self.program), self.arguments)
+        let option_files = self.arguments.iter().filter_map(|word| word.to_str()?.strip_prefix('@'));
+        let files: Vec<_> = [self.program.clone()]
+            .into_iter()
+            .chain(wrapped)
+            .chain(option_files.map(PathBuf::from))
+            .collect();
+        // A script may make options of any variable that it names.
+        let scripts: String = files.iter().filter_map(|path| script(path)).collect();
+        let named = scripts.split('$').skip(1).filter_map(|rest| {
+            rest.trim_start_matches('{').split(|it: char| !it.is_ascii_alphanumeric() && it != '_').next()
+        });
+        let variables: Vec<_> = VARIABLES.into_iter().chain(named).map(std::env::var_os).collect();
+        let files: Vec<_> = files.iter().map(|path| file_identity(path)).collect();
+        format!("{files:?} {:?} {variables:?} {machine}", self.arguments)
     }
 
     /// Compiles CUDA source to a library that [`Module`](super::Module) loads.
@@ -93,9 +117,11 @@ impl HostCompiler {
         let mut command = self.native_command();
         command.args(["-std=c++17", "-O2"]).args(scratch.include_options(unit, None));
         command.args(unit.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
+        let listing = Listing::ask(&mut command, &scratch);
         // The user's options come last, so that they override ours and `-l` follows what needs it.
-        let (image, log) = link(command.arg(main), &unit.options, &scratch, unit)?;
-        Ok(Artifact { image, log, ..Artifact::default() })
+        let (image, output) = link(command.arg(main), &unit.options, &scratch, unit)?;
+        let (inputs, log) = (listing.inputs(&output, &scratch), messages(&output, &scratch));
+        Ok(Artifact { image, log, inputs, ..Artifact::default() })
     }
 
     /// A command that compiles position-independent code for this processor.
@@ -108,7 +134,7 @@ impl HostCompiler {
     }
 
     /// Starting clang++ takes 50 ms, so it is not asked if its file's name tells.
-    fn is_gcc(&self) -> bool {
+    pub fn is_gcc(&self) -> bool {
         *self.is_gcc.get_or_init(|| {
             let file = self.program.canonicalize().unwrap_or_default();
             let is_clang = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"clang"));
@@ -124,7 +150,7 @@ impl HostCompiler {
     }
 }
 
-/// Runs `command` with the output set to a shared library, and gives that library and the log.
+/// Runs `command` with the output set to a shared library, and gives that library and what [`run`] does.
 pub(super) fn link(
     command: &mut Command,
     last: &[String],
@@ -139,14 +165,15 @@ pub(super) fn link(
     Ok((std::fs::read(&library).map_err(Error::io("read the compiler's output", &library))?, log))
 }
 
-/// Runs a compiler and gives its log.
+/// Runs a compiler and gives what it wrote to its standard error.
 pub(super) fn run(command: &mut Command, scratch: &Scratch, unit: &Unit) -> Result<String> {
     tracing::debug!(?command, "running the host compiler");
     let output = kernsmith_support::child::compiler_output(command)
         .map_err(Error::io("run", command.get_program()))?;
-    let log = scratch.hide_in(&String::from_utf8_lossy(&output.stderr));
+    let written = String::from_utf8_lossy(&output.stderr).into_owned();
+    let log = messages(&written, scratch);
     if output.status.success() {
-        Ok(log)
+        Ok(written)
     } else if log.is_empty() {
         let program = command.get_program().display();
         Err(unit.compile_error(&format!("`{program}` failed without a message ({})", output.status)))
@@ -154,6 +181,18 @@ pub(super) fn run(command: &mut Command, scratch: &Scratch, unit: &Unit) -> Resu
         // The linker does not mark this as an error, so it would be left out of the message.
         Err(unit.compile_error(&log.replace(": undefined reference", ": error: undefined reference")))
     }
+}
+
+/// The part of a compiler's output that is for the user.
+pub(super) fn messages(output: &str, scratch: &Scratch) -> String {
+    scratch.hide_in(split_output(output).1)
+}
+
+/// The text of a program that is a script.
+fn script(path: &Path) -> Option<String> {
+    let mut start = [0; 2];
+    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).ok()?;
+    (start == *b"#!").then(|| std::fs::read_to_string(path).ok())?
 }
 
 fn missing(looked: Vec<String>) -> Error {

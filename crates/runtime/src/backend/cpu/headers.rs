@@ -26,10 +26,12 @@ const FILES: &[(&str, &str)] = embed![
     "kernsmith/integers.h",
     "kernsmith/language.h",
     "kernsmith/libm.h",
+    "kernsmith/lockstep.h",
     "kernsmith/memory.h",
     "kernsmith/narrow_float.h",
     "kernsmith/narrow_type.h",
     "kernsmith/prelude.h",
+    "kernsmith/shortcuts.h",
     "kernsmith/special_functions.h",
     "kernsmith/thread.h",
     "kernsmith/vector_types.h",
@@ -124,12 +126,15 @@ fn macro_names(unit: &Unit) -> BTreeSet<&str> {
 
 /// Changes with the headers and with the code that decides what is compiled, so that no stale library is loaded.
 pub(super) fn fingerprint() -> String {
-    const CODE: [&str; 8] = [
+    const CODE: [&str; 11] = [
         include_str!("compiler.rs"),
         include_str!("guard/mod.rs"),
         include_str!("guard/stride.rs"),
         include_str!("headers.rs"),
+        include_str!("listing.rs"),
+        include_str!("lockstep.rs"),
         include_str!("options.rs"),
+        include_str!("origin.rs"),
         include_str!("refuse.rs"),
         include_str!("rewrite.rs"),
         include_str!("translate.rs"),

@@ -11,12 +11,13 @@ use crate::{Error, Result};
 pub(crate) struct Library(libloading::os::unix::Library);
 
 impl Library {
+    /// Runs the initialisers that `image` has.
     pub fn load(image: &[u8]) -> Result<Self> {
         // The loader shares libraries of the same name or inode, so each copy needs a file of its own.
         let file = tempfile::Builder::new().prefix("kernsmith-").rand_bytes(16).suffix(".so").tempfile();
         let mut file = file.map_err(Error::io("make a file in", std::env::temp_dir()))?;
         file.write_all(image).map_err(Error::io("write", file.path()))?;
-        // SAFETY: loading runs the initialisers of code that the caller compiled in order to run it.
+        // SAFETY: a module has had its initialisers taken out, and whoever compiles host code vouches for its.
         let library =
             unsafe { libloading::os::unix::Library::open(Some(file.path()), RTLD_NOW | RTLD_LOCAL) };
         library.map(Self).map_err(|error| {
@@ -27,6 +28,16 @@ impl Library {
                 reason: format!("{cause}\n  = help: {help}"),
             }
         })
+    }
+
+    /// Where the library that exports `symbol` is loaded.
+    pub fn base(&self, symbol: &str) -> Option<usize> {
+        let mut place = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
+        // SAFETY: `dladdr` takes any address, and fills `place` unless it gives zero.
+        unsafe {
+            let is_found = libc::dladdr(self.symbol(symbol)?, place.as_mut_ptr()) != 0;
+            is_found.then(|| place.assume_init().dli_fbase as usize)
+        }
     }
 
     /// The address of an exported function or variable.

@@ -2,6 +2,7 @@
 //!
 //! The search is in preprocessed text, so comments and inactive `#if` branches do not count and macros do.
 
+use super::origin::Origins;
 use crate::compile::source::Unit;
 use crate::compile::source::lexer::{Kind, Token};
 use crate::{Error, Result};
@@ -12,20 +13,15 @@ const MARK: &str = "kernsmith refuses <";
 const HOST_LAUNCH: &str = "this is host code, which neither the CPU nor NVRTC compiles with the kernels; \
     remove it, or put it under `#ifndef __CUDACC_RTC__`";
 
-/// Fails at the first use of a refused feature that tokens reveal. `tokens` include the line markers.
-pub(super) fn check_tokens(unit: &Unit, text: &str, tokens: &[Token]) -> Result<()> {
-    let mut marker: Option<Marker> = None;
+/// Fails at the first use of a refused feature that tokens reveal.
+pub(super) fn check_tokens(unit: &Unit, origins: &Origins, tokens: &[Token]) -> Result<()> {
     for (index, token) in tokens.iter().enumerate() {
-        if token.directive {
-            marker = Marker::parse(&tokens[index..]).or(marker);
-        } else if let Some(marker) = &marker
-            && let Some((feature, spelling)) = refused_feature(tokens, index)
-            && (!marker.is_system || unit.files().any(|file| file.name == marker.file))
+        if let Some((feature, spelling)) = refused_feature(tokens, index)
+            && let (file, false) = origins.file(token)
         {
-            let line = marker.line + text[marker.offset..token.offset].matches('\n').count() - 1;
             let is_host_launch = spelling == "<<<" && !is_in_device_code(&tokens[..index]);
             let message = if is_host_launch { HOST_LAUNCH.into() } else { cannot_run(feature) };
-            return Err(refusal(unit, message, &marker.file, line, spelling));
+            return Err(refusal(unit, message, file, origins.line(token), spelling));
         }
     }
     Ok(())
@@ -66,8 +62,7 @@ fn refused_feature<'a>(tokens: &[Token<'a>], index: usize) -> Option<(&'static s
 
 /// An empty `asm` is only a barrier to the optimiser, and means the same on any processor.
 fn has_instructions(after_keyword: &[Token]) -> bool {
-    let template = after_keyword.iter().filter(|token| !token.directive);
-    let template = template.skip_while(|token| token.kind == Kind::Word || token.text == "(");
+    let template = after_keyword.iter().skip_while(|token| token.kind == Kind::Word || token.text == "(");
     template.take_while(|token| token.kind == Kind::Literal).any(|token| token.text != "\"\"")
 }
 
@@ -82,7 +77,7 @@ fn is_texture_function(word: &str) -> bool {
 /// Whether `before` ends inside a kernel or a device function.
 fn is_in_device_code(before: &[Token]) -> bool {
     let (mut scopes, mut is_marked) = (Vec::new(), false);
-    for token in before.iter().filter(|token| !token.directive) {
+    for token in before {
         match token.text {
             "__global__" | "__device__" => is_marked = true,
             "{" => scopes.push(std::mem::take(&mut is_marked)),
@@ -109,35 +104,4 @@ fn refusal(unit: &Unit, message: String, file: &str, line: usize, spelling: &str
     let start: usize = lines.by_ref().take(line.saturating_sub(1)).map(str::len).sum();
     let text = lines.next().unwrap_or_default();
     unit.error_at(file, start + text.find(spelling).unwrap_or(text.len() - text.trim_start().len()), message)
-}
-
-/// A line such as `# 12 "file.cu" 3`, which tells where the next line came from.
-struct Marker {
-    file: String,
-    line: usize,
-    is_system: bool,
-    offset: usize,
-}
-
-impl Marker {
-    fn parse(tokens: &[Token]) -> Option<Self> {
-        let [hash, line, file, rest @ ..] = tokens else { return None };
-        if !hash.starts_line || file.kind != Kind::Literal {
-            return None;
-        }
-        let is_system = rest.iter().take_while(|flag| !flag.starts_line).any(|flag| flag.text == "3");
-        Some(Self { line: line.text.parse().ok()?, file: unquote(file.text), is_system, offset: hash.offset })
-    }
-}
-
-/// clang++ writes the bytes of non-ASCII letters as octal escapes.
-fn unquote(literal: &str) -> String {
-    let mut pieces = literal.trim_matches('"').split('\\');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        let byte = piece.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());
-        bytes.extend(byte);
-        bytes.extend(piece[if byte.is_some() { 3 } else { 0 }..].bytes());
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

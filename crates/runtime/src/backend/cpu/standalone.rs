@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{headers, options};
+use super::{headers, lockstep, options};
 use crate::compile::source::Unit;
 use crate::compile::source::lexer::{Kind, Token, split_commas, tokenize};
 use crate::{CompileOptions, Result, Source};
@@ -15,6 +15,8 @@ pub struct Standalone {
     pub arguments: Vec<String>,
     /// Lines to put before the source.
     pub directives: String,
+    /// Whether its warps must run in lock-step.
+    pub in_step: bool,
 }
 
 impl Standalone {
@@ -22,7 +24,17 @@ impl Standalone {
     pub fn new(source: Source, options: &CompileOptions) -> Result<Self> {
         let unit = Unit::new(source, options)?;
         let host = options::translate(&unit.options)?;
-        Ok(Self { headers: headers::files(&unit), arguments: host.arguments, directives: host.directives })
+        let defines = unit.defines.iter().flat_map(|(name, value)| [name, value]);
+        let tokens: Vec<_> =
+            unit.files().map(|file| &file.text).chain(defines).flat_map(|it| tokenize(it)).collect();
+        let in_step = (0..tokens.len()).any(|at| lockstep::is_volatile(&tokens, at))
+            && tokens.iter().all(|token| token.text != lockstep::SWITCH);
+        Ok(Self {
+            in_step,
+            headers: headers::files(&unit),
+            arguments: host.arguments,
+            directives: host.directives,
+        })
     }
 
     /// Respells the one declaration that no macro can give the CPU, in macros that suit nvcc as well:

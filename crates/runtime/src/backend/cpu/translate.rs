@@ -7,10 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::compiler::{self, HostCompiler};
+use super::guard::Guard;
+use super::listing::Listing;
 use super::options::HostOptions;
+use super::origin::Origins;
 use super::scratch::Scratch;
-use super::{guard, headers, options, refuse, rewrite};
+use super::{guard, headers, lockstep, options, refuse, rewrite};
 use crate::compile::artifact::{Artifact, GlobalInfo, KernelInfo};
+use crate::compile::inputs::Inputs;
 use crate::compile::signature::{Param, name_overloads, probe};
 use crate::compile::source::lexer::{Token, closing, tokenize};
 use crate::compile::source::{Unit, scan};
@@ -43,10 +47,19 @@ const EXPORT: &str = r#"extern "C" __attribute__((visibility("default")))"#;
 
 pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> {
     let build = Build::prepare(compiler, unit)?;
-    let (text, log) = build.preprocess()?;
+    let (text, log, inputs) = build.preprocess()?;
     let mut tokens = tokenize(&text);
-    refuse::check_tokens(unit, &text, &tokens)?;
+    let origins = Origins::new(unit, &text, &tokens);
     tokens.retain(|token| !token.directive);
+    refuse::check_tokens(unit, &origins, &tokens)?;
+
+    let is_set = |switch| text.contains(&switch_mark(switch));
+    let is_users = |token| match origins.file(token) {
+        (file, true) => inputs.folders.iter().any(|folder| Path::new(file).starts_with(folder)),
+        (file, false) => Path::new(file) != build.main,
+    };
+    let in_step = !is_set(lockstep::SWITCH)
+        && (0..tokens.len()).any(|at| lockstep::is_volatile(&tokens, at) && is_users(&tokens[at]));
 
     let found = scan::declarations(&text);
     let mut kernels = unit.exports.clone();
@@ -66,18 +79,25 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
     // One mention is our own declaration.
     let prints = tokens.iter().filter(|token| token.text == "printf").count() > 1;
 
-    let guards = guard::find(&tokens);
-    let mut host = rewrite::to_host(&text, &tokens, &guards) + "\n# 1 \"<entry points>\"\n" + &definitions;
-    for (index, name) in kernels.iter().enumerate() {
-        let address = export_name(index);
-        host += &kernel_entry(index, &address, guard::limit_of(&guards, name));
-    }
-    for (index, name) in found.globals.iter().enumerate() {
-        host += &global_entry(kernels.len() + index, &format!("::{name}"));
-    }
-    let _ = writeln!(host, "{EXPORT} const bool kernsmith_prints = {prints};");
-
-    let (image, compile_log) = build.compile(&host)?;
+    let with_entry_points = |guards: &[Guard]| {
+        let mut host = rewrite::to_host(&text, &tokens, guards) + "\n# 1 \"<entry points>\"\n" + &definitions;
+        for (index, name) in kernels.iter().enumerate() {
+            host += &kernel_entry(index, &export_name(index), guard::limit_of(guards, name), in_step);
+        }
+        for (index, name) in found.globals.iter().enumerate() {
+            host += &global_entry(kernels.len() + index, &format!("::{name}"));
+        }
+        host + &format!("{EXPORT} const bool kernsmith_prints = {prints};\n")
+    };
+    let mut guards = if in_step || is_set(guard::SWITCH) { Vec::new() } else { guard::find(&tokens) };
+    let (image, compile_log) = loop {
+        match build.compile(&with_entry_points(&guards), in_step) {
+            Err(Error::Compile(error)) if guards.is_empty() => return Err(build.explain(error)),
+            Err(Error::Compile(error)) => drop_rejected(&mut guards, &error, &tokens, &origins),
+            outcome => break outcome?,
+        }
+    };
+    refuse::check_log(unit, &compile_log)?;
     let log = if build.options.quiet { String::new() } else { log + &compile_log };
     let kernel = |(index, name)| {
         Ok(KernelInfo { name, symbol: symbol(index), params: signature(&image, index)?, usage: None })
@@ -88,9 +108,29 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
         let pointer = signature(&image, index)?.pop();
         globals.extend(pointer.map(|pointer| GlobalInfo { name, symbol: symbol(index), pointer }));
     }
-    let mut artifact = Artifact { image, log, kernels, globals };
+    let mut artifact = Artifact { image, log, kernels, globals, inputs };
     name_overloads(&mut artifact.kernels, &unit.exports);
     Ok(artifact)
+}
+
+/// Drops the shortcuts within whose lines the compiler found an error, or all of them if there are none such.
+fn drop_rejected(guards: &mut Vec<Guard>, error: &CompileError, tokens: &[Token], origins: &Origins) {
+    let errors = error.diagnostics.iter().filter(|it| it.severity == Severity::Error);
+    let places: Vec<_> = errors.filter_map(|it| it.location.as_ref()).collect();
+    let count = guards.len();
+    guards.retain(|guard| {
+        let (first, last) = (&tokens[*guard.span().start()], &tokens[*guard.span().end()]);
+        let lines = origins.line(first)..=origins.line(last);
+        !places.iter().any(|place| place.file == origins.file(first).0 && lines.contains(&place.line))
+    });
+    if guards.len() == count {
+        guards.clear();
+    }
+}
+
+/// The name that preprocessed text has if the macro `switch` was defined.
+fn switch_mark(switch: &str) -> String {
+    format!("kernsmith_has_{switch}")
 }
 
 /// The files and options of one compile.
@@ -121,6 +161,9 @@ impl<'a> Build<'a> {
         for (index, export) in unit.exports.iter().enumerate() {
             let _ = writeln!(main, "constexpr auto {} = {export};", export_name(index));
         }
+        for switch in [guard::SWITCH, lockstep::SWITCH] {
+            let _ = writeln!(main, "#ifdef {switch}\nstruct {};\n#endif", switch_mark(switch));
+        }
         let main = scratch.write("main.cpp", main)?;
         Ok(Self { compiler, unit, options, scratch, built_in, main })
     }
@@ -133,26 +176,38 @@ impl<'a> Build<'a> {
         command
     }
 
-    /// The preprocessed text and the log.
-    fn preprocess(&self) -> Result<(String, String)> {
-        let output = self.scratch.path("main.ii");
-        let log = compiler::run(self.on_source().args(["-E", "-o"]).arg(&output), &self.scratch, self.unit)?;
-        Ok((read_lossy(&output)?, log))
+    /// The preprocessed text, the log, and what the compiler read.
+    fn preprocess(&self) -> Result<(String, String, Inputs)> {
+        let (text, mut command) = (self.scratch.path("main.ii"), self.on_source());
+        let listing = Listing::ask(&mut command, &self.scratch);
+        let output = compiler::run(command.args(["-E", "-o"]).arg(&text), &self.scratch, self.unit)?;
+        let log = compiler::messages(&output, &self.scratch);
+        Ok((read_lossy(&text)?, log, listing.inputs(&output, &self.scratch)))
     }
 
     /// The library and the log.
-    fn compile(&self, host: &str) -> Result<(Vec<u8>, String)> {
+    fn compile(&self, host: &str, in_step: bool) -> Result<(Vec<u8>, String)> {
+        let (scratch, arguments) = (&self.scratch, &self.options.arguments);
+        let (source, mut output) = (scratch.write("host.ii", host)?, String::new());
         let mut command = self.compiler.native_command();
-        command.args(FLAGS).arg(self.scratch.write("host.ii", host)?);
-        let result = compiler::link(&mut command, &self.options.arguments, &self.scratch, self.unit);
-        match result {
-            Ok((image, log)) => refuse::check_log(self.unit, &log).map(|()| (image, log)),
-            Err(Error::Compile(error)) => {
-                refuse::check_log(self.unit, &error.log)?;
-                Err(Error::Compile(self.with_true_columns(error)))
-            }
-            Err(other) => Err(other),
+        command.args(FLAGS);
+        if in_step {
+            let (object, mut first) = (scratch.path("host.o"), self.compiler.native_command());
+            first.args(FLAGS).args(arguments).args(lockstep::lockstep_options(self.compiler.is_gcc()));
+            output = compiler::run(first.arg("-c").arg(source).arg("-o").arg(&object), scratch, self.unit)?;
+            let hooks = scratch.write("hooks.cpp", format!("#include <{}>\n", lockstep::HOOKS))?;
+            command.args(["-O1", "-I"]).arg(&self.built_in).arg(hooks).arg(object);
+        } else {
+            command.arg(source);
         }
+        let (image, last_output) = compiler::link(&mut command, arguments, scratch, self.unit)?;
+        Ok((image, compiler::messages(&(output + &last_output), scratch)))
+    }
+
+    /// The error to show for a failed compile.
+    fn explain(&self, error: Box<CompileError>) -> Error {
+        let refusal = refuse::check_log(self.unit, &error.log).err();
+        refusal.unwrap_or_else(|| Error::Compile(self.with_true_columns(error)))
     }
 
     /// Preprocessing moves tokens within their lines, so ask for the same errors in the source itself.
@@ -222,9 +277,13 @@ fn name_kernel(index: usize, name: &str, list: Option<&[Token]>) -> String {
     )
 }
 
-fn kernel_entry(index: usize, kernel: &str, limit: Option<usize>) -> String {
-    let value = format!("kernsmith::entry<{kernel}, {}>({kernel})", limit.map_or(-1, |it| it as isize));
-    entry(index, "const kernsmith::KernelEntry", &value, &probe::kernel_type(kernel))
+fn kernel_entry(index: usize, kernel: &str, limit: Option<usize>, in_step: bool) -> String {
+    let value = if in_step {
+        format!("kernsmith::entry_in_step<{kernel}>({kernel})")
+    } else {
+        format!("kernsmith::entry<{kernel}, {}>({kernel})", limit.map_or(-1, |it| it as isize))
+    };
+    entry(index, "constexpr kernsmith::KernelEntry", &value, &probe::kernel_type(kernel))
 }
 
 fn global_entry(index: usize, variable: &str) -> String {

@@ -100,9 +100,19 @@ pub(crate) fn redirect(text: &str, mut target: impl FnMut(&str, bool) -> Option<
     rewritten + &text[copied..]
 }
 
+/// The name in each `#include` of `text`.
+pub(crate) fn includes(text: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    redirect(text, |name, _| {
+        names.push(name.to_owned());
+        None
+    });
+    names
+}
+
 /// Generated sources can be long, and most include nothing.
 fn tokens_if_including(text: &str) -> Vec<Token<'_>> {
-    if text.contains("include") { tokenize(text) } else { Vec::new() }
+    if text.contains("include") || text.contains("import") { tokenize(text) } else { Vec::new() }
 }
 
 /// The first token after each `#include`.
@@ -113,9 +123,17 @@ fn include_operands<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t
 
 /// Whether only the preprocessor can tell which files `text` needs.
 pub(crate) fn has_computed_include(text: &str) -> bool {
-    let tokens = tokens_if_including(text);
+    let joined = text.replace("\\\n", "");
+    let tokens = tokens_if_including(&joined);
+    // A digraph or a trigraph may stand for `#`.
+    let is_unusual = |it: &[Token]| match (it[0].text, it[1].text) {
+        ("#", "include_next" | "import") | ("%", ":") | ("?", "?") => it[0].starts_line,
+        _ => false,
+    };
     include_operands(&tokens).any(|operand| !operand.text.starts_with(['"', '<']))
-        || tokens.iter().any(|token| token.text == "__has_include")
+        || tokens.iter().any(|token| token.text.starts_with("__has_include"))
+        || tokens.windows(2).any(is_unusual)
+        || (joined.len() != text.len() && includes(&joined) != includes(text))
 }
 
 fn without_dots(path: &Path) -> PathBuf {

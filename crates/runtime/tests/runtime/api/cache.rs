@@ -84,3 +84,21 @@ fn an_unwritable_folder_means_no_caching() {
     let device = with_cache(Cache::at(file.path().join("below a file")));
     assert_eq!(outcome(&device, SOURCE, &CompileOptions::new().define("VALUE", 6)), (6, false));
 }
+
+#[test]
+fn nvrtc_serves_no_stale_header_that_it_found_by_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    let [plain, toolkit] = ["plain", "toolkit"].map(|name| folder.path().join(name));
+    fs::create_dir(&plain).and_then(|()| fs::create_dir(&toolkit)).unwrap();
+    fs::write(toolkit.join("vector_types.h"), "").unwrap();
+    let device = with_cache(Cache::at(folder.path().join("cache")));
+    for (headers, line) in [(&toolkit, "#include"), (&plain, "#inc\\\nlude"), (&plain, "%:include")] {
+        let [first, second] = ["1", "22"].map(|value| {
+            fs::write(headers.join("value.h"), format!("#define VALUE {value}\n")).unwrap();
+            let (source, options) =
+                (format!("{line} \"value.h\"\n{SOURCE}"), CompileOptions::new().include_dir(headers));
+            device.compile_for("sm_90", source, &options).unwrap().bytes().to_vec()
+        });
+        assert!(first != second, "{line}");
+    }
+}

@@ -2,9 +2,12 @@
 
 mod failures;
 mod headers;
+mod lockstep;
 mod refusals;
 mod scheduling;
+mod shortcuts;
 mod source;
+mod startup;
 mod strides;
 
 use kernsmith_runtime::{Device, DeviceId, DeviceOptions, Grid, Module, Result};

@@ -1,5 +1,8 @@
 // Threads that meet in memory.
 
+// No lane relies on lock-step, which would slow the CPU.
+#define KERNSMITH_NO_LOCKSTEP
+
 __global__ void histogram(const unsigned char* bytes, unsigned* bins, int n) {
     __shared__ unsigned local[256];
     for (int bin = threadIdx.x; bin < 256; bin += blockDim.x) local[bin] = 0;
@@ -71,4 +74,33 @@ __global__ void wait_for_later_warp(int* turn, int* order) {
     while (atomicAdd(turn, 0) != place) {}
     order[place] = warp;
     atomicAdd(turn, 1);
+}
+
+// The first warp spins on each atomic in turn, and the second ends each wait once it has begun.
+__global__ void spin_on_each_atomic(int* waits) {
+    __shared__ int flags[8], stage;
+    __shared__ float real;
+    if (threadIdx.x < 8) flags[threadIdx.x] = 0;
+    if (threadIdx.x == 0) stage = 0, real = 0;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        int count = 0;
+#define SPIN(condition) { atomicExch(&stage, ++count); while (condition) {} }
+        SPIN(atomicSub(&flags[0], 0) == 0)
+        SPIN(atomicMax(&flags[1], 0) == 0)
+        SPIN(atomicMin(&flags[2], 1) == 0)
+        SPIN(atomicAnd(&flags[3], 1) == 0)
+        SPIN(atomicXor(&flags[4], 0) == 0)
+        SPIN(atomicOr(&flags[5], 2) % 2 == 0)
+        SPIN(atomicAdd(&flags[6], 2) % 2 == 0)
+        SPIN(atomicDec((unsigned*)&flags[7], 0) == 0)
+        SPIN(atomicAdd(&real, 0.0f) == 0)
+        *waits = count;
+    } else if (threadIdx.x == 32) {
+        for (int at = 0; at < 9; ++at) {
+            while (atomicMax(&stage, 0) <= at) {}
+            if (at < 8) atomicExch(&flags[at], 1);
+        }
+        atomicExch(&real, 1.0f);
+    }
 }

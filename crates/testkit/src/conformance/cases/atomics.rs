@@ -15,6 +15,7 @@ fn cases(random: &mut Random) -> Vec<Case> {
         hash_set(random),
         Case::new("under_a_lock", Grid::new(50, 32)).update(&[0], &[0]).update(&[0, 0], &[50, (0..50).sum()]),
         Case::new("wait_for_later_warp", Grid::new(1, 128)).update(&[0], &[4]).output(&[3, 2, 1, 0]),
+        Case::new("spin_on_each_atomic", Grid::new(1, 64)).output(&[9]),
     ]
 }
 

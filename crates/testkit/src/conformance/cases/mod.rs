@@ -12,6 +12,7 @@ macro_rules! with_each_family {
             groups,
             intrinsics,
             language,
+            lockstep,
             matrices,
             neural,
             reductions,
@@ -35,6 +36,7 @@ pub mod elementwise;
 pub mod groups;
 pub mod intrinsics;
 pub mod language;
+pub mod lockstep;
 pub mod matrices;
 pub mod neural;
 pub mod reductions;

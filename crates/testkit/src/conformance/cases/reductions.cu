@@ -1,6 +1,9 @@
 // Sums and extremes, by each of the well-known routes.
 #include <float.h>
 
+// No lane relies on lock-step, which would slow the CPU.
+#define KERNSMITH_NO_LOCKSTEP
+
 // The textbook way to give one extern array several types.
 template <class T>
 struct SharedMemory {

@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 
-use crate::backend::cpu::abi::{Op, Request};
+use crate::backend::cpu::abi::{Op, PATIENCE, Request, Step};
 
 pub(super) const LANES: usize = 32;
 
@@ -16,7 +16,7 @@ pub(super) fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Each mask has a bit for each lane. A live lane is ready, paused, or in one of the three waiting sets.
+/// Each mask has a bit for each lane. A live lane is ready, paused, or in one of the four waiting sets.
 pub(super) struct Warp {
     /// The lanes that exist and have not returned. The others count as having arrived everywhere.
     pub live: u32,
@@ -30,6 +30,10 @@ pub(super) struct Warp {
     meeting: u32,
     /// In `__activemask`.
     converging: u32,
+    /// Stopped to keep in lock-step.
+    stepping: u32,
+    /// The weight of the steps that were taken since all of those last moved together.
+    waited: u64,
     /// Valid for the waiting lanes, on whose stacks they lie.
     requests: [NonNull<Request>; LANES],
     /// What each ready lane is told.
@@ -48,6 +52,8 @@ impl Warp {
             votes: 0,
             meeting: 0,
             converging: 0,
+            stepping: 0,
+            waited: 0,
             requests: [NonNull::dangling(); LANES],
             answers: [0; LANES],
         }
@@ -68,6 +74,7 @@ impl Warp {
         }
         let set = match op {
             Op::ActiveMask => &mut self.converging,
+            Op::Step => &mut self.stepping,
             Op::Pause => &mut self.paused,
             Op::Trap | Op::Assertion => return false,
             _ if mask >> lane & 1 == 0 => return false,
@@ -104,6 +111,26 @@ impl Warp {
         if self.ready == 0 {
             self.release_converged();
         }
+        if self.ready == 0 && self.stepping != 0 {
+            self.release_step();
+        }
+    }
+
+    /// The lanes that are furthest behind take a step. If they seem to be spinning, so do the others.
+    fn release_step(&mut self) {
+        // SAFETY: a stepping lane's request points to a `Step`, which lies with its path on the lane's stack.
+        let step = |lane| unsafe { &*(self.request(lane).value as *const Step) };
+        // SAFETY: as above.
+        let path = |lane| unsafe { std::slice::from_raw_parts(step(lane).path, step(lane).length as usize) };
+        let last = lanes(self.stepping).map(path).min();
+        let behind = lanes(self.stepping).filter(|&lane| Some(path(lane)) == last);
+        let mut group = behind.fold(0u32, |set, lane| set | 1 << lane);
+        let weight: u64 = lanes(group).map(|lane| u64::from(step(lane).weight)).sum();
+        self.waited = if group == self.stepping { 0 } else { self.waited + weight };
+        if weight > 0 && self.waited > PATIENCE {
+            group = self.stepping;
+        }
+        (self.stepping, self.ready) = (self.stepping & !group, group);
     }
 
     /// `values` is zero outside `group`, which is what a shuffle from an absent lane reads.

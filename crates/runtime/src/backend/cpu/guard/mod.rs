@@ -1,4 +1,4 @@
-//! Finds the bounds check that opens most kernels, so that full blocks can run without it.
+//! Makes the bounds check that opens most kernels free in full blocks.
 //!
 //! ```text
 //! int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -6,40 +6,32 @@
 //! ```
 //!
 //! Compilers vectorise this with masked stores, which on AMD processors are five times slower than plain ones. So
-//! the check becomes `(known_limit == 3 || i < n)`, where 3 is the number of the parameter `n`, and `entry.h` sets
-//! `known_limit` for the blocks that lie wholly below that parameter.
+//! the check becomes `(is_surely_below(i, n) || i < n)`. That function, in `shortcuts.h`, compares the values that `i`
+//! and `n` really have with a global index and a limit that `entry.h` knows to be in order. The check therefore means
+//! what it did, whatever the two names stand for, and it disappears only where the optimiser proves them equal.
 
 mod stride;
 
-use crate::compile::source::lexer::{Token, split_commas};
+use std::ops::RangeInclusive;
 
-/// Types of at least 32 bits, and what may stand beside them in a declaration or a cast.
-const INDEX_TYPES: &[&str] = &[
-    "const",
-    "auto",
-    "int",
-    "unsigned",
-    "long",
-    "std",
-    "::",
-    "size_t",
-    "ptrdiff_t",
-    "uint",
-    "int32_t",
-    "uint32_t",
-    "int64_t",
-    "uint64_t",
-];
+use crate::compile::source::lexer::{Kind, Token, split_commas};
 
-const BLOCK_START: [&str; 2] = ["blockIdx.x*blockDim.x", "blockDim.x*blockIdx.x"];
-const GRID_SIZE: [&str; 2] = ["gridDim.x*blockDim.x", "blockDim.x*gridDim.x"];
+/// A source that defines this macro is compiled without these shortcuts.
+pub(super) const SWITCH: &str = "KERNSMITH_NO_SHORTCUTS";
 
-/// A comparison of a thread's global index along x with a parameter.
+/// What looks like a comparison of a thread's global index along x with a parameter.
 pub(super) struct Guard<'a> {
     kernel: &'a str,
     parameter: usize,
-    /// The tokens to replace, by index.
+    /// The tokens to replace, by rising index.
     pub replacements: Vec<(usize, String)>,
+}
+
+impl Guard<'_> {
+    /// The tokens from the first that is replaced to the last.
+    pub fn span(&self) -> RangeInclusive<usize> {
+        self.replacements[0].0..=self.replacements[self.replacements.len() - 1].0
+    }
 }
 
 /// The guard of each kernel that has one.
@@ -63,63 +55,44 @@ fn of_kernel<'a>(tokens: &[Token<'a>], keyword: usize) -> Option<Guard<'a>> {
     if [open, close, close + 1].map(|at| tokens[at].text) != ["(", ")", "{"] {
         return None;
     }
-    let (kernel, parameters) = (tokens[open - 1].text, &tokens[open + 1..close]);
-    let number_of = |limit: &str| {
-        split_commas(parameters)
-            .position(|declaration| matches!(declaration, [_, .., name] if name.text == limit))
-    };
+    let kernel = tokens[open - 1].text;
+    let parameters: Vec<_> = split_commas(&tokens[open + 1..close]).map(parameter_name).collect();
+    let number_of = |limit: &str| parameters.iter().position(|name| *name == limit);
     if tokens[check].text == "for" {
-        let found = stride::Loop::find(tokens, parameters, close + 1, check)?;
+        let found = stride::Loop::find(tokens, &parameters, close + 1, check)?;
         let parameter = number_of(found.limit)?;
-        return Some(Guard { kernel, parameter, replacements: found.replacements(tokens, parameter) });
+        return Some(Guard { kernel, parameter, replacements: found.replacements(tokens) });
     }
     let texts: Vec<_> = tokens[check..].iter().take(7).map(|token| token.text).collect();
-    let (index, limit, last, test, join) = match texts[..] {
-        ["if", "(", index, "<", limit, ")" | "&", _] if texts[5] == ")" || texts[6] == "&" => {
-            (index, limit, check + 4, "==", "||")
+    let (index, limit, last, not, join) = match texts[..] {
+        ["if", "(", index, "<", limit, end, _] if end == ")" || are_joined(&tokens[check + 5..], "&&") => {
+            (index, limit, check + 4, "", "||")
         }
-        ["if", "(", index, ">", "=", limit, ")"] => (index, limit, check + 5, "!=", "&&"),
+        ["if", "(", index, ">", "=", limit, ")"] => (index, limit, check + 5, "!", "&&"),
         _ => return None,
     };
-
-    // Until the check, nothing may change or hide either side of it.
-    let opening = &tokens[close + 2..check];
-    let mentions = |name| opening.iter().filter(|token| token.text == name).count();
-    let mut statements = opening.split(|token| token.text == ";");
-    if mentions(limit) != 0 || mentions(index) != 1 || !statements.any(|it| declares_global_index(it, index))
-    {
+    // Elsewhere the comparisons would be right too, but would not fold away.
+    let mut statements = tokens[close + 2..check].split(|token| token.text == ";");
+    let has = |statement: &[Token], word| statement.iter().any(|token| token.text == word);
+    if !statements.any(|it| [index, "blockIdx", "threadIdx"].into_iter().all(|word| has(it, word))) {
         return None;
     }
-    let parameter = number_of(limit)?;
-    let first = format!("(::kernsmith::known_limit {test} {parameter} {join} {index}");
+    let parameter = number_of(limit).filter(|_| tokens[check + 2].kind == Kind::Word)?;
+    let first = format!("({not}::kernsmith::is_surely_below({index}, {limit}) {join} {index}");
     Some(Guard { kernel, parameter, replacements: vec![(check + 2, first), (last, format!("{limit})"))] })
 }
 
-/// Whether `statement` is `TYPE name = blockIdx.x * blockDim.x + threadIdx.x`, in any order and with any casts.
-fn declares_global_index(statement: &[Token], name: &str) -> bool {
-    statement.first().is_some_and(|first| first.text != name)
-        && arithmetic(statement).split_once('=').is_some_and(|it| it.0 == name && is_global_index(it.1))
-}
-
-/// The text of `tokens` without index types, casts to them, and parentheses that change nothing.
-fn arithmetic(tokens: &[Token]) -> String {
-    let untyped = tokens.iter().map(|token| token.text).filter(|text| !INDEX_TYPES.contains(text));
-    let mut text = untyped.collect::<String>().replace("()", "").replace("static_cast<>", "");
-    for plain in
-        ["blockIdx.x", "blockDim.x", "gridDim.x", "threadIdx.x"].iter().chain(&BLOCK_START).chain(&GRID_SIZE)
-    {
-        text = text.replace(&format!("({plain})"), plain);
+/// The last word of a parameter's declaration, before any default. Empty if there is none.
+fn parameter_name<'a>(declaration: &[Token<'a>]) -> &'a str {
+    match declaration.split(|token| token.text == "=").next() {
+        Some([_, .., name]) if name.kind == Kind::Word => name.text,
+        _ => "",
     }
-    text
 }
 
-fn is_global_index(value: &str) -> bool {
-    let product = value.strip_prefix("threadIdx.x+").or_else(|| value.strip_suffix("+threadIdx.x"));
-    product.is_some_and(|it| BLOCK_START.contains(&it))
-}
-
-fn is_grid_size(value: &str) -> bool {
-    GRID_SIZE.contains(&value)
+/// Whether `tokens` start with the two characters of `operator`, with no space between them.
+fn are_joined(tokens: &[Token], operator: &str) -> bool {
+    matches!(tokens, [a, b, ..] if a.end() == b.offset && (a.text, b.text) == operator.split_at(1))
 }
 
 #[cfg(test)]
@@ -146,22 +119,9 @@ pub(super) mod tests {
     }
 
     #[test]
-    fn leaves_alone_every_check_that_a_full_block_might_fail() {
-        for body in [
-            "int i = @ + 1; if (i < n) x[i] = 0;",
-            "int i = blockIdx.x * (blockDim.x + threadIdx.x); if (i < n) x[i] = 0;",
-            "int i = 2 * @; if (i < n) x[i] = 0;",
-            "short i = @; if (i < n) x[i] = 0;",
-            "int i = @; i *= 2; if (i < n) x[i] = 0;",
-            "int i = @; n /= 2; if (i < n) x[i] = 0;",
-            "int i = @; if (i < n - 1) x[i] = 0;",
-            "int i = @; if (i < n & m) x[i] = 0;",
-            "int i = @; if (i >= n / 2) return;",
-            "int i = @, k = m / 2; if (i < k) x[i] = 0;",
-            "int i = @; for (;;) if (i < n) i += m;",
-            "int i = @; again: if (i < n) { i += m; goto again; }",
-        ] {
-            assert_eq!(limit(body), None, "{body}");
+    fn leaves_alone_a_comparison_with_more_than_a_parameter() {
+        for check in ["i < n - 1", "i < n & m", "i < n & &m", "i >= n / 2", "i < other"] {
+            assert_eq!(limit(&format!("int i = @; if ({check}) x[i] = 0;")), None, "{check}");
         }
     }
 }

@@ -18,6 +18,7 @@ enum class Op : u32 {
     pause,        // lets the other threads run
     trap,         // ends the launch
     assertion,    // ends the launch; `value` points to the text of the condition
+    step,         // waits until no lane of the warp is further behind; `value` points to a Step
 };
 
 // A line of the user's source. As a default argument it names the line of the call.
@@ -31,6 +32,17 @@ struct Position {
     uint3 block;
     uint3 thread;
 };
+
+// Where a lane in lock-step has stopped. See lockstep.h.
+struct Step {
+    const size_t* path;  // a code address for each call in progress, outermost first; lesser paths are further behind
+    u32 length;
+    u32 weight;  // how much the lane's work since its last step looks like spinning
+    bool is_access;
+};
+
+// Once the lanes furthest behind have gathered this weight, they may be waiting for the others, which then run too.
+constexpr u64 patience = 1 << 18;
 
 struct Request {
     Op op;

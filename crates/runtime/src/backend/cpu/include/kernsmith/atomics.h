@@ -3,19 +3,17 @@
 
 namespace kernsmith {
 
-// A thread that keeps finding memory unchanged may be waiting for another thread of its block, which cannot run
-// until this one stands aside.
-static thread_local u32 idle_atomics;
-inline void note_idle_atomic() {
-    if (++idle_atomics % 1024 == 0) wait(Op::pause, 0, 0, 0, {"", 0});
+// A thread that keeps using atomics may be waiting for another thread of its block, which cannot run until this one
+// stands aside. One that leaves memory unchanged is the likelier to be, but a lock can also be tried by adding to it.
+// Each thread counts from zero, so that a kernel of many short threads stays in the plain loop.
+static thread_local u32 atomics_weight;
+inline void note_atomic(bool is_idle) {
+    atomics_weight += is_idle ? 64 : 1;
+    if (__builtin_expect(atomics_weight >= 1 << 16, false)) {
+        atomics_weight = 0;
+        wait(Op::pause, 0, 0, 0, {"", 0});
+    }
 }
-
-// Adding a literal zero is the usual way to spell an atomic load. Unoptimised code cannot tell a literal.
-#ifdef __OPTIMIZE__
-#define KERNSMITH_IS_LOAD(value) (__builtin_constant_p(value) && value == 0)
-#else
-#define KERNSMITH_IS_LOAD(value) (value == 0)
-#endif
 
 template <size_t bytes> struct Word;
 template <> struct Word<2> { using type = unsigned short; };
@@ -29,10 +27,12 @@ template <class T, class Update> inline T atomic_update(T* address, Update updat
     Bits old = __atomic_load_n(word, __ATOMIC_ACQUIRE);
     for (;;) {
         const Bits wanted = bits_as<Bits>(T(update(bits_as<T>(old))));
-        if (wanted == old) break;
-        if (__atomic_compare_exchange_n(word, &old, wanted, true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) break;
+        const bool is_idle = wanted == old;
+        if (is_idle || __atomic_compare_exchange_n(word, &old, wanted, true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
+            note_atomic(is_idle);
+            return bits_as<T>(old);
+        }
     }
-    return bits_as<T>(old);
 }
 
 template <class T> inline T atomic_add(T* address, T value) {
@@ -46,21 +46,24 @@ template <class T> inline T atomic_add(T* address, T value) {
     } else if constexpr (is_floating<T> || is_class<T>) {
         return atomic_update(address, [=](T old) { return old + value; });
     } else {
-        if (KERNSMITH_IS_LOAD(value)) note_idle_atomic();
+        note_atomic(value == 0);
         return __atomic_fetch_add(address, value, __ATOMIC_ACQ_REL);
     }
 }
 template <class T> inline T atomic_sub(T* address, T value) {
+    note_atomic(value == 0);
     return __atomic_fetch_sub(address, value, __ATOMIC_ACQ_REL);
 }
 template <class T> inline T atomic_and(T* address, T value) {
+    note_atomic(value == T(-1));
     return __atomic_fetch_and(address, value, __ATOMIC_ACQ_REL);
 }
 template <class T> inline T atomic_or(T* address, T value) {
-    if (KERNSMITH_IS_LOAD(value)) note_idle_atomic();
+    note_atomic(value == 0);
     return __atomic_fetch_or(address, value, __ATOMIC_ACQ_REL);
 }
 template <class T> inline T atomic_xor(T* address, T value) {
+    note_atomic(value == 0);
     return __atomic_fetch_xor(address, value, __ATOMIC_ACQ_REL);
 }
 template <class T> inline T atomic_min(T* address, T value) {
@@ -80,13 +83,13 @@ template <class T> inline T atomic_dec(T* address, T limit) {
 template <class T> inline T atomic_exchange(T* address, T value) {
     using Bits = typename Word<sizeof(T)>::type;
     const Bits old = __atomic_exchange_n(reinterpret_cast<Bits*>(address), bits_as<Bits>(value), __ATOMIC_ACQ_REL);
-    if (old == bits_as<Bits>(value)) note_idle_atomic();
+    note_atomic(old == bits_as<Bits>(value));
     return bits_as<T>(old);
 }
 template <class T> inline T atomic_compare_and_swap(T* address, T expected, T value) {
     const bool swapped =
         __atomic_compare_exchange_n(address, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
-    if (!swapped || expected == value) note_idle_atomic();
+    note_atomic(!swapped || expected == value);
     return expected;
 }
 

@@ -9,16 +9,19 @@ template <size_t... indices> struct CountTo<0, indices...> { using type = Indice
 
 inline void enter(const Launch* current) {
     launch = current;
-    known_limit = -1;
+    is_full = false;
+    atomics_weight = 0;
     KERNSMITH_COPY_XYZ(gridDim, current->grid);
     KERNSMITH_COPY_XYZ(blockDim, current->block);
 }
 
-// The value of a parameter that could be a number of elements, or zero.
-template <class T> inline u64 as_limit(const T& value) {
-    if constexpr (is_index<T>) return value > 0 ? value : 0;
+template <class T> inline u64 as_integer(const T& value) {
+    if constexpr (is_index<T>) return value;
     else return 0;
 }
+
+// The value of a parameter that could be a number of elements, or zero.
+template <class T> inline u64 as_limit(const T& value) { return as_integer(value) >> 63 ? 0 : as_integer(value); }
 
 // With fewer blocks along x than this, and at most 1,024 threads, no global index overflows an int.
 constexpr u32 plain_blocks = 1 << 20;
@@ -59,7 +62,8 @@ struct Runner<kernel, limit, Indices<index...>, Params...> {
             uint3 next{start, first->y, first->z};
             const u32 plain_end = min(end, plain_blocks);
             u64 next_end = 0;
-            if constexpr (limit >= 0) {
+            // Each pass copies the parameters, which must not show.
+            if constexpr (limit >= 0 && (__is_trivially_copyable(Params) && ...)) {
                 const u64 elements = ((index == limit ? as_limit(KERNSMITH_ARG) : 0) + ... + 0);
                 const u32 full_end = current->grid.x > plain_blocks ? 0 : min(elements / current->block.x, plain_end);
                 run_plain_loop<limit>(current, next, full_end, KERNSMITH_ARG...);
@@ -91,7 +95,9 @@ struct Runner<kernel, limit, Indices<index...>, Params...> {
                     threadIdx.y = y;
                     for (u32 x = 0; x < width; ++x) {
                         threadIdx.x = x;
-                        known_limit = known;
+                        atomics_weight = 0;
+                        is_full = known >= 0;
+                        if constexpr (known >= 0) known_limit = ((index == known ? as_integer(args) : 0) + ... + 0);
                         kernel(args...);
                         if (has_waited) return;
                     }
@@ -104,6 +110,26 @@ struct Runner<kernel, limit, Indices<index...>, Params...> {
 template <auto kernel, int limit, class... Params> constexpr KernelEntry entry(void (*)(Params...)) {
     using Run = Runner<kernel, limit, typename CountTo<sizeof...(Params)>::type, Params...>;
     return {Run::run_blocks, Run::run_thread};
+}
+
+// In lockstep.h.
+void run_in_step(void (*run_thread)(const Launch*, const Position*), void (*step)(const Step*), const Launch*,
+                 const Position*);
+
+inline void take_step(const Step* step) { wait(Op::step, 0, reinterpret_cast<size_t>(step), 0, {"", 0}); }
+
+template <auto run_thread> void run_thread_in_step(const Launch* current, const Position* position) {
+    run_in_step(run_thread, take_step, current, position);
+}
+
+template <auto run_thread> void run_blocks_in_step(const Launch* current, const uint3* first, u32 count) {
+    has_waited = false;
+    run_one_by_one(run_thread_in_step<run_thread>, current, *first, first->x + count);
+}
+
+template <auto kernel, class... Params> constexpr KernelEntry entry_in_step(void (*)(Params...)) {
+    constexpr auto run_thread = Runner<kernel, -1, typename CountTo<sizeof...(Params)>::type, Params...>::run_thread;
+    return {run_blocks_in_step<run_thread>, run_thread_in_step<run_thread>};
 }
 
 }  // namespace kernsmith

@@ -17,4 +17,5 @@
 #include "libm.h"
 #include "special_functions.h"
 #include "floats.h"
+#include "shortcuts.h"
 #include "entry.h"

@@ -16,22 +16,6 @@ namespace kernsmith {
 static thread_local const Launch* launch;
 static thread_local bool has_waited;
 
-// The number of a parameter that exceeds the global index of every thread in this block, or -1. See guard/mod.rs.
-static thread_local int known_limit;
-
-// Whether the kernel left a grid-stride loop after one step. See guard/stride.rs.
-static thread_local bool has_stepped;
-
-template <class T> constexpr bool has_operators = is_class<T> || __is_enum(T);
-template <class T> constexpr bool has_operators<T*> = has_operators<T>;
-template <class T> constexpr bool has_operators<const T> = has_operators<T>;
-template <class T> constexpr bool has_operators<volatile T> = true;
-template <class T> constexpr bool has_operators<const volatile T> = true;
-
-template <int limit, class... Used> inline bool steps_together() {
-    return !(has_operators<Used> || ...) && known_limit == limit;
-}
-
 inline u32 thread_rank() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
 inline u32 lane() { return thread_rank() % 32; }
 

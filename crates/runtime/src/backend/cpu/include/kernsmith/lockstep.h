@@ -1,0 +1,192 @@
+// Follows a thread through its code, and stops it where the lanes of a warp must keep in step. See lockstep.rs.
+//
+// This is compiled apart from the kernel, without the options that put calls of these hooks into it.
+#pragma once
+
+#include "language.h"
+#include "vector_types.h"
+#include "abi.h"
+
+// A checker defines these two: to see each access, and to keep thread-local storage for shared memory.
+#ifndef KERNSMITH_WATCH
+#define KERNSMITH_WATCH(address, size, access)
+#define KERNSMITH_PER_WORKER thread_local
+#endif
+
+namespace kernsmith {
+namespace {
+
+constexpr u32 most_frames = 64;
+
+// Reading one address again, with no write between, looks this much more like spinning than any other read.
+constexpr u32 idle_weight = 64;
+
+struct Lane {
+    void (*step)(const Step*);
+    // For each call in progress: how far it has come, and where its current basic block starts.
+    size_t path[most_frames], block[most_frames];
+    u32 depth, weight;
+    bool follows_volatile;
+    // An address that was read, taken anew whenever `reads` doubles, so that a loop of any length comes back to it.
+    const volatile void* marked;
+    u64 reads;
+
+    u32 frame() const { return depth < most_frames ? depth : most_frames - 1; }
+};
+
+// Null while the scheduler, or our own code, is running.
+KERNSMITH_PER_WORKER Lane* lane;
+KERNSMITH_PER_WORKER const Launch* outer_launch;
+KERNSMITH_PER_WORKER Launch launch_in_step;
+
+void stop_at(size_t place, bool is_access) {
+    Lane* const self = lane;
+    self->path[self->frame()] = place;
+    const Step step{self->path, self->frame() + 1, self->weight, is_access};
+    self->weight = 0, self->follows_volatile = false;
+    lane = nullptr;
+    self->step(&step);
+    lane = self;
+}
+
+void note_read(const volatile void* address) {
+    if (!lane) return;
+    lane->weight += address == lane->marked ? idle_weight : 1;
+    if ((lane->reads & (lane->reads + 1)) == 0) lane->marked = address;
+    ++lane->reads;
+}
+
+// Every lane makes a volatile access before any goes on to its next access.
+void pass(size_t place) {
+    if (!lane) return;
+    lane->path[lane->frame()] = place;
+    if (lane->follows_volatile) stop_at(place, true);
+}
+
+void before_volatile(const void* address, bool writes, size_t place) {
+    if (!lane) return;
+    if (writes) lane->marked = nullptr, lane->reads = 0;
+    else note_read(address);
+    stop_at(place, true);
+    lane->follows_volatile = true;
+}
+
+// Stands between the kernel and the scheduler's `wait`, during which other lanes run.
+u64 wait_in_step(const Launch*, const Request* request) {
+    Lane* const self = lane;
+    if (self && (request->op == Op::pause || request->op == Op::active_mask)) {
+        self->weight += request->op == Op::pause ? idle_weight : 0;
+        stop_at(self->path[self->frame()], false);
+        if (request->op == Op::pause) return 0;
+    }
+    lane = nullptr;
+    const u64 answer = outer_launch->wait(outer_launch, request);
+    lane = self;
+    return answer;
+}
+
+}  // namespace
+
+void run_in_step(void (*run_thread)(const Launch*, const Position*), void (*step)(const Step*), const Launch* launch,
+                 const Position* position) {
+    Lane self{step};
+    outer_launch = launch;
+    launch_in_step = *launch;
+    launch_in_step.wait = wait_in_step;
+    lane = &self;
+    run_thread(&launch_in_step, position);
+    lane = nullptr;
+}
+
+}  // namespace kernsmith
+
+#define KERNSMITH_HOOK extern "C" __attribute__((noinline))
+#define KERNSMITH_CALLER reinterpret_cast<size_t>(__builtin_return_address(0))
+
+// A jump backwards ends a round of a loop, where a lane waits for those that are still inside it.
+KERNSMITH_HOOK void __sanitizer_cov_trace_pc() {
+    using namespace kernsmith;
+    if (!lane) return;
+    const u32 frame = lane->frame();
+    if (KERNSMITH_CALLER <= lane->block[frame]) stop_at(lane->path[frame] + 1, lane->follows_volatile);
+    lane->block[frame] = KERNSMITH_CALLER;
+    pass(KERNSMITH_CALLER);
+}
+
+KERNSMITH_HOOK void __tsan_func_entry(void* caller) {
+    using kernsmith::lane;
+    if (!lane) return;
+    lane->path[lane->frame()] = reinterpret_cast<size_t>(caller);
+    ++lane->depth;
+    lane->block[lane->frame()] = 0;
+}
+KERNSMITH_HOOK void __tsan_func_exit() {
+    if (kernsmith::lane) --kernsmith::lane->depth;
+}
+
+KERNSMITH_HOOK void __tsan_init() {}
+KERNSMITH_HOOK void __tsan_vptr_read(void*) {}
+KERNSMITH_HOOK void __tsan_vptr_update(void*, void*) {}
+KERNSMITH_HOOK void __tsan_atomic_signal_fence(int) {}
+KERNSMITH_HOOK void __tsan_atomic_thread_fence(int) {
+    KERNSMITH_WATCH(nullptr, 0, fences);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+#define KERNSMITH_PLAIN_HOOK(name, parameters, size, access) \
+    KERNSMITH_HOOK void __tsan_##name parameters {           \
+        kernsmith::pass(KERNSMITH_CALLER);                   \
+        KERNSMITH_WATCH(address, size, access);              \
+    }
+#define KERNSMITH_VOLATILE_HOOK(name, size, access, is_write)            \
+    KERNSMITH_HOOK void __tsan_##name(void* address) {                   \
+        kernsmith::before_volatile(address, is_write, KERNSMITH_CALLER); \
+        KERNSMITH_WATCH(address, size, access);                          \
+    }
+#define KERNSMITH_ACCESS_HOOKS(prefix, size)                                 \
+    KERNSMITH_PLAIN_HOOK(prefix##read##size, (void* address), size, reads)   \
+    KERNSMITH_PLAIN_HOOK(prefix##write##size, (void* address), size, writes) \
+    KERNSMITH_VOLATILE_HOOK(prefix##volatile_read##size, size, reads, false) \
+    KERNSMITH_VOLATILE_HOOK(prefix##volatile_write##size, size, writes, true)
+#define KERNSMITH_SIZE_HOOKS(size) KERNSMITH_ACCESS_HOOKS(, size) KERNSMITH_ACCESS_HOOKS(unaligned_, size)
+KERNSMITH_SIZE_HOOKS(1)
+KERNSMITH_SIZE_HOOKS(2)
+KERNSMITH_SIZE_HOOKS(4)
+KERNSMITH_SIZE_HOOKS(8)
+KERNSMITH_SIZE_HOOKS(16)
+KERNSMITH_PLAIN_HOOK(read_range, (void* address, size_t size), size, reads)
+KERNSMITH_PLAIN_HOOK(write_range, (void* address, size_t size), size, writes)
+
+#define KERNSMITH_ATOMIC_HOOK(Result, name, parameters, ...)             \
+    KERNSMITH_HOOK Result __tsan_atomic##name parameters {               \
+        kernsmith::note_read(address);                                   \
+        KERNSMITH_WATCH(address, sizeof(*address), updates_atomically);  \
+        return __VA_ARGS__;                                              \
+    }
+#define KERNSMITH_UPDATE_HOOK(Result, T, name, built_in) \
+    KERNSMITH_ATOMIC_HOOK(Result, name, (T* address, T value, int), built_in(address, value, __ATOMIC_SEQ_CST))
+#define KERNSMITH_SWAP_HOOK(T, name)                                               \
+    KERNSMITH_ATOMIC_HOOK(int, name, (T* address, T* expected, T value, int, int), \
+                          __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+#define KERNSMITH_ATOMIC_HOOKS(bits, T)                                                                   \
+    KERNSMITH_UPDATE_HOOK(void, T, bits##_store, __atomic_store_n)                                        \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_exchange, __atomic_exchange_n)                                     \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_add, __atomic_fetch_add)                                     \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_sub, __atomic_fetch_sub)                                     \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_and, __atomic_fetch_and)                                     \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_or, __atomic_fetch_or)                                       \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_xor, __atomic_fetch_xor)                                     \
+    KERNSMITH_SWAP_HOOK(T, bits##_compare_exchange_strong)                                                \
+    KERNSMITH_SWAP_HOOK(T, bits##_compare_exchange_weak)                                                  \
+    KERNSMITH_ATOMIC_HOOK(T, bits##_load, (T* address, int), __atomic_load_n(address, __ATOMIC_SEQ_CST))  \
+    KERNSMITH_ATOMIC_HOOK(T, bits##_compare_exchange_val, (T* address, T expected, T value, int, int),    \
+                          __sync_val_compare_and_swap(address, expected, value))
+KERNSMITH_ATOMIC_HOOKS(8, unsigned char)
+KERNSMITH_ATOMIC_HOOKS(16, unsigned short)
+KERNSMITH_ATOMIC_HOOKS(32, unsigned)
+KERNSMITH_ATOMIC_HOOKS(64, unsigned long long)
+
+// Newer versions of clang++ call these in place of the C library's.
+KERNSMITH_HOOK void* __tsan_memcpy(void* to, const void* from, size_t size) { return __builtin_memcpy(to, from, size); }
+KERNSMITH_HOOK void* __tsan_memmove(void* to, const void* from, size_t size) { return __builtin_memmove(to, from, size); }
+KERNSMITH_HOOK void* __tsan_memset(void* to, int byte, size_t size) { return __builtin_memset(to, byte, size); }

@@ -1,0 +1,15 @@
+//! Warps whose source uses `volatile` keep in step where their lanes part ways. The conformance suite has the rest.
+
+use kernsmith_runtime::Grid;
+
+use super::{device, run};
+
+#[test]
+fn lanes_reconverge_after_branches_loops_and_calls() {
+    let module = device().compile(include_str!("lockstep.cu")).unwrap();
+    let (rising, falling): (Vec<_>, Vec<_>) = (0..32).zip((0..32).rev()).unzip();
+    for (kernel, expected) in [("spread", &falling), ("bitonic", &rising), ("broadcast", &falling)] {
+        assert_eq!(run(&module, kernel, Grid::new(1, 32), 32).unwrap(), *expected, "{kernel}");
+    }
+    assert_eq!(run(&module, "under_a_lock", Grid::new(3, 70), 2).unwrap(), [210, 0]);
+}
