@@ -106,6 +106,11 @@ impl Inputs {
         includes(&text).iter().for_each(|name| self.looked_for(path.with_file_name("").join(name)));
     }
 
+    /// Whether `path` is a header of the user's that was read.
+    pub fn is_own(&self, path: &Path) -> bool {
+        matches!(self.files.get(path.strip_prefix(".").unwrap_or(path)), Some(State::Hash(_)))
+    }
+
     /// Whether a compiler would find the same now.
     pub fn are_unchanged(&self) -> bool {
         self.files.iter().all(|(path, state)| match state {

@@ -55,7 +55,8 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
 
     let is_set = |switch| text.contains(&switch_mark(switch));
     let is_users = |token| match origins.file(token) {
-        (file, true) => inputs.folders.iter().any(|folder| Path::new(file).starts_with(folder)),
+        // Compilers take what they find through `CPLUS_INCLUDE_PATH` or `-isystem` for system headers.
+        (file, true) => inputs.is_own(Path::new(file)),
         (file, false) => Path::new(file) != build.main,
     };
     let in_step = !is_set(lockstep::SWITCH)
