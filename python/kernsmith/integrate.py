@@ -3,6 +3,9 @@
 Samples are a list, or an array of NumPy, PyTorch, CuPy, JAX or kernsmith with any strides. The work is done where
 they are, in one pass and in float64, and the result is the same kind of array. Samples of float32 or narrower give
 float32, complex ones keep their type, and all others give float64.
+
+Positions and `dx` may be dates or durations. They are counted in `time_unit`, such as "s", "h" or "D". Without it they
+are counted in their own unit, which a warning names.
 """
 
 import operator
@@ -12,6 +15,7 @@ import numpy as np
 
 from . import _core
 from ._errors import InputError
+from ._times import plain_spacing
 from ._values import real
 
 __all__ = [
@@ -37,36 +41,53 @@ __all__ = [
 _Even = Literal["simpson", "avg", "first", "last"]
 
 
-def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1, *, time_unit: str | None = None) -> Any:
     """The trapezoid rule along `axis`, for samples at the positions `x`, or else `dx` apart."""
+    x, dx = plain_spacing(x, dx, time_unit)
     return _core.integral("trapezoid", y, x, dx, axis)
 
 
-def simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1, even: _Even | None = None) -> Any:
+def simpson(
+    y: Any,
+    x: Any = None,
+    *,
+    dx: Any = 1.0,
+    axis: int = -1,
+    even: _Even | None = None,
+    time_unit: str | None = None,
+) -> Any:
     """Simpson's rule along `axis`, for samples at the positions `x`, or else `dx` apart.
 
     An even number of samples leaves one interval over. By default a parabola through the last three samples covers
     it, as in SciPy. With `even="first"` or `"last"` a trapezoid covers the last or the first interval, and `"avg"`
     is the mean of those two.
     """
+    x, dx = plain_spacing(x, dx, time_unit)
     return _core.integral("simpson", y, x, dx, axis, even="simpson" if even is None else even)
 
 
-def romb(y: Any, dx: Any = 1.0, axis: int = -1, show: bool = False) -> Any:
+def romb(y: Any, dx: Any = 1.0, axis: int = -1, show: bool = False, *, time_unit: str | None = None) -> Any:
     """Romberg's method along `axis`, for 2**k + 1 samples. `show` prints the table of a single line of samples."""
+    _, dx = plain_spacing(None, dx, time_unit)
     result = _core.integral("romb", y, None, dx, axis)
     if show:
         _show_table(_core.asarray(y).numpy(), dx)
     return result
 
 
-def cumulative_trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1, initial: Any = None) -> Any:
+def cumulative_trapezoid(
+    y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1, initial: Any = None, *, time_unit: str | None = None
+) -> Any:
     """The running integral by the trapezoid rule: one value for each interval, after a 0 if `initial` is 0."""
+    x, dx = plain_spacing(x, dx, time_unit)
     return _core.integral("cumulative_trapezoid", y, x, dx, axis, initial)
 
 
-def cumulative_simpson(y: Any, *, x: Any = None, dx: Any = 1.0, axis: int = -1, initial: Any = None) -> Any:
+def cumulative_simpson(
+    y: Any, *, x: Any = None, dx: Any = 1.0, axis: int = -1, initial: Any = None, time_unit: str | None = None
+) -> Any:
     """The running integral by Simpson's rule. `x` must rise strictly. `initial` comes first, and is added to all."""
+    x, dx = plain_spacing(x, dx, time_unit)
     return _core.integral("cumulative_simpson", y, x, dx, axis, initial)
 
 
@@ -80,18 +101,35 @@ def simpson_2d(z: Any, dx: float = 1.0, dy: float = 1.0, *, even: _Even = "simps
     return _core.integral_2d(z, real("dx", dx), real("dy", dy), even)
 
 
-def trapezoid_weights(n: int, *, x: Any = None, dx: float = 1.0, dtype: Any = float, like: Any = None) -> Any:
+def trapezoid_weights(
+    n: int,
+    *,
+    x: Any = None,
+    dx: float = 1.0,
+    dtype: Any = float,
+    like: Any = None,
+    time_unit: str | None = None,
+) -> Any:
     """The array whose dot product with `n` samples is their `trapezoid`.
 
     It is of the library and device of `like`, or else of `x`, or else of NumPy. So are the other weights.
     """
+    x, dx = plain_spacing(x, dx, time_unit)
     return _core.weights(_count(n), x, real("dx", dx), None, dtype, like)
 
 
 def simpson_weights(
-    n: int, *, x: Any = None, dx: float = 1.0, even: _Even = "simpson", dtype: Any = float, like: Any = None
+    n: int,
+    *,
+    x: Any = None,
+    dx: float = 1.0,
+    even: _Even = "simpson",
+    dtype: Any = float,
+    like: Any = None,
+    time_unit: str | None = None,
 ) -> Any:
     """The array whose dot product with `n` samples is their `simpson`."""
+    x, dx = plain_spacing(x, dx, time_unit)
     return _core.weights(_count(n), x, real("dx", dx), even, dtype, like)
 
 

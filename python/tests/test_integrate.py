@@ -144,3 +144,17 @@ def test_rombergs_table_is_scipys(capsys):
 def test_bad_input_is_a_value_error(call):
     with pytest.raises(ks.InputError):
         call()
+
+
+def test_dates_and_durations_are_positions():
+    days = np.array(["2032-02-28", "2032-02-29", "2032-03-02"], "M8[D]")
+    with pytest.warns(UserWarning, match="times days"):
+        assert ks.integrate.trapezoid([1, 2, 4], days) == 7.5
+    for x in (days, days.astype("M8[ns]"), days - days[0], days.tolist(), days.astype("M8[s]").tolist()):
+        assert ks.integrate.trapezoid([1, 2, 4], x, time_unit="h") == 180
+    assert ks.integrate.trapezoid([1, 1, 1], dx=np.timedelta64(90, "s"), time_unit="minutes") == 3
+    close = np.array([2**60, 2**60 + 1], "M8[ns]")
+    assert ks.integrate.cumulative_trapezoid([1, 3], close, time_unit="ns").tolist() == [2]
+    for x, unit in [(np.array([0, "NaT"], "m8[s]"), "s"), ([0, 1], "s"), (days[:2], "M"), (days[:2], "x")]:
+        with pytest.raises(ks.InputError):
+            ks.integrate.trapezoid([1, 2], x, time_unit=unit)

@@ -4,6 +4,7 @@
 //! The command line is this package's interface. Rust programs depend on the `kernsmith` crate.
 
 mod address_space;
+mod arrays;
 mod ascend;
 mod attractors;
 mod cache;
@@ -18,12 +19,13 @@ mod integrate;
 mod interrupt;
 mod kernel_file;
 mod margins;
-mod npy;
 mod options;
 mod output;
 mod replay;
 mod run;
 mod sparse;
+mod table;
+mod time_unit;
 mod tune;
 
 use std::ffi::OsString;

@@ -8,11 +8,12 @@ use kernsmith::replay::{self, Capture, Replay, ReplayOptions};
 use kernsmith::{Buffer, Device, DeviceId, DynArray, Error, Layout};
 use serde_json::json;
 
+use crate::arrays::npy;
 use crate::capture_args::CaptureArgs;
 use crate::crash::{CrashMessage, Explanations, Watch};
 use crate::figures::counted;
 use crate::options::{DeviceChoice, Options};
-use crate::{interrupt, npy, output};
+use crate::{destination, interrupt, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,6 +48,7 @@ fn parse_range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
+    args.out.as_deref().map_or(Ok(()), |out| destination::check_name(out, "a folder of arrays"))?;
     let capture = args.capture.open()?;
     let mut changes = args.capture.options().repeat(args.repeat.unwrap_or(0));
     if !args.blocks.is_empty() {

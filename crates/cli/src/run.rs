@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::crash::{CrashMessage, Explanations, Watch};
 use crate::kernel_file::KernelFile;
 use crate::options::Options;
-use crate::{margins, npy, output};
+use crate::{arrays, destination, margins, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -81,7 +81,7 @@ impl Value {
         } else if let Some(number) = Self::number(text) {
             return Ok(number);
         } else if text.ends_with(".npy") || Path::new(text).exists() {
-            npy::read(Path::new(text), device)?
+            arrays::read(Path::new(text), device)?
         } else {
             bail!("`{text}` is not a .npy file, a number, or zeros:TYPE:LENGTH");
         };
@@ -113,6 +113,7 @@ fn zeros(description: &str, device: &Device) -> Result<DynArray> {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
+    destination::check_name(&args.out, "a folder of arrays")?;
     let (source, mut compile) = (args.file.source()?, args.file.options());
     if args.kernel.contains('<') {
         compile = compile.export(&args.kernel);
@@ -139,7 +140,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     for (index, (value, param)) in values.iter().zip(kernel.signature().params()).enumerate() {
         if let (Value::Array(array), true) = (value, param.is_output()) {
             let path = args.out.join(format!("arg{index}.npy"));
-            npy::write(&path, array)?;
+            arrays::npy::write(&path, array)?;
             written.push((index, path.display().to_string(), array));
         }
     }

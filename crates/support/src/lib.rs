@@ -6,6 +6,9 @@ mod cancel;
 pub mod child;
 pub mod draft;
 pub mod file;
+pub mod foreign;
 pub mod fork;
+#[cfg(feature = "table")]
+pub mod table;
 
 pub use cancel::{CancelToken, Cancelled};

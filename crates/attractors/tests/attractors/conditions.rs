@@ -21,6 +21,9 @@ fn tables_as_people_save_them_read_like_a_clean_one() {
         ",condition,EGF,TNF\n0,\"rich, warm\",1,0.0\n1,poor,0,\n",
         "Media,,\n# from the notebook, page 2\n\nEGF, TNF, condition\n 1 , 0 ,\"rich, warm\"\n0,,poor\n",
         "name,EGF,TNF,Notes\n\"rich, warm\",1e0,0,as before\npoor,0,\n",
+        "Plate,7\nBy,someone\ncondition,EGF,TNF\n,(level),(level)\n\"rich, warm\",1,0\n# EGF,\"off\npoor,0,\n",
+        "# name EGF TNF\n\"rich, warm\"   1   0\npoor           0   *\n",
+        "# EGF,TNF,name\n1,0,\"rich, warm\"\n#1,1,dropped\n0,,poor\n",
         "sep=;\n;medium;EGF;TNF\n;rich, warm;on;off\n;poor;off;\n",
     ];
     for text in spellings {

@@ -39,16 +39,18 @@ fn elements<'a>(result: &DynArray, bytes: &'a [u8]) -> impl Iterator<Item = Valu
     })
 }
 
-pub fn print_json(result: &DynArray) -> Result<()> {
+pub fn print_json(result: &DynArray, unit: Option<&str>) -> Result<()> {
     #[derive(Serialize)]
     struct Document<'a> {
         shape: &'a [usize],
         value: Value<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        unit: Option<&'a str>,
     }
     let bytes = result.to_bytes()?;
     let mut values: Vec<_> = elements(result, &bytes).collect();
     let value = if result.shape().is_empty() { values.remove(0) } else { Value::Array(values) };
-    output::print_json(&Document { shape: result.shape(), value })
+    output::print_json(&Document { shape: result.shape(), value, unit })
 }
 
 /// One number a line, or for more axes than one, one row of the last axis a line.

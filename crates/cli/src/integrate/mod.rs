@@ -1,23 +1,24 @@
 //! `kernsmith integrate`: the integral of the samples in a .npy file or a table.
 
+mod input;
 mod listing;
-mod rows;
-mod table;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::error::ErrorKind;
+use kernsmith::DeviceId;
 use kernsmith::integrate::{self, Even};
-use kernsmith::{Array, Device, DeviceId, DynArray};
 
-use crate::destination::check_out;
-use crate::npy;
+use self::input::Input;
+use crate::arrays::{self, check_out};
 use crate::options::{DeviceChoice, Options};
+use crate::time_unit::TimeUnit;
+use crate::{output, table};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The samples: a .npy file, or a table with commas, semicolons or tabs
+    /// The samples: a .npy or Matrix Market file, or a table, plain or gzipped
     file: PathBuf,
 
     /// How to join the samples
@@ -28,9 +29,13 @@ pub struct Args {
     #[arg(long, value_name = "H", default_value_t = 1.0, allow_hyphen_values = true, conflicts_with = "x")]
     dx: f64,
 
-    /// The positions of the samples: a .npy file, or a column of the table
+    /// The positions of the samples, which may be dates or times: a .npy or .mtx file, or a column of the table
     #[arg(long, value_name = "FILE.npy|COLUMN")]
     x: Option<String>,
+
+    /// The unit of positions that are dates or times [default: seconds, days for dates, or the array's own]
+    #[arg(long, value_name = "UNIT", requires = "x", value_parser = TimeUnit::parse)]
+    time_unit: Option<TimeUnit>,
 
     /// The column of samples, by name or by number from 1
     #[arg(long, value_name = "COLUMN")]
@@ -53,7 +58,7 @@ pub struct Args {
     initial: Option<f64>,
 
     /// Save the result, in place of printing it as text
-    #[arg(long, value_name = "FILE.npy")]
+    #[arg(long, value_name = "FILE.npy|.csv|.mtx")]
     out: Option<PathBuf>,
 
     #[command(flatten)]
@@ -88,7 +93,10 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         DeviceChoice::Auto => options.device_options().open(DeviceId::Cpu),
         DeviceChoice::Named(_) => options.open_device(),
     }?;
-    let (y, x) = read(&args, &device)?;
+    let Input { y, x, unit } = input::read(&args, &device)?;
+    if let Some(out) = &args.out {
+        arrays::check_axes(out, y.shape().len().saturating_sub(usize::from(!args.cumulative)))?;
+    }
 
     let mut how = integrate::Options::new().dx(args.dx).axis(args.axis).even(args.even.unwrap_or_default());
     if let Some(x) = &x {
@@ -99,32 +107,14 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     }
     let result = rule(&y, &how)?;
     if let Some(path) = &args.out {
-        npy::write(path, &result)?;
+        arrays::write(path, &result)?;
+    }
+    if let (Some(unit), false) = (unit, options.json) {
+        output::note(format_args!("note: the result is in the samples' unit times {}", unit.name));
     }
     match (options.json, args.out) {
-        (true, _) => listing::print_json(&result),
+        (true, _) => listing::print_json(&result, unit.map(|unit| unit.name)),
         (false, None) => listing::print_text(&result),
         (false, Some(_)) => Ok(()),
     }
-}
-
-/// The samples, and their positions if given.
-fn read(args: &Args, device: &Device) -> Result<(DynArray, Option<DynArray>)> {
-    let is_npy = |path: &Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("npy"));
-    let unreadable = || format!("cannot read {}", args.file.display());
-    let bytes = std::fs::read(&args.file).with_context(unreadable)?;
-    let x = args.x.as_deref();
-    let x_from_file = |x: Option<&str>| x.map(|path| npy::read(path.as_ref(), device)).transpose();
-    if is_npy(&args.file) || bytes.starts_with(npy::MAGIC) {
-        ensure!(args.y.is_none(), "--y picks a column of a table, but {} is an array", args.file.display());
-        return Ok((npy::parse(bytes, device).with_context(unreadable)?, x_from_file(x)?));
-    }
-    let x_column = x.filter(|x| !is_npy(x.as_ref()));
-    let columns = table::read(&bytes, &args.format, args.y.as_deref(), x_column).with_context(unreadable)?;
-    let x = match (x_column, columns.whole_x) {
-        (None, _) => x_from_file(x)?,
-        (_, Some(whole_x)) => Some(Array::from_slice(device, &whole_x)?.into_dyn()),
-        (_, None) => Some(Array::from_slice(device, &columns.x)?.into_dyn()),
-    };
-    Ok((Array::from_slice(device, &columns.y)?.into_dyn(), x))
 }

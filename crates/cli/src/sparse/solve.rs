@@ -9,7 +9,7 @@ use kernsmith::{CancelToken, DeviceId, DynArray};
 use super::MatrixArgs;
 use super::progress::Meter;
 use super::vector::{Vector, save_or_print};
-use crate::destination::check_out;
+use crate::arrays::check_out;
 use crate::figures::{counted, grouped, number};
 use crate::interrupt::interruptible;
 use crate::options::Options;
@@ -23,11 +23,11 @@ pub struct Args {
     matrix: MatrixArgs,
 
     /// The right-hand side [default: all ones]
-    #[arg(long, value_name = "b.npy")]
+    #[arg(long, value_name = "b.npy|.mtx|.csv")]
     b: Option<PathBuf>,
 
     /// The starting guess [default: all zeros]
-    #[arg(long, value_name = "x.npy")]
+    #[arg(long, value_name = "x.npy|.mtx|.csv")]
     x0: Option<PathBuf>,
 
     /// Stop once |b - A x| is at most this share of |b| [default: 1e-8, or 1e-5 with --single]
@@ -47,7 +47,7 @@ pub struct Args {
     preconditioner: Option<PreconditionerName>,
 
     /// Save the solution here, in place of printing it. After a failure, it gets the best iterate
-    #[arg(long, value_name = "x.npy")]
+    #[arg(long, value_name = "x.npy|.mtx|.csv")]
     out: Option<PathBuf>,
 }
 

@@ -7,7 +7,7 @@ use kernsmith::{DeviceId, DynArray};
 
 use super::MatrixArgs;
 use super::vector::{Vector, save_or_print};
-use crate::destination::check_out;
+use crate::arrays::check_out;
 use crate::interrupt::interruptible;
 use crate::options::Options;
 
@@ -17,7 +17,7 @@ pub struct Args {
     matrix: MatrixArgs,
 
     /// The vector to multiply [default: all ones]
-    #[arg(long, value_name = "x.npy")]
+    #[arg(long, value_name = "x.npy|.mtx|.csv")]
     x: Option<PathBuf>,
 
     /// Multiply by the transpose, without conjugating it
@@ -25,7 +25,7 @@ pub struct Args {
     transpose: bool,
 
     /// Save the product here, in place of printing it
-    #[arg(long, value_name = "y.npy")]
+    #[arg(long, value_name = "y.npy|.mtx|.csv")]
     out: Option<PathBuf>,
 }
 

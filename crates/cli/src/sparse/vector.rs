@@ -1,4 +1,4 @@
-//! The vectors of the sparse commands: read from .npy files of any number type, and shown as text or JSON.
+//! The vectors of the sparse commands: read from files of any number type, and shown as text or JSON.
 
 use std::path::Path;
 
@@ -6,8 +6,8 @@ use anyhow::{Result, bail, ensure};
 use kernsmith::{Array, Complex, DType, Device, DynArray, Element, bf16, f16};
 use serde_json::{Value, json};
 
+use crate::arrays;
 use crate::figures::number;
-use crate::npy;
 
 /// Longer vectors are shown by their ends.
 const SHOWN: usize = 10;
@@ -26,7 +26,7 @@ impl Vector {
         let Some(path) = path else {
             return Ok(Self { parts: vec![default; len], complex: false, name: String::new() });
         };
-        let array = npy::read(path, cpu)?;
+        let array = arrays::read(path, cpu)?;
         let (name, shape) = (path.display().to_string(), array.shape());
         ensure!(
             array.len() == len && shape.iter().filter(|&&extent| extent != 1).count() <= 1,
@@ -132,7 +132,7 @@ pub(super) fn save_or_print(
     text: &str,
 ) -> Result<()> {
     let shown = match out {
-        Some(out) => npy::write(out, result).map(|()| None)?,
+        Some(out) => arrays::write(out, result).map(|()| None)?,
         None => Some(Vector::to_show(result)?),
     };
     if json {

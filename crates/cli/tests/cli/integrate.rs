@@ -1,5 +1,6 @@
 //! `kernsmith integrate`, run as a user runs it, with no C++ compiler.
 
+use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -73,7 +74,7 @@ fn doubtful_tables_are_refused_with_the_row() {
         ("t,v\n0,1\n", "", "--y"),
         ("t,v\n0,1\n", "--y 0", "count from 1"),
         ("v,v\n0,1\n", "--y v", "2 columns are named"),
-        ("Run 7,\nt,v\n0,1\n", "--y v", "row 1 has `Run 7`"),
+        ("Run 7,\nt,v\n0,1\n", "--y w", "row 2 has `t`, `v`"),
         ("", "", "it is empty"),
     ] {
         let output = on_table(table, arguments);
@@ -123,4 +124,64 @@ fn arrays_go_in_and_out() {
     assert_eq!(run("y.npy --cumulative").stdout, b"1.5\t4.0\n4.5\t10.0\n");
     assert_eq!(document(run("z.npy --json"))["value"], json!([2.0, -1.0]));
     assert!(String::from_utf8_lossy(&run("y.npy --x x.npy").stderr).contains("an x of 3 positions"));
+}
+
+#[test]
+fn every_spelling_of_a_npy_header_is_read() {
+    let data = [1.5f64, 2.5].map(f64::to_le_bytes).concat();
+    for descr in ["=f8", "f8", "<d", "d", "float64", "double", "|f8"] {
+        assert_eq!(document(on_table(npy(descr, "(2L,)", &data), ""))["value"], 2.0, "{descr}");
+    }
+    let text = "{u'shape': (0x2,), # two\n \"fortran_order\": True,\n 'descr': u'>i2'}\n";
+    let file = [b"\x93NUMPY\x03\x00", &(text.len() as u32).to_le_bytes()[..], text.as_bytes(), &[0, 1, 1, 1]];
+    assert_eq!(document(on_table(file.concat(), ""))["value"], 129.0);
+}
+
+#[test]
+fn times_name_their_unit() {
+    let power = "t,p\n23:30:00,100\n00:30:00,300\n";
+    let in_hours = document(on_table(power, "--x t --y p --time-unit hours"));
+    assert_eq!(in_hours, json!({"shape": [], "value": 200.0, "unit": "hours"}));
+
+    let folder = TempDir::new().unwrap();
+    let write = |name: &str, bytes: Vec<u8>| std::fs::write(folder.path().join(name), bytes).unwrap();
+    write("y.npy", npy("|i1", "(2,)", &[1, 2]));
+    write("x.npy", npy("<M8[10ms]", "(2,)", &[1 << 60, (1i64 << 60) + 3].map(i64::to_le_bytes).concat()));
+    write("nat.npy", npy("<m8[s]", "(2,)", &[0, i64::MIN].map(i64::to_le_bytes).concat()));
+    let output = run_in(folder.path(), "y.npy --x x.npy");
+    assert_eq!(output.stdout, b"45.0\n");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("milliseconds"));
+    assert!(String::from_utf8_lossy(&run_in(folder.path(), "y.npy --x nat.npy").stderr).contains("NaT"));
+}
+
+#[test]
+fn the_name_of_the_output_gives_its_format() {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("y.npy"), npy("|i1", "(2, 3)", &[1, 2, 3, 4, 5, 6])).unwrap();
+    let saved = |name: &str| {
+        assert!(run_in(folder.path(), &format!("y.npy --cumulative --out {name}")).status.success());
+        std::fs::read_to_string(folder.path().join(name)).unwrap()
+    };
+    assert_eq!(saved("a.CSV"), "1.5,4.0\n4.5,10.0\n");
+    assert_eq!(saved("a.mtx"), "%%MatrixMarket matrix array real general\n2 2\n1.5\n4.5\n4.0\n10.0\n");
+    assert_eq!(run_in(folder.path(), "a.mtx").stdout, b"2.75\n7.25\n");
+    let refused = run_in(folder.path(), "missing.npy --out a.xlsx");
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("cannot write a .xlsx file"));
+}
+
+#[test]
+fn gzip_is_read_and_foreign_formats_are_named() {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(b"v\n1\n3\n").unwrap();
+    let gzip = gzip.finish().unwrap();
+    assert_eq!(document(on_table(&gzip, ""))["value"], 2.0);
+    assert!(!on_table(&gzip[..gzip.len() - 4], "").status.success());
+    for (start, name) in [
+        (&b"BZh91AY&SY\x01"[..], "bzip2"),
+        (b"PK\x03\x04\0\0indices.npy", ".npz"),
+        (b"\x89HDF\r\n\x1a\n", "HDF5"),
+        (&[1; 100], "binary"),
+    ] {
+        assert!(String::from_utf8(on_table(start, "").stderr).unwrap().contains(name), "{name}");
+    }
 }

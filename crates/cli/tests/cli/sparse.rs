@@ -151,3 +151,20 @@ fn bad_input_is_refused_with_its_cause() {
         "a.mtx: line 5: the row is 0",
     );
 }
+
+#[test]
+fn vectors_go_in_and_out_as_text() {
+    let folder = Folder::with("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 2\n2 2 4\n");
+    for body in ["array real general\n% a comment\n2 1\n0\n3\n", "coordinate integer general\n1 2 1\n1 2 3\n"]
+    {
+        std::fs::write(folder.0.path().join("b.mtx"), format!("%%MatrixMarket matrix {body}")).unwrap();
+        assert_eq!(folder.json("spmv a.mtx --x b.mtx")["y"], json!([0.0, 12.0]));
+    }
+    for name in ["x.mtx", "x.csv"] {
+        folder.json(&format!("solve a.mtx --b b.mtx --out {name}"));
+        assert_eq!(folder.json(&format!("spmv a.mtx --x {name}"))["y"], json!([0.0, 3.0]));
+    }
+    folder.assert_fails("solve none.mtx --out x.txt", 1, "name it .npy, .csv or .mtx");
+    std::fs::write(folder.0.path().join("a.mat"), b"MATLAB 5.0 MAT-file, \0\x01").unwrap();
+    folder.assert_fails("spmv a.mat", 1, "a MATLAB .mat file");
+}

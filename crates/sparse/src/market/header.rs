@@ -1,6 +1,7 @@
 //! The banner and the size line of a Matrix Market file.
 
 use kernsmith_runtime::DType;
+use kernsmith_support::foreign;
 
 use super::chunks::Chunks;
 use super::text::{Cursor, excerpt};
@@ -44,11 +45,8 @@ impl Header {
                 Error::Format { reason, .. } => Error::at_line(line + 1, reason),
                 other => other,
             })?;
-            if line == 0 && !chunk.starts_with(b"%") && chunk.get(257..262) == Some(b"ustar") {
-                return Err(Error::at_line(
-                    1,
-                    "this is a tar archive\n  = help: unpack it, and read the .mtx file inside",
-                ));
+            if line == 0 {
+                foreign::check_text(&chunk).map_err(|cause| Error::at_line(1, cause.to_string()))?;
             }
             let mut cursor = Cursor(&chunk);
             while !cursor.0.is_empty() {

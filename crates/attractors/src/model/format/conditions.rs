@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use kernsmith_support::table::{self, SPACES, Table};
+
 use super::text::{Text, quoted};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::model::condition::Condition;
 
@@ -34,12 +36,19 @@ impl Column {
 }
 
 pub(super) fn read(model: &Model, text: &Text) -> Result<Vec<Condition>> {
-    let tables = [b'\t', b';', b','].map(|separator| rows(model, text, separator));
-    let fit = |rows: &Vec<Row>| {
-        rows.first()
-            .map(|header| (header.iter().filter(|cell| names_a_variable(model, cell)).count(), header.len()))
+    let unreadable = |cause| Error::Read { path: text.origin.into(), cause };
+    let table = Table::open(text.content.as_bytes()).map_err(unreadable)?;
+    let fit = |&delimiter: &u8| {
+        let head = rows(model, text, table.head(delimiter));
+        let header = head.first().map_or(&[][..], |header| header);
+        let variables = header.iter().filter(|cell| names_a_variable(model, &cell.value)).count();
+        (variables, delimiter != SPACES, header.len())
     };
-    let rows = tables.into_iter().max_by_key(fit).unwrap_or_default();
+    // A heading such as `Level of A` is no reason to split a table at its spaces.
+    let plain = [b'\t', b';', b','].into_iter().max_by_key(fit).filter(|delimiter| fit(delimiter).0 > 0);
+    let delimiter = table.declared.or(plain).or([SPACES, b'\t', b';', b','].into_iter().max_by_key(fit));
+    let all = table.rows(delimiter.unwrap_or(b',')).collect::<std::io::Result<_>>().map_err(unreadable)?;
+    let rows = rows(model, text, all);
     let Some((header, body)) = rows.split_first() else {
         return Err(text.error(
             text.end(),
@@ -63,44 +72,57 @@ pub(super) fn read(model: &Model, text: &Text) -> Result<Vec<Condition>> {
     body.iter().map(condition).collect()
 }
 
-fn names_a_variable(model: &Model, cell: &Cell) -> bool {
-    model.variables.iter().any(|variable| variable.name == cell.value || variable.label() == cell.value)
+fn names_a_variable(model: &Model, cell: &str) -> bool {
+    model.variables.iter().any(|variable| variable.name == cell || variable.label() == cell)
 }
 
-/// The rows from the header on, without empty ones.
-fn rows<'a>(model: &Model, text: &Text<'a>, separator: u8) -> Vec<Row<'a>> {
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.content.as_bytes());
-    let (mut rows, mut record) = (Vec::new(), csv::StringRecord::new());
-    // Reading valid text from memory, in rows of any length, cannot fail.
-    while reader.read_record(&mut record).is_ok_and(|more| more) {
-        let start = record.position().map_or(0, |position| position.byte() as usize);
-        let mut rest = text.content[start..reader.position().byte() as usize].trim_start_matches('\n');
+/// The rows from the header on, without blank rows, comments and a row of units.
+fn rows<'a>(model: &Model, text: &Text<'a>, mut table: Vec<table::Row>) -> Vec<Row<'a>> {
+    table.retain(|row| !row.is_blank());
+    let names = |row: &table::Row| row.cells().any(|cell| names_a_variable(model, cell.trim_matches('"')));
+    let is_levels = |row: &table::Row| row.filled().all(|cell| level(cell).is_ok());
+    let above_levels = || table.iter().take_while(|row| !is_levels(row));
+    let header = above_levels().position(|row| names(row) && !row.is_comment());
+    // NumPy writes the header as a comment. A comment may also just mention a variable.
+    let commented =
+        || above_levels().enumerate().filter(|(_, row)| names(row)).last().map(|(index, _)| index);
+    table.drain(..header.or_else(commented).unwrap_or(0));
+
+    let starts: Vec<_> =
+        std::iter::once(0).chain(text.content.match_indices('\n').map(|(at, _)| at + 1)).collect();
+    let locate = |row: &table::Row| -> Row<'a> {
+        let mut rest = &text.content[starts.get(row.line - 1).copied().unwrap_or_default()..];
         let cell = |value: &str| {
-            let value = value.trim().trim_matches('"');
+            let value = value.trim_matches('"');
             let (start, length) = rest.find(value).map_or((0, 0), |start| (start, value.len()));
             let at = &rest[start..start + length];
             rest = &rest[start + length..];
             Cell { value: value.to_owned(), at }
         };
-        let row: Row = record.iter().map(cell).collect();
-        if row.iter().any(|cell| !cell.value.is_empty()) {
-            rows.push(row);
-        }
-    }
-    let is_title = |row: &&Row| {
-        let mut filled = row.iter().filter(|cell| !cell.value.is_empty());
-        let first = filled.next().filter(|cell| !names_a_variable(model, cell));
-        first.is_some_and(|cell| cell.value.starts_with('#') || filled.next().is_none())
+        row.cells().map(cell).collect()
     };
-    let titles = rows.iter().take_while(is_title).count();
-    if titles < rows.len() && rows[titles].iter().any(|cell| names_a_variable(model, cell)) {
-        rows.drain(..titles);
+    let Some((first, body)) = table.split_first() else { return Vec::new() };
+    let mut header = locate(first);
+    if first.cell(0) == "#" && body.iter().any(|row| row.width() + 1 == first.width() && !row.is_comment()) {
+        header.remove(0);
+    } else if names_a_variable(model, first.cell(0).trim_start_matches(['#', ' '])) {
+        header[0].value = first.cell(0).trim_start_matches(['#', ' ']).to_owned();
     }
-    rows
+    // A condition may be named `#1`.
+    let (width, has_names) = (header.len(), !names_a_variable(model, &header[0].value));
+    let is_comment = |row: &table::Row| {
+        let has_levels = row.cells().skip(1).any(|cell| level(cell).is_ok());
+        row.is_comment() && !(has_names && row.width() >= width && has_levels)
+    };
+    let is_units = |row: &&table::Row| {
+        row.filled().all(|cell| cell.starts_with(['(', '[']))
+            && row
+                .cells()
+                .zip(&header)
+                .any(|(cell, name)| !cell.is_empty() && names_a_variable(model, &name.value))
+    };
+    let body: Vec<_> = body.iter().filter(|row| !is_comment(row)).skip_while(is_units).map(locate).collect();
+    std::iter::once(header).chain(body).collect()
 }
 
 fn columns(model: &Model, text: &Text, header: &[Cell], body: &[Row]) -> Result<Vec<Column>> {

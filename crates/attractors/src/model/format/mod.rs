@@ -9,8 +9,10 @@ mod sbml;
 mod text;
 
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
+
+use kernsmith_support::foreign;
+use kernsmith_support::table::Unpacked;
 
 use crate::error::{Error, Result};
 use crate::limits;
@@ -102,9 +104,9 @@ impl Condition {
 }
 
 fn load(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
+    let bytes = File::open(path)
+        .and_then(Unpacked::new)
+        .and_then(|file| foreign::read_text(file.stream, limits::FILE_BYTES + 1))
         .map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
     decode(&path.display().to_string(), &bytes)
 }

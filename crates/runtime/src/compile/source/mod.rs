@@ -7,7 +7,6 @@ pub(crate) mod scan;
 mod template;
 mod unit;
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -85,9 +84,8 @@ impl From<&Source> for Source {
 
 /// Comments are often in some other encoding, which compilers ignore. Anywhere else it would change the meaning.
 fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    let file = std::fs::File::open(path);
-    file.and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes))
+    let bytes = std::fs::File::open(path)
+        .and_then(|file| kernsmith_support::foreign::read_text(file, FILE_BYTES + 1))
         .map_err(Error::io("read", path))?;
     if bytes.len() as u64 > FILE_BYTES {
         let reason = format!("it is larger than {} MiB, which is the limit for a source", FILE_BYTES >> 20);
