@@ -175,6 +175,7 @@ def test_shards_and_checkpoints(switch, tmp_path, device):
         (SWITCH, {"readout": []}, ValueError, "at least one variable"),
         (SWITCH, {"device": "tpu"}, ks.DeviceError, "tpu"),
         (SWITCH, {"client": "tcp://127.0.0.1:1"}, TypeError, "Client"),
+        (ring(56), {"method": "sweep", "time_limit": 0}, ValueError, "raise `time_limit`"),
         (ring(70), {"method": "table"}, ValueError, "`fix={NAME: LEVEL}`"),
     ],
     ids=lambda value: str(value)[:20],

@@ -252,6 +252,13 @@ impl Error {
         Self::TooLarge { excess: excess.into(), help: advice.help(), advice: Some(advice) }
     }
 
+    pub(crate) fn walk_too_long(steps: u64) -> Self {
+        Self::too_large(
+            format!("a state was followed for {steps} steps without closing its cycle"),
+            Advice::UseTable,
+        )
+    }
+
     pub(crate) fn too_many_attractors() -> Self {
         let excess = format!("the model has more than {} attractors, which is the limit", limits::ATTRACTORS);
         Self::TooManyAttractors { excess }

@@ -11,6 +11,7 @@
 //! # Ok::<(), kernsmith_attractors::Error>(())
 //! ```
 
+mod deadline;
 mod diagram;
 mod error;
 mod file;

@@ -10,6 +10,10 @@ pub(crate) const LEVELS: u32 = 64;
 pub(crate) const OPERATIONS: usize = 1 << 23;
 /// Gates in the circuit of one rule, and of the whole model.
 pub(crate) const GATES: usize = 4 << 20;
+/// Gates of arithmetic past which building a circuit takes a noticeable time, and is avoided where it can be.
+pub(crate) const QUICK_GATES: usize = 1 << 18;
+/// Gates in the kernel of a model of many levels. Compilers take minutes over more.
+pub(crate) const KERNEL_GATES: usize = 20_000;
 /// Bits in one word of a packed state, and so in a state that is swept. The 64th marks a slot as taken.
 pub(crate) const KEY_BITS: u32 = 63;
 /// States that the `table` method holds, at four bytes each.

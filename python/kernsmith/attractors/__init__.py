@@ -15,7 +15,7 @@ from .._errors import ArgumentError, InputError
 from .._progress import Progress
 from . import _cluster
 from ._results import Attractors, Screen, Trajectory
-from ._settings import METHOD, REDUCE, SEED, TIME_LIMIT, Settings
+from ._settings import METHOD, REDUCE, SEED, Settings
 from ._study import (
     Conditions,
     File,
@@ -45,7 +45,7 @@ def find(
     conditions: "Conditions | None" = None,
     readout: Names | None = None,
     method: str = METHOD,
-    time_limit: float = TIME_LIMIT,
+    time_limit: float | None = None,
     reduce: bool = REDUCE,
     samples: float | None = None,
     seed: int = SEED,
@@ -69,7 +69,8 @@ def find(
         readout: The variables by which attractors are grouped into phenotypes.
         method: "auto", "table", "sweep", "symbolic" or "sample". All but the last give the same, exact
             answer.
-        time_limit: The seconds for which "auto" tries for an exact answer. Then it samples, and warns.
+        time_limit: The seconds by which the search ends, with an estimate or an error if need be. Without
+            one, "auto" settles for an estimate after a minute, and warns; other methods run to their end.
         reduce: Whether to shrink the model by exact reductions first.
         samples: The states in a sample. The default is a million, or fewer for very large rules.
         seed: The seed of a sample.
@@ -115,7 +116,7 @@ def screen(
     conditions: "Conditions | None" = None,
     readout: Names | None = None,
     method: str = METHOD,
-    time_limit: float = TIME_LIMIT,
+    time_limit: float | None = None,
     reduce: bool = REDUCE,
     samples: float | None = None,
     seed: int = SEED,

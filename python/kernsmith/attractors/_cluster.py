@@ -161,7 +161,7 @@ def find(workers: Workers, checkpoint: File | None, shards: int | None) -> _core
             seconds = workers.each(_sweep_time if must_sweep else _sweep_time_or_never, conditions)
             threads = workers.threads()
             # A tiny model is not worth compiling for, and one past the time limit gets one machine's answer.
-            least, most = LEAST_SHARD_SECONDS, settings.time_limit * threads
+            least, most = LEAST_SHARD_SECONDS, settings.auto_seconds * threads
             whole = [one for one in conditions if not (must_sweep or least < seconds[one] < most)]
             landscapes = workers.each(_search, whole)
             store.shards = [choose_shards(seconds[condition], threads) for condition in conditions]
@@ -196,7 +196,7 @@ def screen(workers: Workers, checkpoint: File | None, only: str | None, pairs: b
     choices = {name: getattr(settings, name) for name in ("method", "reduce", "samples", "seed")}
     choices.update(readout=definition.readout, only=only, pairs=pairs)
     with _checkpoint.opened(checkpoint, definition, job="screen", **choices) as store:
-        outcomes = _kept_rows(plan, store.folder, settings.time_limit)
+        outcomes = _kept_rows(plan, store.folder, settings.auto_seconds)
         left = [row for row in range(plan.rows) if row not in outcomes]
         size = max(1, min(MOST_ROWS_PER_TASK, len(left) // (ROW_TASKS_PER_THREAD * workers.threads())))
         jobs = deque(_Rows(only, pairs, left[start : start + size]) for start in range(0, len(left), size))
@@ -205,7 +205,7 @@ def screen(workers: Workers, checkpoint: File | None, only: str | None, pairs: b
             for job, found in batches:
                 if checkpoint is not None:
                     file = store.folder / f"rows-{job.rows[0]}-{uuid.uuid4().hex[:8]}.gz"
-                    store.save(file, gzip.compress(b"\n".join([b"%r" % settings.time_limit, *found]), 1))
+                    store.save(file, gzip.compress(b"\n".join([b"%r" % settings.auto_seconds, *found]), 1))
                 outcomes.update(zip(job.rows, found, strict=False))
                 workers.counter.advance(len(found))
                 rest, size = job.rows[len(found) :], len(found)

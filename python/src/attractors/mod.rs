@@ -11,7 +11,8 @@ use pyo3::prelude::*;
 use crate::error::Failure;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    let SearchSettings { method, time_limit, reduce, seed, .. } = SearchSettings::default();
+    let SearchSettings { method, reduce, seed, .. } = SearchSettings::default();
+    let time_limit = SearchSettings::AUTO_TIME_LIMIT;
     module.add("SEARCH_DEFAULTS", (method.to_string(), time_limit.as_secs_f64(), reduce, seed))?;
     module.add_class::<outcome::Outcome>()?;
     module.add_class::<screen::ScreenPlan>()?;

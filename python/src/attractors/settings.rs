@@ -12,7 +12,7 @@ use crate::error::Result;
 #[derive(FromPyObject)]
 pub struct Settings {
     method: String,
-    time_limit: f64,
+    time_limit: Option<f64>,
     reduce: bool,
     samples: Option<u64>,
     seed: u64,
@@ -37,7 +37,9 @@ impl Settings {
             device: id.map(|id| device_options.open(id)).transpose()?,
             device_options,
             method: self.method.parse()?,
-            time_limit: Duration::try_from_secs_f64(self.time_limit).unwrap_or(Duration::MAX),
+            time_limit: self
+                .time_limit
+                .map(|limit| Duration::try_from_secs_f64(limit).unwrap_or(Duration::MAX)),
             reduce: self.reduce,
             samples: self.samples,
             seed: self.seed,

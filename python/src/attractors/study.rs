@@ -129,7 +129,9 @@ impl Study {
     ) -> Result<Vec<u8>> {
         interruptible(progress.py(), Some(progress), |job| {
             let (model, shard) = (self.under(condition)?, Shard::new(shard.0, shard.1)?);
-            Ok(new_search(&model, &settings.open()?, None, job).run_shard(shard)?.to_bytes())
+            // The limit has decided whether to sweep on the cluster. A shard that gave up would lose the whole.
+            let settings = SearchSettings { time_limit: None, ..settings.open()? };
+            Ok(new_search(&model, &settings, None, job).run_shard(shard)?.to_bytes())
         })
     }
 

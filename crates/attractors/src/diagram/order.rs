@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::zip;
 
+use kernsmith_runtime::CancelToken;
+
+use crate::error::Result;
 use crate::network::plane_ranges;
 use crate::network::reduction::Piece;
 
@@ -15,49 +18,57 @@ const GROWTH: f64 = 1.2;
 pub(crate) type Order = Vec<Vec<usize>>;
 
 /// One order for all of `pieces`: the best of several starts, more of them with more effort.
-pub(crate) fn choose(pieces: &[&Piece], effort: usize, seed: u64) -> Order {
+pub(crate) fn choose(pieces: &[&Piece], effort: usize, seed: u64, stop: &CancelToken) -> Result<Order> {
     let levels: BTreeMap<usize, u8> =
         pieces.iter().flat_map(|piece| zip(piece.kept.clone(), piece.network.levels.clone())).collect();
     let variables: Vec<usize> = levels.keys().copied().collect();
-    let nets = nets(&variables, pieces);
+    let nets = nets(&variables, pieces, stop)?;
     let pins = nets.iter().map(Vec::len).sum::<usize>() + variables.len() + 1;
     let mut random = fastrand::Rng::with_seed(seed);
     let starts = (effort * WORK / (4 * pins * variables.len().max(1))).clamp(1, 2 * effort);
-    let candidate = |_| sift(&nets, spread(&nets, variables.len(), &mut random));
-    let (_, order) = (0..starts).map(candidate).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+    let candidate = |_| sift(&nets, spread(&nets, variables.len(), &mut random, stop)?, stop);
+    let candidates = (0..starts).map(candidate).collect::<Result<Vec<_>>>()?;
+    let (_, order) = candidates.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
 
     let ordered_levels: Vec<u8> = order.iter().map(|&index| levels[&variables[index]]).collect();
     let mut positions = vec![Vec::new(); variables.last().map_or(0, |last| last + 1)];
     for (index, planes) in zip(order, plane_ranges(&ordered_levels)) {
         positions[variables[index]] = planes.collect();
     }
-    positions
+    Ok(positions)
 }
 
 /// Each variable together with those that it regulates in any piece, and each together with its regulators.
-fn nets(variables: &[usize], pieces: &[&Piece]) -> Vec<Vec<usize>> {
+fn nets(variables: &[usize], pieces: &[&Piece], stop: &CancelToken) -> Result<Vec<Vec<usize>>> {
     let alone = || (0..variables.len()).map(|variable| BTreeSet::from([variable])).collect::<Vec<_>>();
     let (mut targets, mut sources) = (alone(), alone());
     for piece in pieces {
-        let supports = piece.network.step.supports();
-        let index = |kept: &usize| variables.partition_point(|variable| variable < kept);
-        let planes: Vec<_> = zip(piece.kept.iter().map(index), plane_ranges(&piece.network.levels)).collect();
-        for (target, outputs) in &planes {
-            for (source, inputs) in &planes {
-                if outputs.clone().any(|output| inputs.clone().any(|input| supports.has(output, input))) {
-                    targets[*source].insert(*target);
-                    sources[*target].insert(*source);
-                }
+        let indices: Vec<usize> =
+            piece.kept.iter().map(|kept| variables.partition_point(|variable| variable < kept)).collect();
+        let planes = plane_ranges(&piece.network.levels);
+        let mut tracer = piece.network.step.tracer();
+        for (&target, outputs) in zip(&indices, &planes) {
+            stop.check()?;
+            for input in tracer.inputs_of(outputs.clone()) {
+                let source = indices[planes.partition_point(|planes| planes.end <= input)];
+                targets[source].insert(target);
+                sources[target].insert(source);
             }
         }
     }
-    targets.into_iter().chain(sources).filter(|net| net.len() > 1).map(Vec::from_iter).collect()
+    Ok(targets.into_iter().chain(sources).filter(|net| net.len() > 1).map(Vec::from_iter).collect())
 }
 
 /// A first order: from random places, each variable moves again and again to the mean of its nets' centres.
-fn spread(nets: &[Vec<usize>], variables: usize, random: &mut fastrand::Rng) -> Vec<usize> {
+fn spread(
+    nets: &[Vec<usize>],
+    variables: usize,
+    random: &mut fastrand::Rng,
+    stop: &CancelToken,
+) -> Result<Vec<usize>> {
     let mut places: Vec<f64> = (0..variables).map(|_| random.f64()).collect();
     for _ in 0..random.usize(variables / 4..=2 * variables).min(400) {
+        stop.check()?;
         let mut pull: Vec<(f64, f64)> = places.iter().map(|&place| (place, 1.0)).collect();
         for net in nets {
             let centre = net.iter().map(|&variable| places[variable]).sum::<f64>() / net.len() as f64;
@@ -72,18 +83,19 @@ fn spread(nets: &[Vec<usize>], variables: usize, random: &mut fastrand::Rng) -> 
     }
     let mut order: Vec<usize> = (0..variables).collect();
     order.sort_by(|&a, &b| places[a].total_cmp(&places[b]));
-    order
+    Ok(order)
 }
 
 /// Moves each variable to its best place until none gains. Returns the order and its cost, in which each gap
 /// counts exponentially in the nets that cross it, as the width of a diagram does.
-fn sift(nets: &[Vec<usize>], mut order: Vec<usize>) -> (f64, Vec<usize>) {
+fn sift(nets: &[Vec<usize>], mut order: Vec<usize>, stop: &CancelToken) -> Result<(f64, Vec<usize>)> {
     const MOST_PASSES: usize = 8;
     let weights: Vec<f64> = (0..=nets.len()).map(|crossing| GROWTH.powi(crossing.min(3000) as i32)).collect();
     let mut cost = f64::INFINITY;
     for _ in 0..MOST_PASSES {
         let before = cost;
         for variable in order.clone() {
+            stop.check()?;
             order.retain(|&other| other != variable);
             let (left, right) = crossings(nets, &order, variable);
             // At place p, the variable is to the right of the gaps up to p, and to the left of those from p on.
@@ -99,7 +111,7 @@ fn sift(nets: &[Vec<usize>], mut order: Vec<usize>) -> (f64, Vec<usize>) {
             break;
         }
     }
-    (cost, order)
+    Ok((cost, order))
 }
 
 /// The nets that cross the gap before each of `others` and after the last, when `variable` is to the left of

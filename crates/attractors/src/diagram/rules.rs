@@ -1,5 +1,7 @@
 //! A network whose planes have positions in the variable order: its states and rules as diagrams.
 
+use rustc_hash::FxHashSet;
+
 use super::order::Order;
 use super::{Attempt, Bdd, Diagrams};
 use crate::network::circuit::{Gate, Signal};
@@ -47,6 +49,7 @@ impl<'a> PlacedNetwork<'a> {
     /// The rules for the `wanted` positions, in rising order.
     pub(crate) fn rules(&self, wanted: &[usize], all_states: &Bdd) -> Attempt<Vec<Rule>> {
         let diagrams = self.diagrams;
+        let wanted: FxHashSet<usize> = wanted.iter().copied().collect();
         let mut outputs: Vec<(usize, Signal)> = std::iter::zip(&self.positions, &self.network.step.outputs)
             .filter_map(|(&position, &output)| wanted.contains(&position).then_some((position, output)))
             .collect();

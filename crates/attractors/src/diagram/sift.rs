@@ -31,8 +31,7 @@ pub(crate) fn sifted<'a>(roots: impl IntoIterator<Item = &'a Bdd>, diagrams: &Di
     widest.retain(|&position| !copy.tables[position as usize].is_empty());
     widest.sort_by_key(|&position| std::cmp::Reverse(copy.tables[position as usize].len()));
     for position in widest {
-        diagrams.check_cancelled()?;
-        copy.settle(position);
+        copy.settle(position, diagrams)?;
     }
     let mut places = vec![0; diagrams.positions];
     copy.order.iter().enumerate().for_each(|(place, &position)| places[position as usize] = place);
@@ -128,12 +127,13 @@ impl Replica {
     }
 
     /// Moves one position to where the diagrams are smallest. It goes no further once they have grown a fifth.
-    fn settle(&mut self, position: u32) {
+    fn settle(&mut self, position: u32, diagrams: &Diagrams) -> Attempt<()> {
         let start = self.order.iter().position(|&other| other == position).unwrap_or(0);
         let (mut place, mut best) = (start, (self.size(), start));
         for end in [0, self.order.len() - 1] {
             self.shift(&mut place, start);
             while place != end && self.size() <= best.0 + best.0 / 5 {
+                diagrams.check_cancelled()?;
                 let next = if end < place { place - 1 } else { place + 1 };
                 self.shift(&mut place, next);
                 // Only a real gain moves it, so it never ends among the positions that the store has to spare.
@@ -143,6 +143,7 @@ impl Replica {
             }
         }
         self.shift(&mut place, best.1);
+        Ok(())
     }
 
     fn shift(&mut self, place: &mut usize, to: usize) {

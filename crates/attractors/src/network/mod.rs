@@ -5,14 +5,18 @@ pub(crate) mod dynamics;
 pub(crate) mod influence;
 pub(crate) mod packing;
 pub(crate) mod reduction;
+pub(crate) mod rules;
 
 use std::ops::Range;
+
+use kernsmith_runtime::CancelToken;
 
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::Model;
 use crate::model::expression::Expression;
 use circuit::{Builder, Circuit, Signal, Translator, minimise, step_towards};
+use rules::Rules;
 
 #[derive(Clone)]
 pub(crate) struct Network {
@@ -20,6 +24,8 @@ pub(crate) struct Network {
     pub(crate) levels: Vec<u8>,
     /// From the planes of a state to those of its successor.
     pub(crate) step: Circuit,
+    /// The same step as it is written, where that is the quicker way to step one state.
+    pub(crate) rules: Option<Rules>,
 }
 
 /// The planes of each variable, when those of all the variables stand in one list.
@@ -61,10 +67,10 @@ impl Inputs {
 }
 
 impl Network {
-    pub(crate) fn of(model: &Model) -> Result<Self> {
+    pub(crate) fn of(model: &Model, cancel: &CancelToken) -> Result<Self> {
         let Inputs { free_levels, planes, mut builder } = Inputs::of(model, 0..model.variables.len());
         let is_free = |index: &usize| model.variables[*index].fixed.is_none();
-        let mut translator = Translator::default();
+        let mut translator = Translator::new(cancel);
         let mut next = Vec::new();
         for index in (0..model.variables.len()).filter(is_free) {
             let Some(rule) = &model.rules[index] else {
@@ -72,7 +78,9 @@ impl Network {
                 continue;
             };
             let regulators = rule.regulators();
-            let circuit = rule_circuit(&mut translator, model, index, rule, &regulators)
+            let circuit = rule_circuit(&mut translator, model, index, rule, &regulators);
+            cancel.check()?;
+            let circuit = circuit
                 .filter(|circuit| builder.gate_count() + circuit.gates.len() <= limits::GATES)
                 .ok_or_else(|| too_many_gates(model, index))?;
             let inputs: Vec<Signal> =
@@ -83,7 +91,17 @@ impl Network {
                 false => next.extend(target),
             }
         }
-        Ok(Self { levels: free_levels, step: builder.finish(&next) })
+        let step = builder.finish(&next);
+        Ok(Self { levels: free_levels, rules: Rules::if_quicker(model, step.gates.len()), step })
+    }
+
+    /// Whether many levels have made the circuit far larger than the rules.
+    pub(crate) fn is_inflated(&self) -> bool {
+        self.rules.as_ref().is_some_and(|rules| self.step.gates.len() > 32 * rules.operations)
+    }
+
+    pub(crate) fn is_past_kernel_limit(&self) -> bool {
+        self.is_inflated() && self.step.gates.len() > limits::KERNEL_GATES
     }
 }
 
@@ -98,7 +116,7 @@ pub(crate) fn rule_circuit(
     let Inputs { free_levels, planes, mut builder } = Inputs::of(model, regulators.iter().copied());
     let planes_of = |variable| planes[regulators.partition_point(|&regulator| regulator < variable)].clone();
     let value = translator.translate(&mut builder, rule, model.variables[index].levels, planes_of)?;
-    Some(minimise(builder.finish(&value), &free_levels))
+    Some(minimise(builder.finish(&value), &free_levels, &translator.cancel))
 }
 
 fn too_many_gates(model: &Model, index: usize) -> Error {
@@ -108,7 +126,7 @@ fn too_many_gates(model: &Model, index: usize) -> Error {
             "the rules up to `{name}` need more than {} gates, which is the limit",
             limits::GATES
         ),
-        help: "use fewer levels or shorter rules",
+        help: "use fewer levels or shorter rules; the table, samples and the auto method need no gates",
         advice: None,
     }
 }

@@ -4,11 +4,13 @@
 //! every basin by its levels. A variable that keeps its level splits the state space into closed parts; in
 //! each, its level is a constant, which cuts connections and lets more variables be dropped.
 
+use kernsmith_runtime::CancelToken;
 use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
 
 use super::circuit::{Builder, Circuit, Signal};
 use super::{Network, plane_ranges};
+use crate::error::Result;
 use crate::model::count_states;
 
 /// Past this many distinct pieces, or gates in all of them, the remaining inputs are not split on.
@@ -46,7 +48,7 @@ impl Reduction {
     }
 
     /// Trimmed, and split on the variables that keep their level. Their settings must fit in 32 bits.
-    pub(crate) fn split(whole: &Network) -> Self {
+    pub(crate) fn split(whole: &Network, cancel: &CancelToken) -> Result<Self> {
         let mut reduction = Self::trimmed(whole, &[]);
         for variable in held_variables(whole) {
             let levels = whole.levels[variable];
@@ -61,6 +63,7 @@ impl Reduction {
             for (piece, level) in
                 reduction.pieces.iter().flat_map(|piece| (0..levels).map(move |l| (piece, l)))
             {
+                cancel.check()?;
                 let part = piece.reduced(&[(variable, level)], &[]);
                 let index =
                     *known.entry((part.kept.clone(), part.network.step.clone())).or_insert(pieces.len());
@@ -74,7 +77,7 @@ impl Reduction {
             reduction.pieces = pieces;
             reduction.split.push(variable);
         }
-        reduction
+        Ok(reduction)
     }
 
     /// The states of the whole, under one setting, that each state of `piece` stands for.
@@ -103,12 +106,14 @@ impl Piece {
 
     /// The piece with some variables set to levels, and without those that then feed nothing back.
     pub(crate) fn reduced(&self, setting: &[(usize, u8)], keep: &[usize]) -> Self {
-        let Network { levels, step } = &self.network;
+        let Network { levels, step, rules } = &self.network;
         let planes = plane_ranges(levels);
         let mut is_free = vec![true; levels.len()];
         let mut inputs = vec![Signal::FALSE; step.inputs];
-        for &(variable, level) in setting {
-            let variable = self.kept.partition_point(|&kept| kept < variable);
+        let setting = setting
+            .iter()
+            .map(|&(variable, level)| (self.kept.partition_point(|&kept| kept < variable), level));
+        for (variable, level) in setting.clone() {
             is_free[variable] = false;
             (1..)
                 .zip(planes[variable].clone())
@@ -124,18 +129,23 @@ impl Piece {
             let mut builder = Builder::new(remaining.len());
             let next = builder.append(step, &inputs);
             let step = builder.finish(&remaining.iter().map(|&plane| next[plane]).collect::<Vec<_>>());
-            Network { levels: variables.iter().map(|&variable| levels[variable]).collect(), step }
+            Network {
+                levels: variables.iter().map(|&variable| levels[variable]).collect(),
+                step,
+                rules: None,
+            }
         };
         let feeds = feeding_back(&over(&variables), |index| keep.contains(&self.kept[variables[index]]));
         let variables: Vec<usize> =
             variables.into_iter().zip(feeds).filter_map(|(v, feeds)| feeds.then_some(v)).collect();
         let kept = variables.iter().map(|&variable| self.kept[variable]).collect();
-        Self { network: over(&variables), kept, settings: self.settings.clone() }
+        let rules = rules.as_ref().map(|rules| rules.reduced(&variables, setting));
+        Self { network: Network { rules, ..over(&variables) }, kept, settings: self.settings.clone() }
     }
 }
 
 /// Whether each variable is left once those that no remaining rule reads, and that are not to be kept, have gone.
-fn feeding_back(Network { levels, step }: &Network, keep: impl Fn(usize) -> bool) -> Vec<bool> {
+fn feeding_back(Network { levels, step, .. }: &Network, keep: impl Fn(usize) -> bool) -> Vec<bool> {
     let planes = plane_ranges(levels);
     let mut readers = vec![0u32; step.nodes()];
     let reads = step.gates.iter().flat_map(|gate| gate.operands()).chain(step.outputs.iter().copied());
@@ -169,11 +179,11 @@ mod tests {
     #[test]
     fn drops_chains_of_outputs_and_shares_pieces_between_settings() {
         let model = Model::parse("a, b & u & v\nb, a\nout, a\nfar, out").unwrap();
-        let network = Network::of(&model).unwrap();
+        let network = Network::of(&model, &CancelToken::new()).unwrap();
         assert_eq!(Reduction::trimmed(&network, &[]).pieces[0].kept, [0, 1, 4, 5]);
         assert_eq!(Reduction::trimmed(&network, &[3]).pieces[0].kept, [0, 1, 2, 3, 4, 5]);
 
-        let reduction = Reduction::split(&network);
+        let reduction = Reduction::split(&network, &CancelToken::new()).unwrap();
         let pieces: Vec<_> =
             reduction.pieces.iter().map(|piece| (&piece.kept[..], &piece.settings[..])).collect();
         assert_eq!(pieces, [(&[][..], &[0, 1, 2][..]), (&[0, 1], &[3])]);

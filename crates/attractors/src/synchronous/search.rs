@@ -1,16 +1,18 @@
 //! Setting up a search, and running it to a checked result.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use kernsmith_runtime::{CancelToken, Device, DeviceId, DeviceOptions};
 
 use super::method::Method;
 use super::method::progress::{Listener, Progress};
+use super::plan::schedule::Schedule;
 use super::plan::settings::SearchSettings;
-use super::plan::{PreparedModel, auto};
+use super::plan::{Outcome, PreparedModel, auto, by_rules};
 use super::result::{Landscape, Run};
 use super::shard::{self, Part, Shard};
+use crate::deadline::run_for;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::Model;
@@ -76,9 +78,12 @@ impl<'a> Search<'a> {
         self
     }
 
-    /// How long [`Method::Auto`] tries for an exact answer before it samples. The default is a minute.
+    /// Ends the search by this time, or within about two seconds of it. [`Method::Auto`] samples for the last
+    /// tenth, a sample gives the estimate that it has, and an exact method fails with [`Error::TooLarge`].
+    ///
+    /// Without a limit, [`Method::Auto`] settles for an estimate after a minute, and other methods run to their end.
     pub fn time_limit(mut self, limit: Duration) -> Self {
-        self.settings.time_limit = limit;
+        self.settings.time_limit = Some(limit);
         self
     }
 
@@ -125,7 +130,7 @@ impl<'a> Search<'a> {
 
     /// Finds the attractors, and checks that their basins add up.
     pub fn run(mut self) -> Result<Landscape> {
-        let started = Instant::now();
+        let schedule = Schedule::start(&self.settings, self.settings.method);
         self.ask_environment()?;
         if !self.settings.may_compile && (self.settings.method == Method::Sweep || self.checkpoint.is_some())
         {
@@ -143,20 +148,40 @@ impl<'a> Search<'a> {
                 format!("a sample has from 1 to 2^{} states, not {samples}", limits::SAMPLES.ilog2());
             return Err(Error::Setting { reason });
         }
-        let prepared = PreparedModel::new(self.model, &self.settings)?;
-        let (listener, cancel) = (&mut *self.listener, &self.cancel);
-        let outcome = match self.settings.method {
-            Method::Auto => auto::search(&prepared, listener, cancel)?,
-            Method::Symbolic => auto::symbolic_only(&prepared, listener, cancel)?,
-            Method::Sample => prepared.sample(listener, cancel)?,
-            Method::Table | Method::Sweep => {
-                let (visit, device) = prepared.plan(&[self.settings.method])?;
-                prepared.visit(visit, device, listener, cancel)?
-            }
-        };
-        let run = Run::since(started, &outcome.device, outcome.search);
+        let outcome = schedule.enforce(&self.cancel.clone(), |cancel| self.search(schedule, cancel))?;
+        if let Some((sampling, wanted)) = outcome.sampling.zip(self.settings.samples)
+            && sampling.samples < wanted
+            && self.settings.may_compile
+        {
+            tracing::warn!("the time limit ended the sample after {} of {wanted} states", sampling.samples);
+        }
+        let run = Run::since(schedule.started, &outcome.device, outcome.search);
         let variables = self.model.variables.clone();
         Ok(Landscape::new(variables, outcome.cycles, outcome.method, outcome.sampling)?.with_run(run))
+    }
+
+    fn search(&mut self, schedule: Schedule, cancel: &CancelToken) -> Result<Outcome> {
+        let (model, settings, listener) = (self.model, &self.settings, &mut *self.listener);
+        let prepare = |stop: &CancelToken| PreparedModel::new(model, settings, schedule, stop);
+        let prepared = match by_rules::is_quicker(model, settings) {
+            true => Ok(None),
+            false => run_for(schedule.end_of_preparing(), cancel, prepare),
+        };
+        let needs_circuit = matches!(settings.method, Method::Sweep | Method::Symbolic);
+        let prepared = match prepared {
+            Ok(Some(prepared)) => prepared,
+            Err(error) if needs_circuit || !matches!(error, Error::TooLarge { .. }) => return Err(error),
+            _ => return by_rules::search(model, settings, &schedule, listener, cancel),
+        };
+        match settings.method {
+            Method::Auto => auto::search(&prepared, listener, cancel),
+            Method::Symbolic => auto::symbolic_only(&prepared, listener, cancel),
+            Method::Sample => prepared.sample(listener, cancel),
+            Method::Table | Method::Sweep => {
+                let (visit, device) = prepared.plan(&[settings.method])?;
+                prepared.visit(visit, device, listener, cancel)
+            }
+        }
     }
 
     /// Sweeps one shard of the states. [`Part::merge`] makes the answer from all of them, wherever they ran.
@@ -170,7 +195,7 @@ impl<'a> Search<'a> {
     /// It fails with [`Error::TooLarge`] if the model cannot be swept.
     pub fn sweep_time(mut self) -> Result<Duration> {
         self.ask_environment()?;
-        shard::estimate(self.model, &self.settings)
+        shard::estimate(self.model, &self.settings, &self.cancel)
     }
 
     fn ask_environment(&mut self) -> Result<()> {
@@ -190,13 +215,9 @@ impl<'a> Search<'a> {
             );
             return Err(Error::Setting { reason });
         }
-        shard::sweep(
-            self.model,
-            &self.settings,
-            shard,
-            self.checkpoint.as_deref(),
-            &mut *self.listener,
-            &self.cancel,
-        )
+        let (checkpoint, listener) = (self.checkpoint.as_deref(), &mut *self.listener);
+        Schedule::start(&self.settings, Method::Sweep).enforce(&self.cancel, |cancel| {
+            shard::sweep(self.model, &self.settings, shard, checkpoint, listener, cancel)
+        })
     }
 }

@@ -12,3 +12,4 @@ mod samples;
 mod sbml;
 mod screens;
 mod searches;
+mod time_limits;

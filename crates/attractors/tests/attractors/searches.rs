@@ -127,7 +127,7 @@ pub fn all_below(count: usize) -> String {
     (0..count).fold("1".to_owned(), |all, index| format!("{all} & g{index}"))
 }
 
-fn counter_bit(index: usize) -> String {
+pub fn counter_bit(index: usize) -> String {
     format!("g{index} & !({0}) | !g{index} & {0}", all_below(index))
 }
 

@@ -10,9 +10,15 @@ use super::states::{write_list, write_states};
 use super::table::Table;
 use crate::figures::{counted, grouped};
 
+/// No more attractors are listed once they have taken this much text.
+const MOST_BYTES: usize = 200_000;
+const MOST_PHENOTYPES: usize = 200;
+/// A count of more digits is rounded.
+const MOST_DIGITS: usize = 21;
+
 pub(super) fn write(out: &mut dyn Write, landscape: &Landscape) -> io::Result<()> {
     write_summary(out, landscape)?;
-    (0..).zip(landscape.attractors()).try_for_each(|found| write_attractor(out, landscape, found, None))
+    write_attractors(out, landscape, |_| None)
 }
 
 /// Each condition in turn. With a readout, the attractors come by phenotype.
@@ -26,20 +32,57 @@ pub(super) fn write_survey(out: &mut dyn Write, survey: &Survey) -> io::Result<(
         if let Some(readout) = survey.readout() {
             write_phenotypes(out, readout, finding.phenotypes())?;
         }
-        let mut attractors: Vec<_> = (0..).zip(landscape.attractors()).collect();
-        attractors.sort_by_key(|(place, _)| finding.phenotype_of(*place));
-        for found in attractors {
-            write_attractor(out, landscape, found, finding.phenotype_of(found.0))?;
-        }
+        write_attractors(out, landscape, |place| finding.phenotype_of(place))?;
     }
     Ok(())
+}
+
+/// Those with the largest basins, by phenotype.
+fn write_attractors(
+    out: &mut dyn Write,
+    landscape: &Landscape,
+    phenotype_of: impl Fn(usize) -> Option<usize>,
+) -> io::Result<()> {
+    let (mut entries, mut bytes) = (Vec::new(), 0);
+    for found in landscape.attractors().enumerate() {
+        let (phenotype, mut text) = (phenotype_of(found.0), Vec::new());
+        write_attractor(&mut text, landscape, found, phenotype)?;
+        bytes += text.len();
+        entries.push((phenotype, text));
+        if bytes > MOST_BYTES {
+            break;
+        }
+    }
+    entries.sort_by_key(|(phenotype, _)| *phenotype);
+    entries.iter().try_for_each(|(_, text)| out.write_all(text))?;
+    write_omitted(out, landscape.attractors().len() - entries.len(), "more attractor")
+}
+
+fn write_omitted(out: &mut dyn Write, count: usize, noun: &str) -> io::Result<()> {
+    if count == 0 { Ok(()) } else { writeln!(out, "\nand {}; --json has them all", counted(count, noun)) }
+}
+
+/// `4,096`, or `about 3.76e752`.
+fn rounded(count: &BigUint) -> String {
+    let digits = count.to_string();
+    if digits.len() <= MOST_DIGITS {
+        return grouped(digits);
+    }
+    let leading: f64 = digits[..15].parse().unwrap_or(0.0);
+    // Rounding 9.999 up carries into the exponent.
+    let (leading, carry) = if leading < 9.995e14 { (leading / 1e14, 0) } else { (1.0, 1) };
+    format!("about {leading:.2}e{}", digits.len() - 1 + carry)
+}
+
+fn states_counted(count: &BigUint) -> String {
+    if count.bits() == 1 { counted(count, "state") } else { format!("{} states", rounded(count)) }
 }
 
 fn write_phenotypes(out: &mut dyn Write, readout: &Readout, phenotypes: &[Phenotype]) -> io::Result<()> {
     writeln!(out, "Readout:  {}; ~ is oscillating\n", counted(phenotypes.len(), "phenotype"))?;
     let mut table = Table::new("Phenotype", readout.variables(), &["Share", "States", "Attractors"]);
-    for (number, phenotype) in (1..).zip(phenotypes) {
-        let states = phenotype.basin().map_or("sampled".to_owned(), grouped);
+    for (number, phenotype) in (1..).zip(phenotypes).take(MOST_PHENOTYPES) {
+        let states = phenotype.basin().map_or("sampled".to_owned(), rounded);
         let figures = [percent(phenotype.fraction()), states, grouped(phenotype.attractor_count())];
         table.push(
             &grouped(number),
@@ -48,7 +91,8 @@ fn write_phenotypes(out: &mut dyn Write, readout: &Readout, phenotypes: &[Phenot
             &phenotype.interval().map(estimate).unwrap_or_default(),
         );
     }
-    table.write(out)
+    table.write(out)?;
+    write_omitted(out, phenotypes.len().saturating_sub(MOST_PHENOTYPES), "more phenotype")
 }
 
 fn write_attractor(
@@ -59,7 +103,7 @@ fn write_attractor(
 ) -> io::Result<()> {
     let share = percent(attractor.fraction());
     let basin = match attractor.basin() {
-        Some(basin) => format!("{} ({share})", counted(basin, "state")),
+        Some(basin) => format!("{} ({share})", states_counted(basin)),
         None => format!("about {share} ({})", estimate(attractor.interval().unwrap_or((0.0, 1.0)))),
     };
     let phenotype = phenotype.map(|place| format!(", phenotype {}", place + 1)).unwrap_or_default();
@@ -83,7 +127,7 @@ pub(super) fn write_model(
     let levels = variables.iter().map(Variable::levels);
     let (fewest, most) = (levels.clone().min().unwrap_or(0), levels.max().unwrap_or(0));
     let levels = if fewest == most { most.to_string() } else { format!("{fewest} to {most}") };
-    let states = states.map(|states| format!(", {}", counted(states, "state"))).unwrap_or_default();
+    let states = states.map(|states| format!(", {}", states_counted(states))).unwrap_or_default();
     writeln!(
         out,
         "Model:    {} of {levels} levels{states}, synchronous update",
@@ -125,9 +169,9 @@ pub(super) fn caveat(sampling: &Sampling) -> [String; 2] {
     const YEAR: f64 = 365.25 * 86_400.0;
     let time = match sampling.sweep_seconds {
         seconds if seconds < 1000.0 * YEAR => {
-            HumanDuration(Duration::from_secs_f64(seconds.max(1.0))).to_string()
+            format!("about {}", HumanDuration(Duration::from_secs_f64(seconds.max(1.0))))
         }
-        seconds => format!("{:.0e} years", (seconds / YEAR).min(f64::MAX)),
+        _ => "over a thousand years".to_owned(),
     };
     let (samples, seed) = (counted(sampling.samples, "random state"), sampling.seed);
     [
@@ -135,7 +179,7 @@ pub(super) fn caveat(sampling: &Sampling) -> [String; 2] {
             "not exact: basins are estimated from {samples} (seed {seed}), and attractors may be missing"
         ),
         format!(
-            "an exact sweep would take about {time}; try `--fix`, or `--method auto` with a higher `--time-limit`"
+            "an exact sweep would take {time}; try `--fix`, or `--method auto` with a higher `--time-limit`"
         ),
     ]
 }

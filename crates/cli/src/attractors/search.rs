@@ -15,10 +15,9 @@ pub(super) struct Args {
     #[arg(long, value_parser = method_parser(), default_value_t = SearchSettings::default().method)]
     method: Method,
 
-    /// How long `auto` tries for an exact answer before it samples
+    /// End each search by then, with an estimate or a refusal [default: `auto` samples after a minute]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    #[arg(default_value_t = SearchSettings::default().time_limit.as_secs_f64())]
-    time_limit: f64,
+    time_limit: Option<f64>,
 
     /// Search the model as it is, without the exact reductions
     #[arg(long)]
@@ -60,7 +59,9 @@ impl Args {
     pub(super) fn settings(&self, options: &Options) -> Result<SearchSettings> {
         Ok(SearchSettings {
             method: self.method,
-            time_limit: Duration::try_from_secs_f64(self.time_limit).unwrap_or(Duration::MAX),
+            time_limit: self
+                .time_limit
+                .map(|limit| Duration::try_from_secs_f64(limit).unwrap_or(Duration::MAX)),
             reduce: !self.no_reduce,
             samples: self.samples,
             seed: self.seed,

@@ -12,6 +12,9 @@ const LINE_WIDTH: usize = 100;
 /// A cycle or path of more states than this is shortened.
 const LONGEST_WHOLE: usize = 400;
 const SHORTENED_TO: usize = 60;
+/// So is one whose table would have more cells than this, down to a few states.
+const MOST_CELLS: usize = 40_000;
+const FEWEST_SHOWN: usize = 10;
 
 /// The steady variables by level, then a row for each of the others with a column for each step.
 pub(super) fn write_states(
@@ -21,7 +24,7 @@ pub(super) fn write_states(
     first_step: usize,
 ) -> io::Result<()> {
     let count = states.len();
-    let shown: Vec<Vec<u8>> =
+    let mut shown: Vec<Vec<u8>> =
         states.clone().take(if count > LONGEST_WHOLE { SHORTENED_TO } else { count }).collect();
     let mut oscillates = vec![false; variables.len()];
     for state in states {
@@ -42,6 +45,7 @@ pub(super) fn write_states(
     if count == 1 {
         return Ok(());
     }
+    shown.truncate((MOST_CELLS / rows.len().max(1)).max(FEWEST_SHOWN));
 
     let label_width = rows.iter().map(|(name, _)| measure_text_width(name)).fold("step".len(), usize::max);
     let width = shown

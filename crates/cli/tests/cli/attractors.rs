@@ -249,3 +249,25 @@ fn no_output_replaces_the_model_or_another_output() {
         assert!(!folder.0.path().join("c").exists());
     }
 }
+
+#[test]
+fn a_refusal_names_the_flags_that_help() {
+    let inputs: String = (0..21).map(|index| format!("g{index}, u{index}\n")).collect();
+    for (model, arguments, help) in [
+        (funnel(40), "--method table --no-reduce", "use `--method auto`, or pin some variables with `--fix"),
+        (funnel(62), "--method sweep --no-reduce --time-limit 0", "raise `--time-limit`"),
+        (inputs, "", "pin some variables with `--fix NAME=LEVEL`, inputs first"),
+    ] {
+        let complaint = String::from_utf8(Folder::with(&model).run(arguments).stderr).unwrap();
+        assert!(complaint.contains(&format!("= help: {help}")), "{complaint}");
+    }
+}
+
+#[test]
+fn a_listing_stays_short_whatever_the_counts() {
+    let ring: String = (0..1100).map(|bit| format!("g{bit}, g{}\n", (bit + 1) % 1100)).collect();
+    let listing = Folder::with(&ring).printed("--method sample --samples 20");
+    assert!(listing.starts_with("Model:    1,100 variables of 2 levels, about 1.36e331 states, synchronous"));
+    assert!(listing.contains("would take over a thousand years") && listing.len() < 400_000);
+    assert!(listing.ends_with("more attractors; --json has them all\n"));
+}

@@ -1,5 +1,7 @@
 //! Rebuilding a circuit with few regulators from its truth table, however it was written.
 
+use kernsmith_runtime::CancelToken;
+
 use super::cover::{Cube, cover, intersection};
 use super::factor::factor;
 use super::{Builder, Circuit, Signal, Simulator, plane_table};
@@ -8,15 +10,15 @@ use super::{Builder, Circuit, Signal, Simulator, plane_table};
 const MOST_ROWS: usize = 20_000;
 
 /// A circuit that equals `written` wherever its inputs are the planes of variables with these `levels`, and
-/// is no larger.
-pub(crate) fn minimise(written: Circuit, levels: &[u8]) -> Circuit {
-    match synthesise(&written, levels) {
+/// is no larger. Once cancelled, it is `written` itself.
+pub(crate) fn minimise(written: Circuit, levels: &[u8], cancel: &CancelToken) -> Circuit {
+    match synthesise(&written, levels, cancel) {
         Some(rebuilt) if rebuilt.gates.len() < written.gates.len() => rebuilt,
         _ => written,
     }
 }
 
-fn synthesise(written: &Circuit, levels: &[u8]) -> Option<Circuit> {
+fn synthesise(written: &Circuit, levels: &[u8], cancel: &CancelToken) -> Option<Circuit> {
     let rows = levels.iter().try_fold(1, |rows: usize, &levels| rows.checked_mul(levels.into()))?;
     if rows > MOST_ROWS || 2 * written.inputs > Cube::BITS as usize || written.gates.len() < 2 {
         return None;
@@ -31,7 +33,8 @@ fn synthesise(written: &Circuit, levels: &[u8]) -> Option<Circuit> {
     let inputs = builder.inputs();
     let as_written = builder.append(written, &inputs);
     let mut outputs = Vec::new();
-    for (table, as_written) in truth_tables(written, &planes, in_use.len()).iter().zip(as_written) {
+    for (table, as_written) in truth_tables(written, &planes, in_use.len(), cancel)?.iter().zip(as_written) {
+        cancel.check().ok()?;
         let on = intersection(table, &in_use);
         let off: Vec<u64> = complement(&on);
         let direct = cover(&literals, &on, &off).map(|cubes| factor(&mut builder, &cubes));
@@ -42,12 +45,18 @@ fn synthesise(written: &Circuit, levels: &[u8]) -> Option<Circuit> {
     Some(builder.finish(&outputs))
 }
 
-fn truth_tables(circuit: &Circuit, planes: &[Vec<u64>], words: usize) -> Vec<Vec<u64>> {
+fn truth_tables(
+    circuit: &Circuit,
+    planes: &[Vec<u64>],
+    words: usize,
+    cancel: &CancelToken,
+) -> Option<Vec<Vec<u64>>> {
     let mut simulator = Simulator::<1>::new(circuit);
     let mut tables = vec![Vec::with_capacity(words); circuit.outputs.len()];
     for word in 0..words {
+        cancel.check().ok()?;
         simulator.run(&planes.iter().map(|plane| [plane[word]]).collect::<Vec<_>>());
         tables.iter_mut().enumerate().for_each(|(output, table)| table.push(simulator.output(output)[0]));
     }
-    tables
+    Some(tables)
 }

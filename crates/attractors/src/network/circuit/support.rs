@@ -1,34 +1,37 @@
 //! Which inputs a circuit's outputs are wired to.
 
+use std::ops::Range;
+
 use super::Circuit;
 
-/// A set of inputs for each output.
-pub(crate) struct Supports {
-    words: usize,
-    bits: Vec<u64>,
-}
-
-impl Supports {
-    pub(crate) fn has(&self, output: usize, input: usize) -> bool {
-        self.bits[output * self.words + input / 64] >> (input % 64) & 1 == 1
-    }
+/// Follows wires backwards, in time that depends only on the gates that it meets.
+pub(crate) struct Tracer<'a> {
+    circuit: &'a Circuit,
+    /// For each node, the last trace that met it.
+    met_in: Vec<u32>,
+    traces: u32,
 }
 
 impl Circuit {
-    /// Traces 64 inputs at a time through the gates.
-    pub(crate) fn supports(&self) -> Supports {
-        let words = self.inputs.div_ceil(64);
-        let mut bits = vec![0; self.outputs.len() * words];
-        for word in 0..words {
-            let own = (0..self.inputs).map(|input| u64::from(input / 64 == word) << (input % 64));
-            let mut reached: Vec<u64> = [0].into_iter().chain(own).collect();
-            for [a, b] in self.gates.iter().map(|gate| gate.operands()) {
-                reached.push(reached[a.node()] | reached[b.node()]);
+    pub(crate) fn tracer(&self) -> Tracer<'_> {
+        Tracer { circuit: self, met_in: vec![0; self.nodes()], traces: 0 }
+    }
+}
+
+impl Tracer<'_> {
+    /// The inputs that any of these outputs is wired to, in no order.
+    pub(crate) fn inputs_of(&mut self, outputs: Range<usize>) -> Vec<usize> {
+        self.traces += 1;
+        let (mut open, mut inputs) = (self.circuit.outputs[outputs].to_vec(), Vec::new());
+        while let Some(node) = open.pop().map(|signal| signal.node()) {
+            if std::mem::replace(&mut self.met_in[node], self.traces) == self.traces {
+                continue;
             }
-            for (index, output) in self.outputs.iter().enumerate() {
-                bits[index * words + word] = reached[output.node()];
+            match node.checked_sub(self.circuit.first_gate()) {
+                Some(gate) => open.extend(self.circuit.gates[gate].operands()),
+                None => inputs.extend(node.checked_sub(1)),
             }
         }
-        Supports { words, bits }
+        inputs
     }
 }

@@ -2,20 +2,26 @@
 
 use std::iter::repeat_n;
 
+use kernsmith_runtime::CancelToken;
 use rustc_hash::FxHashMap;
 
 use super::{Builder, Circuit, Signal, minimise};
 use crate::limits;
-use crate::model::expression::{Expression, Op};
+use crate::model::expression::{Expression, Op, power};
 
 /// Translates the rules of one model, building each arithmetic operator once.
 #[derive(Default)]
 pub(crate) struct Translator {
     operators: FxHashMap<(Op, u8), Circuit>,
+    pub(crate) cancel: CancelToken,
 }
 
 impl Translator {
-    /// The planes of `rule`'s value, or `None` if it needs more gates than the limit.
+    pub(crate) fn new(cancel: &CancelToken) -> Self {
+        Self { cancel: cancel.clone(), ..Self::default() }
+    }
+
+    /// The planes of `rule`'s value, or `None` if it needs more gates than the limit or is cancelled.
     pub(crate) fn translate(
         &mut self,
         builder: &mut Builder,
@@ -54,7 +60,7 @@ impl Translator {
                     stack.extend(builder.append(operator, &operands));
                 }
             }
-            if builder.gate_count().max(stack.len()) > limits::GATES {
+            if builder.gate_count().max(stack.len()) > limits::GATES || self.cancel.is_cancelled() {
                 return None;
             }
         }
@@ -106,16 +112,11 @@ fn operator(op: Op, levels: u8) -> Circuit {
     for level in (1..modulus - 1).rev() {
         result_is[level] = builder.or(result_is[level], result_is[level + 1]);
     }
-    minimise(builder.finish(&result_is[1..]), &vec![levels; arity(op)])
+    minimise(builder.finish(&result_is[1..]), &vec![levels; arity(op)], &CancelToken::new())
 }
 
 /// One signal per level, true where the value is that level.
 fn one_hot(builder: &mut Builder, planes: &[Signal]) -> Vec<Signal> {
     let at_least = [&[Signal::TRUE], planes, &[Signal::FALSE]].concat();
     at_least.windows(2).map(|pair| builder.and(pair[0], !pair[1])).collect()
-}
-
-fn power(base: usize, exponent: u64, modulus: usize) -> usize {
-    let bits = (0..u64::BITS).rev().map(|bit| exponent >> bit & 1 == 1);
-    bits.fold(1, |value, set| value * value * if set { base } else { 1 } % modulus)
 }

@@ -37,6 +37,8 @@ impl Quota {
 #[derive(Clone, Default)]
 pub(crate) struct BasinCounts {
     pub(crate) basins: Vec<Basin>,
+    /// The states counted for all of them.
+    pub(crate) states: u64,
     quota: Quota,
 }
 
@@ -50,5 +52,11 @@ impl BasinCounts {
 
     pub(crate) fn add_states(&mut self, attractor: u32, states: u64) {
         self.basins[attractor as usize].states += states;
+        self.states += states;
+    }
+
+    /// The states on all the cycles.
+    pub(crate) fn cycle_states(&self) -> u64 {
+        self.quota.cycle_states
     }
 }

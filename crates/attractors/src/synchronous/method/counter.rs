@@ -7,7 +7,7 @@ use kernsmith_runtime::CancelToken;
 use rustc_hash::FxHashMap;
 
 use super::basins::BasinCounts;
-use crate::error::{Advice, Error, Result};
+use crate::error::{Error, Result};
 use crate::limits;
 use crate::network::dynamics::{Dynamics, Walker};
 use crate::network::packing::Key;
@@ -16,7 +16,7 @@ use crate::network::packing::Key;
 pub(crate) const TAKEN: u64 = 1 << limits::KEY_BITS;
 
 /// Steps that all states take together, far more cheaply than one at a time, before they are looked up.
-const HEAD_START: usize = 32;
+pub(crate) const HEAD_START: usize = 32;
 /// Words of keys in each of the two caches of past walks. It fills a table of 2^20 slots, or 35 MB.
 const CACHE_WORDS: usize = 900_000;
 /// The least distance between the landmarks of a long walk, and the most landmarks that one walk leaves.
@@ -73,6 +73,28 @@ impl<'a> BasinCounter<'a> {
             finder.counts.add_states(attractor?, count);
         }
         Ok(())
+    }
+
+    /// Counts one state after another, until there are `enough`, which is asked after each walk and at the end.
+    pub(crate) fn add_until<'k>(
+        &self,
+        states: impl Iterator<Item = &'k [u64]>,
+        mut enough: impl FnMut(&BasinCounts) -> bool,
+    ) -> Result<bool> {
+        let mut finder = self.lock();
+        for key in states {
+            let known = finder.known(key);
+            let attractor = known.map_or_else(|| finder.walk(key), Ok)?;
+            finder.counts.add_states(attractor, 1);
+            if known.is_none() && enough(&finder.counts) {
+                return Ok(true);
+            }
+        }
+        Ok(enough(&finder.counts))
+    }
+
+    pub(crate) fn has(&self, enough: impl FnOnce(&BasinCounts) -> bool) -> bool {
+        enough(&self.lock().counts)
     }
 
     pub(crate) fn counts(&self) -> BasinCounts {
@@ -143,10 +165,7 @@ impl Finder<'_> {
     fn step(&mut self, key: &mut [u64], steps: u64) -> Result<()> {
         self.cancel.check()?;
         if steps > self.most_steps {
-            return Err(Error::too_large(
-                format!("a state was followed for {} steps without closing its cycle", self.most_steps),
-                Advice::UseTable,
-            ));
+            return Err(Error::walk_too_long(self.most_steps));
         }
         // Most walks are too short to be worth a look at the clock.
         if steps == SPACING {

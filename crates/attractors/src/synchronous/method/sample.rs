@@ -2,19 +2,52 @@
 //!
 //! A sample's bits depend only on the seed, its number and the variable, so every device and every number of
 //! threads gives the same counts. random_states.cuh.j2 draws the same bits on a GPU.
+//!
+//! Samples are counted in the order of their numbers, so one that is cut short equals a smaller one. Counting
+//! whichever finish first would favour the attractors that are reached soonest.
 
-use kernsmith_runtime::Device;
+use std::time::Instant;
+
+use kernsmith_runtime::{CancelToken, Device};
 use rayon::prelude::*;
 
 use super::basins::BasinCounts;
 use super::counter::BasinCounter;
 use super::progress::Monitor;
-use crate::error::Result;
+use crate::deadline::run_for;
+use crate::error::{Advice, Error, Result};
 use crate::limits;
 use crate::network::dynamics::{BATCH, Batch, Dynamics, ROW_WORDS};
 use crate::network::packing::Field;
 
 const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
+
+/// The default size of a sample of a model with very large rules.
+pub(crate) const FEWEST_DEFAULT_SAMPLES: u64 = 10_000;
+/// Among this many samples, leaving out one that is unfinished changes no estimate by more than its interval allows.
+const MANY: u64 = 1000;
+
+/// When a sample is cut short.
+pub(crate) struct Cutoff {
+    pub(crate) started: Instant,
+    pub(crate) seconds: f64,
+    /// Whether it also stops a walk that is under way. If not, the sample gets a hundred states at least.
+    pub(crate) is_firm: bool,
+    /// The time to set aside for each state on a cycle, to put it in the result and write it out.
+    pub(crate) cycle_state_seconds: f64,
+    pub(crate) most_cycle_states: u64,
+}
+
+impl Cutoff {
+    pub(crate) fn is_reached(&self, counts: &BasinCounts) -> bool {
+        if self.seconds.is_infinite() || counts.states < if self.is_firm { 1 } else { 100 } {
+            return false;
+        }
+        let set_aside = (counts.cycle_states() as f64 * self.cycle_state_seconds).min(0.9 * self.seconds);
+        self.started.elapsed().as_secs_f64() + set_aside > self.seconds
+            || counts.basins.len() as u64 >= MANY && counts.cycle_states() > self.most_cycle_states
+    }
+}
 
 /// Which states a sample has.
 pub(crate) struct Draws<'a> {
@@ -69,30 +102,76 @@ impl Draws<'_> {
         dynamics: &Dynamics,
         steps: usize,
         host: &Device,
+        cutoff: &Cutoff,
         monitor: &mut Monitor,
     ) -> Result<BasinCounts> {
+        let seconds = if cutoff.is_firm { cutoff.seconds } else { f64::INFINITY };
+        // The first batch must leave time to count it.
+        let steps = steps.min((seconds / 8.0 / dynamics.batch_seconds()) as usize);
+        let counts = run_for(seconds, monitor.cancel, |stop| {
+            let counter = BasinCounter::new(dynamics, limits::SAMPLE_WALK_STEPS, stop);
+            let mut last_counted = Instant::now();
+            let enough = |counts: &BasinCounts| {
+                last_counted = Instant::now();
+                cutoff.is_reached(counts)
+            };
+            let ended = self.count_in_order((dynamics, steps), host, &counter, enough, stop, monitor);
+            let counts = counter.into_counts();
+            // A walk that took most of the time may be one of many that never end, which the counts would hide.
+            let is_fair = counts.states >= MANY
+                || counts.states > 0 && last_counted.elapsed().as_secs_f64() < seconds / 2.0;
+            match ended {
+                Err(Error::Cancelled) if is_fair => Ok(counts),
+                ended => ended.map(|()| counts),
+            }
+        })?;
+        monitor.cancel.check()?;
+        counts.ok_or_else(|| {
+            let excess = "a sampled state did not reach its attractor within the time limit";
+            Error::too_large(excess, Advice::RaiseTimeLimit)
+        })
+    }
+
+    /// Steps a round of batches on all threads, while one of them counts the round before.
+    fn count_in_order(
+        &self,
+        (dynamics, steps): (&Dynamics, usize),
+        host: &Device,
+        counter: &BasinCounter,
+        mut enough: impl FnMut(&BasinCounts) -> bool + Send,
+        stop: &CancelToken,
+        monitor: &mut Monitor,
+    ) -> Result<()> {
         const GATES_PER_ROUND: usize = 1 << 24;
-        let (cancel, packing) = (monitor.cancel, &dynamics.packing);
-        let counter = BasinCounter::new(dynamics, limits::SAMPLE_WALK_STEPS, cancel);
-        let follow = |(batch, keys): &mut (Batch, Vec<u64>), index: u64| {
-            cancel.check()?;
-            self.fill(batch, &packing.fields, index);
+        let (words, threads) = (dynamics.packing.words, host.info().multiprocessors);
+        let advance = |batch: &mut Batch, index: u64| -> Result<Vec<u64>> {
+            stop.check()?;
+            self.fill(batch, &dynamics.packing.fields, index);
             batch.step_rows(steps);
-            batch.read_keys(keys);
-            let sample =
-                |key: usize| index * BATCH as u64 + (64 * (key % ROW_WORDS) + key / ROW_WORDS) as u64;
-            let drawn = keys.chunks(packing.words).enumerate().filter(|(key, _)| sample(*key) < self.samples);
-            counter.add(drawn.map(|(_, key)| (key, 1)))
+            let mut keys = vec![0; BATCH * words];
+            batch.read_keys(&mut keys);
+            let drawn = (self.samples - index * BATCH as u64).min(BATCH as u64) as usize;
+            let mut in_order = Vec::with_capacity(drawn * words);
+            for place in (0..drawn).map(|sample| sample % 64 * ROW_WORDS + sample / 64) {
+                in_order.extend(keys[place * words..][..words].iter().copied());
+            }
+            Ok(in_order)
         };
         let batches = self.samples.div_ceil(BATCH as u64);
-        let round =
-            (GATES_PER_ROUND / (steps * dynamics.gates() + 20_000)).max(2) * host.info().multiprocessors;
-        for first in (0..batches).step_by(round) {
-            let end = batches.min(first + round as u64);
-            let workspace = || (dynamics.batch(), vec![0; BATCH * packing.words]);
-            host.install(|| (first..end).into_par_iter().try_for_each_init(workspace, follow))?;
-            monitor.reached(end * BATCH as u64)?;
+        let longest_round = (GATES_PER_ROUND / (steps * dynamics.gates() + 20_000 * words)).max(1) * threads;
+        let (mut next, mut ready) = (0, Vec::<Vec<u64>>::new());
+        while next < batches || !ready.is_empty() {
+            let end = batches.min(next + (4 * ready.len()).clamp(threads, longest_round) as u64);
+            let count = || counter.add_until(ready.iter().flat_map(|keys| keys.chunks(words)), &mut enough);
+            let step =
+                || (next..end).into_par_iter().map_init(|| dynamics.batch(), advance).collect::<Result<_>>();
+            let (is_cut, stepped) = host.install(|| rayon::join(count, step));
+            if is_cut? {
+                break;
+            }
+            monitor.reached(next * BATCH as u64)?;
+            (next, ready) = (end, stepped?);
         }
-        Ok(counter.into_counts())
+        Ok(())
     }
 }

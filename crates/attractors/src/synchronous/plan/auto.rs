@@ -47,7 +47,7 @@ pub(crate) fn search(
         return model.visit(visit, device, listener, cancel);
     }
 
-    let mut both = SideBySide::start(model, Some(model.settings.time_limit));
+    let mut both = SideBySide::start(model, Some(model.schedule.end_of_exact()));
     match both.run(methods, listener, cancel) {
         Err(Error::TooLarge { .. }) => {
             let mut outcome = model.sample(listener, cancel)?;
@@ -60,7 +60,7 @@ pub(crate) fn search(
     }
 }
 
-/// The symbolic method alone, with no time limit.
+/// The symbolic method alone, until it ends or is cancelled.
 pub(crate) fn symbolic_only(
     model: &PreparedModel,
     listener: &mut Listener,
@@ -85,7 +85,8 @@ struct SideBySide<'a> {
 }
 
 impl<'a> SideBySide<'a> {
-    fn start(model: &'a PreparedModel, limit: Option<Duration>) -> Self {
+    /// `limit` counts from the start of the whole search.
+    fn start(model: &'a PreparedModel, limit: Option<f64>) -> Self {
         let (started, events) = (Instant::now(), mpsc::channel());
         let sender = events.0.clone();
         // A worker may finish after the search has ended, when its result is no longer wanted.
@@ -95,7 +96,7 @@ impl<'a> SideBySide<'a> {
         Self {
             model,
             started,
-            limit: limit.map_or(f64::INFINITY, |limit| limit.as_secs_f64()),
+            limit: limit.map_or(f64::INFINITY, |limit| (limit - model.schedule.elapsed()).max(0.0)),
             events,
             workers: Some(workers),
             builder: CycleBuilder::new(&model.dynamics, &model.split),

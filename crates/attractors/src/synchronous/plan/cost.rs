@@ -1,6 +1,7 @@
 //! Rough times of the methods whose cost can be told in advance. They only have to rank the choices.
 
 use crate::limits;
+use crate::network::dynamics::BATCH;
 use crate::network::packing::Packing;
 use crate::network::reduction::Reduction;
 use crate::synchronous::method::Method;
@@ -51,8 +52,11 @@ impl Costs {
             total = total.checked_add(states)?;
             match method {
                 Method::Table => (states <= limits::TABLE_STATES).then(|| {
+                    let by_rules = piece.network.rules.as_ref().map(|rules| BATCH * rules.operations);
+                    let gates = gates.min(by_rules.unwrap_or(gates));
                     5e-5 + states as f64 * (15e-9 + (12e-9 + gates as f64 * 2e-11) / self.threads as f64)
                 }),
+                _ if piece.network.is_past_kernel_limit() => Some(f64::INFINITY),
                 _ => Some(Self::compile_seconds(gates) + self.sweep_seconds(levels, gates)),
             }
         });
@@ -69,7 +73,11 @@ mod tests {
     fn cheaper(bits: usize, settling_steps: Option<usize>) -> Option<Method> {
         let rule =
             |bit| format!("g{bit}, g{} & !g{} | g{}\n", (bit + 1) % bits, (bit + 2) % bits, (bit + 5) % bits);
-        let network = Network::of(&Model::parse(&(0..bits).map(rule).collect::<String>()).unwrap()).unwrap();
+        let network = Network::of(
+            &Model::parse(&(0..bits).map(rule).collect::<String>()).unwrap(),
+            &Default::default(),
+        )
+        .unwrap();
         let costs = Costs { settling_steps, threads: 2, on_gpu: false };
         let timed = |method| Some((costs.seconds(method, &Reduction::none(&network))?, method));
         let possible = [Method::Table, Method::Sweep].into_iter().filter_map(timed);

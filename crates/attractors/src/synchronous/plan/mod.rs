@@ -1,7 +1,9 @@
 //! Preparing a model for a search, choosing the method and the device, and running that choice.
 
 pub(crate) mod auto;
+pub(crate) mod by_rules;
 pub(crate) mod cost;
+pub(crate) mod schedule;
 pub(crate) mod settings;
 
 use std::sync::Arc;
@@ -22,17 +24,19 @@ use crate::synchronous::method::basins::BasinCounts;
 use crate::synchronous::method::counter::BasinCounter;
 use crate::synchronous::method::probe::UNSETTLED_STEPS;
 use crate::synchronous::method::progress::{Listener, Monitor};
-use crate::synchronous::method::sample::Draws;
+use crate::synchronous::method::sample::{Cutoff, Draws, FEWEST_DEFAULT_SAMPLES};
 use crate::synchronous::method::sweep::Sweep;
 use crate::synchronous::method::{Method, probe, table};
 use crate::synchronous::result::Sampling;
 use crate::synchronous::result::cycles::{CycleBuilder, Cycles};
 use cost::Costs;
+use schedule::Schedule;
 use settings::SearchSettings;
 
 /// A model as a circuit, with its reductions and the estimated cost of each method.
 pub(crate) struct PreparedModel<'a> {
     pub(crate) settings: &'a SearchSettings,
+    pub(crate) schedule: Schedule,
     pub(crate) host: Device,
     pub(crate) network: Network,
     pub(crate) dynamics: Dynamics,
@@ -61,27 +65,36 @@ pub(crate) struct Visit<'a> {
 }
 
 impl<'a> PreparedModel<'a> {
-    pub(crate) fn new(model: &Model, settings: &'a SearchSettings) -> Result<Self> {
-        let inputs = model.variables.iter().filter(|variable| variable.input && variable.fixed.is_none());
-        refuse_many_inputs(&inputs.map(|input| input.levels).collect::<Vec<_>>())?;
-        let network = Network::of(model)?;
+    pub(crate) fn new(
+        model: &Model,
+        settings: &'a SearchSettings,
+        schedule: Schedule,
+        cancel: &CancelToken,
+    ) -> Result<Self> {
+        refuse_many_inputs(&input_levels(model))?;
+        let network = Network::of(model, cancel)?;
         refuse_many_inputs(
             &held_variables(&network).iter().map(|&held| network.levels[held]).collect::<Vec<_>>(),
         )?;
 
         let host = settings.host()?;
-        let [trimmed, split] = match settings.reduce {
-            true => [Reduction::trimmed(&network, &[]), Reduction::split(&network)],
-            false => [Reduction::none(&network), Reduction::none(&network)],
-        }
-        .map(Arc::new);
+        let trimmed = Arc::new(if settings.reduce {
+            Reduction::trimmed(&network, &[])
+        } else {
+            Reduction::none(&network)
+        });
+        cancel.check()?;
+        let is_split =
+            settings.reduce && settings.method != Method::Sample && !held_variables(&network).is_empty();
+        let split = if is_split { Arc::new(Reduction::split(&network, cancel)?) } else { trimmed.clone() };
         let dynamics = Dynamics::of(&network);
+        cancel.check()?;
         let costs = Costs {
             settling_steps: probe::settling_steps(&dynamics),
             threads: host.info().multiprocessors,
             on_gpu: settings.device.as_ref().is_some_and(Device::is_gpu),
         };
-        Ok(Self { settings, host, network, dynamics, trimmed, split, costs })
+        Ok(Self { settings, schedule, host, network, dynamics, trimmed, split, costs })
     }
 
     /// The quickest way to use one of `methods`, if the model is within its limits.
@@ -143,16 +156,25 @@ impl<'a> PreparedModel<'a> {
         let total = reduction.pieces.iter().map(|piece| states_of(&piece.network)).sum();
         let mut monitor = Monitor::start(method, total, listener, cancel);
         let mut builder = CycleBuilder::new(&self.dynamics, reduction);
-        let mut search = Duration::ZERO;
+        let (mut search, mut used) = (Duration::ZERO, device.clone());
         for piece in &reduction.pieces {
             let (dynamics, states) = (Dynamics::of(&piece.network), states_of(&piece.network));
-            let compile =
-                || Sweep::of_all_states(&piece.network, &dynamics, None, self.costs.settling_steps, &device);
+            let compile = || {
+                Sweep::of_all_states(
+                    &piece.network,
+                    &dynamics,
+                    None,
+                    self.costs.settling_steps,
+                    &device,
+                    cancel,
+                )
+            };
             let sweep = (method == Method::Sweep).then(compile).transpose()?;
+            used = sweep.as_ref().map_or(used, |sweep| sweep.device.clone());
             monitor.begin_piece()?;
             let started = Instant::now();
             let counts = match sweep {
-                Some(sweep) => run_whole(sweep, &dynamics, states, limits::WALK_STEPS, &mut monitor)?,
+                Some(sweep) => run_whole(sweep, &dynamics, states, limits::WALK_STEPS, None, &mut monitor)?,
                 None => device.install(|| table::search(&dynamics, states, &mut monitor))?,
             };
             search += started.elapsed();
@@ -160,7 +182,7 @@ impl<'a> PreparedModel<'a> {
             monitor.finished += states;
             builder.add_basins(piece, counts.basins)?;
         }
-        Ok(Outcome { cycles: builder.finish(cancel)?, method, device, search, sampling: None })
+        Ok(Outcome { cycles: builder.finish(cancel)?, method, device: used, search, sampling: None })
     }
 
     pub(crate) fn sample(&self, listener: &mut Listener, cancel: &CancelToken) -> Result<Outcome> {
@@ -172,19 +194,29 @@ impl<'a> PreparedModel<'a> {
 
         let gates = piece.network.step.gates.len();
         let cpu_seconds = self.costs.sample_seconds(samples, gates) / self.costs.threads as f64;
-        let device = match self.settings.may_compile {
+        let cutoff = self.schedule.cutoff(self.network.levels.len(), self.dynamics.step_seconds());
+        // A kernel's sample can only be cut between rounds, so it needs time to spare and states that settle.
+        let has_time = cutoff.seconds.is_infinite()
+            || self.costs.settling_steps.is_some()
+                && cutoff.seconds > 2.0 * (Costs::GPU_START + Costs::compile_seconds(gates));
+        let may_compile = self.settings.may_compile && has_time && !piece.network.is_past_kernel_limit();
+        let device = match may_compile {
             true => self.device_for(cpu_seconds - 2.0 * Costs::compile_seconds(gates))?,
             false => self.host.clone(),
         };
-        let compile = || Sweep::of_sample(&piece.network, &dynamics, &draws, steps, &device);
-        let sweep = (self.settings.may_compile && device.takes_cuda_path()).then(compile).transpose()?;
+        let compile = || Sweep::of_sample(&piece.network, &dynamics, &draws, steps, &device, cancel);
+        let sweep = (may_compile && device.takes_cuda_path()).then(compile).transpose()?;
 
         let mut monitor = Monitor::start(Method::Sample, samples, listener, cancel);
         let started = Instant::now();
         let counts = match sweep {
-            Some(sweep) => run_whole(sweep, &dynamics, samples, limits::SAMPLE_WALK_STEPS, &mut monitor)?,
-            None => draws.follow_on_host(&dynamics, steps, &device, &mut monitor)?,
+            Some(sweep) => {
+                run_whole(sweep, &dynamics, samples, limits::SAMPLE_WALK_STEPS, Some(&cutoff), &mut monitor)?
+            }
+            None => draws.follow_on_host(&dynamics, steps, &device, &cutoff, &mut monitor)?,
         };
+        let samples =
+            if counts.states < samples && cutoff.seconds.is_finite() { counts.states } else { samples };
         let search = started.elapsed();
         let mut builder = CycleBuilder::new(&self.dynamics, &self.trimmed);
         builder.add_weighted(piece, counts.basins, &BigUint::from(1u8))?;
@@ -197,7 +229,7 @@ impl<'a> PreparedModel<'a> {
     fn default_samples(&self) -> u64 {
         let affordable =
             |samples: &u64| self.costs.sample_seconds(*samples, self.network.step.gates.len()) < 5.0;
-        [1_000_000, 100_000].into_iter().find(affordable).unwrap_or(10_000)
+        [1_000_000, 100_000].into_iter().find(affordable).unwrap_or(FEWEST_DEFAULT_SAMPLES)
     }
 }
 
@@ -206,13 +238,27 @@ fn run_whole(
     dynamics: &Dynamics,
     states: u64,
     most_steps: u64,
+    cutoff: Option<&Cutoff>,
     monitor: &mut Monitor,
 ) -> Result<BasinCounts> {
     let (units, cancel) = (sweep.units.count, monitor.cancel);
     let counter = BasinCounter::new(dynamics, most_steps, cancel);
     let share = |done: u64| (u128::from(states) * u128::from(done) / u128::from(units)) as u64;
-    sweep.run(0..units, &counter, cancel, |done| monitor.reached(share(done)))?;
+    let mut is_cut = false;
+    let ended = sweep.run(0..units, &counter, cancel, |done| {
+        monitor.reached(share(done))?;
+        is_cut = cutoff.is_some_and(|cutoff| counter.has(|counts| cutoff.is_reached(counts)));
+        if is_cut { Err(Error::Cancelled) } else { Ok(()) }
+    });
+    if !is_cut {
+        ended?;
+    }
     Ok(counter.into_counts())
+}
+
+fn input_levels(model: &Model) -> Vec<u8> {
+    let inputs = model.variables.iter().filter(|variable| variable.input && variable.fixed.is_none());
+    inputs.map(|input| input.levels).collect()
 }
 
 /// Each setting of the variables that keep their level has attractors of its own.

@@ -12,7 +12,7 @@ use crate::synchronous::method::Method;
 #[derive(Clone)]
 pub struct SearchSettings {
     pub method: Method,
-    pub time_limit: Duration,
+    pub time_limit: Option<Duration>,
     pub reduce: bool,
     pub samples: Option<u64>,
     pub seed: u64,
@@ -27,7 +27,7 @@ impl Default for SearchSettings {
     fn default() -> Self {
         Self {
             method: Method::default(),
-            time_limit: Duration::from_secs(60),
+            time_limit: None,
             reduce: true,
             samples: None,
             seed: 0,
@@ -39,6 +39,9 @@ impl Default for SearchSettings {
 }
 
 impl SearchSettings {
+    /// When `auto` settles for an estimate, if no limit is given.
+    pub const AUTO_TIME_LIMIT: Duration = Duration::from_secs(60);
+
     /// The CPU, which runs whatever is not compiled.
     pub(crate) fn host(&self) -> Result<Device> {
         match &self.device {

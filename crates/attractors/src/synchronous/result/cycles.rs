@@ -19,6 +19,19 @@ pub(crate) struct Cycles {
     pub(crate) keys: Vec<u64>,
 }
 
+impl Cycles {
+    /// The cycles of basins that were counted in the whole network.
+    pub(crate) fn of_basins(whole: &Dynamics, basins: Vec<Basin>, cancel: &CancelToken) -> Result<Self> {
+        let reduction = Reduction { split: Vec::new(), pieces: Vec::new() };
+        let mut builder = CycleBuilder::new(whole, &reduction);
+        for basin in basins {
+            builder.members.extend_from_slice(&basin.member);
+            builder.found.push((basin.states.into(), basin.period));
+        }
+        builder.finish(cancel)
+    }
+}
+
 /// Takes the basins of each piece, and then follows a state of each to its cycle in the whole network.
 pub(crate) struct CycleBuilder<'a> {
     whole: &'a Dynamics,

@@ -19,10 +19,11 @@ use crate::network::reduction::Reduction;
 use crate::synchronous::method::basins::BasinCounts;
 use crate::synchronous::method::counter::BasinCounter;
 use crate::synchronous::method::progress::{Listener, Monitor};
-use crate::synchronous::method::sweep::{Sweep, UNIT_STATES, Units};
+use crate::synchronous::method::sweep::{Sweep, UNIT_STATES, Units, refuse_large_kernel};
 use crate::synchronous::method::{Method, probe};
 use crate::synchronous::plan::PreparedModel;
 use crate::synchronous::plan::cost::Costs;
+use crate::synchronous::plan::schedule::Schedule;
 use crate::synchronous::plan::settings::SearchSettings;
 use crate::synchronous::result::Run;
 use crate::synchronous::result::cycles::CycleBuilder;
@@ -84,7 +85,7 @@ pub(crate) fn sweep(
     cancel: &CancelToken,
 ) -> Result<(Part, Run)> {
     let started = Instant::now();
-    let prepared = PreparedModel::new(model, settings)?;
+    let prepared = PreparedModel::new(model, settings, Schedule::start(settings, Method::Sweep), cancel)?;
     let earlier = match checkpoint.filter(|file| file.exists()) {
         Some(file) => Part::read(file)?.resuming(model, shard)?,
         None => Part::empty(model, shard, choose_units(&prepared)?),
@@ -114,8 +115,14 @@ pub(crate) fn sweep(
     let device = prepared.device_for(
         share * prepared.costs.sweep_seconds(&piece.network.levels, piece.network.step.gates.len()),
     )?;
-    let mut sweep =
-        Sweep::of_all_states(&piece.network, &dynamics, Some(units), prepared.costs.settling_steps, &device)?;
+    let mut sweep = Sweep::of_all_states(
+        &piece.network,
+        &dynamics,
+        Some(units),
+        prepared.costs.settling_steps,
+        &device,
+        cancel,
+    )?;
     let extended = |counts: BasinCounts, next: u64| -> Result<Part> {
         let mut builder = CycleBuilder::new(&prepared.dynamics, &reduction);
         builder.add_basins(piece, counts.basins)?;
@@ -140,13 +147,14 @@ pub(crate) fn sweep(
         monitor.reached((next - places.start) * unit_states)
     })?;
     let search = searching.elapsed();
-    Ok((extended(counter.into_counts(), places.end)?, Run::since(started, &device, search)))
+    Ok((extended(counter.into_counts(), places.end)?, Run::since(started, &sweep.device, search)))
 }
 
-pub(crate) fn estimate(model: &Model, settings: &SearchSettings) -> Result<Duration> {
-    let prepared = PreparedModel::new(model, settings)?;
+pub(crate) fn estimate(model: &Model, settings: &SearchSettings, cancel: &CancelToken) -> Result<Duration> {
+    let prepared = PreparedModel::new(model, settings, Schedule::start(settings, Method::Sweep), cancel)?;
     let network = &prepared.trimmed.pieces[0].network;
     prepared.states_to_sweep(network)?;
+    refuse_large_kernel(network, &Dynamics::of(network))?;
     let seconds = |costs: Costs| costs.sweep_seconds(&network.levels, network.step.gates.len());
     let on_gpu = prepared.device_for(seconds(prepared.costs))?.is_gpu();
     Ok(Duration::try_from_secs_f64(seconds(Costs { on_gpu, ..prepared.costs })).unwrap_or(Duration::MAX))

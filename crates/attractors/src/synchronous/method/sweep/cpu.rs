@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::layout::Layout;
 use super::stages::Stages;
 use super::{Engine, Round, source};
+use crate::deadline::wait_for;
 use crate::error::Result;
 use crate::synchronous::method::counter::BasinCounter;
 
@@ -60,11 +61,13 @@ impl CpuEngine {
         stages: &Stages,
         layout: &Layout,
         between_units: &[u8],
+        cancel: &CancelToken,
     ) -> Result<Self> {
         let options = CompileOptions::new().option("-fno-strict-aliasing");
         let source = source::for_cpu(stages, layout, between_units, CACHE_BITS)?;
+        let host = device.clone();
         // SAFETY: the source has no code that runs when it is loaded or unloaded.
-        let library = unsafe { device.compile_host(source, &options)? };
+        let library = wait_for(cancel, move || unsafe { host.compile_host(source, &options) })??;
         let program = Program {
             // SAFETY: the template defines `sweep` with this signature, and `Program` keeps the library.
             sweep_cell: unsafe { library.function("sweep")? },

@@ -5,6 +5,7 @@ use kernsmith_runtime::{CancelToken, Device, Grid, Kernel};
 
 use super::stages::Stages;
 use super::{Engine, Round, source};
+use crate::deadline::wait_for;
 use crate::error::Result;
 use crate::synchronous::method::counter::BasinCounter;
 
@@ -37,8 +38,16 @@ pub(super) struct GpuEngine {
 
 impl GpuEngine {
     /// The table has room for every state of one unit.
-    pub(super) fn new(device: &Device, stages: &Stages, cells: Cells, unit_states: u64) -> Result<Self> {
-        let module = device.compile(source::for_gpu(stages, &cells.source, THREADS, cells.per_unit)?)?;
+    pub(super) fn new(
+        device: &Device,
+        stages: &Stages,
+        cells: Cells,
+        unit_states: u64,
+        cancel: &CancelToken,
+    ) -> Result<Self> {
+        let (source, target) =
+            (source::for_gpu(stages, &cells.source, THREADS, cells.per_unit)?, device.clone());
+        let module = wait_for(cancel, move || target.compile(source))??;
         let sweep = module.kernel("sweep")?;
         let resident_blocks = device.info().multiprocessors as u64 * u64::from(sweep.occupancy(THREADS, 0)?);
         let (capacity, record_words) =
@@ -114,13 +123,14 @@ mod tests {
     fn rounds_that_overflow_the_table_are_run_again_in_parts() {
         let shifts: String = (1..17).map(|bit| format!("g{bit}, g{}\n", bit - 1)).collect();
         let model = Model::parse(&format!("g0, g16 & g0\n{shifts}last, last | g16")).unwrap();
-        let network = Network::of(&model).unwrap();
+        let cancel = CancelToken::new();
+        let network = Network::of(&model, &cancel).unwrap();
         let dynamics = Dynamics::of(&network);
         let device = testkit::device_with(DeviceOptions::new().cuda_path_on_cpu(true));
         let units = Units { variables: (12..18).collect(), ..Units::numbered(64) };
-        let mut sweep = Sweep::of_all_states(&network, &dynamics, Some(units), Some(1), &device).unwrap();
+        let mut sweep =
+            Sweep::of_all_states(&network, &dynamics, Some(units), Some(1), &device, &cancel).unwrap();
 
-        let cancel = CancelToken::new();
         let counter = BasinCounter::new(&dynamics, 100, &cancel);
         let whole = Round { first: 0, stride: 1, units: 64, count: 64, repeats: 0 };
         assert!(!sweep.engine.run(&whole, &counter, &cancel).unwrap());

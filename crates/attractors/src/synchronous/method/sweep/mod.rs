@@ -11,6 +11,7 @@ mod source;
 mod stages;
 mod statements;
 mod tuner;
+mod uncompiled;
 mod units;
 
 use std::ops::Range;
@@ -28,6 +29,8 @@ use gpu::GpuEngine;
 use layout::Layout;
 use stages::Stages;
 use tuner::Tuner;
+use uncompiled::UncompiledEngine;
+pub(crate) use uncompiled::refuse_large_kernel;
 pub(crate) use units::{UNIT_STATES, Units};
 
 /// Gates that one word may run through, and one cell. They keep a round short enough to cancel.
@@ -71,6 +74,8 @@ pub(crate) struct Sweep {
     engine: Box<dyn Engine>,
     tuner: Tuner,
     pub(crate) units: Units,
+    /// Where it runs, which is the CPU if it has no kernel.
+    pub(crate) device: Device,
 }
 
 impl Sweep {
@@ -81,9 +86,18 @@ impl Sweep {
         units: Option<Units>,
         settling_steps: Option<usize>,
         device: &Device,
+        cancel: &CancelToken,
     ) -> Result<Self> {
         let mut order = probe::by_influence(dynamics);
         let units = units.unwrap_or_else(|| Units::choose(&network.levels, &order));
+        if let Some(engine) = UncompiledEngine::if_better(network, dynamics, &units, device)? {
+            return Ok(Self {
+                device: engine.host.clone(),
+                engine: Box::new(engine),
+                tuner: Tuner::new(0, 1),
+                units,
+            });
+        }
         order.retain(|variable| !units.variables.contains(variable));
         let between_units: Vec<u8> =
             units.variables.iter().map(|&variable| network.levels[variable]).collect();
@@ -112,11 +126,11 @@ impl Sweep {
                 per_unit: layout.cells(),
             };
             let states = dynamics.packing.enumerable().unwrap_or(u64::MAX);
-            Box::new(GpuEngine::new(device, &stages, cells, states / units.count)?)
+            Box::new(GpuEngine::new(device, &stages, cells, states / units.count, cancel)?)
         } else {
-            Box::new(cpu::CpuEngine::new(device, &stages, &layout, &between_units)?)
+            Box::new(cpu::CpuEngine::new(device, &stages, &layout, &between_units, cancel)?)
         };
-        Ok(Self { engine, tuner: tuner_for(network, &stages, steps), units })
+        Ok(Self { engine, tuner: tuner_for(network, &stages, steps), units, device: device.clone() })
     }
 
     /// The GPU's sweep of a sample's states.
@@ -126,6 +140,7 @@ impl Sweep {
         draws: &Draws,
         steps: usize,
         device: &Device,
+        cancel: &CancelToken,
     ) -> Result<Self> {
         const TURNS: u64 = 16;
         const UNIT_CELLS: u64 = 512;
@@ -139,9 +154,9 @@ impl Sweep {
             per_unit: UNIT_CELLS,
         };
         let unit_states = UNIT_CELLS * TURNS * gpu::LANES;
-        let engine = Box::new(GpuEngine::new(device, &stages, cells, unit_states)?);
+        let engine = Box::new(GpuEngine::new(device, &stages, cells, unit_states, cancel)?);
         let units = Units::numbered(draws.samples.div_ceil(unit_states));
-        Ok(Self { engine, tuner: tuner_for(network, &stages, steps), units })
+        Ok(Self { engine, tuner: tuner_for(network, &stages, steps), units, device: device.clone() })
     }
 
     /// Visits the units at these places in their order. After each round, `reached` gets the next place.

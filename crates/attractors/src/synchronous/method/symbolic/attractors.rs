@@ -8,6 +8,8 @@ use crate::diagram::order::Order;
 use crate::diagram::rules::PlacedNetwork;
 use crate::diagram::sift::{Sifted, sifted};
 use crate::diagram::{Attempt, Bdd, Diagrams, Halt};
+use crate::error::Error;
+use crate::limits;
 use crate::network::circuit::Simulator;
 use crate::synchronous::method::basins::Quota;
 
@@ -165,6 +167,9 @@ impl<'a> CoreSearch<'a> {
         {
             self.diagrams.check_cancelled()?;
             if period == window {
+                if window > limits::WALK_STEPS / 2 {
+                    return Err(Error::walk_too_long(limits::WALK_STEPS).into());
+                }
                 (anchor, period, window) = (state.to_vec(), 0, 2 * window);
             }
             step(state);

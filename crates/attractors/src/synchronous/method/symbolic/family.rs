@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use kernsmith_runtime::CancelToken;
 use rustc_hash::FxHashMap;
 
 use crate::network::circuit::Circuit;
@@ -35,10 +36,10 @@ pub(super) struct Family {
 
 impl Family {
     /// Groups the pieces, in families small enough for each of `workers` to have one.
-    pub(super) fn all(reduction: &Reduction, workers: usize) -> Vec<Self> {
+    pub(super) fn all(reduction: &Reduction, workers: usize, stop: &CancelToken) -> Vec<Self> {
         let mut tree = Tree::default();
         let mut paths: Vec<(Vec<usize>, usize)> =
-            reduction.pieces.iter().map(|piece| tree.path_from_core(piece)).zip(0..).collect();
+            reduction.pieces.iter().map(|piece| tree.path_from_core(piece, stop)).zip(0..).collect();
         paths.sort();
         let member = |(path, piece): &(Vec<usize>, usize)| Member {
             piece: *piece,
@@ -74,7 +75,7 @@ struct Tree {
 }
 
 impl Tree {
-    fn path_from_core(&mut self, piece: &Piece) -> Vec<usize> {
+    fn path_from_core(&mut self, piece: &Piece, stop: &CancelToken) -> Vec<usize> {
         let first = Piece { network: piece.network.clone(), kept: piece.kept.clone(), settings: Vec::new() };
         let (mut next, mut path) = (Some(first), Vec::<usize>::new());
         while let Some(piece) = next.take() {
@@ -88,7 +89,8 @@ impl Tree {
                 break;
             }
             self.nodes += piece.network.step.nodes();
-            let constants = if self.nodes < MOST_NODES { piece.constants() } else { Vec::new() };
+            let constants =
+                if self.nodes < MOST_NODES && !stop.is_cancelled() { piece.constants() } else { Vec::new() };
             next = (!constants.is_empty()).then(|| piece.reduced(&constants, &[]));
             self.links.push((Arc::new(Link { piece, constants }), None));
             path.push(index);
@@ -108,13 +110,14 @@ mod tests {
     fn settings_that_differ_only_for_a_while_share_a_core() {
         // `c` ends up on whatever `u` is, but a step later without it.
         let model = Model::parse("a, b & c\nb, a\nc, u | d\nd, 1").unwrap();
-        let reduction = Reduction::split(&Network::of(&model).unwrap());
-        let families = Family::all(&reduction, 1);
+        let stop = &CancelToken::new();
+        let reduction = Reduction::split(&Network::of(&model, stop).unwrap(), stop).unwrap();
+        let families = Family::all(&reduction, 1, stop);
         assert_eq!(families.len(), 1);
         assert_eq!(families[0].core().kept, [0, 1]);
         let mut steps: Vec<_> = families[0].members.iter().map(|member| member.chain.len() - 1).collect();
         steps.sort();
         assert_eq!(steps, [1, 2]);
-        assert_eq!(Family::all(&reduction, 2).len(), 2);
+        assert_eq!(Family::all(&reduction, 2, stop).len(), 2);
     }
 }

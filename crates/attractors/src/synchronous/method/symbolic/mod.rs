@@ -54,7 +54,7 @@ impl Workers {
                 (reduction.clone(), plan.clone(), workers.stop.clone(), deliver.clone());
             let work = move || {
                 let (families, queue) = plan.get_or_init(|| {
-                    let families = Family::all(&reduction, count);
+                    let families = Family::all(&reduction, count, &stop);
                     let queue = Queue { attempts: vec![Attempts::default(); families.len()] };
                     (families, Mutex::new(queue))
                 });
@@ -143,9 +143,9 @@ impl Solver<'_> {
         let pieces: Vec<_> = family.members.iter().map(Member::whole_piece).collect();
         let mut fitted = None;
         for round in 0.. {
-            let first = fitted
-                .take()
-                .unwrap_or_else(|| order::choose(&pieces, 1 << (2 * round + variant), 2 * round + variant));
+            let choose =
+                || order::choose(&pieces, 1 << (2 * round + variant), 2 * round + variant, self.stop);
+            let first = fitted.take().map_or_else(choose, Ok)?;
             let positions = first.iter().map(Vec::len).sum();
             self.diagrams.take_if(|diagrams| diagrams.positions < positions);
             let diagrams = self.diagrams.get_or_insert_with(|| Diagrams::new(nodes, positions, self.stop));
