@@ -59,11 +59,10 @@ pub fn best(py: Python<'_>) -> Result<kernsmith::Device> {
     let (id, obstacle) = detached(py, || match toolchain::gpus() {
         // A forked child, where falling back to the CPU would hide the mistake.
         Err(error @ kernsmith::Error::Device { .. }) => Err(error.into()),
-        Ok(gpus) if !gpus.is_empty() => Ok(match kernsmith::Device::best()?.id() {
-            DeviceId::Cpu => (DeviceId::Cpu, kernsmith::Device::cuda(0).and(toolchain::nvrtc()).err()),
-            gpu => (gpu, None),
+        _ => Ok(match kernsmith::internal::python::first_gpu() {
+            Ok(gpu) => (gpu.map_or(DeviceId::Cpu, |gpu| gpu.id()), None),
+            Err(obstacle) => (DeviceId::Cpu, Some(obstacle)),
         }),
-        _ => Ok((DeviceId::Cpu, None)),
     })?;
     if let Some(error) = obstacle {
         let message = format!("using the CPU, because the GPU is not ready: {error}");

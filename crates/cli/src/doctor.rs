@@ -1,6 +1,7 @@
 //! `kernsmith doctor`: the devices and compilers found, and how to get what is missing.
 //!
-//! Something missing is a finding, not a failure, unless `--device` names a device that cannot compile a kernel.
+//! A kernel is compiled and loaded on each GPU. Something missing is a finding, not a failure, unless
+//! `--device` names a device that cannot compile a kernel.
 
 use anyhow::Result;
 use kernsmith::toolchain::{self, CompilerInfo};
@@ -25,7 +26,21 @@ pub fn run(options: &Options) -> Result<()> {
         ("cache", "cache", Cache::from_env().and_then(|cache| crate::cache::describe(&cache))),
     ];
 
-    let (documents, texts): (Vec<_>, Vec<_>) = devices.iter().map(device).unzip();
+    let nvrtc_error = findings[1].2.as_ref().err().map(ToString::to_string);
+    let tried = |info: &DeviceInfo| {
+        let (mut document, mut text) = device(info);
+        if info.id != DeviceId::Cpu {
+            let error = try_compiling(&uncached, info.id).err().map(|error| error.to_string());
+            document["error"] = json!(error);
+            match error {
+                Some(_) if error == nvrtc_error => text += "\n  not ready: see NVRTC below",
+                Some(error) => text += &format!("\n  not ready: {error}"),
+                None => {}
+            }
+        }
+        (document, text)
+    };
+    let (documents, texts): (Vec<_>, Vec<_>) = devices.iter().map(tried).unzip();
     let mut document = Map::from_iter([("devices".to_owned(), documents.into())]);
     let mut lines: Vec<_> =
         devices.iter().zip(texts).map(|(info, text)| line(&info.id.to_string(), &text)).collect();
@@ -76,7 +91,9 @@ fn device(info: &DeviceInfo) -> (Value, String) {
 
 fn driver() -> Finding {
     let (major, minor) = toolchain::driver_version()?;
-    Ok((json!({"version": format!("{major}.{minor}")}), format!("supports CUDA {major}.{minor}")))
+    toolchain::gpus()?;
+    let verdict = if major < 12 { ", which is too old: install a driver for CUDA 12 or newer" } else { "" };
+    Ok((json!({"version": format!("{major}.{minor}")}), format!("supports CUDA {major}.{minor}{verdict}")))
 }
 
 fn compiler(info: CompilerInfo) -> (Value, String) {

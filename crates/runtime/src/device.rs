@@ -71,17 +71,26 @@ impl DeviceOptions {
         Ok(Device(Arc::new(Shared { backend, info, stream, cache, workers, options: self.clone() })))
     }
 
-    /// Opens GPU 0 if it, its driver and NVRTC are all there, and otherwise the CPU.
+    /// Opens GPU 0 if its driver works and an NVRTC compiles for it, and otherwise the CPU.
     ///
     /// This ignores `KERNSMITH_DEVICE`. To obey it as [`Device::best`] does, try [`DeviceId::from_env`] first.
     pub fn open_best(&self) -> Result<Device> {
-        if Device::gpu_count() > 0 {
-            match self.open(DeviceId::Cuda(0)).and_then(|gpu| gpu.backend().find_compiler().map(|()| gpu)) {
-                Ok(gpu) => return Ok(gpu),
-                Err(error) => tracing::warn!("using the CPU, because the GPU is not ready: {error}"),
-            }
+        match self.open_first_gpu() {
+            Ok(Some(gpu)) => return Ok(gpu),
+            Ok(None) => {}
+            Err(error) => tracing::warn!("using the CPU, because the GPU is not ready: {error}"),
         }
         self.open(DeviceId::Cpu)
+    }
+
+    /// GPU 0, or `None` if the machine has none. The error says why the one that it has is not ready.
+    pub(crate) fn open_first_gpu(&self) -> Result<Option<Device>> {
+        if backend::has_no_gpu() {
+            return Ok(None);
+        }
+        let gpu = self.open(DeviceId::Cuda(0))?;
+        gpu.backend().find_compiler(gpu.cache())?;
+        Ok(Some(gpu))
     }
 }
 

@@ -25,7 +25,7 @@ use std::sync::Arc;
 pub use code::Resources;
 pub(crate) use code::{Code, Function};
 pub(crate) use cpu::Library;
-pub(crate) use cuda::gpu_count;
+pub(crate) use cuda::{gpu_count, has_no_gpu};
 pub use info::{DeviceId, DeviceInfo};
 pub(crate) use memory::{ALIGNMENT, Memory};
 pub(crate) use queue::{Event, Fence, ForeignQueue, Graph, Queue};
@@ -141,10 +141,10 @@ impl Backend {
     }
 
     /// Fails if this back end's compiler is not installed.
-    pub fn find_compiler(self) -> Result<()> {
+    pub fn find_compiler(self, cache: &Cache) -> Result<()> {
         match self {
             Self::Cpu => cpu::HostCompiler::find().map(drop),
-            Self::Cuda(context) => nvrtc_for(context).map(drop),
+            Self::Cuda(context) => nvrtc_for(&context.info, cache).map(drop),
         }
     }
 
@@ -158,7 +158,7 @@ impl Backend {
             }
             Self::Cuda(context) => {
                 let (major, minor) = context.info.compute_capability.unwrap_or_default();
-                compile_cubin(&nvrtc_for(context)?, cache, unit, &format!("sm_{major}{minor}"))
+                compile_cubin(&nvrtc_for(&context.info, cache)?, cache, unit, &format!("sm_{major}{minor}"))
             }
         }
     }
@@ -179,7 +179,8 @@ pub(crate) fn compile_host(cache: &Cache, unit: Unit) -> Result<Compiled> {
 
 /// Compiles for a GPU that need not be here, such as `sm_90`, whose `capability` is 90.
 pub(crate) fn compile_for(cache: &Cache, unit: Unit, arch: &str, capability: u32) -> Result<Compiled> {
-    compile_cubin(&cuda::Compiler::find(capability, None)?, cache, unit, arch)
+    let target = cuda::Target { capability: Some(capability), driver: None };
+    compile_cubin(&cuda::Compiler::find(target, cache)?, cache, unit, arch)
 }
 
 fn compile_cubin(compiler: &cuda::Compiler, cache: &Cache, unit: Unit, arch: &str) -> Result<Compiled> {
@@ -192,7 +193,7 @@ fn compile_cubin(compiler: &cuda::Compiler, cache: &Cache, unit: Unit, arch: &st
 }
 
 /// The NVRTC that suits this GPU and its driver.
-fn nvrtc_for(context: &cuda::Context) -> Result<cuda::Compiler> {
-    let (major, minor) = context.info.compute_capability.unwrap_or_default();
-    cuda::Compiler::find(major * 10 + minor, Some(cuda::driver_version()?))
+fn nvrtc_for(gpu: &DeviceInfo, cache: &Cache) -> Result<cuda::Compiler> {
+    let capability = gpu.compute_capability.map(|(major, minor)| major * 10 + minor);
+    cuda::Compiler::find(cuda::Target { capability, driver: Some(cuda::driver_version()?) }, cache)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{cpu, cuda};
-use crate::{DeviceInfo, Result};
+use crate::{Cache, DeviceInfo, Result};
 
 /// A compiler that was found and starts.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,9 +29,10 @@ pub fn gpus() -> Result<Vec<DeviceInfo>> {
 
 /// The NVRTC that would compile for the first GPU, or for any architecture if there is none.
 pub fn nvrtc() -> Result<CompilerInfo> {
-    let capability = cuda::describe(0).ok().and_then(|gpu| gpu.compute_capability);
-    let capability = capability.map_or(u32::MAX, |(major, minor)| major * 10 + minor);
-    let compiler = cuda::Compiler::find(capability, driver_version().ok())?;
+    let compiler = match cuda::describe(0) {
+        Ok(gpu) => super::nvrtc_for(&gpu, &Cache::disabled()),
+        Err(_) => cuda::Compiler::find(cuda::Target { capability: None, driver: None }, &Cache::disabled()),
+    }?;
     let (major, minor) = compiler.version()?;
     let headers = compiler.header_dir().map(PathBuf::from);
     Ok(CompilerInfo { path: compiler.path().into(), version: format!("{major}.{minor}"), headers })

@@ -17,6 +17,8 @@ const EXTENSION: &str = "kernel";
 const LEDGER: &str = "kernsmith.ledger";
 /// The entry being written. One name serves all, under the lock, so killed writers leave at most one file.
 const INCOMING: &str = "kernsmith.incoming";
+/// The architectures that each NVRTC compiles for, which the CUDA back end keeps beside the entries.
+pub(crate) const NVRTC_ABILITIES: &str = "kernsmith.nvrtc";
 
 /// Where compiled code is kept between runs, and how much of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,7 +97,7 @@ impl Cache {
         if let Some(folder) = self.folder() {
             let paths =
                 entries(folder).map_err(Error::io("list", folder))?.into_iter().map(|entry| entry.path);
-            for path in paths.chain([folder.join(INCOMING)]) {
+            for path in paths.chain([INCOMING, NVRTC_ABILITIES].map(|name| folder.join(name))) {
                 remove(&path).map_err(Error::io("remove", &path))?;
             }
         }

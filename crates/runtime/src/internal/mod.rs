@@ -7,3 +7,8 @@ pub mod replay;
 pub mod capture {
     pub use crate::capture::{manifest, program};
 }
+
+/// Whether this thread's work on `device` is being recorded as a graph.
+pub fn is_capturing(device: &crate::Device) -> bool {
+    device.with_stream(|stream| stream.recorder().is_some())
+}

@@ -3,11 +3,16 @@
 use std::path::PathBuf;
 
 use crate::backend::cuda;
-use crate::{Arg, DType, DeviceId, Param, Result};
+use crate::{Arg, DType, Device, DeviceId, DeviceOptions, Param, Result};
 
 /// The GPU whose memory, of any library, holds `address`.
 pub fn gpu_holding(address: u64) -> Result<DeviceId> {
     cuda::gpu_holding(address)
+}
+
+/// GPU 0, or `None` if the machine has none. The error says why the one that it has is not ready.
+pub fn first_gpu() -> Result<Option<Device>> {
+    DeviceOptions::new().open_first_gpu()
 }
 
 /// Names the package folders of the Python that has loaded this library, to look for NVRTC in.

@@ -4,8 +4,8 @@
 //! guess is wrong or the code holds more, we read the true names from the PTX and compile again.
 
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
+use super::choose::Target;
 use super::locate::Installation;
 use super::names::{expressions, read_answers};
 use super::nvrtc::{Input, Nvrtc, c_string};
@@ -16,7 +16,7 @@ use crate::compile::signature::{name_overloads, probe};
 use crate::compile::source::include::{KEY_PREFIX, redirect};
 use crate::compile::source::scan::Declarations;
 use crate::compile::source::{File, Unit};
-use crate::{Error, Result, Severity};
+use crate::{Cache, Error, Result, Severity};
 
 /// Where in-memory files claim to be. NVRTC looks for a quoted include beside the file that names it, and for a
 /// bare name that is the working folder, whose headers the cache key does not cover.
@@ -52,18 +52,9 @@ const STANDARD_HEADERS: [(&[&str], &str); 6] = [
 pub(crate) struct Compiler(Installation);
 
 impl Compiler {
-    /// Finds an NVRTC that can compile for `capability`, and whose cubins load in `driver` if one is given.
-    pub fn find(capability: u32, driver: Option<(u32, u32)>) -> Result<Self> {
-        static FOUND: Mutex<Vec<(u32, Installation)>> = Mutex::new(Vec::new());
-        // CUDA 13 dropped everything before Turing.
-        let newest = if capability < 75 { 12 } else { driver.map_or(u32::MAX, |(major, _)| major) };
-        let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, installation)) = found.iter().find(|(asked, _)| *asked == newest) {
-            return Ok(Self(installation.clone()));
-        }
-        let installation = Installation::find(newest)?;
-        found.push((newest, installation.clone()));
-        Ok(Self(installation))
+    /// Finds an NVRTC that suits `target`. One that `cache` already knows is not loaded.
+    pub fn find(target: Target, cache: &Cache) -> Result<Self> {
+        target.choose(cache).map(Self)
     }
 
     pub fn path(&self) -> &Path {

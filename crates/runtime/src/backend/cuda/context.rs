@@ -110,7 +110,10 @@ impl Context {
             default_stream: OnceLock::new(),
             process: Process::current(),
         };
-        context.pool = context.create_pool(device)?;
+        context.pool = context.create_pool(device).unwrap_or_else(|error| {
+            tracing::debug!("allocating without a memory pool: {error}");
+            None
+        });
         let context = Box::leak(Box::new(context));
         open.push(context);
         Ok(context)

@@ -97,38 +97,82 @@ pub(super) use call;
 
 const LIBRARY: &str = "libcuda.so.1";
 
+/// Why the driver did not start.
+struct StartFailure {
+    reason: String,
+    help: &'static str,
+    /// False if the machine has no driver or shows no GPU, which is no fault.
+    is_broken: bool,
+}
+
+/// The process that started the driver, and the outcome.
+fn started() -> &'static (Process, Result<Option<Driver>, StartFailure>) {
+    static DRIVER: OnceLock<(Process, Result<Option<Driver>, StartFailure>)> = OnceLock::new();
+    DRIVER.get_or_init(|| (Process::current(), Driver::start()))
+}
+
+/// Whether the machine has no driver, or the driver finds no GPU. False for a driver that is there and fails.
+pub(crate) fn has_no_gpu() -> bool {
+    match &started().1 {
+        Ok(_) => matches!(super::gpu_count(), Ok(0)),
+        Err(failure) => !failure.is_broken,
+    }
+}
+
 impl Driver {
     /// Loads and initialises the driver, once.
     pub fn get() -> Result<&'static Self> {
-        static DRIVER: OnceLock<(Process, Result<Option<Driver>, String>)> = OnceLock::new();
-        match DRIVER.get_or_init(|| (Process::current(), Self::start())) {
+        match started() {
             (process, Ok(Some(driver))) if process.is_current() => Ok(driver),
             (_, Ok(_)) => Err(super::inherited_by_fork()),
-            (_, Err(reason)) => Err(Error::Missing {
+            (_, Err(StartFailure { reason, help, .. })) => Err(Error::Missing {
                 what: "a working NVIDIA driver",
                 looked: vec![format!("the loader's path for {LIBRARY} ({reason})")],
-                help: "install NVIDIA's driver for CUDA 12 or newer, or choose the `cpu` device".into(),
+                help: format!("{help}, or choose the `cpu` device"),
             }),
         }
     }
 
     /// `None` if another library had started it in a parent of this process.
-    fn start() -> Result<Option<Self>, String> {
+    fn start() -> Result<Option<Self>, StartFailure> {
         const NOT_INITIALIZED: c_int = 3;
+        const STUB_LIBRARY: c_int = 34;
+        const NO_DEVICE: c_int = 100;
+        const MODULE_MISMATCH: c_int = 803;
+        const NO_FORWARD_COMPATIBILITY: c_int = 804;
+        const INSTALL: &str = "install NVIDIA's driver for CUDA 12 or newer";
         let was_loaded =
             std::fs::read_to_string("/proc/self/maps").is_ok_and(|maps| maps.contains("/libcuda.so"));
         // SAFETY: this is the driver's own library, whose initialisers are safe to run.
-        let driver = unsafe {
-            let library = libloading::Library::new(LIBRARY).map_err(|_| "it could not be loaded")?;
-            Self::load(library).map_err(|name| format!("it is too old to have {name}"))?
-        };
+        let library = unsafe { libloading::Library::new(LIBRARY) }.map_err(|error| {
+            let words =
+                std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
+            // For a file that it found, the loader names the whole path, or the library that the file lacks.
+            let is_broken = !words.starts_with(LIBRARY);
+            let reason = if is_broken { words } else { "it could not be loaded".into() };
+            StartFailure { reason, help: INSTALL, is_broken }
+        })?;
+        // SAFETY: the table describes this library.
+        let driver = unsafe { Self::load(library) }.map_err(|name| StartFailure {
+            reason: format!("it is too old to have {name}"),
+            help: INSTALL,
+            is_broken: true,
+        })?;
         // SAFETY: takes only flags, which must be 0.
-        match unsafe { (driver.cuInit)(0) } {
-            NOT_INITIALIZED if was_loaded => Ok(None),
-            status => {
-                driver.check("cuInit", status).map(|()| Some(driver)).map_err(|error| error.to_string())
+        let status = unsafe { (driver.cuInit)(0) };
+        let help = match status {
+            0 => return Ok(Some(driver)),
+            NOT_INITIALIZED if was_loaded => return Ok(None),
+            STUB_LIBRARY => "take the toolkit's `stubs` folder off the loader's path",
+            NO_DEVICE => "check that `nvidia-smi` lists a GPU and that CUDA_VISIBLE_DEVICES does not hide it",
+            MODULE_MISMATCH | NO_FORWARD_COMPATIBILITY => {
+                "the driver's library and kernel module differ: reboot if the driver was just updated, take any \
+                 `compat` folder off the loader's path"
             }
-        }
+            _ => "see whether `nvidia-smi` works, reboot or reinstall the driver",
+        };
+        let reason = driver.error("cuInit", status).to_string();
+        Err(StartFailure { reason, help, is_broken: status != NO_DEVICE })
     }
 
     #[inline]

@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::{Error, Result};
-
 /// The `sys.path` of the Python that has loaded this library, whether or not its environment is activated.
 pub(crate) static HOST_PACKAGES: OnceLock<Vec<PathBuf>> = OnceLock::new();
 
@@ -20,29 +18,25 @@ pub(super) struct Installation {
 }
 
 impl Installation {
-    /// The first NVRTC whose major version is at most `newest`.
-    pub fn find(newest: u32) -> Result<Self> {
-        let major = newest.clamp(12, 13);
-        let help = match major {
-            12 => "pip install nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12",
-            _ => "pip install nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl",
-        };
-        let help =
-            format!("run `{help}`, or set KERNSMITH_NVRTC to a CUDA {major} toolkit or to libnvrtc itself");
+    /// The first NVRTC to which there is no `objection`. The error lists each place, with what was wrong there.
+    pub fn find(mut objection: impl FnMut(&Self) -> Option<String>) -> Result<Self, Vec<String>> {
         let mut looked = Vec::new();
         for (label, roots) in searches() {
-            let roots = roots();
-            let mut found = roots.iter().flat_map(|root| Self::under(root)).peekable();
-            let note = match found.peek() {
-                Some(first) => format!(" (NVRTC {} is too new for this GPU or driver)", first.major),
-                None => String::new(),
-            };
-            if let Some(installation) = found.find(|it| it.major <= newest) {
-                return Ok(installation);
+            let mut objections = Vec::new();
+            for installation in roots().iter().flat_map(|root| Self::under(root)) {
+                match objection(&installation) {
+                    None => return Ok(installation),
+                    Some(why) if objections.contains(&why) => {}
+                    Some(why) => objections.push(why),
+                }
             }
-            looked.push(format!("{label}{note}"));
+            looked.push(if objections.is_empty() {
+                label
+            } else {
+                format!("{label} ({})", objections.join("; "))
+            });
         }
-        Err(Error::Missing { what: "NVRTC, the CUDA compiler,", looked, help })
+        Err(looked)
     }
 
     /// The installations at `root`, newest first. It is a library, its folder, a toolkit or a pip folder.
@@ -85,7 +79,7 @@ fn searches() -> Vec<Search> {
         (label, Box::new(move || set(name).into_iter().map(PathBuf::from).collect()))
     };
     // Someone who names a compiler wants an error if it is not there, not another compiler.
-    if set("KERNSMITH_NVRTC").is_some() {
+    if is_named() {
         return vec![variable("KERNSMITH_NVRTC")];
     }
     vec![
@@ -99,6 +93,11 @@ fn searches() -> Vec<Search> {
         variable("KERNSMITH_NVRTC_FALLBACK"),
         ("the packages of `python3`".into(), Box::new(python_packages)),
     ]
+}
+
+/// Whether the user has named the one place to look.
+pub(super) fn is_named() -> bool {
+    set("KERNSMITH_NVRTC").is_some()
 }
 
 fn set(name: &str) -> Option<OsString> {

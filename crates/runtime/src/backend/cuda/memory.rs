@@ -9,30 +9,34 @@ use crate::{Error, Result};
 /// Device memory, usable on the stream that it was allocated on.
 pub(crate) struct Allocation {
     pub address: u64,
+    is_pooled: bool,
 }
 
 impl Allocation {
+    /// From the pool if it can. A pool may run out long before the card does, as on a Jetson.
     pub fn new(stream: &Stream, bytes: usize) -> Result<Self> {
+        const CALL: &str = "allocating GPU memory";
         let (context, mut address) = (stream.context, 0);
         let (driver, _current) = (context.driver, context.enter()?);
-        // SAFETY: writes one address. The pool and the stream are of this context.
-        let mut allocate = || unsafe {
-            match context.pool {
-                Some(pool) => {
-                    (driver.cuMemAllocFromPoolAsync)(&mut address, bytes.max(1), pool, stream.handle())
-                }
-                None => (driver.cuMemAlloc_v2)(&mut address, bytes.max(1)),
-            }
-        };
-        let mut status = OUT_OF_MEMORY;
-        if Some(bytes) <= context.info.memory_bytes {
-            status = allocate();
-            if status == OUT_OF_MEMORY {
-                context.trim()?;
+        if Some(bytes) > context.info.memory_bytes {
+            check(context, CALL, OUT_OF_MEMORY, bytes)?;
+        }
+        if let Some(pool) = context.pool {
+            // SAFETY: writes one address. The pool and the stream are of this context.
+            let mut allocate = || unsafe {
+                (driver.cuMemAllocFromPoolAsync)(&mut address, bytes.max(1), pool, stream.handle())
+            };
+            let mut status = allocate();
+            if status == OUT_OF_MEMORY && context.trim().is_ok() {
                 status = allocate();
             }
+            if status == 0 {
+                return Ok(Self { address, is_pooled: true });
+            }
         }
-        check(context, "allocating GPU memory", status, bytes).map(|()| Self { address })
+        // SAFETY: writes one address.
+        let status = unsafe { (driver.cuMemAlloc_v2)(&mut address, bytes.max(1)) };
+        check(context, CALL, status, bytes).map(|()| Self { address, is_pooled: false })
     }
 
     /// # Safety
@@ -40,7 +44,7 @@ impl Allocation {
     pub unsafe fn free(&self, stream: &Stream) {
         // SAFETY: the caller frees it once, on a stream that has waited for every use.
         stream.context.release(|driver| unsafe {
-            if stream.context.pool.is_some() {
+            if self.is_pooled {
                 return (driver.cuMemFreeAsync)(self.address, stream.handle());
             }
             (driver.cuStreamSynchronize)(stream.handle());

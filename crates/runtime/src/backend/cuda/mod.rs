@@ -1,5 +1,6 @@
 //! The CUDA back end: NVRTC compiles, the driver runs. Both are loaded when first needed.
 
+mod choose;
 mod compile;
 mod context;
 mod driver;
@@ -13,8 +14,10 @@ mod stream;
 mod usage;
 mod users;
 
+pub(crate) use choose::Target;
 pub(crate) use compile::Compiler;
 pub(crate) use context::{Context, describe, driver_version, gpu_count, gpu_holding};
+pub(crate) use driver::has_no_gpu;
 pub(crate) use locate::HOST_PACKAGES;
 pub(crate) use memory::{Allocation, PinnedAllocation};
 pub(crate) use module::{Function, Module};

@@ -4,6 +4,8 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use serde::{Deserialize, Serialize};
+
 use super::driver::Handle;
 use super::locate::Installation;
 use crate::{Error, Result};
@@ -12,6 +14,8 @@ super::function_table! {
     /// The functions of NVRTC that we call.
     struct Functions {
         fn nvrtcVersion(*mut c_int, *mut c_int);
+        fn nvrtcGetNumSupportedArchs(*mut c_int);
+        fn nvrtcGetSupportedArchs(*mut u32);
         fn nvrtcCreateProgram(*mut Handle, *const c_char, *const c_char, c_int, *const *const c_char, *const *const c_char);
         fn nvrtcDestroyProgram(*mut Handle);
         fn nvrtcAddNameExpression(Handle, *const c_char);
@@ -31,6 +35,14 @@ pub(super) struct Nvrtc {
     path: PathBuf,
     functions: Functions,
     pub version: (u32, u32),
+}
+
+/// What an NVRTC says of itself.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Abilities {
+    pub version: (u32, u32),
+    /// Those that it compiles for, such as 90 for `sm_90`, in ascending order.
+    pub capabilities: Vec<u32>,
 }
 
 /// Everything that NVRTC is given but the name expressions.
@@ -77,6 +89,16 @@ impl Nvrtc {
         let nvrtc = Box::leak(Box::new(Self { path, functions, version: (major as u32, minor as u32) }));
         loaded.push(nvrtc);
         Ok(nvrtc)
+    }
+
+    pub fn abilities(&self) -> Result<Abilities> {
+        let (api, mut count) = (&self.functions, 0);
+        // SAFETY: writes one integer.
+        check("nvrtcGetNumSupportedArchs", unsafe { (api.nvrtcGetNumSupportedArchs)(&mut count) })?;
+        let mut capabilities = vec![0; count as usize];
+        // SAFETY: writes `count` integers.
+        check("nvrtcGetSupportedArchs", unsafe { (api.nvrtcGetSupportedArchs)(capabilities.as_mut_ptr()) })?;
+        Ok(Abilities { version: self.version, capabilities })
     }
 
     /// The inner error is the log of a compile that failed.
