@@ -1,5 +1,6 @@
 //! What the tests of every crate share: the test device, skipping, snapshots, the conformance suite and fuzzing.
 
+mod cards;
 #[allow(missing_docs, reason = "a table of test cases")]
 pub mod conformance;
 mod device;
@@ -7,6 +8,7 @@ mod mutation;
 mod skip;
 pub mod snapshot;
 
+pub use cards::compile_for_cards;
 pub use device::{device, device_with};
 pub use mutation::fuzz;
 pub use skip::{corpus, gpu, skip};

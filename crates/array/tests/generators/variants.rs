@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use kernsmith_array::{Array, DynArray, Scan};
-use kernsmith_runtime::{CompileOptions, DType, Device, DeviceOptions, Result, Source, compile_for};
+use kernsmith_runtime::{CompileOptions, DType, Device, DeviceOptions, Result, Source};
 
 use crate::samples::{LENGTHS, devices};
 
@@ -74,8 +74,9 @@ fn nvrtc_compiles_each_kind_of_kernel() -> Result<()> {
     }
     assert_eq!(sources(folder.path()).len(), 9);
     for path in sources(folder.path()) {
-        let cubin = compile_for("sm_90", Source::from_file(&path)?, &CompileOptions::new())?;
-        assert!(cubin.warnings().is_empty(), "{:?}", cubin.warnings());
+        for cubin in testkit::compile_for_cards(Source::from_file(&path)?)? {
+            assert!(cubin.warnings().is_empty(), "{:?}", cubin.warnings());
+        }
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The ways to search a model, so that one test body runs on all of them.
 
 use kernsmith_attractors::{Attractor, Landscape, Method, Model, Result, Search};
-use kernsmith_runtime::{Device, DeviceOptions, compile_for};
+use kernsmith_runtime::{Device, DeviceOptions};
 
 use crate::reference::Answer;
 
@@ -69,8 +69,9 @@ fn nvrtc_compiles_the_emitted_kernels_which_hold_no_names() {
         let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
         let source = std::fs::read_to_string(file).unwrap();
         assert!(!source.contains("secret"));
-        let cubin = compile_for("sm_90", source, &Default::default()).unwrap();
-        assert_eq!(cubin.signatures().len(), 2);
+        assert!(
+            testkit::compile_for_cards(source).unwrap().iter().all(|cubin| cubin.signatures().len() == 2)
+        );
     }
 }
 

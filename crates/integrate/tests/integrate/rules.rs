@@ -2,7 +2,7 @@
 
 use kernsmith_array::Array;
 use kernsmith_integrate::{self as integrate, Even, Options};
-use kernsmith_runtime::{CompileOptions, Complex, DType, DeviceOptions, Result, Source, compile_for};
+use kernsmith_runtime::{Complex, DType, DeviceOptions, Result, Source};
 
 use crate::{assert_close, devices, numbers, reference};
 
@@ -182,7 +182,7 @@ fn nvrtc_compiles_each_rule() -> Result<()> {
     integrate::cumulative_simpson(&y, &Options::new().x(&x).axis(0).initial(1))?;
     let paths =
         folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
-    let compile = |path| compile_for("sm_90", Source::from_file(path)?, &CompileOptions::new());
+    let compile = |path| testkit::compile_for_cards(Source::from_file(path)?);
     assert_eq!(paths.map(compile).collect::<Result<Vec<_>>>()?.len(), 8);
     Ok(())
 }

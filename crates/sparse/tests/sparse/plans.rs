@@ -2,9 +2,7 @@
 
 use fastrand::Rng;
 use kernsmith_array::{Array, DynArray};
-use kernsmith_runtime::{
-    Buffer, Complex, DType, Device, DeviceId, DeviceOptions, Lender, Source, Stream, compile_for,
-};
+use kernsmith_runtime::{Buffer, Complex, DType, Device, DeviceId, DeviceOptions, Lender, Source, Stream};
 use kernsmith_sparse::{Layout, Matrix, Plan, PlanOptions, Replacement, SolveOptions, Solver};
 
 use crate::reference::*;
@@ -220,7 +218,7 @@ fn every_kernel_compiles_under_nvrtc() {
 
     let mut compiled = 0;
     for file in std::fs::read_dir(&sources).unwrap() {
-        compile_for("sm_90", Source::from_file(file.unwrap().path()).unwrap(), &Default::default()).unwrap();
+        testkit::compile_for_cards(Source::from_file(file.unwrap().path()).unwrap()).unwrap();
         compiled += 1;
     }
     assert_eq!(compiled, 4 * (Layout::ALL.len() + 1) + 1);
