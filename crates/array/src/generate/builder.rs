@@ -21,6 +21,12 @@ macro_rules! builder_methods {
             self.0.edit().options = options;
             self
         }
+
+        /// For the Python package: whether each input, and then each output, is `raw`.
+        #[doc(hidden)]
+        pub fn raw_parameters(&self) -> Vec<bool> {
+            self.0.raw_parameters()
+        }
     };
     (folds) => {
         builder_methods!();

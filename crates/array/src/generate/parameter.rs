@@ -58,7 +58,12 @@ impl Type {
 
 impl Parameter {
     pub fn parse_list(list: &str) -> Result<Vec<Self>> {
-        list.split(',').map(str::trim).filter(|text| !text.is_empty()).map(Self::parse).collect()
+        without_comments(list)
+            .split(',')
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+            .map(Self::parse)
+            .collect()
     }
 
     fn parse(text: &str) -> Result<Self> {
@@ -89,6 +94,18 @@ fn parse_window(text: &str) -> Option<Access> {
     let before = u32::try_from(-i64::from(first.trim().parse::<i32>().ok()?)).ok()?;
     let after = last.trim().parse().ok()?;
     (before.max(after) <= MAX_REACH).then_some(Access::Window { before, after })
+}
+
+/// `text` with a space in place of each comment of C++.
+pub(super) fn without_comments(mut text: &str) -> String {
+    let mut kept = String::new();
+    while let Some(start) = [text.find("//"), text.find("/*")].into_iter().flatten().min() {
+        let (before, comment) = text.split_at(start);
+        let end = if comment.starts_with("//") { "\n" } else { "*/" };
+        kept.extend([before, " "]);
+        text = comment[2..].split_once(end).map_or("", |(_, after)| after);
+    }
+    kept + text
 }
 
 pub(super) fn in_identifier(c: char) -> bool {

@@ -7,7 +7,7 @@ use kernsmith_runtime::{Arg, Buffer, CompileOptions, DType, Device, Error, Grid,
 use super::axes::Direction;
 use super::binding::{Binding, mismatch, refuse};
 use super::operand::Operand;
-use super::parameter::{Access, Parameter, Type, invalid, is_identifier};
+use super::parameter::{Access, Parameter, Type, invalid, is_identifier, without_comments};
 use super::plan::{Kind, Tiles, Tuning};
 use super::source::Variant;
 use crate::{DynArray, DynViewMut};
@@ -100,6 +100,7 @@ impl Program {
     }
 
     pub fn set_accumulator(&mut self, text: &str) -> Result<()> {
+        let text = &*without_comments(text);
         let (name, wide) = text.trim().strip_prefix("wide ").map_or((text, false), |name| (name, true));
         let ty = Type::parse(name)?;
         if matches!(ty, Type::Placeholder(_)) && self.parameters().all(|parameter| parameter.ty != ty) {
@@ -111,6 +112,10 @@ impl Program {
 
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
         self.inputs.iter().chain(&self.outputs)
+    }
+
+    pub fn raw_parameters(&self) -> Vec<bool> {
+        self.parameters().map(|parameter| parameter.access == Access::Raw).collect()
     }
 
     pub fn has_windows(&self) -> bool {

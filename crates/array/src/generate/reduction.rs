@@ -32,8 +32,9 @@ use crate::{DynArray, DynViewMut};
 pub struct Reduction(Program);
 
 impl Reduction {
-    /// `map` is an expression of the inputs. `combine` is one of `a` and `b`, associative and commutative, that
-    /// `neutral` leaves unchanged. `outputs` names the result, and after it any raw arrays that `map` writes.
+    /// `map` is an expression of the inputs. `combine` is one of `a` and `b`, associative and commutative.
+    /// `neutral` is the value to start from, which counts once. `outputs` names the result, and after it any raw
+    /// arrays that `map` writes.
     pub fn new(inputs: &str, outputs: &str, map: &str, combine: &str, neutral: &str) -> Result<Self> {
         Program::new(Kind::Reduction, inputs, outputs, map).map(|it| Self(it.folding(combine, neutral)))
     }

@@ -16,11 +16,12 @@ macro_rules! headers {
     ($($name:literal),*) => { [$((concat!("kernsmith/", $name), include_str!(concat!("kernels/", $name)))),*] };
 }
 
-const HEADERS: [(&str, &str); 10] = headers![
+const HEADERS: [(&str, &str); 11] = headers![
     "elements.cuh",
     "patch.cuh",
     "chunks.cuh",
     "elementwise.cuh",
+    "start.cuh",
     "reduce.cuh",
     "lookback.cuh",
     "scan.cuh",
@@ -90,10 +91,10 @@ struct Context<'a> {
     name: &'a str,
     placeholders: Vec<(char, &'static str)>,
     preamble: &'a str,
-    code: &'a str,
-    combine: &'a str,
-    neutral: &'a str,
-    finish: &'a str,
+    code: String,
+    combine: String,
+    neutral: String,
+    finish: String,
     index_name: &'static str,
     count_name: &'static str,
     accumulator: Option<&'static str>,
@@ -143,10 +144,10 @@ impl Variant {
             name: &program.name,
             placeholders,
             preamble: &program.preamble,
-            code: &program.code,
-            combine: &program.fold.combine,
-            neutral: &program.fold.neutral,
-            finish: &program.fold.finish,
+            code: ended(&program.code),
+            combine: ended(&program.fold.combine),
+            neutral: ended(&program.fold.neutral),
+            finish: ended(&program.fold.finish),
             index_name: unless_taken("i"),
             count_name: unless_taken("n"),
             accumulator,
@@ -166,6 +167,12 @@ impl Variant {
         let options = HEADERS.iter().fold(options, |options, &(name, text)| options.header(name, text));
         Ok((Source::new(format!("{}.cu", program.name), source.text()), options))
     }
+}
+
+/// Ends the last line if a comment or directive there would take in what the template puts after it.
+fn ended(snippet: &str) -> String {
+    let is_open = snippet.lines().last().is_some_and(|line| line.contains("//") || line.contains('#'));
+    format!("{snippet}{}", if is_open { "\n    " } else { "" })
 }
 
 fn bind(

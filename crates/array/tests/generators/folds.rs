@@ -104,3 +104,52 @@ fn float_sums_repeat_bit_for_bit_whatever_the_threads() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_start_value_that_is_not_neutral_counts_once() -> Result<()> {
+    let sum = Reduction::new("int x", "int out", "x", "a + b", "1000")?;
+    let sums = Scan::new("int x", "int out", "x", "a + b", "1000")?;
+    // The last multiple of 64 so far. Its start value is not neutral, though combining it with itself changes nothing.
+    let last = Scan::new("int x", "int out", "x % 64 ? 0 : x", "b ? b : a", "7")?.exclusive(true);
+    let shapes = [[0, 3], [1, 1], [3, 33], [300, 64], [2, 70_000], [20_000, 4], [1, 2_300_000]];
+    let mut random = fastrand::Rng::with_seed(6);
+    for (device, shape) in devices().iter().flat_map(|device| shapes.map(|shape| (device, shape))) {
+        let values: Vec<_> = (0..shape[0] * shape[1]).map(|_| random.i32(-200..200)).collect();
+        let array = Array::from_slice(device, &values)?.reshape(shape)?;
+        let inputs = [(&array).into()];
+        assert_eq!(unsafe { sum.call(&inputs, None) }?.item::<i32>()?, 1000 + values.iter().sum::<i32>());
+        for axis in usize::from(shape[0] == 1)..2 {
+            let (mut totals, mut running, mut latest) = (Vec::new(), values.clone(), values.clone());
+            for line in lines(&shape, axis) {
+                let (mut total, mut seen) = (1000, 7);
+                for at in line {
+                    total += values[at];
+                    (running[at], latest[at]) = (total, seen);
+                    if values[at] != 0 && values[at] % 64 == 0 {
+                        seen = values[at];
+                    }
+                }
+                totals.push(total);
+            }
+            let found = unsafe {
+                [sum.call(&inputs, Some(axis))?, sums.call(&inputs, axis)?, last.call(&inputs, axis)?]
+            };
+            for (found, expected) in found.into_iter().zip([totals, running, latest]) {
+                assert!(found.typed::<i32>()?.to_vec()? == expected, "axis {axis} of {shape:?}");
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn every_snippet_may_end_in_a_comment() -> Result<()> {
+    let twice =
+        Reduction::new("T x // a, b", "T /* one */ out", "x // map", "a + b // combine", "0 // start")?
+            .accumulator("wide T // sum")?
+            .finish("2 * a // finish")
+            .preamble("// preamble");
+    let x = Array::from_slice(&testkit::device(), &[1, 2])?;
+    assert_eq!(unsafe { twice.call(&[(&x).into()], None) }?.item::<i32>()?, 6);
+    Ok(())
+}

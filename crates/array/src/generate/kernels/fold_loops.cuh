@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernsmith/loops.cuh"
+#include "kernsmith/start.cuh"
 
 namespace ks {
 
@@ -23,20 +24,21 @@ KS_INLINE Sum* partials(const Loops& loops, int c) {
     return static_cast<Sum*>(loops.arguments.scratch) + number * loops.geometry.segments;
 }
 
-// Runs `step(sum, c, k)` over the tile in memory order, from `start(c)`, and hands each line's sum to `stop(c, sum)`.
+// Runs `step(sum, c, k)` over the tile in memory order, from `start(c)` at `first`, and hands each line's sum to
+// `stop(c, sum)`.
 template <class Start, class Advance, class Stop>
-KS_INLINE void sweep(const Loops& loops, Start start, Advance step, Stop stop) {
+KS_INLINE void sweep(const Loops& loops, Index first, Start start, Advance step, Stop stop) {
     if constexpr (COLUMNS) {
         Sum sums[WIDEST];
         for (int c = 0; c < loops.width; c++) sums[c] = start(c);
-        for (Index k = loops.first; k < loops.end; k++) {
+        for (Index k = first; k < loops.end; k++) {
             KS_INDEPENDENT for (int c = 0; c < loops.width; c++) sums[c] = step(sums[c], c, k);
         }
         for (int c = 0; c < loops.width; c++) stop(c, sums[c]);
     } else {
         for (int c = 0; c < loops.width; c++) {
             Sum sum = start(c);
-            for (Index k = loops.first; k < loops.end; k++) sum = step(sum, c, k);
+            for (Index k = first; k < loops.end; k++) sum = step(sum, c, k);
             stop(c, sum);
         }
     }
@@ -44,7 +46,9 @@ KS_INLINE void sweep(const Loops& loops, Start start, Advance step, Stop stop) {
 
 template <class Stop> KS_INLINE void total_in_order(const Loops& loops, Stop stop) {
     const auto add = [&](Sum sum, int c, Index k) { return combine(sum, term(loops, c, k)); };
-    sweep(loops, [](int) { return neutral(); }, add, stop);
+    const bool from_term = !start_is_neutral() && loops.first < loops.end;
+    const auto start = [&](int c) { return from_term ? Sum(term(loops, c, loops.first)) : neutral(); };
+    sweep(loops, loops.first + from_term, start, add, stop);
 }
 
 KS_INLINE void reduce(const Geometry& geometry, const Arguments& arguments) {
@@ -53,7 +57,7 @@ KS_INLINE void reduce(const Geometry& geometry, const Arguments& arguments) {
         if (geometry.partials) {
             partials(loops, c)[loops.tile.segment] = sum;
         } else {
-            result(loops, c, 0) = finish(geometry, sum);
+            result(loops, c, 0) = finish_reduction(geometry, sum);
         }
     };
     // Several sums side by side fill the vector registers.
@@ -61,8 +65,9 @@ KS_INLINE void reduce(const Geometry& geometry, const Arguments& arguments) {
     if (COLUMNS || loops.end - loops.first < 2 * LANES) return total_in_order(loops, stop);
     for (int c = 0; c < loops.width; c++) {
         Sum sums[LANES];
-        for (Sum& sum : sums) sum = neutral();
         Index k = loops.first;
+        KS_INDEPENDENT for (int lane = 0; lane < LANES; lane++) sums[lane] = merge(neutral(), false, term(loops, c, k + lane));
+        k += LANES;
         for (; k + LANES <= loops.end; k += LANES) {
             KS_INDEPENDENT for (int lane = 0; lane < LANES; lane++) sums[lane] = combine(sums[lane], term(loops, c, k + lane));
         }
@@ -78,9 +83,9 @@ KS_INLINE void join(const Geometry& geometry, const Arguments& arguments) {
     for (Index number = blockIdx.x; number < geometry.results; number += gridDim.x) {
         const Sum* partials = static_cast<const Sum*>(arguments.scratch) + number * geometry.partials;
         Sum sum = neutral();
-        for (Index part = 0; part < geometry.partials; part++) sum = combine(sum, partials[part]);
+        for (Index part = 0; part < geometry.partials; part++) sum = merge(sum, part > 0, partials[part]);
         const Plane plane(geometry, number / geometry.lines);
-        *result_at(geometry, arguments, plane, number % geometry.lines, 0) = finish(geometry, sum);
+        *result_at(geometry, arguments, plane, number % geometry.lines, 0) = finish_reduction(geometry, sum);
     }
 }
 
@@ -102,7 +107,7 @@ KS_INLINE void scan(const Geometry& geometry, const Arguments& arguments) {
         result(loops, c, k) = finish(loops.geometry, EXCLUSIVE ? sum : next);
         return next;
     };
-    sweep(loops, start, step, [](int, Sum) {});
+    sweep(loops, loops.first, start, step, [](int, Sum) {});
 }
 
 }  // namespace ks

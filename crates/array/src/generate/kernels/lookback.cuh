@@ -8,6 +8,8 @@
 // No lane relies on lock-step, which would slow the CPU.
 #define KERNSMITH_NO_LOCKSTEP
 
+#include "kernsmith/start.cuh"
+
 namespace ks {
 
 // A total that another block may be polling. Each word carries its own flag, so no fence is needed.
@@ -73,7 +75,7 @@ KS_INLINE Sum look_back(
         __syncthreads();
         const Sum* seen = &exchange[side][threadIdx.x - seat.run * seat.next_run];
 #pragma unroll 4
-        for (int run = 0; run < count; run++) sum = combine(sum, seen[run * seat.next_run]);
+        for (int run = 0; run < count; run++) sum = merge(sum, run > 0, seen[run * seat.next_run]);
         return sum;
     };
 
@@ -82,15 +84,18 @@ KS_INLINE Sum look_back(
     int level = 0;
     if (seat.run == 0) post(0, tile.segment).write(total);
     for (; (tile.segment >> level * bits & last) == last; level++) {
-        near = combine(earlier_in_group(level), near);
+        near = merge(earlier_in_group(level), true, near, level > 0);
         if (seat.run == 0) post(level + 1, tile.segment >> (level + 1) * bits).write(combine(near, total));
     }
     // Then the rest from the top, where the posts are oldest.
     Sum far = neutral();
+    bool has_far = false;
     for (int above = (31 - __clz(tile.segment | 1)) / bits; above >= level; above--) {
-        far = combine(far, earlier_in_group(above));
+        const bool has_earlier = tile.segment >> above * bits & last;
+        far = merge(far, has_far, earlier_in_group(above), has_earlier);
+        has_far |= has_earlier;
     }
-    return combine(far, near);
+    return merge(far, has_far, near, level > 0);
 }
 
 }  // namespace ks

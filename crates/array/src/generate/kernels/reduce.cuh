@@ -2,11 +2,12 @@
 #pragma once
 
 #include "kernsmith/chunks.cuh"
+#include "kernsmith/start.cuh"
 
 namespace ks {
 
-// Leaves the total of `runs` threads, `next_run` apart, with the one whose `run` is 0.
-template <int COUNT> KS_INLINE void fold_runs(Sum (&sums)[COUNT], int run, int runs, int next_run) {
+// Leaves the total of `runs` threads, `next_run` apart, with the one whose `run` is 0. The first `filled` have terms.
+template <int COUNT> KS_INLINE void fold_runs(Sum (&sums)[COUNT], int run, int runs, int next_run, Index filled) {
     __shared__ Sum shared[COUNT][THREADS];
     for (int half = runs / 2; half > 0; half /= 2) {
         if (run >= half && run < 2 * half) {
@@ -14,7 +15,9 @@ template <int COUNT> KS_INLINE void fold_runs(Sum (&sums)[COUNT], int run, int r
         }
         __syncthreads();
         if (run < half) {
-            KS_UNROLL for (int c = 0; c < COUNT; c++) sums[c] = combine(sums[c], shared[c][threadIdx.x + half * next_run]);
+            KS_UNROLL for (int c = 0; c < COUNT; c++) {
+                sums[c] = merge(sums[c], true, shared[c][threadIdx.x + half * next_run], run + half < filled);
+            }
         }
     }
 }
@@ -25,25 +28,26 @@ KS_INLINE void reduce(const Geometry& geometry, const Arguments& arguments) {
     const Plane plane(geometry, tile.plane);
     const Seat seat(geometry.line_shift - log2_of(ACROSS));
     const Index line = tile.first_line + seat.lane * ACROSS;
+    const Index first = tile.segment * geometry.span;
     const Index end = least((tile.segment + 1) * geometry.span, (geometry.length + ALONG - 1) / ALONG);
 
     Sum sums[ACROSS];
     KS_UNROLL for (int c = 0; c < ACROSS; c++) sums[c] = neutral();
-    for (Index chunk = tile.segment * geometry.span + seat.run; chunk < end; chunk += seat.runs * CHUNKS) {
+    for (Index chunk = first + seat.run; chunk < end; chunk += seat.runs * CHUNKS) {
         const auto start = [&](int u) { return Start{line, (chunk + u * seat.runs) * ALONG}; };
-        visit_chunks(geometry, arguments, plane, start, [&](int, int, int c, Term term) {
-            sums[c] = combine(sums[c], term);
+        visit_chunks(geometry, arguments, plane, start, [&](int u, int a, int c, Term term) {
+            sums[c] = merge(sums[c], a > 0 || u > 0 || chunk > first + seat.run, term);
         });
     }
 
-    fold_runs(sums, seat.run, seat.runs, seat.next_run);
+    fold_runs(sums, seat.run, seat.runs, seat.next_run, end - first);
     KS_UNROLL for (int c = 0; c < ACROSS; c++) {
         if (seat.run != 0 || line + c >= geometry.lines) break;
         if (geometry.partials) {
             const Index number = tile.plane * geometry.lines + line + c;
             static_cast<Sum*>(arguments.scratch)[number * geometry.segments + tile.segment] = sums[c];
         } else {
-            *result_at(geometry, arguments, plane, line + c, 0) = finish(geometry, sums[c]);
+            *result_at(geometry, arguments, plane, line + c, 0) = finish_reduction(geometry, sums[c]);
         }
     }
 }
@@ -59,12 +63,12 @@ KS_INLINE void join(const Geometry& geometry, const Arguments& arguments) {
     if (number < geometry.results) {
         const Sum* partials = static_cast<const Sum*>(arguments.scratch) + number * geometry.partials;
 #pragma unroll 8
-        for (Index part = run; part < geometry.partials; part += runs) sum[0] = combine(sum[0], partials[part]);
+        for (Index part = run; part < geometry.partials; part += runs) sum[0] = merge(sum[0], part > run, partials[part]);
     }
-    fold_runs(sum, run, runs, 1);
+    fold_runs(sum, run, runs, 1, geometry.partials);
     if (run == 0 && number < geometry.results) {
         const Plane plane(geometry, number / geometry.lines);
-        *result_at(geometry, arguments, plane, number % geometry.lines, 0) = finish(geometry, sum[0]);
+        *result_at(geometry, arguments, plane, number % geometry.lines, 0) = finish_reduction(geometry, sum[0]);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "kernsmith/chunks.cuh"
 #include "kernsmith/lookback.cuh"
+#include "kernsmith/start.cuh"
 
 namespace ks {
 
@@ -118,10 +119,10 @@ KS_INLINE Sum scan_runs(Sum& sum, const Seat& seat, Sum (&exchange)[THREADS]) {
     Sum earlier = sum = neutral();
     KS_UNROLL for (int warp = 1; warp <= THREADS / 32; warp++) {
         const int last = warp * in_warp - 1;
-        if (last < seat.runs) sum = combine(sum, line[last * seat.next_run]);
+        if (last < seat.runs) sum = merge(sum, warp > 1, line[last * seat.next_run]);
         if (last < seat.run) earlier = sum;
     }
-    return combine(earlier, before);
+    return merge(earlier, seat.run >= in_warp, before, place > 0);
 }
 
 KS_INLINE void scan(const Geometry& geometry, const Arguments& arguments) {
@@ -152,9 +153,15 @@ KS_INLINE void scan(const Geometry& geometry, const Arguments& arguments) {
     const int depth = least<Index>(geometry.length - first_k, THREADS * RUN);
     const int count = seat.lane < end.line ? depth - seat.run * RUN : 0;
     Sum total = neutral();
-    walk_run(run, staging.next_term(), count, [&](Term term, Term&) { total = combine(total, term); });
+    bool has_total = tile.segment == 0 && seat.run == 0;  // the first run of a line holds the start value
+    walk_run(run, staging.next_term(), count, [&](Term term, Term&) {
+        total = merge(total, has_total, term);
+        has_total = true;
+    });
     Sum sum = scan_runs(total, seat, exchange[0]);
-    if (geometry.segments > 1) sum = combine(look_back(geometry, arguments, tile, seat, total, exchange), sum);
+    if (geometry.segments > 1) {
+        sum = merge(look_back(geometry, arguments, tile, seat, total, exchange), tile.segment > 0, sum, seat.run > 0);
+    }
 
     walk_run(run, staging.next_term(), count, [&](Term term, Term& place) {
         const Sum next = combine(sum, term);
