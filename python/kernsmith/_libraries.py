@@ -32,7 +32,9 @@ def _is_instance(value: object, module: str, name: str) -> bool:
 def using_cuda() -> list[str]:
     """The libraries that may have a current stream."""
     torch = ["torch"] if "torch" in sys.modules and sys.modules["torch"].cuda.is_initialized() else []
-    return torch + (["cupy"] if "cupy" in sys.modules else [])
+    # An older CuPy cannot be asked, and is no error until one of its arrays is passed.
+    cupy_major = int(getattr(sys.modules.get("cupy"), "__version__", "0").split(".")[0])
+    return torch + (["cupy"] if cupy_major >= 13 else [])
 
 
 def device_name(device: Any) -> str:
@@ -81,8 +83,19 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
     return np.dtype(scalar)
 
 
-def readable(value: Any, dtype: str | None = None) -> np.ndarray[Any, Any]:
+def readable(value: Any, dtype: str | None, for_graph: bool) -> np.ndarray[Any, Any]:
     """`value` as a NumPy array that kernels can address, copied only if it must be."""
+    array = _addressable(value, dtype)
+    # A number keeps its value in a graph, but an array must be the caller's own memory.
+    if for_graph and array.size and not np.isscalar(value) and not np.may_share_memory(array, value):
+        raise InputError(
+            f"a graph would replay a copy of this `{type(value).__name__}`, and not see later changes to it\n"
+            f"  = help: convert it before recording, with `x = numpy.array(x, '{array.dtype.name}')`"
+        )
+    return array
+
+
+def _addressable(value: Any, dtype: str | None) -> np.ndarray[Any, Any]:
     try:
         if dtype is not None and np.dtype(dtype).kind != "c" and np.iscomplexobj(value):
             raise TypeError(f"{dtype} has no room for the imaginary part of a complex number")
@@ -101,6 +114,24 @@ def readable(value: Any, dtype: str | None = None) -> np.ndarray[Any, Any]:
 def numpy_view(interface: dict[str, Any], dtype: str, owner: object) -> np.ndarray[Any, Any]:
     view = np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
     return view.view(numpy_dtype(dtype)) if dtype == "bfloat16" else view
+
+
+def share_memory(*arrays: tuple[int, int, list[int], list[int]]) -> bool:
+    """Whether two arrays have a byte in common, from each one's address, item size, shape and strides.
+
+    Nothing is read, so the addresses may be a GPU's.
+    """
+    views = []
+    for address, size, shape, strides in arrays:
+        interface = {
+            "version": 3,
+            "data": (address, True),
+            "typestr": f"|V{size}",
+            "shape": tuple(shape),
+            "strides": tuple(stride * size for stride in strides),
+        }
+        views.append(np.asarray(SimpleNamespace(__array_interface__=interface)))
+    return np.shares_memory(views[0], views[1])
 
 
 def reshaped(size: int, shape: tuple[Any, ...]) -> tuple[int, ...]:

@@ -306,7 +306,13 @@ def _entries(matrix: Any, dtype: Any) -> tuple[_core.SparseEntries, bool, str | 
         )
     else:
         gpu = None if library == "scipy.sparse" else f"cuda:{matrix.data.device.id}"
-        is_csr, rows = matrix.format == "csr", (matrix.get() if gpu else matrix).tocsr()
+        is_csr, matrix = matrix.format == "csr", matrix.get() if gpu else matrix
+        if matrix.format == "coo":
+            # `tocsr` sums repeats in the values' own type, which may be too narrow.
+            dtype = _values(matrix.data[:0], dtype).dtype
+            wide = matrix.data.astype(np.promote_types(matrix.dtype, dtype), copy=False)
+            matrix = type(matrix)((wide, (matrix.row, matrix.col)), shape=matrix.shape)
+        rows = matrix.tocsr()
         offsets, columns, values = rows.indptr, rows.indices[: rows.nnz], rows.data[: rows.nnz]
     columns = np.ascontiguousarray(columns, np.int32 if columns.dtype == np.int32 else np.int64)
     offsets = np.ascontiguousarray(offsets, np.int64)
@@ -323,12 +329,18 @@ def _torch_rows(tensor: Any) -> tuple[Any, Any, Any]:
         raise InputError("a hybrid tensor is no sparse matrix: its values must be numbers")
     torch, tensor = sys.modules["torch"], tensor.cpu()
     if tensor.layout == torch.sparse_csr:
-        offsets, columns = tensor.crow_indices().numpy(), tensor.col_indices().numpy()
+        offsets, columns, values = (
+            tensor.crow_indices().numpy(),
+            tensor.col_indices().numpy(),
+            tensor.values(),
+        )
     else:
-        tensor = tensor.to_sparse().coalesce()
-        rows, columns = tensor.indices().numpy()
+        # Not `coalesce`, which sums repeats in the values' own type.
+        tensor = tensor.to_sparse()
+        order = tensor._indices()[0].argsort(stable=True)
+        (rows, columns), values = tensor._indices()[:, order].numpy(), tensor._values()[order]
         offsets = np.searchsorted(rows, np.arange(tensor.shape[0] + 1))
-    values = tensor.values().resolve_conj()
+    values = values.resolve_conj()
     return offsets, columns, (values.float() if values.dtype == torch.bfloat16 else values).numpy()
 
 

@@ -54,7 +54,7 @@ fn asarray(
     // NumPy converts what is on the host, which needs no compiler.
     let source = match (dtype, exchange::Library::of(source)?) {
         (Some(dtype), None | Some(exchange::Library::NumPy)) if dtype != DType::BF16 => {
-            exchange::import(&libraries(py)?.call_method1("readable", (source, dtype.numpy_name()))?)?
+            exchange::import_through_numpy(source, Some(dtype))?
         }
         // A second tensor keeps the memory even if the first is given other memory.
         (_, Some(exchange::Library::Torch)) => {

@@ -28,12 +28,12 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// The cancel token of [`interruptible`] work, and its latest progress.
 #[derive(Default)]
-pub struct Job {
+pub struct CallStatus {
     token: CancelToken,
     latest: Mutex<Option<(u64, u64, String)>>,
 }
 
-impl Job {
+impl CallStatus {
     /// Set on Ctrl-C, and when a progress callback raises.
     pub fn token(&self) -> &CancelToken {
         &self.token
@@ -57,30 +57,30 @@ impl Job {
 pub fn interruptible<T: Send>(
     py: Python<'_>,
     progress: Option<&Bound<'_, PyAny>>,
-    work: impl FnOnce(&Job) -> Result<T> + Send,
+    work: impl FnOnce(&CallStatus) -> Result<T> + Send,
 ) -> Result<T> {
     const POLL: Duration = Duration::from_millis(50);
     // The stack size of a main thread, which the parsers' depth limits assume.
     const STACK_BYTES: usize = 8 << 20;
     let meter = py.import("kernsmith._progress")?.call_method1("Meter", (progress,))?;
-    let (job, (sender, mut receiver)) = (&Job::default(), mpsc::channel());
+    let (call, (sender, mut receiver)) = (&CallStatus::default(), mpsc::channel());
     let outcome = std::thread::scope(|scope| {
         std::thread::Builder::new()
             .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, move || drop(sender.send(guarded(|| work(job)))))
+            .spawn_scoped(scope, move || drop(sender.send(guarded(|| work(call)))))
             .map_err(|cause| Failure::other(format_args!("cannot start a thread: {cause}")))?;
         let mut watched = Ok(());
         loop {
             let receiver = &mut receiver;
             let received = py.detach(move || receiver.recv_timeout(POLL));
-            watched = watched.and_then(|()| py.check_signals()).and_then(|()| job.show(&meter));
+            watched = watched.and_then(|()| py.check_signals()).and_then(|()| call.show(&meter));
             match received {
                 Ok(outcome) => return watched.map_err(Failure::from).and(outcome),
                 Err(RecvTimeoutError::Disconnected) => return Err(Failure::other("the worker thread died")),
                 Err(RecvTimeoutError::Timeout) => {}
             }
             if let Err(error) = &watched {
-                job.token.cancel();
+                call.token.cancel();
                 if error.is_instance_of::<PyKeyboardInterrupt>(py) {
                     kernsmith_support::child::stop_compilers();
                 }

@@ -134,17 +134,17 @@ impl Capture {
     ) -> Result<(String, String, Vec<Vec<u8>>)> {
         let (py, options) = (device.py(), changes.options()?.repeat(repeat));
         let device = device::chosen(py, Some(device))?;
-        interruptible(py, None, |job| {
+        interruptible(py, None, |call| {
             // SAFETY: the caller asked for this launch, and the docstring says what a wrong kernel can do.
-            let replay = unsafe { self.0.replay(&device, &options.cancel_token(job.token())) }?;
+            let replay = unsafe { self.0.replay(&device, &options.cancel_token(call.token())) }?;
             let contents = replay.outputs().iter().map(|output| output.bytes.clone()).collect();
             Ok((json!(replay).to_string(), replay.to_string(), contents))
         })
     }
 
     fn check(&self, py: Python<'_>, #[pyo3(from_py_with = in_range)] changes: Changes) -> Result<String> {
-        interruptible(py, None, |job| {
-            Ok(json!(self.0.check(&changes.options()?.cancel_token(job.token()))?).to_string())
+        interruptible(py, None, |call| {
+            Ok(json!(self.0.check(&changes.options()?.cancel_token(call.token()))?).to_string())
         })
     }
 
@@ -178,9 +178,9 @@ impl Capture {
         if let Some(shared) = space.shared {
             options = options.shared(shared);
         }
-        interruptible(py, Some(progress), |job| {
-            let options = options.replay(changes.cancel_token(job.token()));
-            let report = |at: &TuneProgress| job.report(at.done as u64, at.total as u64, "tuning");
+        interruptible(py, Some(progress), |call| {
+            let options = options.replay(changes.cancel_token(call.token()));
+            let report = |at: &TuneProgress| call.report(at.done as u64, at.total as u64, "tuning");
             // SAFETY: with a worker, no kernel runs in this process.
             Ok(json!(unsafe { self.0.tune(&device, &options, report) }?).to_string())
         })

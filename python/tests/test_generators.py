@@ -77,6 +77,36 @@ def test_a_graph_has_no_results_for_other_libraries():
         ks.Graph(lambda: DOT(GRID, GRID), device="cpu")
 
 
+@pytest.mark.parametrize(
+    "x",
+    [np.zeros(4, [("id", "i4"), ("value", "f8")])["value"], np.zeros(4, ">f8"), [0.0] * 4],
+    ids=["packed", "big-endian", "list"],
+)
+def test_a_graph_refuses_an_input_that_would_be_copied(x):
+    z = np.zeros(4)
+    for work in lambda: AXPY(2, x, z, out=z), lambda: ks.asarray(x), lambda: ks.asarray(z, "float32"):
+        with pytest.raises(ks.InputError, match="replay a copy"):
+            ks.Graph(work, device="cpu")
+
+
+def test_a_graph_reads_its_inputs_at_each_launch():
+    x, z = np.zeros(8)[::2], np.zeros(4)
+    graph = ks.Graph(lambda: AXPY(np.float64(2), memoryview(x), x, out=z), device="cpu")
+    x[:] = 5
+    graph.launch()
+    assert z.tolist() == [15] * 4
+
+
+def test_outputs_may_interleave_but_not_share_memory(device):
+    both = ks.Elementwise("T x", "T p, T q", "p = x; q = -x // a closing comment")
+    x, z = ks.asarray([1.0, 2.0], device=device), ks.zeros(4, device=device)
+    for out in (z[:2], z[:2]), (z[:2], z[1:3]), (z[::2], z[2::-2]):
+        with pytest.raises(ks.ArgumentError, match="outputs 1 and 2 share memory"):
+            both(x, out=out)
+    both(x, out=(z[::2], z[1::2]))
+    assert z.numpy().tolist() == [1, -1, 2, -2]
+
+
 def test_generators_pickle():
     norms = ks.Scan("T x", "T out", "x * x", "a + b", "0", finish="ROOT(a)", options="-DROOT=sqrt")
     norms, axpy, dot = pickle.loads(pickle.dumps((norms, AXPY, DOT)))

@@ -222,3 +222,35 @@ def test_cupy_on_a_stream_of_its_own(gpu):
             assert matrix.device.is_gpu and isinstance(solution, cupy.ndarray) and info == 0
             np.testing.assert_allclose(y.get(), source @ x, rtol=1e-12)
             np.testing.assert_allclose(solution.get(), x, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("value", "total"), [(np.int8(100), 200), (np.True_, 2), (np.float32(2.0**127), 2.0**128)]
+)
+@pytest.mark.parametrize("source", ["scipy", "torch"])
+def test_repeats_are_summed_in_the_type_of_the_matrix(source, value, total):
+    values, places = np.array([value, value, value]), [[1, 0, 1], [0, 1, 0]]
+    if source == "torch":
+        repeated = pytest.importorskip("torch").sparse_coo_tensor(
+            places, values, (2, 2), check_invariants=True
+        )
+    else:
+        repeated = sp.coo_array((values, tuple(places)), shape=(2, 2))
+    assert (Matrix(repeated, dtype="float64") @ np.ones(2)).tolist() == [total / 2, total]
+
+
+def test_a_graph_records_a_product_or_refuses_it_by_name(device):
+    matrix = Matrix(2 * sp.eye(3, format="csr"), device=device)
+    x, y = ks.asarray(np.ones(3), device=device), ks.zeros(3, device=device)
+    if device.is_gpu:
+        graph = ks.Graph(lambda: matrix.matvec(x, beta=1, out=y), device=device)
+        graph.launch()
+        graph.launch()
+        assert y.numpy().tolist() == [4, 4, 4]
+    else:
+        with pytest.raises(ks.InputError, match="sparse product in a graph"):
+            ks.Graph(lambda: matrix.matvec(x, out=y), device=device)
+    with pytest.raises(ks.InputError, match="sparse product whose vector"):
+        ks.Graph(lambda: matrix.matvec(np.ones(3, "float32"), out=y), device=device)
+    with pytest.raises(ks.InputError, match="sparse solve"):
+        ks.Graph(lambda: cg(matrix, x), device=device)

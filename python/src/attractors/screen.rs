@@ -24,22 +24,22 @@ impl ScreenPlan {
     }
 
     fn run(&self, settings: Settings, progress: &Bound<'_, PyAny>) -> Result<Outcome> {
-        interruptible(progress.py(), Some(progress), |job| {
+        interruptible(progress.py(), Some(progress), |call| {
             let (settings, rows) = (settings.open()?, self.rows() as u64);
-            let report = |done| job.report(done as u64, rows, format!("screen: {done} of {rows} rows"));
+            let report = |done| call.report(done as u64, rows, format!("screen: {done} of {rows} rows"));
             Ok(Outcome::of_screen(
                 &self.model,
-                self.screen.run(|search| search.settings(&settings).cancel_token(job.token()), report)?,
+                self.screen.run(|search| search.settings(&settings).cancel_token(call.token()), report)?,
             ))
         })
     }
 
     fn run_row(&self, py: Python<'_>, row: usize, settings: Settings) -> Result<Vec<u8>> {
-        silently(py, |job| {
+        silently(py, |call| {
             let settings = settings.open()?;
             Ok(self
                 .screen
-                .run_row(row, |search| search.settings(&settings).cancel_token(job.token()))?
+                .run_row(row, |search| search.settings(&settings).cancel_token(call.token()))?
                 .to_bytes())
         })
     }

@@ -14,7 +14,7 @@ use super::outcome::Outcome;
 use super::screen::ScreenPlan;
 use super::settings::Settings;
 use crate::error::Result;
-use crate::long_call::{Job, detached, interruptible};
+use crate::long_call::{CallStatus, detached, interruptible};
 
 type Pins = Vec<(String, u32)>;
 
@@ -86,16 +86,18 @@ impl Study {
         checkpoint: Option<PathBuf>,
         progress: &Bound<'_, PyAny>,
     ) -> Result<Outcome> {
-        interruptible(progress.py(), Some(progress), |job| {
+        interruptible(progress.py(), Some(progress), |call| {
             let settings = settings.open()?;
-            self.search_each_condition(|model| new_search(model, &settings, checkpoint.as_deref(), job).run())
+            self.search_each_condition(|model| {
+                new_search(model, &settings, checkpoint.as_deref(), call).run()
+            })
         })
     }
 
     /// The landscape under one condition.
     fn search(&self, condition: usize, settings: Settings, progress: &Bound<'_, PyAny>) -> Result<Vec<u8>> {
-        interruptible(progress.py(), Some(progress), |job| {
-            let landscape = new_search(&self.under(condition)?, &settings.open()?, None, job).run()?;
+        interruptible(progress.py(), Some(progress), |call| {
+            let landscape = new_search(&self.under(condition)?, &settings.open()?, None, call).run()?;
             Ok(landscape.to_bytes())
         })
     }
@@ -108,10 +110,10 @@ impl Study {
         settings: Settings,
         or_never: bool,
     ) -> Result<f64> {
-        silently(py, |job| {
+        silently(py, |call| {
             match Search::new(&self.under(condition)?)
                 .settings(&settings.open()?)
-                .cancel_token(job.token())
+                .cancel_token(call.token())
                 .sweep_time()
             {
                 Err(Error::TooLarge { .. }) if or_never => Ok(f64::INFINITY),
@@ -127,11 +129,11 @@ impl Study {
         shard: (u64, u64),
         progress: &Bound<'_, PyAny>,
     ) -> Result<Vec<u8>> {
-        interruptible(progress.py(), Some(progress), |job| {
+        interruptible(progress.py(), Some(progress), |call| {
             let (model, shard) = (self.under(condition)?, Shard::new(shard.0, shard.1)?);
             // The limit has decided whether to sweep on the cluster. A shard that gave up would lose the whole.
             let settings = SearchSettings { time_limit: None, ..settings.open()? };
-            Ok(new_search(&model, &settings, None, job).run_shard(shard)?.to_bytes())
+            Ok(new_search(&model, &settings, None, call).run_shard(shard)?.to_bytes())
         })
     }
 
@@ -143,16 +145,16 @@ impl Study {
         checkpoint: Option<PathBuf>,
         progress: &Bound<'_, PyAny>,
     ) -> Result<()> {
-        interruptible(progress.py(), Some(progress), |job| {
-            let search = new_search(&self.model, &settings.open()?, checkpoint.as_deref(), job);
+        interruptible(progress.py(), Some(progress), |call| {
+            let search = new_search(&self.model, &settings.open()?, checkpoint.as_deref(), call);
             Ok(search.run_shard(Shard::new(shard.0, shard.1)?)?.write(out)?)
         })
     }
 
     /// The landscape of these parts, which are read one at a time.
     fn merge(&self, py: Python<'_>, condition: usize, files: Vec<PathBuf>) -> Result<Vec<u8>> {
-        silently(py, |job| {
-            let files = files.iter().take_while(|_| !job.token().is_cancelled());
+        silently(py, |call| {
+            let files = files.iter().take_while(|_| !call.token().is_cancelled());
             Ok(Part::merge_files(files, Some(&self.under(condition)?))?.to_bytes())
         })
     }
@@ -190,10 +192,10 @@ impl Study {
     }
 
     fn simulate(&self, py: Python<'_>, start: &[u8], steps: Option<usize>) -> Result<Outcome> {
-        silently(py, |job| {
+        silently(py, |call| {
             let simulation =
                 Simulation::new(&self.model, start).steps(steps.unwrap_or(Simulation::DEFAULT_STEPS));
-            Ok(Outcome::of_trajectory(&self.model, simulation.cancel_token(job.token()).run()?))
+            Ok(Outcome::of_trajectory(&self.model, simulation.cancel_token(call.token()).run()?))
         })
     }
 }
@@ -221,15 +223,15 @@ fn new_search<'a>(
     model: &'a Model,
     settings: &SearchSettings,
     checkpoint: Option<&Path>,
-    job: &'a Job,
+    call: &'a CallStatus,
 ) -> Search<'a> {
-    let mut search = Search::new(model).settings(settings).cancel_token(job.token());
+    let mut search = Search::new(model).settings(settings).cancel_token(call.token());
     if let Some(file) = checkpoint {
         search = search.checkpoint(file);
     }
     search.on_progress(move |now| {
         let rate = now.states_per_second().map(|rate| format!(" at {rate:.2e} states/s"));
-        job.report(now.done(), now.total(), format!("{}{}", now.method(), rate.unwrap_or_default()));
+        call.report(now.done(), now.total(), format!("{}{}", now.method(), rate.unwrap_or_default()));
     })
 }
 
@@ -238,6 +240,6 @@ fn condition(name: &str, pins: Pins) -> Condition {
 }
 
 /// Runs work that Ctrl-C stops, and that shows no progress of its own.
-pub fn silently<T: Send>(py: Python<'_>, work: impl FnOnce(&Job) -> Result<T> + Send) -> Result<T> {
+pub fn silently<T: Send>(py: Python<'_>, work: impl FnOnce(&CallStatus) -> Result<T> + Send) -> Result<T> {
     interruptible(py, Some(PyBool::new(py, false).as_any()), work)
 }

@@ -1,13 +1,14 @@
 //! CuPy's arrays, read through their attributes, which costs a fraction of either protocol.
 
 use kernsmith::{Device, DeviceId, DynArray, Lender, Stream};
+use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
 use super::dtype;
 use super::loan::Loan;
-use crate::error::Result;
+use crate::error::{Failure, Result};
 use crate::{device, stream};
 
 pub(super) fn borrow(array: &Bound<'_, PyAny>) -> Result<(DynArray, Option<Stream>)> {
@@ -31,7 +32,15 @@ pub(super) fn borrow(array: &Bound<'_, PyAny>) -> Result<(DynArray, Option<Strea
 pub(super) fn current_stream(py: Python<'_>, device: &Device) -> Result<Stream> {
     static CURRENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let (_, ordinal) = super::dlpack::device_numbers(device.id());
-    let current = CURRENT.import(py, "cupy.cuda", "get_current_stream")?.call1((ordinal,))?;
+    let current =
+        CURRENT.import(py, "cupy.cuda", "get_current_stream")?.call1((ordinal,)).map_err(|error| {
+            if !error.is_instance_of::<PyTypeError>(py) {
+                return error.into();
+            }
+            Failure::argument(
+                "this CuPy is too old: kernsmith needs CuPy 13 or newer\n  = help: upgrade CuPy",
+            )
+        })?;
     // SAFETY: the object destroys the stream only when it is collected.
     unsafe { stream::borrowed(device, current.getattr(intern!(py, "ptr"))?.extract()?, current.unbind()) }
 }

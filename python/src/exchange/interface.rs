@@ -1,5 +1,6 @@
 //! NumPy's array interface and the CUDA array interface (version 3), which is modelled on it.
 
+use kernsmith::internal::python::gpu_holding;
 use kernsmith::{DType, DeviceId, DynArray, Lender, Stream};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -26,13 +27,13 @@ pub(super) fn borrow_device(array: &Bound<'_, PyAny>) -> Result<(DynArray, Optio
         return Err(Failure::argument("the array has a mask\n  = help: fill in its masked elements first"));
     }
     let (loan, mut lender) = read(array, interface, dtype::named(&required(interface, "typestr")?)?)?;
-    // The interface does not name the device, and an empty array has no address to ask about.
-    let id = if loan.address == 0 {
-        DeviceId::Cuda(0)
-    } else {
-        kernsmith::internal::python::gpu_holding(loan.address)?
-    };
-    let device = device::open(id)?;
+    // The interface does not name the device, and an empty array need have no address to ask about.
+    if loan.shape.contains(&0) || loan.address == 0 {
+        let id = gpu_holding(loan.address).unwrap_or(DeviceId::Cuda(0));
+        // SAFETY: `take` accepts only an array of no elements here.
+        return Ok((unsafe { loan.take(&device::open(id)?, lender) }?, None));
+    }
+    let device = device::open(gpu_holding(loan.address)?)?;
     let stream = match optional("stream")?.map(|number| number.extract()).transpose()? {
         None => None,
         Some(0) => {

@@ -43,7 +43,8 @@ impl Loan {
         let start =
             if after == 0 { 0 } else { address.wrapping_sub(before.wrapping_mul(dtype.size()) as u64) };
         let bytes = before.saturating_add(after).saturating_mul(dtype.size());
-        // SAFETY: the caller's duty. Python has no borrow rules, so races on an array are its user's, as in NumPy.
+        // SAFETY: the range spans the elements, which the caller keeps valid while the owner lives. Python has no
+        // borrow rules, so races on an array are its user's, as in NumPy.
         let buffer = unsafe { Buffer::from_raw(device, start, bytes, lender) }?;
         Ok(DynArray::from_buffer(buffer, dtype, layout)?)
     }

@@ -13,7 +13,7 @@ mod loan;
 mod torch;
 
 pub use input::Input;
-use kernsmith::{Device, DynArray, Lender, Stream};
+use kernsmith::{DType, Device, DynArray, Lender, Stream};
 pub use library::{Library, libraries};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -31,6 +31,24 @@ pub struct Imported {
     pub library: Library,
     /// The current stream of that library, if it has such a thing.
     pub stream: Option<Stream>,
+}
+
+impl Imported {
+    /// Whether this is an empty array of a kind that may not say which GPU it is on.
+    #[inline]
+    fn suits_any_gpu(&self) -> bool {
+        matches!(self.library, Library::CudaInterface | Library::CuPy) && self.array.is_empty()
+    }
+
+    /// Puts an empty array of no known GPU on `device`, the one of the work.
+    #[inline]
+    pub fn place_if_empty(&mut self, device: &Device) -> Result<()> {
+        if self.suits_any_gpu() && device.is_gpu() && device.id() != self.array.device().id() {
+            self.array = DynArray::zeros(device, self.array.dtype(), self.array.shape())?;
+            self.stream = None;
+        }
+        Ok(())
+    }
 }
 
 /// Borrows an array that may be written to. Whatever would need a copy, such as a list, is an error.
@@ -57,11 +75,15 @@ fn view(object: &Bound<'_, PyAny>) -> Result<Imported> {
 /// Borrows an array that will only be read. Lists, numbers and NumPy arrays that kernels cannot address are copied.
 pub fn import(object: &Bound<'_, PyAny>) -> Result<Imported> {
     match Library::of(object)? {
-        None | Some(Library::NumPy) => {
-            view(&libraries(object.py())?.call_method1(intern!(object.py(), "readable"), (object,))?)
-        }
+        None | Some(Library::NumPy) => import_through_numpy(object, None),
         Some(_) => view(object),
     }
+}
+
+/// As [`import`], for what is on the host, and as `dtype` if one is given. A graph refuses what needs a copy.
+pub fn import_through_numpy(object: &Bound<'_, PyAny>, dtype: Option<DType>) -> Result<Imported> {
+    let arguments = (object, dtype.map(DType::numpy_name), stream::is_recording());
+    view(&libraries(object.py())?.call_method1(intern!(object.py(), "readable"), arguments)?)
 }
 
 /// `None` for what is no array.
@@ -109,8 +131,11 @@ pub fn lend_again(array: &DynArray, stream: &Stream) -> Result<DynArray> {
 }
 
 /// The array that decides the device and the kind of a result: the first on a GPU, or else not of NumPy, or else any.
+#[inline]
 pub fn leader<'a>(arrays: impl IntoIterator<Item = &'a Imported>) -> Option<&'a Imported> {
-    arrays.into_iter().min_by_key(|it| (!it.array.device().is_gpu(), it.library == Library::NumPy))
+    arrays
+        .into_iter()
+        .min_by_key(|it| (!it.array.device().is_gpu(), it.suits_any_gpu(), it.library == Library::NumPy))
 }
 
 /// The stream for work on `arrays`: that of a `with` block, or the current one of their library, or the default.
@@ -131,6 +156,7 @@ pub fn export<'py>(py: Python<'py>, array: DynArray, library: Library) -> Result
             "a graph that is being recorded has no results yet\n  = help: pass `out`",
         ));
     }
+    stream::expect_recordable(array.device().id())?;
     let consumer = match library {
         Library::Dlpack if !array.device().is_gpu() => "to_numpy",
         Library::Kernsmith | Library::Dlpack | Library::CudaInterface => {

@@ -45,7 +45,10 @@ pub(super) fn borrow(tensor: &Bound<'_, PyAny>) -> Result<(DynArray, Option<Stre
     let stream = device.is_gpu().then(|| current_stream(py, &device)).transpose()?;
     // A graph outlasts the call, and a second tensor keeps the memory even if the first is given other memory.
     let owner = if stream::is_recording() { tensor.call_method0("detach")? } else { tensor.clone() };
-    let lender = stream.iter().fold(Lender::new().owner(owner.unbind()), Lender::stream);
+    let mut lender = Lender::new().owner(owner.unbind());
+    if let Some(stream) = &stream {
+        lender = lender.stream(stream);
+    }
     // SAFETY: the tensor describes its own memory, and is the owner.
     Ok((unsafe { loan.take(&device, lender) }?, stream))
 }

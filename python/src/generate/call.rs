@@ -20,7 +20,12 @@ pub struct Call<'a, 'py> {
 }
 
 impl<'a, 'py> Call<'a, 'py> {
-    pub fn read(inputs: &Bound<'py, PyTuple>, out: Option<&'a Bound<'py, PyAny>>) -> Result<Self> {
+    /// `is_raw` has an entry for each input, and then for each output.
+    pub fn read(
+        inputs: &Bound<'py, PyTuple>,
+        out: Option<&'a Bound<'py, PyAny>>,
+        is_raw: &[bool],
+    ) -> Result<Self> {
         let outputs = match out {
             Some(out) if out.is_instance_of::<PyTuple>() || out.is_instance_of::<PyList>() => {
                 out.try_iter()?.map(|array| exchange::borrow(&array?)).collect::<Result<_>>()?
@@ -29,6 +34,20 @@ impl<'a, 'py> Call<'a, 'py> {
         };
         if outputs.iter().any(|it| it.array.buffer().is_read_only()) {
             return Err(Failure::argument("`out` is read-only\n  = help: leave it out, to get a new array"));
+        }
+        // Between two raw outputs, the code's own indexing decides which elements are written.
+        let is_raw = |output: usize| is_raw.get(inputs.len() + output) == Some(&true);
+        for (first, second) in
+            (0..outputs.len()).flat_map(|second| (0..second).map(move |first| (first, second)))
+        {
+            let (a, b) = (&outputs[first].array, &outputs[second].array);
+            if !(is_raw(first) && is_raw(second)) && share_memory(inputs.py(), a, b)? {
+                return Err(Failure::argument(format_args!(
+                    "outputs {} and {} share memory\n  = help: give each output an array of its own",
+                    first + 1,
+                    second + 1
+                )));
+            }
         }
         let (py, inputs) = (inputs.py(), inputs.iter().map(|it| Input::read(&it)).collect::<Result<_>>()?);
         Ok(Self { py, inputs, out, outputs, in_place: Vec::new() })
@@ -48,11 +67,15 @@ impl<'a, 'py> Call<'a, 'py> {
         into_new: impl FnOnce(&[Operand]) -> kernsmith::Result<Vec<DynArray>> + Send,
         into_out: impl FnOnce(&[Operand], &mut [DynViewMut]) -> kernsmith::Result<()> + Send,
     ) -> Result<Bound<'py, PyAny>> {
-        let arrays = || self.inputs.iter().filter_map(Input::array).chain(&self.outputs);
-        let leader = exchange::leader(arrays()).ok_or_else(|| {
+        let leader = exchange::leader(self.inputs.iter().filter_map(Input::array).chain(&self.outputs));
+        let leader = leader.ok_or_else(|| {
             Failure::argument("no operand is an array, so there is no shape or device\n  = help: pass `out`")
         })?;
-        let (library, device) = (leader.library, leader.array.device());
+        let (library, device) = (leader.library, &leader.array.device().clone());
+        for array in self.inputs.iter_mut().filter_map(Input::array_mut).chain(&mut self.outputs) {
+            array.place_if_empty(device)?;
+        }
+        let arrays = || self.inputs.iter().filter_map(Input::array).chain(&self.outputs);
         if let Some(stray) = arrays().find(|it| it.array.device().id() != device.id()) {
             let (here, there) = (device.id(), stray.array.device().id());
             let help = moving(Some(stray.library), here);
@@ -101,6 +124,15 @@ fn overlap(a: &DynArray, b: &DynArray) -> bool {
         span[0]..span[1] + size
     };
     !a.is_empty() && !b.is_empty() && span(a).start < span(b).end && span(b).start < span(a).end
+}
+
+/// Whether two arrays have a byte in common. Interleaved ones, such as two columns of a table, have none.
+fn share_memory(py: Python<'_>, a: &DynArray, b: &DynArray) -> Result<bool> {
+    if !overlap(a, b) {
+        return Ok(false);
+    }
+    let [a, b] = [a, b].map(|it| (it.address(), it.dtype().size(), it.shape(), it.layout().strides()));
+    Ok(exchange::libraries(py)?.call_method1("share_memory", (a, b))?.extract()?)
 }
 
 fn is_same_view(a: &DynArray, b: &DynArray) -> bool {

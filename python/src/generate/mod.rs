@@ -16,10 +16,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Scan>()
 }
 
-fn which_are_raw(inputs: &str) -> Vec<bool> {
-    inputs.split(',').map(|parameter| parameter.split_whitespace().next() == Some("raw")).collect()
-}
-
 /// A statement of C that runs once for each element: `Elementwise("T a, T x, T y", "T z", "z = a * x + y")`.
 ///
 /// A parameter is a type and a name. A type of one capital letter is a placeholder that the arrays decide, and
@@ -54,7 +50,7 @@ impl Elementwise {
         let recipe = recipe!(py, (inputs, outputs, operation), name, preamble, options);
         let generator = kernsmith::Elementwise::new(inputs, outputs, operation)?.name(name)?;
         let generator = generator.preamble(preamble).options(options.into_options());
-        Ok(Self { generator, is_raw: which_are_raw(inputs), recipe })
+        Ok(Self { is_raw: generator.raw_parameters(), generator, recipe })
     }
 
     fn __getnewargs_ex__(&self) -> &Py<PyTuple> {
@@ -67,7 +63,7 @@ impl Elementwise {
         inputs: &Bound<'py, PyTuple>,
         out: Option<&Bound<'py, PyAny>>,
     ) -> Result<Bound<'py, PyAny>> {
-        let mut call = Call::read(inputs, out)?;
+        let mut call = Call::read(inputs, out, &self.is_raw)?;
         // With a second output, the code could write one and then read the input that shares its memory.
         call.in_place = self.is_raw.iter().map(|raw| !raw && call.outputs.len() == 1).collect();
         // SAFETY: the Python user answers for the code's indexing, as for a kernel's.
@@ -78,7 +74,8 @@ impl Elementwise {
 /// Maps each element to a term, and combines the terms: `Reduction("T x, T y", "T dot", "x * y", "a + b", "0")`.
 ///
 /// Parameters are as for `Elementwise`. `combine` is an associative and commutative expression of `a` and `b`, whose
-/// type is `accumulator`, or else the result's. `finish` is the result in terms of the total `a` and the count `n`.
+/// type is `accumulator`, or else the result's. `neutral` is the value to start from, which counts once. `finish` is
+/// the result in terms of the total `a` and the count `n`.
 ///
 /// Call it with the inputs, and `axis` unless everything is to be reduced.
 #[pyclass(frozen, module = "kernsmith")]
@@ -127,7 +124,7 @@ impl Reduction {
             generator = generator.accumulator(accumulator)?;
         }
         let generator = generator.finish(finish).preamble(preamble).options(options.into_options());
-        Ok(Self { generator, is_raw: which_are_raw(inputs), recipe })
+        Ok(Self { is_raw: generator.raw_parameters(), generator, recipe })
     }
 
     fn __getnewargs_ex__(&self) -> &Py<PyTuple> {
@@ -141,7 +138,7 @@ impl Reduction {
         #[pyo3(from_py_with = in_range)] axis: Option<isize>,
         out: Option<&Bound<'py, PyAny>>,
     ) -> Result<Bound<'py, PyAny>> {
-        let (call, generator) = (Call::read(inputs, out)?, &self.generator);
+        let (call, generator) = (Call::read(inputs, out, &self.is_raw)?, &self.generator);
         let axis = axis.map(|axis| call.axis(axis, &self.is_raw)).transpose()?;
         // SAFETY: the Python user answers for the code's indexing, as for a kernel's.
         unsafe {
@@ -198,7 +195,7 @@ impl Scan {
         }
         let generator = generator.exclusive(exclusive);
         let generator = generator.finish(finish).preamble(preamble).options(options.into_options());
-        Ok(Self { generator, is_raw: which_are_raw(inputs), recipe })
+        Ok(Self { is_raw: generator.raw_parameters(), generator, recipe })
     }
 
     fn __getnewargs_ex__(&self) -> &Py<PyTuple> {
@@ -212,7 +209,7 @@ impl Scan {
         #[pyo3(from_py_with = in_range)] axis: isize,
         out: Option<&Bound<'py, PyAny>>,
     ) -> Result<Bound<'py, PyAny>> {
-        let (call, generator) = (Call::read(inputs, out)?, &self.generator);
+        let (call, generator) = (Call::read(inputs, out, &self.is_raw)?, &self.generator);
         let axis = call.axis(axis, &self.is_raw)?;
         // SAFETY: the Python user answers for the code's indexing, as for a kernel's.
         unsafe {

@@ -88,9 +88,15 @@ impl Kernel {
     ) -> Result<Launch> {
         let shared = usize::try_from(shared).map_err(|_| Failure::input("`shared` must not be negative"))?;
         let grid = Grid::new(extents("grid", grid)?, extents("block", block)?).shared(shared);
-        let arguments = self.read(args)?;
+        let mut arguments = self.read(args)?;
+        let leader = exchange::leader(arguments.iter().filter_map(Argument::array));
+        let kernel = self.following(args.py(), leader.map(|it| it.array.device()))?;
+        for argument in &mut arguments {
+            if let Argument::Array(array) = argument {
+                array.place_if_empty(kernel.device())?;
+            }
+        }
         let arrays = || arguments.iter().filter_map(Argument::array);
-        let kernel = self.following(args.py(), arrays().map(|it| it.array.device()))?;
         stream::expect_recordable(kernel.device().id())?;
         let stream = match stream {
             Some(stream) => stream::named(stream, kernel.device())?,
@@ -119,14 +125,10 @@ impl Kernel {
         Ok(arguments)
     }
 
-    /// The kernel for arrays on `devices`. If they differ, a GPU is taken, and the launch refuses the rest.
+    /// The kernel for arrays on `device`. The launch refuses any that are elsewhere.
     #[inline]
-    fn following<'a>(
-        &self,
-        py: Python<'_>,
-        devices: impl Iterator<Item = &'a kernsmith::Device>,
-    ) -> Result<kernsmith::Kernel> {
-        let device = devices.min_by_key(|device| !device.is_gpu()).filter(|_| self.builds.follows_arrays);
+    fn following(&self, py: Python<'_>, device: Option<&kernsmith::Device>) -> Result<kernsmith::Kernel> {
+        let device = device.filter(|_| self.builds.follows_arrays);
         let (number, kernel) = match device.filter(|device| device.id() != self.first.device().id()) {
             None => (self.number_of_first, self.first.clone()),
             Some(device) => detached(py, || {
@@ -187,7 +189,7 @@ impl Kernel {
         stream: Option<&Bound<'_, PyAny>>,
     ) -> Result<()> {
         let launch = self.prepare(args, grid, block, shared, stream)?;
-        // SAFETY: Python has no `unsafe`, so the kernel's indexing is its user's duty, as the docs say.
+        // SAFETY: Python has no `unsafe`, so its user must keep the kernel's indexing in bounds, as the docs say.
         launch.run(args.py(), |kernel, grid, args| unsafe { kernel.launch(grid, args) })
     }
 

@@ -141,6 +141,8 @@ impl SparseOperator {
             return Err(Failure::argument(format_args!("`out` holds {held}, but the product is {needed}")));
         }
         let device = self.device_for(&y.array).clone();
+        stream::expect_recordable(device.id())?;
+        y.place_if_empty(&device)?;
         let input = converted_on_host(py, alias(&x.array), dtype)?;
         let [alpha, beta] = [alpha, beta].map(|(re, im)| Complex::new(re, im));
         exchange::run(py, &exchange::stream_for(&device, [&y, &x]), || {
@@ -160,22 +162,27 @@ impl SparseOperator {
         goal: SolveArguments,
         progress: &Bound<'py, PyAny>,
     ) -> Result<(Bound<'py, PyAny>, i64, Option<String>)> {
+        if stream::is_recording() {
+            return Err(Failure::input(
+                "a graph cannot record a sparse solve, whose steps depend on its results",
+            ));
+        }
         let (py, b, guess) = (b.py(), exchange::import(b)?, guess.map(exchange::import).transpose()?);
         let dtype = promoted(guess.iter().chain([&b]).map(|it| it.array.dtype()).chain([self.dtype]));
         let target = converted_on_host(py, alias(&b.array), dtype)?;
         let start = guess.as_ref().map(|it| converted_on_host(py, alias(&it.array), dtype)).transpose()?;
         let device = self.device_for(&b.array);
         let stream = exchange::stream_for(device, [&b].into_iter().chain(&guess));
-        let (x, outcome) = interruptible(py, Some(progress), |job| {
+        let (x, outcome) = interruptible(py, Some(progress), |call| {
             stream.scope(|| {
                 let target = on_device(target, dtype, device)?;
                 let mut x = match start {
                     Some(start) => on_device(start, dtype, device)?.copy_to(device)?,
                     None => DynArray::zeros(device, dtype, self.shape[0])?,
                 };
-                let options = goal.options().cancel_token(job.token());
+                let options = goal.options().cancel_token(call.token());
                 let report = |now: &sparse::Report| {
-                    job.report(
+                    call.report(
                         now.iterations as u64,
                         0,
                         format!("relative residual {:.1e}", now.relative_residual),

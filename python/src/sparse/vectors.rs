@@ -4,8 +4,9 @@ use kernsmith::{DType, Device, DynArray, Layout};
 use pyo3::prelude::*;
 
 use crate::array::alias;
-use crate::error::Result;
+use crate::error::{Failure, Result};
 use crate::exchange::{self, Library};
+use crate::stream;
 
 /// The type in which values of these types are multiplied, by NumPy's rules.
 pub fn promoted(dtypes: impl IntoIterator<Item = DType>) -> DType {
@@ -21,6 +22,13 @@ pub fn promoted(dtypes: impl IntoIterator<Item = DType>) -> DType {
 pub fn converted_on_host(py: Python<'_>, array: DynArray, dtype: DType) -> Result<DynArray> {
     if array.device().is_gpu() || (array.dtype() == dtype && array.layout().is_contiguous()) {
         return Ok(array);
+    }
+    if stream::is_recording() {
+        return Err(Failure::input(format_args!(
+            "a graph cannot record a sparse product whose vector is first copied on the host\n  \
+             = help: pass a contiguous vector of {}",
+            dtype.numpy_name()
+        )));
     }
     let arguments = (exchange::export(py, array, Library::NumPy)?, dtype.numpy_name());
     Ok(exchange::import(&py.import("numpy")?.call_method1("ascontiguousarray", arguments)?)?.array)

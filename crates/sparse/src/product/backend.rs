@@ -1,10 +1,11 @@
 //! The one place that chooses between the CPU and the GPU code.
 
 use kernsmith_runtime::Device;
+use kernsmith_runtime::internal::is_capturing;
 
 use super::gpu;
 use crate::layout::{Backend, Encoded, Target};
-use crate::{Matrix, Result};
+use crate::{Error, Matrix, Result};
 
 pub(super) fn target_of(device: &Device) -> Target {
     let backend = if device.takes_cuda_path() { Backend::Gpu } else { Backend::Cpu };
@@ -24,6 +25,12 @@ impl Stored {
     pub fn new(device: &Device, matrix: &Matrix, encoded: Encoded, earlier: Option<&Self>) -> Result<Self> {
         let kernels = match (target_of(device).backend, earlier) {
             (Backend::Cpu, _) => return Ok(Self::Cpu(Box::new(encoded))),
+            (Backend::Gpu, _) if is_capturing(device) => {
+                return Err(Error::Invalid {
+                    operation: "plan a sparse product while a graph is recorded",
+                    reason: "the matrix has to be uploaded; run the product once before recording".into(),
+                });
+            }
             (Backend::Gpu, Some(Self::Gpu(product))) => product.kernels.clone(),
             (Backend::Gpu, _) => gpu::Kernels::compile(device, matrix, &encoded)?,
         };

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use kernsmith_array::{DynArray, DynView, DynViewMut, Storage};
+use kernsmith_runtime::internal::is_capturing;
 use kernsmith_runtime::{Complex, Device};
 
 use super::backend::{Stored, target_of};
@@ -197,6 +198,10 @@ impl Plan {
             return Err(Error::Invalid { operation, reason });
         }
         match &self.stored {
+            Stored::Cpu(_) if is_capturing(&self.device) => Err(Error::Invalid {
+                operation: "record a sparse product in a graph",
+                reason: "on the CPU it is not a kernel; multiply outside the graph".into(),
+            }),
             Stored::Cpu(encoded) => cpu::multiply(&self.device, encoded, alpha, x, beta, y),
             // SAFETY: the vectors were just checked.
             Stored::Gpu(product) => unsafe { product.launch(alpha, x, beta, y, None) },

@@ -63,6 +63,10 @@ impl Solver {
         progress: &mut dyn FnMut(&Report),
     ) -> Result<Report> {
         check(plan, b, &x.view(), options)?;
+        if kernsmith_runtime::internal::is_capturing(plan.device()) {
+            let reason = "its steps depend on its results".into();
+            return Err(crate::Error::Invalid { operation: "record a sparse solve in a graph", reason });
+        }
         let kept = self.workspace.take().filter(|workspace| workspace.suits(plan));
         let workspace = self.workspace.insert(kept.map_or_else(|| cg::Workspace::new(plan), Ok)?);
         workspace.solve(plan, b, x, options, progress)

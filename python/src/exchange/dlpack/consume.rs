@@ -40,6 +40,12 @@ pub fn borrow(array: &Bound<'_, PyAny>, read_only: bool) -> Result<DynArray> {
     if found != id {
         return Err(Failure::argument(format_args!("the array says that it is on {id}, but is on {found}")));
     }
+    if stream::is_recording() && managed.0.flags().contains(DlpackFlags::IS_COPIED) {
+        return Err(Failure::input(
+            "the array's library handed over a copy, so a graph would not see later changes to the array\n  \
+             = help: call `kernsmith.asarray` before recording, and use its result",
+        ));
+    }
     let lender = Lender::new().read_only(read_only || managed.is_read_only()).owner(managed);
     // SAFETY: the memory is the producer's promise until `managed` is dropped.
     stream.scope(|| unsafe { loan.take(&device, lender) })
