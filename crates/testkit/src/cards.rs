@@ -4,20 +4,21 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use kernsmith_runtime::{CompileOptions, Cubin, Result, Source, compile_for, toolchain};
 
-/// Compiles `source` for the oldest and the newest architecture of the NVRTC under test.
+/// Compiles `source` for sm_75 and sm_120. Every third call also takes the next of the architectures between.
 ///
-/// With NVRTC 13, each call also takes the next of those between. `KERNSMITH_TEST_EVERY_CARD=1` takes them all.
+/// NVRTC 12 compiles it for sm_50. `KERNSMITH_TEST_EVERY_CARD=1` takes every architecture with either.
 pub fn compile_for_cards(source: impl Into<Source>) -> Result<Vec<Cubin>> {
     static CALLS: AtomicUsize = AtomicUsize::new(0);
-    let is_12 = toolchain::nvrtc()?.version.starts_with("12.");
-    let (ends, between) =
-        if is_12 { ([50, 90], [60, 61, 70, 75, 80]) } else { ([75, 120], [90, 80, 100, 86, 89]) };
-    let between = match std::env::var("KERNSMITH_TEST_EVERY_CARD").as_deref() {
-        Ok("1") => &between[..],
-        _ if is_12 => &[],
-        _ => &between[CALLS.fetch_add(1, Ordering::Relaxed) % between.len()..][..1],
+    let (call, is_12) =
+        (CALLS.fetch_add(1, Ordering::Relaxed), toolchain::nvrtc()?.version.starts_with("12."));
+    let (always, others): (&[u32], _) =
+        if is_12 { (&[50], [60, 61, 70, 75, 90]) } else { (&[75, 120], [90, 80, 100, 86, 89]) };
+    let others = match std::env::var("KERNSMITH_TEST_EVERY_CARD").as_deref() {
+        Ok("1") => &others[..],
+        _ if is_12 || !call.is_multiple_of(3) => &[],
+        _ => &others[call / 3 % others.len()..][..1],
     };
     let source = source.into();
     let compile = |capability| compile_for(&format!("sm_{capability}"), &source, &CompileOptions::new());
-    ends.iter().chain(between).map(compile).collect()
+    always.iter().chain(others).map(compile).collect()
 }

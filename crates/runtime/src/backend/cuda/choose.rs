@@ -14,6 +14,9 @@ use crate::{Cache, Error, Result};
 /// Maxwell, the oldest that NVRTC 12 compiles for.
 const OLDEST_CAPABILITY: u32 = 50;
 
+/// The words by which an objection says that NVRTC works, but lacks the architecture.
+const LACKS_ARCHITECTURE: &str = "cannot compile for it";
+
 /// What an NVRTC has to suit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Target {
@@ -49,17 +52,19 @@ impl Target {
         };
         self.capability.filter(|wanted| !capabilities.contains(wanted))?;
         let (oldest, newest) = (capabilities.first().unwrap_or(&0), capabilities.last().unwrap_or(&0));
-        Some(format!("NVRTC {major}.{minor} cannot compile for it, and knows sm_{oldest} to sm_{newest}"))
+        Some(format!("NVRTC {major}.{minor} {LACKS_ARCHITECTURE}, and knows sm_{oldest} to sm_{newest}"))
     }
 
     fn refusal(self, looked: Vec<String>, objections: &[String]) -> Error {
         let help = self.advice();
         match (self.capability, self.driver) {
-            (Some(capability), None) if !objections.is_empty() => Error::InvalidOption {
-                what: "architecture",
-                value: format!("sm_{capability}"),
-                reason: format!("{}\n  = help: {help}", objections.join("; ")),
-            },
+            (Some(capability), None) if objections.iter().any(|why| why.contains(LACKS_ARCHITECTURE)) => {
+                Error::InvalidOption {
+                    what: "architecture",
+                    value: format!("sm_{capability}"),
+                    reason: format!("{}\n  = help: {help}", objections.join("; ")),
+                }
+            }
             (Some(_), Some(_)) if !objections.is_empty() => {
                 Error::Missing { what: "an NVRTC that suits this GPU and its driver", looked, help }
             }
