@@ -56,7 +56,7 @@ impl Header {
         };
         let uncommented = |name: &str| name.trim_start_matches(['#', ' ']).trim_matches('"').to_lowercase();
         let mut spellings: Vec<fn(&str) -> String> = vec![str::to_owned, str::to_lowercase];
-        if position(pick).is_none() {
+        if position(pick).is_none() && !uncommented(pick).is_empty() {
             spellings.push(uncommented);
         }
         spellings.into_iter().map(matching).find(|found| !found.is_empty()).unwrap_or_default()
