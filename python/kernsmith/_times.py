@@ -44,7 +44,7 @@ def plain_spacing(x: Any, dx: Any, unit: str | None) -> tuple[Any, Any]:
     code = {name: code for code, name in _UNITS.items()}.get(unit or "", unit or own)
     if code not in _UNITS:
         raise InputError(f"expected a unit of time such as 's', 'h' or 'D', found {code!r}")
-    tick = np.timedelta64(1, np.datetime_data(times.dtype))
+    tick = np.array(1, times.dtype.name.replace("datetime", "timedelta"))
     try:
         step = np.array(1, f"m8[{code}]")
         ticks = times.astype(np.int64)
