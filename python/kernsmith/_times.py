@@ -44,9 +44,9 @@ def plain_spacing(x: Any, dx: Any, unit: str | None) -> tuple[Any, Any]:
     code = {name: code for code, name in _UNITS.items()}.get(unit or "", unit or own)
     if code not in _UNITS:
         raise InputError(f"expected a unit of time such as 's', 'h' or 'D', found {code!r}")
-    tick = np.array(1, times.dtype.name.replace("datetime", "timedelta"))
+    tick: Any = np.array(1, times.dtype.name.replace("datetime", "timedelta"))
     try:
-        step = np.array(1, f"m8[{code}]")
+        step: Any = np.array(1, f"m8[{code}]")
         ticks = times.astype(np.int64)
         numbers = ticks * (tick / step) if tick > step else ticks / (step / tick)
     except (TypeError, OverflowError):

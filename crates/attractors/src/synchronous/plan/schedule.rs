@@ -32,7 +32,9 @@ pub(crate) struct Schedule {
 impl Schedule {
     pub(crate) fn start(settings: &SearchSettings, method: Method) -> Self {
         let seconds = |limit: Option<Duration>| limit.map_or(f64::INFINITY, |limit| limit.as_secs_f64());
-        let default = (method == Method::Auto).then_some(SearchSettings::AUTO_TIME_LIMIT);
+        // By default the exact methods get all of their minute, and the sample comes on top.
+        let default =
+            (method == Method::Auto).then_some(SearchSettings::AUTO_TIME_LIMIT.div_f64(EXACT_SHARE));
         Self {
             started: Instant::now(),
             given: seconds(settings.time_limit),
