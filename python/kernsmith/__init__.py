@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from ._core import (
     Array,
+    Cubin,
     Device,
     Elementwise,
     Event,
@@ -18,6 +19,7 @@ from ._core import (
     Template,
     __version__,
     asarray,
+    compile_for,
     zeros,
 )
 from ._errors import (
@@ -34,6 +36,7 @@ __all__ = [
     "ArgumentError",
     "Array",
     "CompileError",
+    "Cubin",
     "Device",
     "DeviceError",
     "Elementwise",
@@ -52,6 +55,7 @@ __all__ = [
     "Template",
     "__version__",
     "asarray",
+    "compile_for",
     "zeros",
 ]
 

@@ -111,6 +111,11 @@ def _addressable(value: Any, dtype: str | None) -> np.ndarray[Any, Any]:
     return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
+def number_as(value: Any, dtype: str) -> Any:
+    """A number as NumPy would store it in an array of `dtype`."""
+    return _addressable(value.item() if isinstance(value, np.generic) else value, dtype).item()
+
+
 def numpy_view(interface: dict[str, Any], dtype: str, owner: object) -> np.ndarray[Any, Any]:
     view = np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
     return view.view(numpy_dtype(dtype)) if dtype == "bfloat16" else view

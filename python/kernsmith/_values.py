@@ -46,6 +46,12 @@ def flat_numbers(values: Any) -> list[Any]:
 
 def struct_bytes(value: Any, many: bool) -> bytes | None:
     """The bytes of a struct, or if `many` of an array of them, or None if `value` is neither."""
+    if not many and isinstance(value, np.ndarray) and value.dtype.names is not None:
+        if value.size != 1:
+            raise ArgumentError(
+                f"the kernel takes one struct, but the array has {value.size}\n  = help: pass one, as `x[0]`"
+            )
+        value = value.flat[0]
     if isinstance(value, np.void) or (many and isinstance(value, np.ndarray)):
         return None if value.dtype.hasobject else value.tobytes()
     if isinstance(value, bytes | bytearray | ctypes.Structure | ctypes.Union | ctypes.Array):

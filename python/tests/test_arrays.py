@@ -38,11 +38,72 @@ def test_memory_is_shared_both_ways(library):
 @given(st.data())
 def test_indexing_is_numpys(device, data):
     shape = data.draw(hnp.array_shapes(min_dims=1, max_dims=3, min_side=0))
-    key = data.draw(hnp.basic_indices(shape))
+    key = data.draw(hnp.basic_indices(shape, allow_newaxis=True))
     values = np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
     array = ks.asarray(values, device=device)
     np.testing.assert_array_equal(array[key].numpy(), values[key], strict=True)
     np.testing.assert_array_equal(ks.asarray(np.asarray(values[key]).T).copy().numpy(), values[key].T)
+
+
+@given(st.data())
+def test_assignment_is_numpys(device, data):
+    shape = data.draw(hnp.array_shapes(min_dims=0, max_dims=3, min_side=0))
+    key = data.draw(hnp.basic_indices(shape, allow_newaxis=True))
+    values = np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
+    target = np.shape(values[key])
+    spread = [data.draw(st.sampled_from([1, n])) for n in target[data.draw(st.integers(0, len(target))) :]]
+    source = -np.arange(np.prod(spread)).reshape(spread) - 1.5
+    array = ks.asarray(values, device=device).copy()
+    array[key] = source
+    values[key] = source
+    np.testing.assert_array_equal(array.numpy(), values, strict=True)
+
+
+def test_assignment_takes_numbers_lists_any_library_and_itself(library):
+    values = np.arange(5000, dtype=np.int32).reshape(-1, 4)
+    array = ks.asarray(values, device=library.device).copy()
+    for it, row in (array, library.array(np.float32([9, 8, 7, 6]))), (values, np.float32([9, 8, 7, 6])):
+        it[0] = row
+        it[1:] = it[:-1]
+        it[...] = it[::-1, ::-1]
+        it[6:9] = it[7, 1:2]
+        it[2, 1], it[3], it[4, :2], it[5] = -2.7, np.int8(3), [True, False], np.arange(4)[None, None]
+    np.testing.assert_array_equal(array.numpy(), values)
+
+
+def test_a_graph_replays_an_assignment(device):
+    x, y = ks.zeros(2, device=device), ks.zeros(3, device=device)
+
+    def work():
+        y[:2], y[2] = x, 7
+
+    graph = ks.Graph(work, device=device)
+    x[:] = 5
+    graph.launch()
+    assert y.numpy().tolist() == [5, 5, 7]
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        (300, "300"),
+        (np.nan, "NaN"),
+        (1j, "imaginary"),
+        ([1, 2], "broadcasts"),
+        ([[1] * 3] * 2, "broadcasts"),
+        ("x", "str"),
+    ],
+)
+def test_a_bad_assignment_changes_nothing(device, value, words):
+    array = ks.zeros(3, "uint8", device=device)
+    with pytest.raises(ks.InputError, match=words):
+        array[:] = value
+    assert not array.numpy().any()
+
+
+def test_a_read_only_array_takes_no_assignment():
+    with pytest.raises(ks.ArgumentError, match="read-only"):
+        ks.asarray(np.frombuffer(bytes(8)))[0] = 1
 
 
 @pytest.mark.parametrize(

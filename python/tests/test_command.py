@@ -1,5 +1,6 @@
 """The `kernsmith` command that the package holds."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -48,3 +49,12 @@ def test_ctrl_c_ends_it_with_the_usual_status(tmp_path):
             assert child.wait(20) == 130
         finally:
             child.kill()
+
+
+def test_inspect_prints_ptx(tmp_path):
+    (tmp_path / "k.cu").write_text('extern "C" __global__ void k() {}')
+    line = ["inspect", tmp_path / "k.cu", "--ptx", "--arch", "sm_80"]
+    ptx = run(*line).stdout
+    assert ".target sm_80" in ptx
+    assert ".entry k(" in ptx
+    assert json.loads(run(*line, "--json").stdout) == {"ptx": ptx}

@@ -10,6 +10,20 @@ import kernsmith as ks
 AXPY = ks.Elementwise("T a, T x, T y", "T z", "z = a * x + y")
 DOT = ks.Reduction("T x, T y", "T out", "x * y", "a + b", "0")
 SUMS = ks.Scan("T x", "T out", "x", "a + b", "0")
+EXTREMES = ks.Reduction(
+    "float x",
+    "float low, float high",
+    "Range<float>(x, x)",
+    "Range<float>(min(a.x, b.x), max(a.y, b.y))",
+    "Range<float>()",
+    accumulator="Range<float>",
+    preamble="""
+        template <class Real> struct Range {
+            Real x, y;
+            __device__ explicit Range(Real x = INFINITY, Real y = -INFINITY) : x(x), y(y) {}
+        };""",
+    finish="low = a.x; high = a.y",
+)
 GRID = np.random.default_rng(0).integers(-9, 9, (5, 33)).astype(np.float32)
 
 
@@ -126,6 +140,48 @@ def test_several_outputs_and_a_preamble(device):
     assert (q.numpy().tolist(), r.numpy().tolist()) == ([4, 0], [2, 7])
 
 
+@pytest.mark.parametrize("axis", [None, (), -1, (0, 2), (-1, 1), (2, 0, 1)], ids=str)
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_axes_and_several_results_are_numpys(device, axis, keepdims):
+    values = GRID.reshape(5, 3, 11)
+    low, high = EXTREMES(ks.asarray(values, device=device), axis=axis, keepdims=keepdims)
+    np.testing.assert_array_equal(low.numpy(), values.min(axis, keepdims=keepdims), strict=True)
+    np.testing.assert_array_equal(high.numpy(), values.max(axis, keepdims=keepdims), strict=True)
+    EXTREMES(ks.asarray(values, device=device), axis=axis, keepdims=keepdims, out=(high, low))
+    np.testing.assert_array_equal(low.numpy(), values.max(axis, keepdims=keepdims), strict=True)
+
+
+def test_argmax_with_a_struct_of_one_letter(device):
+    argmax = ks.Reduction(
+        "T x",
+        "int64 at",
+        "P{x, i}",
+        "a.value > b.value || (a.value == b.value && a.at < b.at) ? a : b",
+        "P{-INFINITY, 0}",
+        accumulator="P",
+        finish="a.at",
+        preamble="struct P { T value; long long at; };",
+    )
+    assert argmax(ks.asarray(GRID, device=device), axis=1).numpy().tolist() == GRID.argmax(1).tolist()
+
+
+def test_a_size_for_raw_arrays(device):
+    mirror, x = (
+        ks.Elementwise("raw T x", "raw T z", "z[i] = x[n - 1 - i]"),
+        ks.asarray([1, 5, 2], device=device),
+    )
+    assert mirror(x, size=2).numpy().tolist() == [5, 1]
+    assert mirror(x, out=x, size=3).numpy().tolist() == [2, 5, 1]
+    with pytest.raises(ks.InputError, match="state the size"):
+        mirror(x, out=x)
+
+
+def test_a_raw_output_may_be_an_input(device):
+    x = ks.asarray(np.arange(5000), device=device)
+    ks.Elementwise("T x", "raw T z", "z[n - 1 - i] = x")(x, out=x)
+    np.testing.assert_array_equal(x.numpy(), np.arange(5000)[::-1])
+
+
 def test_a_raw_table_does_not_count_for_a_negative_axis(device):
     mean = ks.Reduction(
         "raw T table, int x", "T out", "table[x]", "a + b", "0", accumulator="double", finish="a / n"
@@ -150,6 +206,8 @@ def test_an_exclusive_scan_of_a_list():
         (lambda: AXPY(1, GRID, GRID, out=[[0.0]]), "expected an array"),
         (lambda: DOT(GRID, GRID, axis=2), "axis 2"),
         (lambda: DOT(GRID, GRID, axis=-3), "axis -3"),
+        (lambda: DOT(GRID, GRID, axis=(0, -2)), "axis 0 twice"),
+        (lambda: AXPY(1, GRID, GRID, size=-1), "out of range"),
         (lambda: DOT(GRID, GRID, out=()), "1 output"),
         (lambda: ks.Elementwise("x", "T y", ""), "x"),
     ],

@@ -201,9 +201,9 @@ def test_structs(module, device):
 
     push, particles = module.kernel("push"), np.array([(1, 10), (2, 20), (3, 30)], PARTICLE)
     as_bytes = ks.asarray(particles.view(np.uint8), device=device).copy()
-    for change in particles[0], particles[0].tobytes(), Particle(1, 10):
+    for change in particles[0], particles[0].tobytes(), Particle(1, 10), particles[:1]:
         push.launch((as_bytes[16:], change), 1, 2)
-    assert as_bytes.numpy().view(PARTICLE).tolist() == [(1, 10), (5, 50), (6, 60)]
+    assert as_bytes.numpy().view(PARTICLE).tolist() == [(1, 10), (6, 60), (7, 70)]
     if not device.is_gpu:
         push.launch((particles, Particle(1, 1)), 1, 3)
         assert particles.tolist() == [(2, 11), (3, 21), (4, 31)]
@@ -211,9 +211,41 @@ def test_structs(module, device):
         ((np.zeros(4, "f4,f8"), particles[0]), "12 bytes.* 16"),
         ((as_bytes[:17], particles[0]), "16-byte items"),
         ((as_bytes, b"short"), "pass 16 bytes"),
+        ((as_bytes, particles), "one struct, but the array has 3"),
     ]:
         with pytest.raises(ks.ArgumentError, match=words):
             push.launch(args, 1, 1)
+
+
+def test_a_source_may_be_bytes(device):
+    module = ks.Module(b"\xef\xbb\xbf// caf\xe9\r\n__global__ void k(int* x) {}", device=device, name="k.cu")
+    assert pickle.loads(pickle.dumps(module)).signatures == ["k(int*)"]
+    with pytest.raises(ks.InputError, match="line 2 is not UTF-8"):
+        ks.Module(b'\n__device__ char word[] = "caf\xe9";')
+
+
+def test_compile_for_needs_no_gpu_and_has_the_ptx_even_from_the_cache():
+    first, again = (
+        ks.compile_for("sm_80", SOURCE, exports=["store<TYPE>"], defines={"TYPE": "int"}) for _ in range(2)
+    )
+    assert bytes(first).startswith(b"\x7fELF")
+    assert "store<TYPE>(int*, int)" in first.signatures
+    assert first.resources["push"]["registers"] > 0
+    assert again.was_cached
+    assert ".target sm_80" in again.ptx()
+    assert again.ptx() == first.ptx()
+    with pytest.raises(ks.CompileError, match="missing"):
+        ks.compile_for("sm_80", "__global__ void k() { missing(); }")
+
+
+def test_a_module_has_ptx_only_on_a_gpu(device):
+    for _ in range(2):
+        module = ks.Module(AXPY, device=device)
+        if device.is_gpu:
+            assert "fma.rn.f32" in module.ptx()
+        else:
+            with pytest.raises(ks.InputError, match="compile_for"):
+                module.ptx()
 
 
 def test_globals(module, device):

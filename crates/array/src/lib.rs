@@ -14,7 +14,7 @@ mod typed;
 
 pub use basics::{Arithmetic, Number};
 pub use dynamic::{DynArray, DynView, DynViewMut};
-pub use generate::{Elementwise, Operand, Reduction, Scalar, Scan};
+pub use generate::{Axes, Elementwise, Operand, Reduction, Scalar, Scan};
 pub use layout::{Layout, Shape};
 pub use storage::{Exclusive, Shared, Storage, StorageMut};
 pub use typed::{Array, ArrayView, ArrayViewMut};

@@ -23,6 +23,10 @@ pub struct Args {
     /// Compile with NVRTC for this architecture, such as sm_90; needs no GPU
     #[arg(long)]
     arch: Option<String>,
+
+    /// Print the PTX in place of the kernels: for --arch, or the GPU, or else sm_90
+    #[arg(long)]
+    ptx: bool,
 }
 
 #[derive(Serialize)]
@@ -53,6 +57,16 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         (Some(_), DeviceChoice::Auto) => options.device_options().open(DeviceId::Cpu)?,
         _ => options.open_device()?,
     };
+    if args.ptx {
+        let ptx = match args.arch.as_deref() {
+            None if device.is_gpu() => device.compile_with(source, &compile)?.ptx()?,
+            arch => device.compile_for(arch.unwrap_or(DEFAULT_ARCH), source, &compile)?.ptx()?,
+        };
+        if options.json {
+            return output::print_json(&serde_json::json!({ "ptx": ptx }));
+        }
+        return output::print_with(|out| out.write_all(ptx.as_bytes()));
+    }
     let (kernels, warnings, arch) = match &args.arch {
         Some(arch) => {
             let cubin = device.compile_for(arch, source, &compile)?;

@@ -2,10 +2,11 @@
 
 mod call;
 
+use kernsmith::Axes;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyList, PyTuple};
 
-use self::call::Call;
+pub use self::call::Call;
 use crate::error::Result;
 use crate::kernel::{Words, recipe};
 use crate::number::in_range;
@@ -23,7 +24,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 /// number. `name` is the kernel's, `preamble` is source that goes before it, and `options` are NVRTC's.
 ///
 /// Call it with arrays of any strides, which broadcast, and numbers. It returns new arrays of their library, which
-/// the code must assign. Or it works on `out`, an array or a tuple of them, which the code may also read.
+/// the code must assign. Or it works on `out`, an array or a tuple of them, which the code may also read. `size` is
+/// the number of elements, for a call in which every array is raw.
 #[pyclass(frozen, module = "kernsmith")]
 pub struct Elementwise {
     generator: kernsmith::Elementwise,
@@ -57,27 +59,39 @@ impl Elementwise {
         &self.recipe
     }
 
-    #[pyo3(signature = (*inputs, out = None))]
+    #[pyo3(signature = (*inputs, out = None, size = None))]
     fn __call__<'py>(
         &self,
         inputs: &Bound<'py, PyTuple>,
         out: Option<&Bound<'py, PyAny>>,
+        #[pyo3(from_py_with = in_range)] size: Option<usize>,
     ) -> Result<Bound<'py, PyAny>> {
         let mut call = Call::read(inputs, out, &self.is_raw)?;
-        // With a second output, the code could write one and then read the input that shares its memory.
-        call.in_place = self.is_raw.iter().map(|raw| !raw && call.outputs.len() == 1).collect();
+        // With a second output, or a raw one, the code could write an element and then read the input that is there.
+        let is_elementwise = call.outputs.len() == 1 && self.is_raw.last() == Some(&false);
+        call.in_place = self.is_raw.iter().map(|raw| !raw && is_elementwise).collect();
+        let generator = &self.generator;
         // SAFETY: the Python user answers for the code's indexing, as for a kernel's.
-        unsafe { call.run(|it| self.generator.call(it), |it, out| self.generator.call_into(it, out)) }
+        unsafe {
+            match size {
+                None => call.run(|it| generator.call(it), |it, out| generator.call_into(it, out)),
+                Some(size) => call.run(
+                    |it| generator.call_sized(it, size),
+                    |it, out| generator.call_sized_into(it, size, out),
+                ),
+            }
+        }
     }
 }
 
 /// Maps each element to a term, and combines the terms: `Reduction("T x, T y", "T dot", "x * y", "a + b", "0")`.
 ///
 /// Parameters are as for `Elementwise`. `combine` is an associative and commutative expression of `a` and `b`, whose
-/// type is `accumulator`, or else the result's. `neutral` is the value to start from, which counts once. `finish` is
-/// the result in terms of the total `a` and the count `n`.
+/// type is `accumulator`, which may be a struct of the preamble, or else the result's. `neutral` is the value to start
+/// from, which counts once. `finish` is the result in terms of the total `a` and the count `n`, or statements that
+/// assign each of several results: "lo = a.x; hi = a.y".
 ///
-/// Call it with the inputs, and `axis` unless everything is to be reduced.
+/// Call it with the inputs. `axis`, an integer or a tuple of them, and `keepdims` are NumPy's.
 #[pyclass(frozen, module = "kernsmith")]
 pub struct Reduction {
     generator: kernsmith::Reduction,
@@ -131,18 +145,26 @@ impl Reduction {
         &self.recipe
     }
 
-    #[pyo3(signature = (*inputs, axis = None, out = None))]
+    #[pyo3(signature = (*inputs, axis = None, out = None, keepdims = false))]
     fn __call__<'py>(
         &self,
         inputs: &Bound<'py, PyTuple>,
-        #[pyo3(from_py_with = in_range)] axis: Option<isize>,
+        axis: Option<&Bound<'py, PyAny>>,
         out: Option<&Bound<'py, PyAny>>,
+        keepdims: bool,
     ) -> Result<Bound<'py, PyAny>> {
         let (call, generator) = (Call::read(inputs, out, &self.is_raw)?, &self.generator);
-        let axis = axis.map(|axis| call.axis(axis, &self.is_raw)).transpose()?;
+        let axes = match axis {
+            None => Axes::all(),
+            Some(axes) if axes.is_instance_of::<PyTuple>() || axes.is_instance_of::<PyList>() => {
+                Axes::new(in_range::<Vec<isize>>(axes)?)
+            }
+            Some(axis) => Axes::new([in_range::<isize>(axis)?]),
+        };
+        let axes = &axes.keep_dims(keepdims);
         // SAFETY: the Python user answers for the code's indexing, as for a kernel's.
         unsafe {
-            call.run(|it| Ok(vec![generator.call(it, axis)?]), |it, out| generator.call_into(it, axis, out))
+            call.run(|it| generator.call_over(it, axes), |it, out| generator.call_over_into(it, axes, out))
         }
     }
 }
@@ -150,7 +172,7 @@ impl Reduction {
 /// Maps each element to a term, and keeps every running total: `Scan("T x", "T total", "x", "a + b", "0")`.
 ///
 /// The arguments are those of `Reduction`, but `combine` need only be associative: `a` is the earlier. An `exclusive`
-/// scan leaves each element out of its own total.
+/// scan leaves each element out of its own total. It has one result, and its accumulator is a number.
 ///
 /// Call it with the inputs, and `axis` unless it is the last.
 #[pyclass(frozen, module = "kernsmith")]

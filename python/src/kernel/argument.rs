@@ -63,19 +63,20 @@ impl Argument {
         if object.is_none() {
             return Ok(Self::Value(Value::Null));
         }
+        if let Ok(bytes) =
+            helpers(object.py())?.call_method1("struct_bytes", (object, false))?.cast::<PyBytes>()
+        {
+            return Ok(Self::Value(Value::Struct(bytes.as_bytes().to_vec())));
+        }
         if let Some(array) = exchange::try_borrow(object)? {
             return Ok(Self::Array(array));
         }
-        if let Some(number) = number::any(object)? {
-            return Ok(Self::Value(Value::Number(number)));
-        }
-        match helpers(object.py())?.call_method1("struct_bytes", (object, false))?.cast::<PyBytes>() {
-            Ok(bytes) => Ok(Self::Value(Value::Struct(bytes.as_bytes().to_vec()))),
-            Err(_) => Err(Failure::argument(format_args!(
+        number::any(object)?.map(|number| Self::Value(Value::Number(number))).ok_or_else(|| {
+            Failure::argument(format_args!(
                 "{} is no array, number or struct\n  = help: `kernsmith.asarray` makes an array of a list",
                 describe(object)
-            ))),
-        }
+            ))
+        })
     }
 
     #[inline]

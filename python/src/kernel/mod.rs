@@ -1,6 +1,7 @@
 //! From source to a launch: `Template`, `Module`, `Kernel` and `Graph`.
 
 mod argument;
+mod cubin;
 mod graph;
 mod launch;
 mod module;
@@ -25,6 +26,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<source::Source>()?;
     module.add_class::<source::Template>()?;
     module.add_class::<module::Module>()?;
+    module.add_class::<cubin::Cubin>()?;
+    module.add_function(wrap_pyfunction!(cubin::compile_for, module)?)?;
     module.add_class::<Kernel>()?;
     module.add_class::<graph::Graph>()
 }

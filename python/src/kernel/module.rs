@@ -71,8 +71,8 @@ impl Builds {
 
 /// CUDA C++, compiled now, or taken from the disk cache.
 ///
-/// `source` is text, a `pathlib.Path`, or what `Template.render` gave. `options` are NVRTC's, `-I` and `-D` among
-/// them. `exports` are instances of kernel templates, such as "scale<double>". `headers` maps the names that
+/// `source` is text, bytes, a `pathlib.Path`, or what `Template.render` gave. `options` are NVRTC's, `-I` and `-D`
+/// among them. `exports` are instances of kernel templates, such as "scale<double>". `headers` maps the names that
 /// `#include` may use to their text. `name` is what messages call a source that is given as text.
 ///
 /// With a `device`, its kernels run only there. Without, it is compiled for the best device, and again for any other
@@ -115,18 +115,7 @@ impl Module {
             };
             recipe!(py, (text,), options, exports, device, defines, include_dirs, headers, name)
         };
-        let mut options = exports.0.into_iter().fold(options.into_options(), CompileOptions::export);
-        options = include_dirs.into_iter().fold(options, CompileOptions::include_dir);
-        for (name, value) in defines.unwrap_or_default() {
-            // As a number, True suits both C++ and `#if`.
-            options = match value.extract::<bool>() {
-                Ok(truth) => options.define(name, u8::from(truth)),
-                Err(_) => options.define(name, value.str()?),
-            };
-        }
-        for (name, text) in headers.unwrap_or_default() {
-            options = options.header(name, text);
-        }
+        let options = source::options(options, exports, defines, include_dirs, headers)?;
         let (follows_arrays, device) = (named.is_none(), named.map_or_else(|| device::best(py), Ok)?);
         let first = interruptible(py, None, |_| Ok(device.compile_with(source, &options)?))?;
         let state = Mutex::new(State { modules: vec![first.clone()], written: BTreeMap::new() });
@@ -168,6 +157,16 @@ impl Module {
     #[getter]
     fn source(&self) -> &str {
         self.0.first.source().text()
+    }
+
+    /// The PTX on the GPU of its latest launch, to read. For the CPU there is none: use `compile_for`.
+    ///
+    /// If it came from the disk cache, this compiles it again.
+    fn ptx(&self, py: Python<'_>) -> Result<String> {
+        detached(py, || {
+            let module = self.0.lock().modules[self.0.latest.load(Ordering::Relaxed)].clone();
+            Ok(module.ptx()?)
+        })
     }
 
     /// Whether it came from the disk cache.

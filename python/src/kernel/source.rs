@@ -7,14 +7,14 @@ use std::sync::Arc;
 use kernsmith::{CompileOptions, Scalar};
 use minijinja::value::{Enumerator, Object, Value};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyList, PyString};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyString};
 
 use crate::error::{Failure, Result};
 use crate::exchange::describe;
 use crate::long_call::detached;
 use crate::number::{self, helpers};
 
-/// Reads a `source` argument: text, a path or a `Source`.
+/// Reads a `source` argument: text, bytes, a path or a `Source`.
 pub fn read(source: &Bound<'_, PyAny>, name: Option<&str>, default_name: &str) -> Result<kernsmith::Source> {
     if let Ok(text) = source.cast::<PyString>() {
         let text = text.to_str()?;
@@ -25,6 +25,9 @@ pub fn read(source: &Bound<'_, PyAny>, name: Option<&str>, default_name: &str) -
         }
         return Ok(kernsmith::Source::new(name.unwrap_or(default_name), text));
     }
+    if let Ok(bytes) = source.cast::<PyBytes>() {
+        return Ok(kernsmith::Source::from_bytes(name.unwrap_or(default_name), bytes.as_bytes())?);
+    }
     if name.is_some() {
         return Err(Failure::argument("`name` is for text; a file or a rendered source has its own"));
     }
@@ -32,9 +35,35 @@ pub fn read(source: &Bound<'_, PyAny>, name: Option<&str>, default_name: &str) -
         return Ok(source.get().0.clone());
     }
     let path = source.extract::<PathBuf>().map_err(|_| {
-        Failure::argument(format_args!("a source is text or a `pathlib.Path`, not {}", describe(source)))
+        Failure::argument(format_args!(
+            "a source is text, bytes or a `pathlib.Path`, not {}",
+            describe(source)
+        ))
     })?;
     Ok(kernsmith::Source::from_file(path)?)
+}
+
+/// Gathers the arguments that `Module` and `compile_for` share.
+pub fn options(
+    options: Words,
+    exports: Words,
+    defines: Option<BTreeMap<String, Bound<'_, PyAny>>>,
+    include_dirs: Vec<PathBuf>,
+    headers: Option<BTreeMap<String, String>>,
+) -> Result<CompileOptions> {
+    let mut options = exports.0.into_iter().fold(options.into_options(), CompileOptions::export);
+    options = include_dirs.into_iter().fold(options, CompileOptions::include_dir);
+    for (name, value) in defines.unwrap_or_default() {
+        // As a number, True suits both C++ and `#if`.
+        options = match value.extract::<bool>() {
+            Ok(truth) => options.define(name, u8::from(truth)),
+            Err(_) => options.define(name, value.str()?),
+        };
+    }
+    for (name, text) in headers.unwrap_or_default() {
+        options = options.header(name, text);
+    }
+    Ok(options)
 }
 
 /// A sequence of strings, or one alone.

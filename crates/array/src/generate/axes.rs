@@ -18,23 +18,38 @@ const SMALL_PLANE: usize = 1024;
 pub(super) struct Axis {
     pub extent: usize,
     pub strides: SmallVec<[isize; 6]>,
+    /// Whether it is reduced or scanned.
+    pub is_folded: bool,
 }
 
 /// What a kernel runs along.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Direction {
+pub(super) enum Direction<'a> {
     /// Elementwise work: the axis of consecutive memory.
     Innermost,
     /// A reduction of everything: the longest axis, which leaves the fewest partial results.
     Longest,
     Axis(usize),
+    /// A reduction of none or several of the axes, but not of all: the longest of those.
+    Axes(&'a [usize]),
+}
+
+impl Direction<'_> {
+    pub fn folds(self, axis: usize) -> bool {
+        match self {
+            Self::Innermost => false,
+            Self::Longest => true,
+            Self::Axis(folded) => axis == folded,
+            Self::Axes(folded) => folded.contains(&axis),
+        }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Planes {
     pub along: Axis,
     pub across: Axis,
-    /// The fastest first.
+    /// The reduced ones first, and then the fastest first.
     pub batch: SmallVec<[Axis; 2]>,
     /// Whether memory is consecutive across the lines, and not along them.
     pub columns: bool,
@@ -48,16 +63,19 @@ impl Planes {
         lead: usize,
         direction: Direction,
     ) -> Result<Self> {
-        let single = |stride| Axis { extent: 1, strides: SmallVec::from_elem(stride, operands) };
+        let single =
+            |stride| Axis { extent: 1, strides: SmallVec::from_elem(stride, operands), is_folded: false };
         let pace = |axis: &Axis| axis.strides[lead].unsigned_abs();
-        let longest = |axes: &[Axis]| (0..axes.len()).max_by_key(|&index| axes[index].extent);
+        let longest = |axes: &[Axis], among: fn(&Axis) -> bool| {
+            (0..axes.len()).filter(|&index| among(&axes[index])).max_by_key(|&index| axes[index].extent)
+        };
         // An array of one element, or none, keeps its strides, and so the kernel of a longer one.
-        let mut fallback = axes.last().cloned().unwrap_or_else(|| single(1));
+        let mut fallback = axes.last().map_or_else(|| single(1), |last| Axis { extent: 1, ..last.clone() });
         let chosen = match direction {
             Direction::Axis(axis) => Some(axes.remove(axis)),
             _ if axes.iter().any(|axis| axis.extent == 0) => {
                 fallback.extent = 0;
-                axes.clear();
+                axes.retain(|axis| !axis.is_folded);
                 None
             }
             _ => None,
@@ -65,20 +83,21 @@ impl Planes {
 
         axes.retain(|axis| axis.extent != 1);
         axes.sort_by_key(|axis| Reverse(if pace(axis) == 0 { usize::MAX } else { pace(axis) }));
+        // A reduced axis never merges with a kept one, since only the kept one moves through the result.
         axes.dedup_by(|inner, outer| {
             let continues = |(&inner_stride, &outer_stride): (&isize, &isize)| {
                 inner_stride.checked_mul(inner.extent as isize) == Some(outer_stride)
             };
             let merges = inner.strides.iter().zip(&outer.strides).all(continues);
             if merges {
-                *outer = Axis { extent: outer.extent * inner.extent, strides: inner.strides.clone() };
+                *outer = Axis { extent: outer.extent * inner.extent, ..inner.clone() };
             }
             merges
         });
 
         let along = chosen.or_else(|| match direction {
-            Direction::Longest => longest(&axes).map(|index| axes.remove(index)),
-            _ => axes.pop(),
+            Direction::Innermost => axes.pop(),
+            _ => longest(&axes, |axis| axis.is_folded).map(|index| axes.remove(index)),
         });
         let along = along.unwrap_or(fallback);
         let columns = !matches!(direction, Direction::Innermost)
@@ -86,11 +105,13 @@ impl Planes {
                 let large = axes.len() == 1 || inner.extent * along.extent >= SMALL_PLANE;
                 large && (1..pace(&along)).contains(&pace(inner))
             });
-        let across = if columns { axes.pop() } else { longest(&axes).map(|index| axes.remove(index)) };
+        let across =
+            if columns { axes.pop() } else { longest(&axes, |_| true).map(|index| axes.remove(index)) };
         if axes.len() > BATCH_AXES {
             let limit = BATCH_AXES + 2;
             return Err(refuse(format!("the operands have more than {limit} axes that cannot be merged")));
         }
+        axes.sort_by_key(|axis| axis.is_folded);
         Ok(Self {
             along,
             across: across.unwrap_or_else(|| single(0)),
@@ -117,7 +138,11 @@ mod tests {
 
     /// The extents along and across, the number of planes, and whether they are columns.
     fn fold(axes: &[(usize, isize)], direction: Direction) -> (usize, usize, usize, bool) {
-        let axes = axes.iter().map(|&(extent, stride)| Axis { extent, strides: [stride][..].into() });
+        let axes = axes.iter().enumerate().map(|(number, &(extent, stride))| Axis {
+            extent,
+            strides: [stride][..].into(),
+            is_folded: direction.folds(number),
+        });
         let planes = Planes::new(axes.collect(), 1, 0, direction).unwrap();
         (planes.along.extent, planes.across.extent, planes.count(), planes.columns)
     }

@@ -1,7 +1,9 @@
 //! Matches the operands of one call to a generator's parameters: their number, types, device and shape.
 
+use std::fmt::Display;
+
 use kernsmith_runtime::{DType, Device, Error, Result};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::operand::Operand;
 use super::parameter::{Access, Parameter, Type};
@@ -16,6 +18,8 @@ pub(super) struct Binding {
     /// The shape that the inputs broadcast to.
     pub shape: SmallVec<[usize; 4]>,
     pub placeholders: SmallVec<[(char, DType); 4]>,
+    /// Whether the caller stated the shape, so that raw arrays alone will do.
+    pub is_sized: bool,
 }
 
 impl Binding {
@@ -38,8 +42,12 @@ impl Binding {
             ))
         })?;
 
-        let mut binding =
-            Self { device: device.clone(), shape: SmallVec::new(), placeholders: SmallVec::new() };
+        let mut binding = Self {
+            device: device.clone(),
+            shape: SmallVec::new(),
+            placeholders: SmallVec::new(),
+            is_sized: false,
+        };
         for (parameter, dtype, device, layout, is_input) in arrays {
             let name = &parameter.name;
             if device.id() != binding.device.id() {
@@ -109,9 +117,29 @@ impl Binding {
         Ok(())
     }
 
+    /// Sets the shape to `size` elements, which the inputs must broadcast to.
+    pub fn sized(self, size: usize) -> Result<Self> {
+        if !matches!(self.shape[..], [] | [1]) && self.shape[..] != [size] {
+            return Err(mismatch(
+                format!("inputs that broadcast to the size {size}"),
+                format!("{:?}", self.shape),
+            ));
+        }
+        Ok(Self { shape: smallvec![size], is_sized: true, ..self })
+    }
+
     pub fn extent(&self, axis: usize) -> Result<usize> {
-        let expected = || format!("an axis of shape {:?}", self.shape);
-        self.shape.get(axis).copied().ok_or_else(|| mismatch(expected(), format!("axis {axis}")))
+        self.shape.get(axis).copied().ok_or_else(|| self.lacks_axis(axis))
+    }
+
+    /// Counts a negative axis from the end.
+    pub fn axis(&self, axis: isize) -> Result<usize> {
+        let counted = if axis < 0 { self.shape.len().checked_add_signed(axis) } else { Some(axis as usize) };
+        counted.filter(|&counted| counted < self.shape.len()).ok_or_else(|| self.lacks_axis(axis))
+    }
+
+    fn lacks_axis(&self, axis: impl Display) -> Error {
+        mismatch(format!("an axis of shape {:?}", self.shape), format!("axis {axis}"))
     }
 
     fn bind(&mut self, parameter: &Parameter, dtype: DType) -> Result<()> {

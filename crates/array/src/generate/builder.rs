@@ -32,11 +32,13 @@ macro_rules! builder_methods {
         builder_methods!();
 
         /// The type of `a` and `b`, by default the result's. `wide T` is the widest type of the same kind as `T`.
+        /// A reduction also takes a struct of the preamble, of up to 128 bytes.
         pub fn accumulator(mut self, ty: &str) -> Result<Self> {
             self.0.set_accumulator(ty).map(|()| self)
         }
 
-        /// Each result, as an expression of its total `a` and the count `n`. The default is `a`.
+        /// Each result, as an expression of its total `a` and the count `n`. The default is `a`. A reduction
+        /// also takes statements that assign its results by name, as in `lo = a.x; hi = a.y`.
         #[must_use]
         pub fn finish(mut self, expression: &str) -> Self {
             self.0.edit().fold.finish = expression.to_owned();

@@ -3,10 +3,9 @@
 use kernsmith_runtime::Result;
 
 use super::axes::Direction;
-use super::binding::{Binding, expect_shape};
+use super::binding::Binding;
 use super::builder::builder_methods;
 use super::operand::Operand;
-use super::parameter::Access;
 use super::plan::Kind;
 use super::program::Program;
 use crate::{DynArray, DynViewMut};
@@ -44,13 +43,19 @@ impl Elementwise {
     /// As for [`call_into`](Self::call_into), and the code must assign every output before it reads it or ends.
     pub unsafe fn call(&self, inputs: &[Operand]) -> Result<Vec<DynArray>> {
         let binding = Binding::new(&self.0, inputs, None)?;
-        // SAFETY: the caller promises that the code writes them.
-        let mut outputs = unsafe { self.0.allocate(&binding, &binding.shape) }?;
-        let mut views: Vec<_> = outputs.iter_mut().map(DynArray::view_mut).collect();
-        // SAFETY: the caller promises that the code is sound for these operands, whose shapes are checked above.
-        unsafe { self.0.run(&binding, inputs, &mut views, Direction::Innermost) }?;
-        drop(views);
-        Ok(outputs)
+        // SAFETY: the caller promises that the code is sound for these operands, and assigns the outputs.
+        unsafe { self.0.run_new(&binding, inputs, &binding.shape, Direction::Innermost) }
+    }
+
+    /// Like [`call`](Self::call), for `size` elements, so that every array may be `raw`. Each output has that length,
+    /// and a raw one starts as zeros.
+    ///
+    /// # Safety
+    /// As for [`call`](Self::call).
+    pub unsafe fn call_sized(&self, inputs: &[Operand], size: usize) -> Result<Vec<DynArray>> {
+        let binding = Binding::new(&self.0, inputs, None)?.sized(size)?;
+        // SAFETY: the caller promises that the code is sound for these operands, and assigns the outputs.
+        unsafe { self.0.run_new(&binding, inputs, &binding.shape, Direction::Innermost) }
     }
 
     /// Runs the code on existing outputs, which it may also read, as in `y += a * x`. Inputs broadcast to them.
@@ -60,12 +65,25 @@ impl Elementwise {
     /// no element's code writes what another's uses.
     pub unsafe fn call_into(&self, inputs: &[Operand], outputs: &mut [DynViewMut]) -> Result<()> {
         let mut binding = Binding::new(&self.0, inputs, Some(outputs))?;
-        let shaped =
-            || self.0.outputs.iter().zip(&*outputs).filter(|(parameter, _)| parameter.access != Access::Raw);
-        shaped().try_for_each(|(parameter, output)| binding.broadcast(&parameter.name, output.shape()))?;
-        shaped()
-            .try_for_each(|(parameter, output)| expect_shape(parameter, output.layout(), &binding.shape))?;
-        // SAFETY: the caller promises that the code is sound for these operands, whose shapes are checked above.
-        unsafe { self.0.run(&binding, inputs, outputs, Direction::Innermost) }
+        for (parameter, output) in self.0.shaped(outputs) {
+            binding.broadcast(&parameter.name, output.shape())?;
+        }
+        // SAFETY: the caller promises that the code is sound for these operands.
+        unsafe { self.0.run_into(&binding, inputs, outputs, &binding.shape, Direction::Innermost) }
+    }
+
+    /// Like [`call_into`](Self::call_into), for `size` elements, so that every array may be `raw`.
+    ///
+    /// # Safety
+    /// As for [`call_into`](Self::call_into).
+    pub unsafe fn call_sized_into(
+        &self,
+        inputs: &[Operand],
+        size: usize,
+        outputs: &mut [DynViewMut],
+    ) -> Result<()> {
+        let binding = Binding::new(&self.0, inputs, Some(outputs))?.sized(size)?;
+        // SAFETY: the caller promises that the code is sound for these operands.
+        unsafe { self.0.run_into(&binding, inputs, outputs, &binding.shape, Direction::Innermost) }
     }
 }

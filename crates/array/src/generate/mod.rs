@@ -7,6 +7,7 @@ mod axes;
 mod binding;
 mod builder;
 mod elementwise;
+mod fold;
 mod operand;
 mod parameter;
 mod plan;
@@ -18,5 +19,5 @@ mod source;
 
 pub use elementwise::Elementwise;
 pub use operand::{Operand, Scalar};
-pub use reduction::Reduction;
+pub use reduction::{Axes, Reduction};
 pub use scan::Scan;

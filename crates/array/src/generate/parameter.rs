@@ -112,6 +112,10 @@ pub(super) fn in_identifier(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
+pub(super) fn mentions(code: &str, name: &str) -> bool {
+    code.split(|c| !in_identifier(c)).any(|word| word == name)
+}
+
 pub(super) fn is_identifier(text: &str) -> bool {
     text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(in_identifier)
 }

@@ -44,6 +44,9 @@ pub(super) struct Sizes<'a> {
 impl Tuning {
     pub const LOOPS: Self = Self { threads: 1, pack: 1, unroll: 1, run: 1, resident: 1 };
 
+    /// For a GPU when every array is raw: neighbouring threads take neighbouring values of `i`.
+    pub const RAW: Self = Self { threads: 256, pack: 1, unroll: 4, run: 1, resident: 4 };
+
     pub fn for_gpu(kind: Kind, sizes: &Sizes) -> Self {
         let smallest = sizes.streamed.iter().copied().min().unwrap_or(4);
         let largest = sizes.streamed.iter().copied().max().unwrap_or(4);

@@ -3,11 +3,13 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use kernsmith_runtime::{Arg, Buffer, CompileOptions, DType, Device, Error, Grid, Kernel, Result, bytemuck};
+use smallvec::SmallVec;
 
 use super::axes::Direction;
-use super::binding::{Binding, mismatch, refuse};
+use super::binding::{Binding, expect_shape, mismatch, refuse};
+use super::fold::Fold;
 use super::operand::Operand;
-use super::parameter::{Access, Parameter, Type, invalid, is_identifier, without_comments};
+use super::parameter::{Access, Parameter, invalid, is_identifier};
 use super::plan::{Kind, Tiles, Tuning};
 use super::source::Variant;
 use crate::{DynArray, DynViewMut};
@@ -15,15 +17,12 @@ use crate::{DynArray, DynViewMut};
 /// The most variants that stay loaded. Each holds its device open; the others reload from the disk cache.
 const LOADED_VARIANTS: usize = 64;
 
-/// The parts that only reductions and scans have.
-#[derive(Debug, Default)]
-pub(super) struct Fold {
-    pub combine: String,
-    pub neutral: String,
-    pub finish: String,
-    /// The accumulator's type, and whether to take the widest of its kind. By default, that of the result.
-    pub accumulator: Option<(Type, bool)>,
-    pub exclusive: bool,
+/// The kernels of one variant.
+#[derive(Debug)]
+struct Loaded {
+    kernels: Vec<Kernel>,
+    /// The bytes of a partial result.
+    sum_size: usize,
 }
 
 #[derive(Debug)]
@@ -37,7 +36,7 @@ pub(super) struct Program {
     pub options: CompileOptions,
     pub fold: Fold,
     /// The most recently loaded last.
-    loaded: Mutex<Vec<(Variant, Arc<[Kernel]>)>>,
+    loaded: Mutex<Vec<(Variant, Arc<Loaded>)>>,
 }
 
 impl Program {
@@ -74,15 +73,14 @@ impl Program {
         let raw = |parameter: &Parameter| parameter.access == Access::Raw;
         match (kind, program.outputs.split_first()) {
             (Kind::Elementwise, Some(_)) => Ok(program),
+            (Kind::Reduction, Some((result, _))) if !raw(result) => Ok(program),
             (_, Some((result, rest))) if !raw(result) && rest.iter().all(raw) => Ok(program),
             (Kind::Elementwise, None) => Err(invalid("outputs", outputs, "there must be at least one")),
+            (Kind::Reduction, _) => {
+                Err(invalid("outputs", outputs, "the first must be a result, and not raw"))
+            }
             _ => Err(invalid("outputs", outputs, "there must be one result, and any others must be raw")),
         }
-    }
-
-    pub fn folding(self, combine: &str, neutral: &str) -> Self {
-        let (combine, neutral) = (combine.to_owned(), neutral.to_owned());
-        Self { fold: Fold { combine, neutral, finish: "a".into(), ..Fold::default() }, ..self }
     }
 
     /// Gives the text for changing, and forgets what was compiled from it.
@@ -99,17 +97,6 @@ impl Program {
         Ok(())
     }
 
-    pub fn set_accumulator(&mut self, text: &str) -> Result<()> {
-        let text = &*without_comments(text);
-        let (name, wide) = text.trim().strip_prefix("wide ").map_or((text, false), |name| (name, true));
-        let ty = Type::parse(name)?;
-        if matches!(ty, Type::Placeholder(_)) && self.parameters().all(|parameter| parameter.ty != ty) {
-            return Err(invalid("accumulator", text, "no parameter has this placeholder"));
-        }
-        self.edit().fold.accumulator = Some((ty, wide));
-        Ok(())
-    }
-
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
         self.inputs.iter().chain(&self.outputs)
     }
@@ -122,29 +109,60 @@ impl Program {
         self.inputs.iter().any(|parameter| matches!(parameter.access, Access::Window { .. }))
     }
 
-    /// New row-major outputs of `shape`.
-    ///
-    /// # Safety
-    /// They are not initialised: the caller must have every element written.
-    pub unsafe fn allocate(&self, binding: &Binding, shape: &[usize]) -> Result<Vec<DynArray>> {
-        let allocate = |parameter: &Parameter| {
-            if parameter.access == Access::Raw {
-                return Err(refuse(format!(
-                    "the raw output `{}` has no shape; pass the outputs",
-                    parameter.name
-                )));
-            }
-            // SAFETY: the caller writes every element before it is read.
-            unsafe { DynArray::uninitialized(&binding.device, binding.dtype(&parameter.ty)?, shape) }
-        };
-        self.outputs.iter().map(allocate).collect()
+    /// The outputs that are not raw, each after its parameter.
+    pub fn shaped<'a, T>(&'a self, outputs: &'a [T]) -> impl Iterator<Item = (&'a Parameter, &'a T)> {
+        self.outputs.iter().zip(outputs).filter(|(parameter, _)| parameter.access != Access::Raw)
     }
 
-    /// Queues the kernels of one call, whose shapes have been checked.
+    /// Queues one call, into new row-major outputs of `shape`.
+    ///
+    /// # Safety
+    /// The user's text must be sound for these operands, and write every element of the outputs that are not raw.
+    pub unsafe fn run_new(
+        &self,
+        binding: &Binding,
+        inputs: &[Operand],
+        shape: &[usize],
+        direction: Direction,
+    ) -> Result<Vec<DynArray>> {
+        let allocate = |parameter: &Parameter| match parameter.access {
+            Access::Raw if binding.is_sized => {
+                DynArray::zeros(&binding.device, binding.dtype(&parameter.ty)?, shape)
+            }
+            Access::Raw => {
+                Err(refuse(format!("the raw output `{}` has no shape; pass the outputs", parameter.name)))
+            }
+            // SAFETY: the caller promises that every element is written.
+            _ => unsafe { DynArray::uninitialized(&binding.device, binding.dtype(&parameter.ty)?, shape) },
+        };
+        let mut outputs = self.outputs.iter().map(allocate).collect::<Result<Vec<_>>>()?;
+        let mut views: SmallVec<[_; 2]> = outputs.iter_mut().map(DynArray::view_mut).collect();
+        // SAFETY: the caller promises that the text is sound, and the outputs have the right shape.
+        unsafe { self.run(binding, inputs, &mut views, direction) }?;
+        drop(views);
+        Ok(outputs)
+    }
+
+    /// Queues one call, into outputs that must have `shape` unless they are raw.
     ///
     /// # Safety
     /// The user's text must be sound for these operands.
-    pub unsafe fn run(
+    pub unsafe fn run_into(
+        &self,
+        binding: &Binding,
+        inputs: &[Operand],
+        outputs: &mut [DynViewMut],
+        shape: &[usize],
+        direction: Direction,
+    ) -> Result<()> {
+        self.shaped(outputs).try_for_each(|(parameter, it)| expect_shape(parameter, it.layout(), shape))?;
+        // SAFETY: the caller promises that the text is sound, and the shapes are checked above.
+        unsafe { self.run(binding, inputs, outputs, direction) }
+    }
+
+    /// # Safety
+    /// The user's text must be sound for these operands, and their shapes checked.
+    unsafe fn run(
         &self,
         binding: &Binding,
         inputs: &[Operand],
@@ -153,9 +171,8 @@ impl Program {
     ) -> Result<()> {
         let Some((variant, plan)) = self.plan(binding, inputs, outputs, direction)? else { return Ok(()) };
         let (device, loops) = (&binding.device, variant.tuning == Tuning::LOOPS);
-        let kernels = self.load(device, &variant)?;
+        let Loaded { ref kernels, sum_size } = *self.load(device, &variant)?;
         let Tiles { line_shift, strips, segments, .. } = plan.tiles;
-        let sum_size = variant.sum.map_or(0, DType::size);
         let mut scratch = match plan.partials {
             0 => None,
             _ if self.kind == Kind::Scan && !loops => {
@@ -195,25 +212,30 @@ impl Program {
         }
     }
 
-    fn load(&self, device: &Device, variant: &Variant) -> Result<Arc<[Kernel]>> {
+    fn load(&self, device: &Device, variant: &Variant) -> Result<Arc<Loaded>> {
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         // Two handles to one device may differ in their threads and options, so each gets its own kernels.
         let is_ours = |kernel: &Kernel| std::ptr::eq(kernel.device().info(), device.info());
-        if let Some((_, kernels)) =
-            loaded.iter().rfind(|(known, kernels)| is_ours(&kernels[0]) && known == variant)
+        if let Some((_, found)) =
+            loaded.iter().rfind(|(known, it)| is_ours(&it.kernels[0]) && known == variant)
         {
-            return Ok(kernels.clone());
+            return Ok(found.clone());
         }
         let (source, options) = variant.render(self)?;
         let module = device.compile_with(source, &options)?;
         let entries = variant.entries(self.kind).1.iter();
-        let kernels: Arc<[Kernel]> =
+        let kernels =
             entries.map(|entry| module.kernel(&format!("{}_{entry}", self.name))).collect::<Result<_>>()?;
+        let sum_size = match self.struct_accumulator() {
+            Some(_) => module.global(&format!("{}_accumulator_bytes", self.name))?.size(),
+            None => variant.sum.map_or(0, DType::size),
+        };
+        let found = Arc::new(Loaded { kernels, sum_size });
         if loaded.len() == LOADED_VARIANTS {
             loaded.remove(0);
         }
-        loaded.push((variant.clone(), kernels.clone()));
-        Ok(kernels)
+        loaded.push((variant.clone(), found.clone()));
+        Ok(found)
     }
 
     /// Names the user's parameter in place of the generated kernel's.

@@ -3,7 +3,7 @@
 use kernsmith_runtime::Result;
 
 use super::axes::Direction;
-use super::binding::{Binding, expect_shape};
+use super::binding::Binding;
 use super::builder::builder_methods;
 use super::operand::Operand;
 use super::plan::Kind;
@@ -51,11 +51,8 @@ impl Scan {
     pub unsafe fn call(&self, inputs: &[Operand], axis: usize) -> Result<DynArray> {
         let binding = Binding::new(&self.0, inputs, None)?;
         binding.extent(axis)?;
-        // SAFETY: a scan writes each of its results.
-        let mut result = unsafe { self.0.allocate(&binding, &binding.shape) }?.remove(0);
-        // SAFETY: the caller promises that the code is sound for these operands, whose shapes are checked above.
-        unsafe { self.0.run(&binding, inputs, &mut [result.view_mut()], Direction::Axis(axis)) }?;
-        Ok(result)
+        // SAFETY: the caller promises that the code is sound for these operands, and a scan writes each result.
+        Ok(unsafe { self.0.run_new(&binding, inputs, &binding.shape, Direction::Axis(axis)) }?.remove(0))
     }
 
     /// Like [`call`](Self::call), into existing outputs. A result that is shorter along `axis` gets the first totals.
@@ -71,8 +68,7 @@ impl Scan {
         let binding = Binding::new(&self.0, inputs, Some(outputs))?;
         let (extent, mut shape) = (binding.extent(axis)?, binding.shape.clone());
         shape[axis] = outputs[0].shape().get(axis).map_or(extent, |&kept| kept.min(extent));
-        expect_shape(&self.0.outputs[0], outputs[0].layout(), &shape)?;
-        // SAFETY: the caller promises that the code is sound for these operands, whose shapes are checked above.
-        unsafe { self.0.run(&binding, inputs, outputs, Direction::Axis(axis)) }
+        // SAFETY: the caller promises that the code is sound for these operands.
+        unsafe { self.0.run_into(&binding, inputs, outputs, &shape, Direction::Axis(axis)) }
     }
 }

@@ -8,7 +8,8 @@ use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::axes::BATCH_AXES;
-use super::parameter::{Access, Parameter, Type, in_identifier};
+use super::fold::Fold;
+use super::parameter::{Access, Parameter, Type, in_identifier, mentions};
 use super::plan::{Kind, Tuning};
 use super::program::Program;
 
@@ -16,12 +17,14 @@ macro_rules! headers {
     ($($name:literal),*) => { [$((concat!("kernsmith/", $name), include_str!(concat!("kernels/", $name)))),*] };
 }
 
-const HEADERS: [(&str, &str); 11] = headers![
+const HEADERS: [(&str, &str); 13] = headers![
     "elements.cuh",
+    "complex.cuh",
     "patch.cuh",
     "chunks.cuh",
     "elementwise.cuh",
     "start.cuh",
+    "partials.cuh",
     "reduce.cuh",
     "lookback.cuh",
     "scan.cuh",
@@ -30,6 +33,9 @@ const HEADERS: [(&str, &str); 11] = headers![
     "fold_loops.cuh"
 ];
 
+/// How many of those come before the user's code.
+const EARLY_HEADERS: usize = 2;
+
 const TEMPLATE_TEXT: &str = include_str!("kernels/program.cu.j2");
 
 static TEMPLATE: LazyLock<Template> =
@@ -37,7 +43,7 @@ static TEMPLATE: LazyLock<Template> =
 
 /// A header that follows the user's code. It ends any macro of theirs that has the name of one of our constants.
 static OUR_NAMES: LazyLock<String> = LazyLock::new(|| {
-    let later = HEADERS.iter().filter(|(name, _)| !name.ends_with("elements.cuh")).map(|(_, text)| text);
+    let later = HEADERS[EARLY_HEADERS..].iter().map(|(_, text)| text);
     let lines = later.chain([&TEMPLATE_TEXT]).flat_map(|text| text.lines());
     let code = lines.filter_map(|line| line.split("//").next());
     let is_constant = |word: &&str| {
@@ -63,10 +69,13 @@ pub(super) enum Step {
 pub(super) struct Variant {
     /// For each input and then each output: its type, and its step unless it is a number or raw.
     pub operands: SmallVec<[(DType, Option<Step>); 8]>,
+    /// The accumulator, if there is one and it is a number.
     pub sum: Option<DType>,
     pub columns: bool,
     /// Whether `i` counts all the elements, as one more strided operand, and not those of a line.
     pub flat_index: bool,
+    /// Whether there are several results, each of which takes several lines.
+    pub grouped: bool,
     pub tuning: Tuning,
 }
 
@@ -95,15 +104,20 @@ struct Context<'a> {
     combine: String,
     neutral: String,
     finish: String,
+    /// Whether `finish` is statements that assign the results, and not an expression.
+    assigns: bool,
     index_name: &'static str,
     count_name: &'static str,
-    accumulator: Option<&'static str>,
-    term: Option<&'static str>,
+    accumulator: Option<&'a str>,
+    struct_type: Option<&'a str>,
+    term: Option<&'a str>,
     params: Vec<Bound<'a>>,
     result: Option<Bound<'a>>,
     columns: bool,
     exclusive: bool,
     flat_index: bool,
+    grouped: bool,
+    has_complex: bool,
     tuning: Tuning,
     strided: usize,
     batch_axes: usize,
@@ -137,7 +151,9 @@ impl Variant {
             }
         }
         let result = params.iter().find(|bound| bound.role == "result").cloned();
-        let accumulator = self.sum.map(value_name);
+        let (struct_type, alias) = (program.struct_accumulator(), format!("{}_accumulator", program.name));
+        let accumulator = self.sum.map(value_name).or(struct_type.map(|_| &*alias));
+        let statements = program.finishing_statements()?;
         let unless_taken = |name| if params.iter().any(|bound| bound.name == name) { "" } else { name };
         let (header, entries) = self.entries(program.kind);
         let source = TEMPLATE.render(Context {
@@ -147,7 +163,9 @@ impl Variant {
             code: ended(&program.code),
             combine: ended(&program.fold.combine),
             neutral: ended(&program.fold.neutral),
-            finish: ended(&program.fold.finish),
+            finish: ended(statements.as_ref().unwrap_or(&program.fold.finish)),
+            assigns: statements.is_some(),
+            struct_type,
             index_name: unless_taken("i"),
             count_name: unless_taken("n"),
             accumulator,
@@ -157,6 +175,8 @@ impl Variant {
             columns: self.columns,
             exclusive: program.fold.exclusive,
             flat_index: self.flat_index,
+            grouped: self.grouped,
+            has_complex: self.may_have_complex(program),
             tuning: self.tuning,
             strided: slots + usize::from(self.flat_index),
             batch_axes: BATCH_AXES,
@@ -166,6 +186,14 @@ impl Variant {
         let options = program.options.clone().header("kernsmith/names.cuh", &**OUR_NAMES);
         let options = HEADERS.iter().fold(options, |options, &(name, text)| options.header(name, text));
         Ok((Source::new(format!("{}.cu", program.name), source.text()), options))
+    }
+
+    /// Other kernels are spared the time that the complex functions take to compile.
+    fn may_have_complex(&self, program: &Program) -> bool {
+        let Fold { combine, neutral, finish, .. } = &program.fold;
+        let texts = [&program.code, &program.preamble, combine, neutral, finish];
+        self.operands.iter().map(|it| it.0).chain(self.sum).any(DType::is_complex)
+            || texts.iter().any(|text| mentions(text, "complex") || mentions(text, "include"))
     }
 }
 

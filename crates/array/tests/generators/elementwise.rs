@@ -70,6 +70,26 @@ fn broadcasting_with_two_outputs_a_raw_table_and_a_preamble() -> Result<()> {
 }
 
 #[test]
+fn a_stated_size_lets_every_array_be_raw() -> Result<()> {
+    let mirror = Elementwise::new("raw T x, T a", "raw T z", "z[i] += a * x[n - 1 - i]")?;
+    let mut random = fastrand::Rng::with_seed(9);
+    for (device, len) in devices().iter().flat_map(|device| LENGTHS.map(|len| (device, len))) {
+        let values = integers(&mut random, len);
+        let (x, mut z) = (Array::from_slice(device, &values)?, Array::from_slice(device, &vec![0; len + 9])?);
+        let inputs = [(&x).into(), 2.into()];
+        let mut expected: Vec<_> = values.iter().rev().map(|x| 2 * x).collect();
+        assert!(unsafe { mirror.call_sized(&inputs, len) }?.remove(0).typed::<i32>()?.to_vec()? == expected);
+        unsafe { mirror.call_sized_into(&inputs, len, &mut [z.as_output()]) }?;
+        expected.extend([0; 9]);
+        assert!(z.to_vec()? == expected, "{len} elements");
+    }
+    let three = Array::<i32>::zeros(&devices()[0], 3)?;
+    let error = unsafe { mirror.call_sized(&[(&three).into(), (&three).into()], 2) }.unwrap_err();
+    assert!(error.to_string().contains("the size 2"), "{error}");
+    Ok(())
+}
+
+#[test]
 fn mistakes_are_named() -> Result<()> {
     for (inputs, cause) in [
         ("float* x", "raw float x"),

@@ -3,5 +3,6 @@
 mod basics;
 mod elementwise;
 mod folds;
+mod reductions;
 mod samples;
 mod variants;

@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use kernsmith_array::{Array, DynArray, Scan};
+use kernsmith_array::{Array, DynArray, Elementwise, Scan};
 use kernsmith_runtime::{CompileOptions, DType, Device, DeviceOptions, Result, Source};
 
 use crate::samples::{LENGTHS, devices};
 
-fn recording(folder: &Path, cuda_path: bool) -> Device {
+pub fn recording(folder: &Path, cuda_path: bool) -> Device {
     testkit::device_with(DeviceOptions::new().emit_source(folder).cuda_path_on_cpu(cuda_path))
 }
 
-fn sources(folder: &Path) -> Vec<std::path::PathBuf> {
+pub fn sources(folder: &Path) -> Vec<std::path::PathBuf> {
     folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect()
 }
 
@@ -77,6 +77,24 @@ fn nvrtc_compiles_each_kind_of_kernel() -> Result<()> {
         for cubin in testkit::compile_for_cards(Source::from_file(&path)?)? {
             assert!(cubin.warnings().is_empty(), "{:?}", cubin.warnings());
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn nvrtc_compiles_the_complex_functions_and_a_kernel_of_raw_arrays() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let device = recording(folder.path(), true);
+    let code = "
+        const T z = x[i];
+        const complex<double> w = z;
+        y[i] = sqrt(z) + log10(z) + sin(z) + cos(z) + tan(z) + asinh(z) + acosh(z) + atan(z) + pow(z, 2) + norm(z);
+        y[i] += T(pow(2, w) + sqrt(w))";
+    let x = DynArray::zeros(&device, DType::C64, 3)?;
+    // SAFETY: both arrays have 3 elements.
+    unsafe { Elementwise::new("raw T x", "raw T y", code)?.call_sized(&[(&x).into()], 3) }?;
+    for cubin in testkit::compile_for_cards(Source::from_file(&sources(folder.path())[0])?)? {
+        assert!(cubin.warnings().is_empty(), "{:?}", cubin.warnings());
     }
     Ok(())
 }

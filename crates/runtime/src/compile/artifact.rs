@@ -13,6 +13,9 @@ pub(crate) struct Artifact {
     /// A cubin or a shared library.
     #[serde(skip)]
     pub image: Vec<u8>,
+    /// What NVRTC made the cubin from. The cache leaves it out, so that a hit reads no more than it needs.
+    #[serde(skip)]
+    pub ptx: Option<String>,
     /// The compiler's output, from which warnings are read.
     pub log: String,
     pub kernels: Vec<KernelInfo>,

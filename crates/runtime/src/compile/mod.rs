@@ -55,6 +55,14 @@ impl Compiled {
         self.artifact.kernels.iter().find(|info| info.name == kernel)?.usage
     }
 
+    /// The PTX of a cubin. After a cache hit, `compile` makes it again from the same unit, past the cache.
+    pub fn ptx(&self, compile: impl FnOnce(&Cache, Unit) -> Result<Self>) -> Result<String> {
+        match &self.artifact.ptx {
+            Some(ptx) => Ok(ptx.clone()),
+            None => Ok(compile(&Cache::disabled(), self.unit.clone())?.artifact.ptx.unwrap_or_default()),
+        }
+    }
+
     /// Leaves out warnings about headers that are not the user's, as compilers do for system headers.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let mut warnings = self.unit.diagnostics(&self.artifact.log);

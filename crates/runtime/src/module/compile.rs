@@ -50,7 +50,8 @@ impl Device {
                 reason: "it must look like `sm_90`".into(),
             })?;
         let unit = self.unit(source.into(), options)?;
-        backend::compile_for(self.cache(), unit, arch, capability).map(Cubin)
+        backend::compile_for(self.cache(), unit, arch, capability)
+            .map(|it| Cubin(it, arch.to_owned(), capability))
     }
 
     fn unit(&self, source: Source, options: &CompileOptions) -> Result<Unit> {
@@ -72,12 +73,18 @@ pub fn compile_for(arch: &str, source: impl Into<Source>, options: &CompileOptio
 }
 
 /// Machine code for one GPU architecture, not loaded on any device.
-pub struct Cubin(Compiled);
+pub struct Cubin(Compiled, String, u32);
 
 impl Cubin {
     /// The ELF image, as `cuModuleLoadData` and `nvdisasm` take it.
     pub fn bytes(&self) -> &[u8] {
         &self.0.artifact.image
+    }
+
+    /// The PTX that it was assembled from, to read. If it came from the cache, this compiles it again.
+    pub fn ptx(&self) -> Result<String> {
+        let Self(compiled, arch, capability) = self;
+        compiled.ptx(|cache, unit| backend::compile_for(cache, unit, arch, *capability))
     }
 
     /// The kernels that it holds.

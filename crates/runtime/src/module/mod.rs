@@ -80,6 +80,15 @@ impl Module {
         &self.0.compiled.unit.source
     }
 
+    /// The PTX of a module on a GPU, to read. If it came from the cache, this compiles it again.
+    pub fn ptx(&self) -> Result<String> {
+        if !self.device().is_gpu() {
+            let reason = "a module on the CPU has none; `compile_for` gives a GPU's without one".into();
+            return Err(Error::Unsupported { operation: "read the PTX", reason });
+        }
+        self.0.compiled.ptx(|cache, unit| self.device().backend().compile(cache, unit))
+    }
+
     /// Whether it came from the disk cache.
     pub fn was_cached(&self) -> bool {
         self.0.compiled.was_cached

@@ -19,7 +19,12 @@
 #define KS_UNROLL _Pragma("unroll")
 #endif
 
-template <class Real> struct complex {
+// Through this base, a call on a complex number finds the functions of complex.cuh, which so take no global name.
+namespace ks::complex_calls {
+struct Base {};
+}
+
+template <class Real> struct complex : ks::complex_calls::Base {
     Real re, im;
 
     complex() = default;
@@ -33,8 +38,20 @@ template <class Real> struct complex {
     KS_INLINE friend complex conj(complex z) { return {z.re, -z.im}; }
     KS_INLINE friend Real abs(complex z) { return hypot(z.re, z.im); }
     KS_INLINE friend Real arg(complex z) { return atan2(z.im, z.re); }
-    KS_INLINE friend complex exp(complex z) { return complex(cos(z.im), sin(z.im)) * Real(exp(z.re)); }
-    KS_INLINE friend complex log(complex z) { return complex(log(abs(z)), arg(z)); }
+    KS_INLINE friend complex exp(complex z) {
+        if (z.im == 0) return complex(exp(z.re), z.im);
+        if (isinf(z.re) && !isfinite(z.im)) return z.re < 0 ? complex(0) : complex(z.re, z.im - z.im);
+        // Each part may fit where the magnitude does not.
+        const bool is_large = z.re > (sizeof(Real) == 4 ? 88 : 709);
+        const Real factor = exp(is_large ? z.re / 2 : z.re);
+        return complex(cos(z.im), sin(z.im)) * factor * (is_large ? factor : Real(1));
+    }
+    KS_INLINE friend complex log(complex z) {
+        const Real large = fmax(fabs(z.re), fabs(z.im)), small = fabs(z.re) == large ? z.im : z.re;
+        if (large > Real(0.7) && large < Real(1.3)) return complex(log1p((large - 1) * (large + 1) + small * small) / 2, arg(z));
+        const int shift = large > Real(0x1p100) ? -2 : large < Real(0x1p-100) ? 64 : 0;
+        return complex(log(abs(z * ldexp(Real(1), shift))) - shift * Real(0.6931471805599453), arg(z));
+    }
 
     KS_INLINE friend bool operator==(complex z, complex w) { return z.re == w.re && z.im == w.im; }
     KS_INLINE friend bool operator!=(complex z, complex w) { return !(z == w); }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernsmith/loops.cuh"
-#include "kernsmith/start.cuh"
+#include "kernsmith/partials.cuh"
 
 namespace ks {
 
@@ -14,13 +14,13 @@ KS_INLINE Term term(const Loops& loops, int c, Index k) {
     return loops.map(chunk, c, k);
 }
 
-KS_INLINE Result& result(const Loops& loops, int c, Index k) {
-    return *result_at(loops.geometry, loops.arguments, loops.plane, loops.tile.first_line + c, k);
+KS_INLINE void store(const Loops& loops, int c, Index k, Sum total) {
+    store_result(loops.geometry, loops.arguments, loops.plane, loops.tile.first_line + c, k, total);
 }
 
 // The partial results of a line, one for each segment.
 KS_INLINE Sum* partials(const Loops& loops, int c) {
-    const Index number = loops.tile.plane * loops.geometry.lines + loops.tile.first_line + c;
+    const Index number = line_number(loops.geometry, loops.tile.plane, loops.tile.first_line, c);
     return static_cast<Sum*>(loops.arguments.scratch) + number * loops.geometry.segments;
 }
 
@@ -57,7 +57,7 @@ KS_INLINE void reduce(const Geometry& geometry, const Arguments& arguments) {
         if (geometry.partials) {
             partials(loops, c)[loops.tile.segment] = sum;
         } else {
-            result(loops, c, 0) = finish_reduction(geometry, sum);
+            store(loops, c, 0, with_start(geometry, sum));
         }
     };
     // Several sums side by side fill the vector registers.
@@ -84,8 +84,7 @@ KS_INLINE void join(const Geometry& geometry, const Arguments& arguments) {
         const Sum* partials = static_cast<const Sum*>(arguments.scratch) + number * geometry.partials;
         Sum sum = neutral();
         for (Index part = 0; part < geometry.partials; part++) sum = merge(sum, part > 0, partials[part]);
-        const Plane plane(geometry, number / geometry.lines);
-        *result_at(geometry, arguments, plane, number % geometry.lines, 0) = finish_reduction(geometry, sum);
+        store_joined(geometry, arguments, number, sum);
     }
 }
 
@@ -104,7 +103,7 @@ KS_INLINE void scan(const Geometry& geometry, const Arguments& arguments) {
     };
     const auto step = [&](Sum sum, int c, Index k) {
         const Sum next = combine(sum, term(loops, c, k));
-        result(loops, c, k) = finish(loops.geometry, EXCLUSIVE ? sum : next);
+        store(loops, c, k, EXCLUSIVE ? sum : next);
         return next;
     };
     sweep(loops, loops.first, start, step, [](int, Sum) {});

@@ -2,12 +2,29 @@
 #pragma once
 
 #include "kernsmith/chunks.cuh"
-#include "kernsmith/start.cuh"
+#include "kernsmith/partials.cuh"
 
 namespace ks {
 
 // Leaves the total of `runs` threads, `next_run` apart, with the one whose `run` is 0. The first `filled` have terms.
 template <int COUNT> KS_INLINE void fold_runs(Sum (&sums)[COUNT], int run, int runs, int next_run, Index filled) {
+#ifdef KS_STRUCT_SUM
+    // As bytes, since a struct may have a constructor, and for one line at a time, since it may be large.
+    struct alignas(Sum) Bytes {
+        unsigned char at[sizeof(Sum)];
+    };
+    __shared__ Bytes shared[THREADS];
+    KS_UNROLL for (int c = 0; c < COUNT; c++) {
+        if (c > 0) __syncthreads();
+        for (int half = runs / 2; half > 0; half /= 2) {
+            if (run >= half && run < 2 * half) *reinterpret_cast<Sum*>(&shared[threadIdx.x]) = sums[c];
+            __syncthreads();
+            if (run < half && run + half < filled) {
+                sums[c] = combine(sums[c], *reinterpret_cast<Sum*>(&shared[threadIdx.x + half * next_run]));
+            }
+        }
+    }
+#else
     __shared__ Sum shared[COUNT][THREADS];
     for (int half = runs / 2; half > 0; half /= 2) {
         if (run >= half && run < 2 * half) {
@@ -20,6 +37,7 @@ template <int COUNT> KS_INLINE void fold_runs(Sum (&sums)[COUNT], int run, int r
             }
         }
     }
+#endif
 }
 
 // Reduces one segment of each line of a strip, to results or to partial results.
@@ -44,10 +62,10 @@ KS_INLINE void reduce(const Geometry& geometry, const Arguments& arguments) {
     KS_UNROLL for (int c = 0; c < ACROSS; c++) {
         if (seat.run != 0 || line + c >= geometry.lines) break;
         if (geometry.partials) {
-            const Index number = tile.plane * geometry.lines + line + c;
+            const Index number = line_number(geometry, tile.plane, line, c);
             static_cast<Sum*>(arguments.scratch)[number * geometry.segments + tile.segment] = sums[c];
         } else {
-            *result_at(geometry, arguments, plane, line + c, 0) = finish_reduction(geometry, sums[c]);
+            store_result(geometry, arguments, plane, line + c, 0, with_start(geometry, sums[c]));
         }
     }
 }
@@ -66,10 +84,7 @@ KS_INLINE void join(const Geometry& geometry, const Arguments& arguments) {
         for (Index part = run; part < geometry.partials; part += runs) sum[0] = merge(sum[0], part > run, partials[part]);
     }
     fold_runs(sum, run, runs, 1, geometry.partials);
-    if (run == 0 && number < geometry.results) {
-        const Plane plane(geometry, number / geometry.lines);
-        *result_at(geometry, arguments, plane, number % geometry.lines, 0) = finish_reduction(geometry, sum[0]);
-    }
+    if (run == 0 && number < geometry.results) store_joined(geometry, arguments, number, sum[0]);
 }
 
 }  // namespace ks

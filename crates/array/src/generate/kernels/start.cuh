@@ -8,8 +8,12 @@ namespace ks {
 
 // The compiler works this out, unless `combine` or the start value reads memory.
 KS_INLINE bool start_is_neutral() {
+#ifdef KS_STRUCT_SUM
+    return false;  // A struct has no values to try it on.
+#else
     const auto keeps = [](Sum sum) { return combine(neutral(), sum) == sum && combine(sum, neutral()) == sum; };
     return keeps(Sum(0)) && keeps(Sum(1)) && keeps(neutral());
+#endif
 }
 
 // Combines two partial totals, of which either may be empty. If both are, it gives the first.
@@ -18,9 +22,9 @@ KS_INLINE Sum merge(Sum a, bool has_a, Sum b, bool has_b = true) {
     return has_b ? b : a;
 }
 
-// The result of a reduction, from the total of all its terms.
-KS_INLINE auto finish_reduction(const Geometry& geometry, Sum total) {
-    return finish(geometry, start_is_neutral() ? total : merge(neutral(), true, total, geometry.elements > 0));
+// Counts the start value into the total of all the terms of a reduction.
+KS_INLINE Sum with_start(const Geometry& geometry, Sum total) {
+    return start_is_neutral() ? total : merge(neutral(), true, total, geometry.elements > 0);
 }
 
 }  // namespace ks

@@ -109,7 +109,7 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
         let pointer = signature(&image, index)?.pop();
         globals.extend(pointer.map(|pointer| GlobalInfo { name, symbol: symbol(index), pointer }));
     }
-    let mut artifact = Artifact { image, log, kernels, globals, inputs };
+    let mut artifact = Artifact { image, ptx: None, log, kernels, globals, inputs };
     name_overloads(&mut artifact.kernels, &unit.exports);
     Ok(artifact)
 }

@@ -51,6 +51,7 @@ pub(super) fn read_answers(
         let global = |pointer| GlobalInfo { name: name.clone(), symbol: answer[0].clone(), pointer };
         artifact.globals.extend(probe::parse(&answer[1])?.pop().map(global));
     }
+    artifact.ptx = Some(output.ptx);
     Ok((artifact, missed))
 }
 

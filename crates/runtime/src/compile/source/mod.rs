@@ -42,6 +42,17 @@ impl Source {
         Ok(Self { folder, ..Self::new(path.to_string_lossy(), read(path)?) })
     }
 
+    /// The content of a file, read as [`from_file`](Self::from_file) reads it, and called `name` in messages.
+    pub fn from_bytes(name: impl Into<String>, bytes: &[u8]) -> Result<Self> {
+        let name = name.into();
+        match decode(bytes) {
+            Ok(text) => Ok(Self::new(name, text)),
+            Err(cause) => {
+                Err(Error::InvalidOption { what: "source", value: name, reason: cause.to_string() })
+            }
+        }
+    }
+
     /// Other text under the same name, whose includes are looked for in the same place.
     pub(crate) fn with_text(&self, text: String) -> Self {
         Self { folder: self.folder.clone(), ..Self::new(&self.name, text) }
@@ -82,14 +93,16 @@ impl From<&Source> for Source {
     }
 }
 
-/// Comments are often in some other encoding, which compilers ignore. Anywhere else it would change the meaning.
 fn read(path: &Path) -> Result<String> {
-    let bytes = std::fs::File::open(path)
-        .and_then(|file| kernsmith_support::foreign::read_text(file, FILE_BYTES + 1))
-        .map_err(Error::io("read", path))?;
+    std::fs::File::open(path).and_then(decode).map_err(Error::io("read", path))
+}
+
+/// Comments are often in some other encoding, which compilers ignore. Anywhere else it would change the meaning.
+fn decode(reader: impl std::io::Read) -> std::io::Result<String> {
+    let bytes = kernsmith_support::foreign::read_text(reader, FILE_BYTES + 1)?;
     if bytes.len() as u64 > FILE_BYTES {
         let reason = format!("it is larger than {} MiB, which is the limit for a source", FILE_BYTES >> 20);
-        return Err(Error::io("read", path)(std::io::Error::other(reason)));
+        return Err(std::io::Error::other(reason));
     }
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
     let text = normalize(text.into_owned());
@@ -97,7 +110,7 @@ fn read(path: &Path) -> Result<String> {
     match tokens.iter().find(|token| token.text.contains(char::REPLACEMENT_CHARACTER)) {
         Some(token) => {
             let line = Location::at("", &text, token.offset).line;
-            Err(Error::io("read", path)(std::io::Error::other(format!("line {line} is not UTF-8"))))
+            Err(std::io::Error::other(format!("line {line} is not UTF-8")))
         }
         None => Ok(text),
     }

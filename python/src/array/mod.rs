@@ -1,11 +1,13 @@
 //! `Array`, and the functions that make one.
 
+mod index;
+
 use std::sync::OnceLock;
 
 use kernsmith::{DType, DeviceId, DynArray, Layout};
-use pyo3::exceptions::{PyAttributeError, PyIndexError, PyTypeError};
+use pyo3::exceptions::{PyAttributeError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyCapsule, PyComplex, PyDict, PyInt, PySlice, PyTuple};
+use pyo3::types::{PyCapsule, PyComplex, PyDict, PyInt, PyTuple};
 
 use crate::error::{Failure, Result};
 use crate::exchange::{self, dlpack, dtype, interface, libraries};
@@ -50,7 +52,16 @@ fn asarray(
     dtype: Option<&Bound<'_, PyAny>>,
     device: Option<&Bound<'_, PyAny>>,
 ) -> Result<Array> {
-    let (py, dtype) = (source.py(), dtype.map(dtype::named).transpose()?);
+    let device = device.map(|device| device::chosen(source.py(), Some(device))).transpose()?;
+    convert(source, dtype.map(dtype::named).transpose()?, device)
+}
+
+fn convert(
+    source: &Bound<'_, PyAny>,
+    dtype: Option<DType>,
+    device: Option<kernsmith::Device>,
+) -> Result<Array> {
+    let py = source.py();
     // NumPy converts what is on the host, which needs no compiler.
     let source = match (dtype, exchange::Library::of(source)?) {
         (Some(dtype), None | Some(exchange::Library::NumPy)) if dtype != DType::BF16 => {
@@ -63,7 +74,7 @@ fn asarray(
         _ => exchange::import(source)?,
     };
     let home = source.array.device().clone();
-    let device = if device.is_some() { device::chosen(py, device)? } else { home.clone() };
+    let device = device.unwrap_or_else(|| home.clone());
     let (reading, writing) =
         (exchange::stream_for(&home, [&source]), exchange::stream_for(&device, [&source]));
     exchange::run(py, &reading, || {
@@ -97,7 +108,8 @@ fn zeros(
 /// Memory on a device, with an element type, a shape and strides. `asarray` and `zeros` make one.
 ///
 /// It holds data for kernels, and has no arithmetic of its own: `from_dlpack` of NumPy, PyTorch, CuPy or JAX gives
-/// their view of the same memory. Indexing with integers and slices gives a view.
+/// their view of the same memory. Indexing with integers and slices gives a view, and `a[...] = x` writes to
+/// one, as in NumPy.
 #[pyclass(frozen, module = "kernsmith")]
 pub struct Array {
     /// Set once the CUDA array interface is read. It comes first, to be dropped before the memory is.
@@ -255,36 +267,11 @@ impl Array {
     }
 
     fn __getitem__(&self, key: &Bound<'_, PyAny>) -> Result<Self> {
-        let mut keys = key.cast::<PyTuple>().map_or_else(|_| vec![key.clone()], |keys| keys.iter().collect());
-        if let Some(at) = keys.iter().position(|it| it.is(key.py().Ellipsis())) {
-            let left_out = (self.ndim() + 1).saturating_sub(keys.len());
-            keys.splice(at..=at, vec![PySlice::full(key.py()).into_any(); left_out]);
-        }
-        let layout = self.array.layout();
-        if keys.len() > self.ndim() {
-            return Err(
-                PyIndexError::new_err(format!("{} indices for {} axes", keys.len(), self.ndim())).into()
-            );
-        }
-        let (mut shape, mut strides, mut offset) = (Vec::new(), Vec::new(), layout.offset() as isize);
-        for (axis, (&extent, &stride)) in layout.shape().iter().zip(layout.strides()).enumerate() {
-            let key = keys.get(axis).cloned().unwrap_or_else(|| PySlice::full(key.py()).into_any());
-            if let Ok(slice) = key.cast::<PySlice>() {
-                let kept = slice.indices(extent as isize)?;
-                offset += kept.start * stride;
-                shape.push(kept.slicelength);
-                strides.push(if kept.slicelength > 1 { stride * kept.step } else { stride });
-            } else {
-                let index = key.extract::<isize>().ok().filter(|_| !key.is_instance_of::<PyBool>());
-                let index = index.ok_or_else(|| Failure::argument("index with integers and slices"))?;
-                if !(-(extent as isize)..extent as isize).contains(&index) {
-                    let message = format!("index {index} is outside axis {axis}, of length {extent}");
-                    return Err(PyIndexError::new_err(message).into());
-                }
-                offset += index.rem_euclid(extent as isize) * stride;
-            }
-        }
-        Ok(self.view(relaid(&self.array, Layout::strided(shape, &strides, offset.max(0) as usize)?)?))
+        Ok(self.view(relaid(&self.array, index::select(self.array.layout(), key)?)?))
+    }
+
+    fn __setitem__(&self, key: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> Result<()> {
+        index::assign(&Bound::new(key.py(), self.__getitem__(key)?)?, value)
     }
 
     #[pyo3(signature = (dtype = None, copy = None))]
