@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use kernsmith_runtime::internal::replay::{host_compiler, lockstep_options, temporary_draft};
+use kernsmith_runtime::internal::replay::{Standalone, host_compiler, lockstep_options, temporary_draft};
 use kernsmith_runtime::{Args, DeviceId, DeviceOptions, Grid, Kernel, toolchain};
 use kernsmith_support::child::{compiler_output, tie_to_this_thread};
 
@@ -79,7 +79,7 @@ impl Capture {
 fn build(setup: &Setup, folder: &Path) -> Result<PathBuf> {
     // This part is the same for every kernel, and is half of the work.
     static CHECKER: Mutex<Option<Vec<u8>>> = Mutex::new(None);
-    let (flags, in_step) = standalone::write(setup, folder)?;
+    let (flags, cpu) = standalone::write(setup, folder)?;
     let compile = |arguments: &[&str]| -> Result<()> {
         let mut command = host_compiler()?;
         let output = compiler_output(command.current_dir(folder).args(arguments))
@@ -120,14 +120,18 @@ fn build(setup: &Setup, folder: &Path) -> Result<PathBuf> {
     // Otherwise clang++ reports only the write of `*sum += x`, which hides a lost update.
     let is_clang = toolchain::host_compiler()?.version.contains("clang");
     let every_read = ["-mllvm", "-tsan-instrument-read-before-write"].into_iter().filter(|_| is_clang);
-    let stepping = lockstep_options(!is_clang).iter().copied().filter(|_| in_step);
-    let flags = flags.iter().map(String::as_str).chain(watched).chain(every_read).chain(stepping).chain([
-        "-x",
-        "c++",
-        "-c",
-        "launch.cu",
-    ]);
-    compile(&flags.collect::<Vec<_>>())?;
+    let stepping = lockstep_options(!is_clang).iter().copied().filter(|_| cpu.in_step);
+    let flags = flags.iter().map(String::as_str).chain(watched).chain(every_read).chain(stepping);
+    let compile_launch = |last: &[&str]| compile(&[&flags.clone().collect::<Vec<_>>(), last].concat());
+    if cpu.has_ptx {
+        compile_launch(&["-x", "c++", "-E", "launch.cu", "-o", "launch.ii"])?;
+        let path = folder.join("launch.ii");
+        let text = fs::read(&path).map_err(Error::io("read", &path))?;
+        standalone::save(&path, Standalone::replace_ptx(&String::from_utf8_lossy(&text)))?;
+        compile_launch(&["-c", "launch.ii"])?;
+    } else {
+        compile_launch(&["-x", "c++", "-c", "launch.cu"])?;
+    }
     compile(&[
         "-no-pie",
         "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset",

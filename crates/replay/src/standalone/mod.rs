@@ -70,13 +70,16 @@ fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
     names.iter().try_for_each(|name| fs::rename(from.join(name), to.join(name)))
 }
 
-/// Gives the host compiler's flags for `launch.cu`, and whether it also needs those of lock-step.
-pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<(Vec<String>, bool)> {
+/// Gives the host compiler's flags for `launch.cu`, and what else its build needs.
+pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<(Vec<String>, Standalone)> {
     let program = &setup.program;
     let (source, options) = program.request();
     let cpu = Standalone::new(source, &options)?;
     SUPPORT.iter().try_for_each(|(name, text)| save(&folder.join("support").join(name), text))?;
     cpu.headers.iter().try_for_each(|(name, text)| save(&folder.join("support/include").join(name), text))?;
+    if cpu.has_ptx {
+        save(&folder.join("support/replace_ptx.cpp"), include_str!("files/replace_ptx.cpp"))?;
+    }
     for (name, text) in program.headers.iter().chain([(&program.name, &program.text)]) {
         save(&folder.join("source").join(name), Standalone::respell(text) + "\n")?;
     }
@@ -101,7 +104,7 @@ pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<(Vec<String>, bool)>
     }))?;
     save(&folder.join("launch.cu"), launch.text())?;
 
-    let host: Vec<_> = HOST_FLAGS.map(String::from).into_iter().chain(cpu.arguments).collect();
+    let host: Vec<_> = HOST_FLAGS.map(String::from).into_iter().chain(cpu.arguments.clone()).collect();
     let standard = if host.iter().any(|flag| flag == "-std=c++20") { "-std=c++20" } else { "-std=c++17" };
     // The Makefile hands these to a shell, so only options that are one plain word pass.
     let is_for_nvcc = |option: &&str| {
@@ -114,9 +117,17 @@ pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<(Vec<String>, bool)>
         .chain(program.options.iter().map(String::as_str).filter(is_for_nvcc))
         .collect();
     let makefile = Template::new("Makefile.j2", include_str!("Makefile.j2"))?
-        .render(json!({"host": host, "nvcc": nvcc, "in_step": cpu.in_step, "gcc": lockstep_options(true), "clang": lockstep_options(false)}))?;
+        .render(json!({"host": host.iter().map(|flag| make_word(flag)).collect::<Vec<_>>(), "has_ptx": cpu.has_ptx, "nvcc": nvcc, "in_step": cpu.in_step, "gcc": lockstep_options(true), "clang": lockstep_options(false)}))?;
     save(&folder.join("Makefile"), makefile.text())?;
-    Ok((host, cpu.in_step))
+    Ok((host, cpu))
+}
+
+/// `text` as one word of a Makefile's command.
+fn make_word(text: &str) -> String {
+    if text.chars().all(|it| it.is_ascii_alphanumeric() || "-_=+./".contains(it)) {
+        return text.into();
+    }
+    format!("'{}'", text.replace('\'', r"'\''").replace('$', "$$").replace('\n', " "))
 }
 
 fn write_allocation(setup: &Setup, number: usize, folder: &Path) -> Result<serde_json::Value> {

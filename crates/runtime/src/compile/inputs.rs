@@ -11,8 +11,16 @@ use super::source::Unit;
 use super::source::include::{KEY_PREFIX, has_computed_include, includes};
 
 /// A folder with one of these holds a compiler's or a toolkit's own headers.
-const SYSTEM_MARKS: [&str; 6] =
-    ["stdio.h", "stddef.h", "cstddef", "bits/types.h", "bits/c++config.h", "vector_types.h"];
+const SYSTEM_MARKS: [&str; 8] = [
+    "stdio.h",
+    "stddef.h",
+    "cstddef",
+    "bits/types.h",
+    "bits/c++config.h",
+    "vector_types.h",
+    "nv/target",
+    "curand_kernel.h",
+];
 
 /// What a compile depended on, besides its unit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -175,7 +175,7 @@ fn a_kernel_that_crashes_on_the_cpu_is_an_error_and_writes_nothing() {
 #[test]
 fn inspect_describes_code_that_only_a_gpu_runs() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.cu", r#"__global__ void k(int* y) { asm("mov.u32 %0, %%laneid;" : "=r"(*y)); }"#);
+    sandbox.write("k.cu", r#"__global__ void k(int* y) { asm("mov.u32 %0, %%clusterid.x;" : "=r"(*y)); }"#);
     assert_eq!(sandbox.json("inspect k.cu --device auto")["kernels"][0]["name"], "k");
-    assert_fails(&mut sandbox.command("inspect k.cu --device cpu"), 1, &["inline PTX"]);
+    assert_fails(&mut sandbox.command("inspect k.cu --device cpu"), 1, &["PTX operand `%clusterid.x`"]);
 }

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use super::listing::{Listing, split_output};
 use super::scratch::Scratch;
-use super::{headers, translate};
+use super::{architecture, headers};
 use crate::compile::artifact::{Artifact, file_identity};
 use crate::compile::source::Unit;
 use crate::{Error, Result};
@@ -107,7 +107,7 @@ impl HostCompiler {
 
     /// Compiles CUDA source to a library that [`Module`](super::Module) loads.
     pub fn compile_cuda(&self, unit: &Unit) -> Result<Artifact> {
-        translate::compile(self, unit)
+        architecture::compile(self, unit)
     }
 
     /// Compiles plain C++ to a library that [`Library`](super::Library) loads.

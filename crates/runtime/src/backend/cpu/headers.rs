@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::ptx;
 use super::scratch::Scratch;
+use super::toolkit::Toolkit;
 use crate::Result;
 use crate::compile::source::Unit;
 use crate::compile::source::lexer::{Kind, tokenize};
@@ -31,9 +33,19 @@ const FILES: &[(&str, &str)] = embed![
     "kernsmith/narrow_float.h",
     "kernsmith/narrow_type.h",
     "kernsmith/prelude.h",
+    "kernsmith/ptx/all.h",
+    "kernsmith/ptx/floats.h",
+    "kernsmith/ptx/integers.h",
+    "kernsmith/ptx/matrices.h",
+    "kernsmith/ptx/meetings.h",
+    "kernsmith/ptx/memory.h",
+    "kernsmith/ptx/types.h",
     "kernsmith/shortcuts.h",
+    "kernsmith/spaces.h",
     "kernsmith/special_functions.h",
     "kernsmith/thread.h",
+    "kernsmith/toolkit_begin.h",
+    "kernsmith/toolkit_end.h",
     "kernsmith/vector_types.h",
     "kernsmith/warp.h",
 ];
@@ -41,14 +53,16 @@ const FILES: &[(&str, &str)] = embed![
 /// These hold code and are read after the user's macros, from which they must be shielded.
 const SHIELDED: &[(&str, &str)] = embed![
     "cooperative_groups.h",
+    "cooperative_groups/memcpy_async.h",
     "cooperative_groups/reduce.h",
     "cooperative_groups/scan.h",
     "cuComplex.h",
     "cuda_bf16.h",
     "cuda_fp16.h",
+    "mma.h",
 ];
 
-/// The toolkit's headers that add nothing to the prelude. What `mma.h` declares is refused where it is used.
+/// The toolkit's headers that add nothing to the prelude.
 const EMPTY: &[&str] = &[
     "builtin_types.h",
     "cuda.h",
@@ -61,37 +75,21 @@ const EMPTY: &[&str] = &[
     "device_types.h",
     "driver_types.h",
     "math_functions.h",
-    "mma.h",
     "vector_functions.h",
     "vector_types.h",
 ];
 
-/// The parts of libcu++ that are the standard library under another name.
-const STANDARD: &[&str] = &[
-    "array",
-    "cassert",
-    "cfloat",
-    "climits",
-    "cmath",
-    "complex",
-    "cstddef",
-    "cstdint",
-    "functional",
-    "limits",
-    "tuple",
-    "type_traits",
-    "utility",
-];
-
 /// Writes every header into `scratch`, and gives the folder to search.
-pub(super) fn write(scratch: &Scratch, unit: &Unit) -> Result<PathBuf> {
+pub(super) fn write(scratch: &Scratch, unit: &Unit, toolkit: &Toolkit) -> Result<PathBuf> {
     let folder = Path::new("cuda");
-    files(unit).iter().try_for_each(|(name, text)| scratch.write(folder.join(name), text).map(drop))?;
+    files(unit, toolkit)
+        .iter()
+        .try_for_each(|(name, text)| scratch.write(folder.join(name), text).map(drop))?;
     Ok(scratch.path(folder))
 }
 
 /// The path and text of every header, as `unit` needs them.
-pub(super) fn files(unit: &Unit) -> Vec<(String, String)> {
+pub(super) fn files(unit: &Unit, toolkit: &Toolkit) -> Vec<(String, String)> {
     let mut files = Vec::new();
     // As system headers, they give no warnings.
     let mut add = |name: &str, text: &str| {
@@ -104,10 +102,8 @@ pub(super) fn files(unit: &Unit) -> Vec<(String, String)> {
     let show: String = macros.iter().map(|name| format!("#pragma pop_macro(\"{name}\")\n")).collect();
     SHIELDED.iter().for_each(|(name, text)| add(name, &format!("{hide}#line 1\n{text}{show}")));
     EMPTY.iter().for_each(|name| add(name, ""));
-    for name in STANDARD {
-        let alias = "namespace std {}\nnamespace cuda { namespace std = ::std; }";
-        add(&format!("cuda/std/{name}"), &format!("#include <{name}>\n{alias}\n"));
-    }
+    add(ptx::HEADER, "");
+    toolkit.stand_ins().iter().for_each(|(name, text)| add(name, text));
     files
 }
 
@@ -126,7 +122,8 @@ fn macro_names(unit: &Unit) -> BTreeSet<&str> {
 
 /// Changes with the headers and with the code that decides what is compiled, so that no stale library is loaded.
 pub(super) fn fingerprint() -> String {
-    const CODE: [&str; 11] = [
+    const CODE: &[&str] = &[
+        include_str!("architecture.rs"),
         include_str!("compiler.rs"),
         include_str!("guard/mod.rs"),
         include_str!("guard/stride.rs"),
@@ -135,12 +132,17 @@ pub(super) fn fingerprint() -> String {
         include_str!("lockstep.rs"),
         include_str!("options.rs"),
         include_str!("origin.rs"),
+        include_str!("ptx/emit.rs"),
+        include_str!("ptx/mod.rs"),
+        include_str!("ptx/parse.rs"),
+        include_str!("ptx/table.rs"),
         include_str!("refuse.rs"),
         include_str!("rewrite.rs"),
+        include_str!("toolkit.rs"),
         include_str!("translate.rs"),
     ];
     let mut hasher = blake3::Hasher::new();
-    for text in FILES.iter().chain(SHIELDED).map(|(_, text)| text).chain(&CODE) {
+    for text in FILES.iter().chain(SHIELDED).map(|(_, text)| text).chain(CODE) {
         hasher.update(text.as_bytes());
     }
     hasher.finalize().to_string()

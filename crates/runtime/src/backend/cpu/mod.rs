@@ -4,6 +4,7 @@
 //! result to a shared library. `executor` runs its kernels. The two meet only in `abi`.
 
 mod abi;
+mod architecture;
 mod compiler;
 mod executor;
 mod guard;
@@ -15,11 +16,13 @@ mod lockstep;
 mod module;
 mod options;
 mod origin;
+mod ptx;
 mod refuse;
 mod rewrite;
 mod scratch;
 mod standalone;
 mod startup;
+mod toolkit;
 mod translate;
 
 pub(crate) use compiler::HostCompiler;

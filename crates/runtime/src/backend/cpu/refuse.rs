@@ -19,6 +19,8 @@ pub(super) fn check_tokens(unit: &Unit, origins: &Origins, tokens: &[Token]) -> 
         if let Some((feature, spelling)) = refused_feature(tokens, index)
             && let (file, false) = origins.file(token)
         {
+            let missing = (feature == "inline PTX").then(|| super::ptx::missing_feature(&tokens[index..]));
+            let feature = missing.as_deref().unwrap_or(feature);
             let is_host_launch = spelling == "<<<" && !is_in_device_code(&tokens[..index]);
             let message = if is_host_launch { HOST_LAUNCH.into() } else { cannot_run(feature) };
             return Err(refusal(unit, message, file, origins.line(token), spelling));
@@ -48,8 +50,6 @@ fn refused_feature<'a>(tokens: &[Token<'a>], index: usize) -> Option<(&'static s
         "asm" | "__asm" | "__asm__" if has_instructions(&tokens[index + 1..]) => "inline PTX",
         "cudaTextureObject_t" | "cudaSurfaceObject_t" => "texture and surface memory",
         _ if matches!(next, "(" | "<") && is_texture_function(word) => "texture and surface memory",
-        "nvcuda" => "wmma (tensor core fragments)",
-        "wmma" if next == "::" => "wmma (tensor core fragments)",
         "<" if next == "<" && text(index + 2) == "<" && previous != "operator" => {
             return Some(("dynamic parallelism (a `<<<...>>>` launch)", "<<<"));
         }

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::{headers, lockstep, options};
+use super::toolkit::Toolkit;
+use super::{HostCompiler, architecture, headers, lockstep, options, ptx, translate};
 use crate::compile::source::Unit;
 use crate::compile::source::lexer::{Kind, Token, split_commas, tokenize};
 use crate::{CompileOptions, Result, Source};
@@ -17,6 +18,8 @@ pub struct Standalone {
     pub directives: String,
     /// Whether its warps must run in lock-step.
     pub in_step: bool,
+    /// Whether it has inline PTX, which must be replaced after preprocessing.
+    pub has_ptx: bool,
 }
 
 impl Standalone {
@@ -29,12 +32,35 @@ impl Standalone {
             unit.files().map(|file| &file.text).chain(defines).flat_map(|it| tokenize(it)).collect();
         let in_step = (0..tokens.len()).any(|at| lockstep::is_volatile(&tokens, at))
             && tokens.iter().all(|token| token.text != lockstep::SWITCH);
+        let toolkit = Toolkit::of(&unit);
+        let (mut headers, mut directives) = (headers::files(&unit, &toolkit), host.directives);
+        let may_have_ptx = !toolkit.arguments().is_empty() || tokens.iter().any(|it| it.text.contains("asm"));
+        // A build for a GPU must not depend on the CPU's compiler being here, or accepting the source.
+        let compiler = HostCompiler::find().ok();
+        let older = compiler.as_ref().and_then(|compiler| architecture::as_older(compiler, &unit));
+        if older.is_some() {
+            directives += &architecture::older_directives();
+        }
+        let definitions = compiler.filter(|_| may_have_ptx).and_then(|compiler| {
+            translate::ptx_definitions(&compiler, older.as_ref().unwrap_or(&unit)).ok()?
+        });
+        let has_ptx = definitions.is_some();
+        if let Some(definitions) = definitions {
+            headers.retain(|(name, _)| name != ptx::HEADER);
+            headers.push((ptx::HEADER.into(), definitions));
+        }
         Ok(Self {
             in_step,
-            headers: headers::files(&unit),
-            arguments: host.arguments,
-            directives: host.directives,
+            has_ptx,
+            headers,
+            arguments: [host.arguments, toolkit.arguments()].concat(),
+            directives,
         })
+    }
+
+    /// Replaces the PTX of preprocessed text by calls of the functions that are among the headers.
+    pub fn replace_ptx(text: &str) -> String {
+        ptx::replace(text, |_| true)
     }
 
     /// Respells the one declaration that no macro can give the CPU, in macros that suit nvcc as well:

@@ -12,7 +12,8 @@ use super::listing::Listing;
 use super::options::HostOptions;
 use super::origin::Origins;
 use super::scratch::Scratch;
-use super::{guard, headers, lockstep, options, refuse, rewrite};
+use super::toolkit::Toolkit;
+use super::{guard, headers, lockstep, options, ptx, refuse, rewrite};
 use crate::compile::artifact::{Artifact, GlobalInfo, KernelInfo};
 use crate::compile::inputs::Inputs;
 use crate::compile::signature::{Param, name_overloads, probe};
@@ -114,6 +115,11 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
     Ok(artifact)
 }
 
+/// The C++ for the PTX statements of `unit`, if it has any.
+pub(super) fn ptx_definitions(compiler: &HostCompiler, unit: &Unit) -> Result<Option<String>> {
+    Ok(ptx::definitions(&Build::prepare(compiler, unit)?.preprocess_once()?.0))
+}
+
 /// Drops the shortcuts within whose lines the compiler found an error, or all of them if there are none such.
 fn drop_rejected(guards: &mut Vec<Guard>, error: &CompileError, tokens: &[Token], origins: &Origins) {
     let errors = error.diagnostics.iter().filter(|it| it.severity == Severity::Error);
@@ -146,9 +152,10 @@ struct Build<'a> {
 
 impl<'a> Build<'a> {
     fn prepare(compiler: &'a HostCompiler, unit: &'a Unit) -> Result<Self> {
-        let options = options::translate(&unit.options)?;
+        let (mut options, toolkit) = (options::translate(&unit.options)?, Toolkit::of(unit));
+        options.arguments.extend(toolkit.arguments());
         let scratch = Scratch::new(unit)?;
-        let built_in = headers::write(&scratch, unit)?;
+        let built_in = headers::write(&scratch, unit, &toolkit)?;
         // The user's macros follow the prelude, where one named `T` would do harm.
         let mut main =
             format!("#include <{}>\n{}\n#line 1 \"<options>\"\n", headers::PRELUDE, probe::PRELUDE);
@@ -177,8 +184,16 @@ impl<'a> Build<'a> {
         command
     }
 
-    /// The preprocessed text, the log, and what the compiler read.
+    /// The preprocessed text with C++ in place of its PTX, the log, and what the compiler read.
     fn preprocess(&self) -> Result<(String, String, Inputs)> {
+        let first = self.preprocess_once()?;
+        let Some(definitions) = ptx::definitions(&first.0) else { return Ok(first) };
+        self.scratch.write(self.built_in.join(ptx::HEADER), definitions)?;
+        let (text, log, inputs) = self.preprocess_once()?;
+        Ok((ptx::replace_in(self.unit, &text), log, inputs))
+    }
+
+    fn preprocess_once(&self) -> Result<(String, String, Inputs)> {
         let (text, mut command) = (self.scratch.path("main.ii"), self.on_source());
         let listing = Listing::ask(&mut command, &self.scratch);
         let output = compiler::run(command.args(["-E", "-o"]).arg(&text), &self.scratch, self.unit)?;

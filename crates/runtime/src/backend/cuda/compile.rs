@@ -190,13 +190,26 @@ impl Compiler {
             return Error::InvalidOption { what: "architecture", value: arch.to_owned(), reason };
         }
         let lacks = |header| log.contains(&format!("open source file \"{header}"));
-        if ["cuda_fp16.h", "cuda_bf16.h", "cooperative_groups", "crt/", "nv/target", "cuda/std/"]
-            .into_iter()
-            .any(lacks)
+        if [
+            "cuda_fp16.h",
+            "cuda_bf16.h",
+            "cooperative_groups",
+            "crt/",
+            "nv/target",
+            "cuda/",
+            "cub/",
+            "curand_kernel.h",
+            "cuda_fp8.h",
+            "mma.h",
+        ]
+        .into_iter()
+        .any(lacks)
         {
             let packages = match major {
-                12 => "nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12 nvidia-cuda-nvcc-cu12",
-                _ => "nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl",
+                12 => {
+                    "nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12 nvidia-cuda-nvcc-cu12 nvidia-curand-cu12"
+                }
+                _ => "nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl nvidia-curand",
             };
             return Error::Missing {
                 what: "one of CUDA's headers",

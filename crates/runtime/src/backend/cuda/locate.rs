@@ -57,8 +57,8 @@ impl Installation {
         let prefix = library.canonicalize().ok()?.parent()?.parent()?.to_owned();
         let folders = ["include", "../cuda_runtime/include", "../include"].map(|folder| prefix.join(folder));
         let headers = folders.into_iter().find(|folder| folder.join("cuda_fp16.h").is_file());
-        let others =
-            ["include/cccl", "../cuda_cccl/include", "../cuda_nvcc/include"].map(|it| prefix.join(it));
+        let others = ["include/cccl", "../cuda_cccl/include", "../cuda_nvcc/include", "../curand/include"]
+            .map(|it| prefix.join(it));
         let include_dirs =
             headers.into_iter().chain(others).filter_map(|it| it.canonicalize().ok()).collect();
         Some(Self { library, major, include_dirs })
@@ -68,6 +68,11 @@ impl Installation {
     pub fn builtins(&self, minor: u32) -> PathBuf {
         self.library.with_file_name(format!("libnvrtc-builtins.so.{}.{minor}", self.major))
     }
+}
+
+/// The folders of the headers beside the first NVRTC, some of which the CPU uses too.
+pub(crate) fn header_folders() -> Vec<PathBuf> {
+    Installation::find(|_| None).map(|found| found.include_dirs).unwrap_or_default()
 }
 
 type Search = (String, Box<dyn Fn() -> Vec<PathBuf>>);

@@ -18,7 +18,7 @@ pub(crate) use choose::Target;
 pub(crate) use compile::Compiler;
 pub(crate) use context::{Context, describe, driver_version, gpu_count, gpu_holding};
 pub(crate) use driver::has_no_gpu;
-pub(crate) use locate::HOST_PACKAGES;
+pub(crate) use locate::{HOST_PACKAGES, header_folders};
 pub(crate) use memory::{Allocation, PinnedAllocation};
 pub(crate) use module::{Function, Module};
 pub(crate) use stream::{Event, Graph, Stream};

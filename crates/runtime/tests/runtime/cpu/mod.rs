@@ -3,6 +3,7 @@
 mod failures;
 mod headers;
 mod lockstep;
+mod ptx;
 mod refusals;
 mod scheduling;
 mod shortcuts;

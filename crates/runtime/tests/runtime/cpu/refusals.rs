@@ -8,11 +8,10 @@ use super::{assert_contains, device, run};
 fn each_feature_is_named() {
     let groups = "#include <cooperative_groups.h>";
     for (first_line, statement, feature) in [
-        ("", r#"int lane; asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));"#, "inline PTX"),
-        (r#"#define FENCE __asm__("" "membar.gl;")"#, "FENCE;", "inline PTX"),
+        ("", r#"int lane; asm volatile("mov.u32 %0, %%clusterid.x;" : "=r"(lane));"#, "`%clusterid.x`"),
+        (r#"#define FENCE __asm__("" "wgmma.fence.sync.aligned;")"#, "FENCE;", "`wgmma.fence.sync.aligned`"),
         ("", "float x = tex2D<float>(0, 1.0f, 2.0f);", "texture"),
         ("", "cudaSurfaceObject_t surface;", "surface"),
-        ("#include <mma.h>", "nvcuda::wmma::fragment<> a;", "wmma"),
         ("__global__ void child() {}", "child<<<1, 32>>>();", "dynamic parallelism"),
         (groups, "auto grid = cooperative_groups::this_grid(); grid.sync();", "grid-wide sync"),
         (groups, "sync(cooperative_groups::this_grid());", "grid-wide sync"),
@@ -29,7 +28,7 @@ fn each_feature_is_named() {
 fn a_refusal_in_a_header_points_there() {
     let options = CompileOptions::new().header("ptx.cuh", "\n__device__ void f() { asm(\"exit;\"); }");
     let error = device().compile_with("#include \"ptx.cuh\"", &options).err().unwrap();
-    assert_contains(error, &["inline PTX", "ptx.cuh:2:23"]);
+    assert_contains(error, &["PTX instruction `exit`", "ptx.cuh:2:23"]);
 }
 
 #[test]

@@ -8,16 +8,22 @@ macro_rules! with_each_family {
     ($call:ident) => {
         $call!(
             atomics,
+            cub,
             elementwise,
             groups,
+            instructions,
             intrinsics,
             language,
+            libcu,
             lockstep,
             matrices,
             neural,
+            ptx,
+            random,
             reductions,
             scans,
             stencils,
+            tensor,
             warps
         );
     };
@@ -32,14 +38,20 @@ macro_rules! table {
 with_each_family!(table);
 
 pub mod atomics;
+pub mod cub;
 pub mod elementwise;
 pub mod groups;
+pub mod instructions;
 pub mod intrinsics;
 pub mod language;
+pub mod libcu;
 pub mod lockstep;
 pub mod matrices;
 pub mod neural;
+pub mod ptx;
+pub mod random;
 pub mod reductions;
 pub mod scans;
 pub mod stencils;
+pub mod tensor;
 pub mod warps;

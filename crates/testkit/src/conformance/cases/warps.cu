@@ -39,7 +39,7 @@ __global__ void divergent_halves(const int* in, int* out) {
 }
 
 __device__ int fold_warp(int value, int which) {
-#if __CUDA_ARCH__ >= 800 || defined(__KERNSMITH_CPU__)
+#if __CUDA_ARCH__ >= 800
     switch (which) {
     case 0: return __reduce_add_sync(FULL, value);
     case 1: return __reduce_min_sync(FULL, value);

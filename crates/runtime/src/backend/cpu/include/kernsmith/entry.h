@@ -15,6 +15,13 @@ inline void enter(const Launch* current) {
     KERNSMITH_COPY_XYZ(blockDim, current->block);
 }
 
+// Forgets what an earlier block of this worker left behind.
+inline void start_blocks() {
+#ifdef KERNSMITH_HAS_PTX
+    ptx::named_barriers.is_in_use = false;
+#endif
+}
+
 template <class T> inline u64 as_integer(const T& value) {
     if constexpr (is_index<T>) return value;
     else return 0;
@@ -56,6 +63,7 @@ struct Runner<kernel, limit, Indices<index...>, Params...> {
 
     static void run_blocks(const Launch* current, const uint3* first, u32 count) {
         u32 start = first->x, end = start + count;
+        start_blocks();
         // Each pass after the first is one more step of a grid-stride loop.
         do {
             has_waited = has_stepped = false;
@@ -124,6 +132,7 @@ template <auto run_thread> void run_thread_in_step(const Launch* current, const 
 
 template <auto run_thread> void run_blocks_in_step(const Launch* current, const uint3* first, u32 count) {
     has_waited = false;
+    start_blocks();
     run_one_by_one(run_thread_in_step<run_thread>, current, *first, first->x + count);
 }
 

@@ -6,9 +6,9 @@
 #define __CUDACC_RTC__ 1
 #define __CUDACC_VER_MAJOR__ 12
 #define __CUDACC_VER_MINOR__ 4
-// Code that tests for a newer architecture mostly goes on to inline PTX, so claim the oldest that CUDA 13 supports.
+// See architecture.rs.
 #ifndef __CUDA_ARCH__
-#define __CUDA_ARCH__ 750
+#define __CUDA_ARCH__ 800
 #endif
 
 #ifdef KERNSMITH_SYNTAX_ONLY
