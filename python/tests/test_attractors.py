@@ -201,3 +201,25 @@ except KeyboardInterrupt:
             assert child.wait(20) == 7
         finally:
             child.kill()
+
+
+def test_a_converted_model_keeps_its_answer_and_its_names(tmp_path):
+    words = "IL-2 = u AND NOT IL-2\n"
+    with pytest.warns(UserWarning, match="`IL-2` is `IL_2`"):
+        attractors.convert(words, tmp_path / "m.sbml")
+    found = attractors.find(tmp_path / "m.sbml")
+    assert list(found) == list(attractors.find(words))
+    assert found.to_pandas().attrs["names"] == found.names == {"IL_2": "IL-2", "u": "u"}
+    with pytest.warns(UserWarning, match="three levels"), pytest.raises(ks.InputError, match="Boolean"):
+        attractors.convert("a = not(a)", tmp_path / "m.bnet")
+
+
+def test_many_inputs_are_pinned_at_once_or_sampled_by_their_readout():
+    model = "out, u0 & u1\n" + "".join(f"u{index}, u{index}\n" for index in range(30))
+    assert len(attractors.find(model, fix={"*": 0}, conditions={"on": {"u0": 1}})) == 1
+    with pytest.warns(UserWarning, match="phenotypes are sampled"):
+        found = attractors.find(model, readout="out", samples=10_000)
+    table = found.to_pandas()
+    assert list(table["out"]) == [0, 1] and list(table["fraction"]) == pytest.approx([0.75, 0.25], abs=0.02)
+    assert not found.exact and "phenotypes" in found.figures()
+    assert pickle.loads(pickle.dumps(found)) == found

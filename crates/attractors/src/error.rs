@@ -174,6 +174,15 @@ pub enum Error {
         /// What the operating system said.
         cause: std::io::Error,
     },
+    /// A model cannot be written in the format that its file's name asks for.
+    #[error("cannot write {}: {cause}", path.display())]
+    #[non_exhaustive]
+    Convert {
+        /// The file.
+        path: PathBuf,
+        /// What the format cannot hold.
+        cause: String,
+    },
     /// The search was stopped through its cancel token.
     #[error("the search was cancelled")]
     Cancelled,

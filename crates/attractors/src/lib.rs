@@ -32,6 +32,7 @@ pub use output::report::{Figure, Report};
 pub use study::by_condition::{Finding, Survey};
 pub use study::readout::{Behaviour, Phenotype, Readout};
 pub use study::screen::{Change, Perturbation, RowOutcome, Screen, ScreenOptions, ScreenResult, ScreenRow};
+pub use study::shares::{PhenotypeSample, PhenotypeSampler, PhenotypeShares};
 pub use synchronous::method::Method;
 pub use synchronous::method::progress::Progress;
 pub use synchronous::result::{Attractor, Landscape, Run, Sampling};

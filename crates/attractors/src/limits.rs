@@ -6,7 +6,7 @@ pub(crate) const FILE_BYTES: u64 = 32 << 20;
 pub(crate) const VARIABLES: usize = 20_000;
 /// Levels of one variable.
 pub(crate) const LEVELS: u32 = 64;
-/// Operations in the rules of an SBML model, whose size does not bound them.
+/// Operations in a model's rules, where the size of its file does not bound them.
 pub(crate) const OPERATIONS: usize = 1 << 23;
 /// Gates in the circuit of one rule, and of the whole model.
 pub(crate) const GATES: usize = 4 << 20;

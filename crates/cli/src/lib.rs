@@ -54,6 +54,8 @@ enum Command {
     Screen(attractors::screen::Args),
     /// Follow one state of a network model to its attractor
     Simulate(attractors::simulate::Args),
+    /// Write a network model in another format
+    Convert(attractors::convert::Args),
     /// Integrate the samples in a .npy file or a table
     Integrate(integrate::Args),
     /// Multiply a sparse matrix by a vector
@@ -99,6 +101,7 @@ pub unsafe fn main(relaunch: &[OsString], arguments: impl IntoIterator<Item = Os
         Command::Attractors(args) => attractors::run(args, &options),
         Command::Screen(args) => attractors::screen::run(args, &options),
         Command::Simulate(args) => attractors::simulate::run(args, &options),
+        Command::Convert(args) => attractors::convert::run(args, &options),
         Command::Merge(args) => attractors::merge(args, &options),
         Command::Integrate(args) => integrate::run(args, &options),
         Command::Spmv(args) => sparse::spmv::run(args, &options),

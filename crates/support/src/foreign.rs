@@ -59,7 +59,7 @@ const ZIPPED: &[(&[u8], &str, &str)] = &[
     (b"_rels/", "an Excel .xlsx workbook, or another Office file", EXPORT),
     (b"docProps/", "an Excel .xlsx workbook, or another Office file", EXPORT),
     (b"xl/", "an Excel .xlsx workbook", EXPORT),
-    (b"GINsim", "a GINsim .zginml archive", "export it as SBML-qual"),
+    (b"GINsim", "a GINsim .zginml archive", CHECK),
     (b"PK", "a zip archive", UNPACK),
 ];
 

@@ -14,7 +14,7 @@ from .._core import Device
 from .._errors import ArgumentError, InputError
 from .._progress import Progress
 from . import _cluster
-from ._results import Attractors, Screen, Trajectory
+from ._results import Attractors, Phenotypes, Screen, Trajectory
 from ._settings import METHOD, REDUCE, SEED, Settings
 from ._study import (
     Conditions,
@@ -30,7 +30,18 @@ from ._study import (
 if TYPE_CHECKING:
     from distributed import Client
 
-__all__ = ["Attractors", "Screen", "Trajectory", "find", "merge", "screen", "simulate", "write_shard"]
+__all__ = [
+    "Attractors",
+    "Phenotypes",
+    "Screen",
+    "Trajectory",
+    "convert",
+    "find",
+    "merge",
+    "screen",
+    "simulate",
+    "write_shard",
+]
 
 # Each store of decision diagrams has an idle thread, whose stack would take 1 GiB of address space.
 os.environ.setdefault("OXIDD_STACK_SIZE", str(1 << 20))
@@ -60,13 +71,14 @@ def find(
     """Find all the attractors of a model, with their basins.
 
     Args:
-        model: A rules, BoolNet or SBML-qual file, or the text of one.
-        fix: The variables to pin, each with its level.
+        model: A model file, or the text of one.
+        fix: The variables to pin, each with its level. "*" stands for the other inputs.
         levels: The levels of each variable in a rules file, in place of the file's.
         stepwise: The variables that move one level per step: "all", "none" or names.
         conditions: Settings of the variables, each of which is searched: a CSV file, each condition's name
             with the levels that it pins, or a DataFrame with the names as its index.
-        readout: The variables by which attractors are grouped into phenotypes.
+        readout: The variables by which attractors are grouped into phenotypes. If the attractors are too
+            many to list, the result is then `Phenotypes`, with sampled shares.
         method: "auto", "table", "sweep", "symbolic" or "sample". All but the last give the same, exact
             answer.
         time_limit: The seconds by which the search ends, with an estimate or an error if need be. Without
@@ -95,6 +107,13 @@ def find(
             outcome = _cluster.find(workers, checkpoint, shards)
     else:
         outcome = study_of(definition).find(settings, checkpoint, progress)
+    if outcome.is_shares():
+        warnings.warn(
+            "not exact: the model has too many attractors to list, so the phenotypes are sampled; "
+            'for attractors, pin the inputs, as with `fix={"*": 0}`',
+            stacklevel=2,
+        )
+        return Phenotypes(definition, outcome)
     found = Attractors(definition, outcome)
     if not found.exact and method != "sample":
         warnings.warn(
@@ -201,6 +220,24 @@ def simulate(
     return Trajectory(definition, outcome, (",".join(map(str, state)), steps))
 
 
+def convert(
+    model: File,
+    out: File,
+    *,
+    fix: Mapping[str, int] | None = None,
+    levels: int | None = None,
+    stepwise: bool | Names | None = None,
+) -> None:
+    """Write a model in the format of the ending of `out`: .bnet, .sbml, .rules, .aeon or .bnd.
+
+    It warns of what the format cannot hold as it is, such as a name, and refuses levels that it cannot hold.
+    The other arguments are those of `find`.
+    """
+    check_output("out", out, model)
+    for warning in study_of(define(model, levels, fix, stepwise)).write(out):
+        warnings.warn(f"{out}: {warning}", stacklevel=2)
+
+
 def write_shard(
     model: File,
     out: File,
@@ -222,9 +259,7 @@ def write_shard(
     This is for job arrays. `merge` or `kernsmith merge` joins the parts. The other arguments are those of
     `find`.
     """
-    check_output("out", out)
-    if os.path.exists(out) and os.path.exists(model) and os.path.samefile(out, model):
-        raise InputError(f"`out` would overwrite the model, {out}")
+    check_output("out", out, model)
     settings = Settings("sweep", reduce=reduce, device=device, threads=threads, emit_source=emit_source)
     share = (whole("`shard`", shard, bits=64), whole("`shards`", shards, bits=64))
     study_of(define(model, levels, fix, stepwise)).write_shard(settings, share, out, checkpoint, progress)

@@ -31,6 +31,14 @@ class _Result:
         """The variables' names, in the order of the levels in each state."""
         return self._outcome.variables()
 
+    @property
+    def names(self) -> dict[str, str]:
+        """What people call each variable, by its id: its name in SBML-qual or GINML, or else the id.
+
+        A DataFrame has the same in `attrs["names"]`, and `rename(columns=result.names)` shows them.
+        """
+        return dict(zip(self.variables, self._outcome.names(), strict=True))
+
     def to_dict(self) -> dict[str, Any]:
         """The document that the command prints with `--json`."""
         # `int` refuses text of over 4,300 digits, which counts of thousands of variables can have.
@@ -85,6 +93,7 @@ class _Result:
         import pandas
 
         frame = pandas.DataFrame(rows)
+        frame.attrs["names"] = self.names
         # Floats would round counts, and pandas turns to them for a column with gaps or past 64 bits.
         for column in {"basin", "states"}.intersection(frame.columns):
             counts = [row.get(column) for row in rows]
@@ -156,6 +165,34 @@ class Attractors(_Result):
         return study.assemble(pieces)
 
 
+class Phenotypes(Attractors):
+    """The sampled shares of a readout's phenotypes, for a model with too many attractors. It lists none."""
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each phenotype.
+
+        The columns are `condition` if there are any, `fraction`, `low`, `high`, and each readout variable's
+        level or "oscillating".
+        """
+        document, rows = self.to_dict(), []
+        for found in document.get("conditions", [document]):
+            condition = {"condition": found["condition"]} if "condition" in found else {}
+            columns = ["fraction", "low", "high"]
+            columns += _columns(found["readout"], {"condition", "basin", "states", *columns})
+            for phenotype in found["phenotypes"]:
+                cells = [phenotype["fraction"], *phenotype["interval"], *phenotype["pattern"]]
+                rows.append(condition | dict(zip(columns, cells, strict=True)))
+        return self._frame(rows)
+
+    def __repr__(self) -> str:
+        return (
+            f"<sampled phenotypes of {_counted(len(self.variables), 'variable')}: no attractors are listed>"
+        )
+
+    def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
+        return study.restore_shares(pieces[0])
+
+
 class Screen(_Result):
     """What each perturbation does to a model's phenotypes."""
 
@@ -214,7 +251,9 @@ class Trajectory(_Result):
         """A row for each step, with a column for each variable."""
         import pandas
 
-        return pandas.DataFrame(self.to_dict()["path"], columns=self.variables).rename_axis("step")
+        frame = pandas.DataFrame(self.to_dict()["path"], columns=self.variables).rename_axis("step")
+        frame.attrs["names"] = self.names
+        return frame
 
     def __len__(self) -> int:
         """The number of states on the path."""
@@ -246,5 +285,5 @@ def _counted(count: int, noun: str) -> str:
 
 
 # Pickles name a class by its module, which must therefore be the public one.
-for _class in (Attractors, Screen, Trajectory):
+for _class in (Attractors, Phenotypes, Screen, Trajectory):
     _class.__module__ = "kernsmith.attractors"

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import operator
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +23,7 @@ Pins: TypeAlias = tuple[tuple[str, int], ...]
 
 # Past the reader's limit, so that it refuses a huge file without all of it being loaded.
 MOST_BYTES = 64 << 20
-SUFFIXES = (".bnet", ".bn", ".rules", ".sbml", ".txt", ".xml")
+SUFFIXES = (".aeon", ".bnd", ".bnet", ".bn", ".ginml", ".rules", ".sbml", ".txt", ".xml", ".zginml")
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ def define(
         listed(readout),
     )
     study = study_of(definition)
+    for remark in study.remarks():
+        warnings.warn(remark, stacklevel=3)
     if conditions is None:
         return definition
     named: list[tuple[Any, Any]]
@@ -111,12 +114,14 @@ def whole(what: str, number: Any, least: int = 0, bits: int = 32) -> int:
     return value
 
 
-def check_output(what: str, file: File) -> None:
-    """Fail before a long sweep if its result cannot be written."""
+def check_output(what: str, file: File, model: File) -> None:
+    """Fail before the work if its result cannot be written, or would replace the model."""
     if not Path(file).parent.is_dir():
         raise MissingFileError(f"`{what}`: there is no folder {Path(file).parent}")
     if Path(file).is_dir():
         raise FileError(f"`{what}`: {file} is a folder, not a file")
+    if os.path.exists(file) and os.path.exists(model) and os.path.samefile(file, model):
+        raise InputError(f"`{what}` would overwrite the model, {file}")
 
 
 @contextlib.contextmanager

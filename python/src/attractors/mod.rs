@@ -21,7 +21,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 fn help(advice: Advice) -> &'static str {
     match advice {
-        Advice::FixSome => "pin some variables with `fix={NAME: LEVEL}`, inputs first",
+        Advice::FixSome => {
+            "pin some variables with `fix={NAME: LEVEL}`, inputs first; `\"*\": 0` pins all other inputs"
+        }
         Advice::AutoOrFix => "use `method=\"auto\"`, or pin some variables with `fix={NAME: LEVEL}`",
         Advice::FixOrSample => "pin some variables with `fix={NAME: LEVEL}`, or use `method=\"sample\"`",
         Advice::RaiseTimeLimit => "raise `time_limit`",

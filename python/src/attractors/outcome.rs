@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use kernsmith::attractors::{Finding, Landscape, Model, Report, ScreenResult, Survey, Trajectory};
+use kernsmith::attractors::{
+    Finding, Landscape, Model, PhenotypeShares, Report, ScreenResult, Survey, Trajectory,
+};
 use pyo3::prelude::*;
 
 use crate::error::{Failure, Result};
@@ -16,6 +18,7 @@ pub struct Outcome {
 
 enum Subject {
     Survey(Survey),
+    Shares(PhenotypeShares),
     Screen(ScreenResult),
     Trajectory(Trajectory),
 }
@@ -26,11 +29,21 @@ impl Outcome {
         self.model.variables().iter().map(|variable| variable.name()).collect()
     }
 
+    fn names(&self) -> Vec<&str> {
+        self.model.variables().iter().map(|variable| variable.label()).collect()
+    }
+
+    /// Whether it has sampled phenotypes in place of attractors.
+    fn is_shares(&self) -> bool {
+        matches!(self.subject, Subject::Shares(_))
+    }
+
     fn json(&self, py: Python<'_>) -> Result<Vec<u8>> {
         detached(py, || {
             let mut text = Vec::new();
             match &self.subject {
                 Subject::Survey(survey) => survey.write_json(&mut text),
+                Subject::Shares(shares) => shares.write_json(&mut text),
                 Subject::Screen(screen) => screen.write_json(&mut text),
                 Subject::Trajectory(trajectory) => trajectory.write_json(&mut text),
             }
@@ -47,6 +60,7 @@ impl Outcome {
                 self.landscapes().filter(|landscape| !landscape.is_exact()).count(),
                 0,
             ),
+            Subject::Shares(shares) => (0, shares.samples().len(), 0),
             Subject::Screen(screen) => (
                 screen.rows().len(),
                 screen.rows().filter_map(|row| row.samples()).count(),
@@ -77,6 +91,7 @@ impl Outcome {
         detached(py, || {
             Ok(match &self.subject {
                 Subject::Screen(screen) => screen.outcomes().map(|row| row.to_bytes()).collect(),
+                Subject::Shares(shares) => vec![shares.to_bytes()],
                 _ => self.landscapes().map(Landscape::to_bytes).collect(),
             })
         })
@@ -107,6 +122,10 @@ impl Outcome {
         Self { model: model.clone(), subject: Subject::Survey(survey) }
     }
 
+    pub(super) fn of_shares(model: &Model, shares: PhenotypeShares) -> Self {
+        Self { model: model.clone(), subject: Subject::Shares(shares) }
+    }
+
     pub(super) fn of_screen(model: &Model, screen: ScreenResult) -> Self {
         Self { model: model.clone(), subject: Subject::Screen(screen) }
     }
@@ -131,6 +150,7 @@ impl Outcome {
     fn report(&self, variables: Option<&str>) -> Result<Report<'_>> {
         let report = match &self.subject {
             Subject::Survey(survey) => Report::of_survey(survey),
+            Subject::Shares(shares) => Report::of_shares(shares),
             Subject::Screen(screen) => Report::of_screen(screen),
             Subject::Trajectory(trajectory) => Report::of_trajectory(trajectory),
         };

@@ -1,10 +1,11 @@
 //! A model with its conditions and readout: searching it whole, or in the pieces that a cluster runs.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use kernsmith::attractors::{
-    Condition, Error, Landscape, Model, Part, ReadOptions, Readout, Screen, ScreenOptions, Search,
-    SearchSettings, Shard, Simulation, Survey,
+    Condition, Error, Landscape, Model, Part, PhenotypeSampler, ReadOptions, Readout, Screen, ScreenOptions,
+    Search, SearchSettings, Shard, Simulation, Survey,
 };
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -13,7 +14,7 @@ use pyo3::types::PyBool;
 use super::outcome::Outcome;
 use super::screen::ScreenPlan;
 use super::settings::Settings;
-use crate::error::Result;
+use crate::error::{Failure, Result};
 use crate::long_call::{CallStatus, detached, interruptible};
 
 type Pins = Vec<(String, u32)>;
@@ -72,6 +73,23 @@ impl Study {
         self.model.variables().len()
     }
 
+    /// The reader's warnings, and then its notes.
+    fn remarks(&self) -> Vec<String> {
+        [self.model.warnings(), self.model.notes()].concat()
+    }
+
+    fn write(&self, py: Python<'_>, file: PathBuf) -> Result<Vec<String>> {
+        detached(py, || Ok(self.model.write(file)?))
+    }
+
+    /// The sampled phenotypes that a pickle kept.
+    fn restore_shares(&self, bytes: &[u8]) -> Result<Outcome> {
+        let readout =
+            self.readout.clone().ok_or_else(|| Failure::other("sampled phenotypes need a readout"))?;
+        let sampler = PhenotypeSampler::new(&self.model, readout).conditions(&self.conditions);
+        Ok(Outcome::of_shares(&self.model, sampler.restore(bytes)?))
+    }
+
     fn read_conditions(&self, file: PathBuf) -> Result<Vec<(String, Pins)>> {
         let pins = |one: &Condition| one.levels().map(|(name, level)| (name.to_owned(), level)).collect();
         Ok(Condition::read_all(&self.model, file)?
@@ -87,9 +105,14 @@ impl Study {
         progress: &Bound<'_, PyAny>,
     ) -> Result<Outcome> {
         interruptible(progress.py(), Some(progress), |call| {
-            let settings = settings.open()?;
-            self.search_each_condition(|model| {
-                new_search(model, &settings, checkpoint.as_deref(), call).run()
+            let (settings, started) = (settings.open()?, Instant::now());
+            let search = |model: &Model| new_search(model, &settings, checkpoint.as_deref(), call).run();
+            self.search_each_condition(search).or_else(|failure| {
+                let sampler =
+                    PhenotypeSampler::after(&failure, &self.model, self.readout.as_ref(), &settings, started);
+                let sampler = sampler.filter(|_| checkpoint.is_none()).ok_or(failure)?;
+                let shares = sampler.conditions(&self.conditions).cancel_token(call.token()).run()?;
+                Ok(Outcome::of_shares(&self.model, shares))
             })
         })
     }
@@ -163,9 +186,9 @@ impl Study {
     fn assemble(&self, py: Python<'_>, landscapes: Vec<PyBackedBytes>) -> Result<Outcome> {
         let mut landscapes = landscapes.iter();
         detached(py, || {
-            self.search_each_condition(|_| {
+            Ok(self.search_each_condition(|_| {
                 Landscape::from_bytes(landscapes.next().map_or(&[], |bytes| bytes))
-            })
+            })?)
         })
     }
 
@@ -212,7 +235,7 @@ impl Study {
     fn search_each_condition(
         &self,
         search: impl FnMut(&Model) -> Result<Landscape, Error>,
-    ) -> Result<Outcome> {
+    ) -> Result<Outcome, Error> {
         let survey = Survey::run(&self.model, &self.conditions, self.readout.clone(), search)?;
         Ok(Outcome::of_survey(&self.model, survey))
     }

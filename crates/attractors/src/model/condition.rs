@@ -1,6 +1,6 @@
 //! A condition: one named setting of some of a model's variables, usually its inputs.
 
-use super::Model;
+use super::{Model, OTHER_INPUTS};
 use crate::error::Result;
 
 /// Levels at which to pin some variables, under a name such as `hypoxia`.
@@ -16,7 +16,7 @@ impl Condition {
         Self { name: name.as_ref().replace(char::is_control, " "), levels: Vec::new() }
     }
 
-    /// Pins a variable too.
+    /// Pins a variable too, or with the name `*` the other inputs, as [`Model::fix`] does.
     #[must_use]
     pub fn fix(mut self, variable: impl Into<String>, level: u32) -> Self {
         self.levels.push((variable.into(), level));
@@ -37,7 +37,11 @@ impl Condition {
     pub fn apply(&self, model: &Model) -> Result<Model> {
         let mut model = model.clone();
         for (name, level) in &self.levels {
-            model.check_unopposed(model.position(name)?, *level, || format!("condition `{}`", self.name))?;
+            if name != OTHER_INPUTS {
+                model.check_condition(model.position(name)?, *level, || {
+                    format!("condition `{}`", self.name)
+                })?;
+            }
             model.fix(name, *level)?;
         }
         Ok(model)

@@ -20,7 +20,18 @@ pub struct Model {
     pub(crate) variables: Vec<Variable>,
     /// One for each variable; inputs have none.
     pub(crate) rules: Vec<Option<Expression>>,
+    pub(crate) remarks: Remarks,
 }
+
+/// What the reader had to say about a file that it could read.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Remarks {
+    pub(crate) warnings: Vec<String>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// In place of a name, all the inputs that are not pinned by name.
+pub(crate) const OTHER_INPUTS: &str = "*";
 
 /// One variable of a [`Model`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +43,22 @@ pub struct Variable {
     pub(crate) input: bool,
     pub(crate) stepwise: bool,
     pub(crate) fixed: Option<u8>,
+    pub(crate) background: Background,
+}
+
+/// How a variable came to be as it is. Stored results lack this, so it does not count when variables are compared.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub(crate) struct Background {
+    /// Its rule is the variable itself.
+    pub(crate) copies_itself: bool,
+    /// It is pinned as one of the [`OTHER_INPUTS`], which gives way to a condition.
+    pub(crate) pinned_by_default: bool,
+}
+
+impl PartialEq for Background {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// The variables that move one level towards their rule's value per step, instead of jumping to it.
@@ -74,10 +101,34 @@ impl Model {
     }
 
     /// Pins a variable at a level, in the starting states and ever after, which shrinks the state space.
+    ///
+    /// The name `*` stands for every variable that [keeps its level](Variable::keeps_level) and is not pinned by
+    /// name, before or afterwards, here or in a [`Condition`](crate::Condition).
     pub fn fix(&mut self, name: &str, level: u32) -> Result<&mut Self> {
-        let index = self.position(name)?;
-        self.variables[index].fixed = Some(self.checked_level(index, level)?);
+        let by_default = name == OTHER_INPUTS;
+        let is_other = |&index: &usize| {
+            self.variables[index].keeps_level() && self.variables[index].pinned_by_name().is_none()
+        };
+        let indices = match by_default {
+            true => (0..self.variables.len()).filter(is_other).collect(),
+            false => vec![self.position(name)?],
+        };
+        indices.iter().try_for_each(|&index| self.checked_level(index, level).map(drop))?;
+        for index in indices {
+            self.variables[index].fixed = Some(level as u8);
+            self.variables[index].background.pinned_by_default = by_default;
+        }
         Ok(self)
+    }
+
+    /// Where the file may not mean what its author meant, such as `TNF-a` read as a subtraction.
+    pub fn warnings(&self) -> &[String] {
+        &self.remarks.warnings
+    }
+
+    /// Where other programs read the file differently, and what in it was passed over.
+    pub fn notes(&self) -> &[String] {
+        &self.remarks.notes
     }
 
     /// Chooses the stepwise variables, in place of those that the file names.
@@ -167,6 +218,19 @@ impl Model {
         }
     }
 
+    /// The same for a condition, which may replace the level of the other inputs.
+    pub(crate) fn check_condition(
+        &self,
+        index: usize,
+        level: u32,
+        source: impl FnOnce() -> String,
+    ) -> Result<()> {
+        match self.variables[index].pinned_by_name() {
+            Some(_) => self.check_unopposed(index, level, source),
+            None => Ok(()),
+        }
+    }
+
     /// `level`, if the variable at `index` has it.
     pub(crate) fn checked_level(&self, index: usize, level: u32) -> Result<u8> {
         let variable = &self.variables[index];
@@ -192,13 +256,23 @@ impl Model {
 }
 
 impl Variable {
+    /// A free variable with no label, which jumps to its rule's value.
+    pub(crate) fn new(name: &str, levels: u8, input: bool) -> Self {
+        let (name, background) = (name.to_owned(), Background::default());
+        Self { name, label: None, levels, input, stepwise: false, fixed: None, background }
+    }
+
+    fn pinned_by_name(&self) -> Option<u8> {
+        self.fixed.filter(|_| !self.background.pinned_by_default)
+    }
+
     /// The name in the model file; in SBML-qual, the id. JSON documents use it.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// What people call the variable: its `qual:name` in SBML-qual, and otherwise its name. A `qual:name`
-    /// that is not unique is followed by the id. A label is accepted wherever a name is.
+    /// What people call the variable: its `qual:name` in SBML-qual or its `name` in GINML, and otherwise its name.
+    /// One that is not unique is followed by the id. A label is accepted wherever a name is.
     pub fn label(&self) -> &str {
         self.label.as_deref().unwrap_or(&self.name)
     }
@@ -211,6 +285,11 @@ impl Variable {
     /// Whether the variable has no rule, and so keeps its level.
     pub fn is_input(&self) -> bool {
         self.input
+    }
+
+    /// Whether the variable is an input, or has itself as its rule, which is how many files write an input.
+    pub fn keeps_level(&self) -> bool {
+        self.input || self.background.copies_itself
     }
 
     /// Whether the variable moves one level per step.

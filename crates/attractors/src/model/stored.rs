@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Variable;
+use super::{Background, Variable};
 use crate::limits;
 
 #[derive(Serialize, Deserialize)]
@@ -14,6 +14,8 @@ struct Fields {
     input: bool,
     stepwise: bool,
     fixed: Option<u8>,
+    #[serde(skip)]
+    background: Background,
 }
 
 #[derive(Serialize, Deserialize)]

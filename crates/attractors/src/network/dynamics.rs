@@ -1,9 +1,13 @@
 //! Stepping packed states on the host, one at a time or in batches, with no compiler.
 
+use kernsmith_runtime::CancelToken;
+
 use super::Network;
 use super::circuit::{Builder, Circuit, Lanes, Simulator};
 use super::packing::Packing;
-use super::rules::{Evaluator, Rules};
+use super::rules::{Evaluator, Rules, arithmetic_gates};
+use crate::error::{Error, Result};
+use crate::limits;
 use crate::model::Model;
 
 /// The 64-bit words in a row of a [`Batch`].
@@ -48,6 +52,14 @@ impl Dynamics {
             _ => Step::Circuit(circuit),
         };
         Self { packing, step }
+    }
+
+    /// The model's step as a circuit, unless that would be slow to build or too large.
+    pub(crate) fn quickest(model: &Model, cancel: &CancelToken) -> Result<Self> {
+        match (arithmetic_gates(model) <= limits::QUICK_GATES).then(|| Network::of(model, cancel)) {
+            None | Some(Err(Error::TooLarge { .. })) => Ok(Self::of_rules(model)),
+            Some(network) => Ok(Self::of(&network?)),
+        }
     }
 
     /// The model's step with no circuit.

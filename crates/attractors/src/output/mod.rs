@@ -1,5 +1,6 @@
 //! Results as JSON, CSV and figures.
 
+mod convert;
 mod csv;
 mod json;
 pub(crate) mod report;

@@ -3,3 +3,4 @@
 pub(crate) mod by_condition;
 pub(crate) mod readout;
 pub(crate) mod screen;
+pub(crate) mod shares;

@@ -162,6 +162,17 @@ impl Phenotype {
     }
 }
 
+impl Behaviour {
+    /// Stored results write oscillation as no level.
+    pub(crate) fn of_level(level: Option<u8>) -> Self {
+        level.map_or(Self::Oscillating, Self::Steady)
+    }
+
+    pub(crate) fn level(self) -> Option<u8> {
+        if let Self::Steady(level) = self { Some(level) } else { None }
+    }
+}
+
 /// The level, or `~`.
 impl fmt::Display for Behaviour {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use kernsmith_runtime::{CancelToken, Device, DeviceId, DeviceOptions};
 
-use super::method::Method;
 use super::method::progress::{Listener, Progress};
+use super::method::{Method, sample};
 use super::plan::schedule::Schedule;
 use super::plan::settings::SearchSettings;
 use super::plan::{Outcome, PreparedModel, auto, by_rules};
@@ -14,7 +14,6 @@ use super::result::{Landscape, Run};
 use super::shard::{self, Part, Shard};
 use crate::deadline::run_for;
 use crate::error::{Error, Result};
-use crate::limits;
 use crate::model::Model;
 
 /// A search for all the attractors of a model, to be set up and then [`run`](Self::run).
@@ -141,13 +140,7 @@ impl<'a> Search<'a> {
             let (part, run) = self.sweep_shard(Shard::WHOLE)?;
             return Ok(Part::merge([part])?.with_run(run));
         }
-        if let Some(samples) =
-            self.settings.samples.filter(|samples| !(1..=limits::SAMPLES).contains(samples))
-        {
-            let reason =
-                format!("a sample has from 1 to 2^{} states, not {samples}", limits::SAMPLES.ilog2());
-            return Err(Error::Setting { reason });
-        }
+        self.settings.samples.map_or(Ok(()), sample::check_size)?;
         let outcome = schedule.enforce(&self.cancel.clone(), |cancel| self.search(schedule, cancel))?;
         if let Some((sampling, wanted)) = outcome.sampling.zip(self.settings.samples)
             && sampling.samples < wanted

@@ -3,12 +3,9 @@
 use kernsmith_runtime::CancelToken;
 use rustc_hash::FxHashMap;
 
-use crate::error::{Error, Result};
-use crate::limits;
+use crate::error::Result;
 use crate::model::{Model, Variable};
-use crate::network::Network;
 use crate::network::dynamics::Dynamics;
-use crate::network::rules::arithmetic_gates;
 
 /// What one trajectory may take: a byte for each level, and for each state its entry among those visited.
 const MOST_BYTES: usize = 256 << 20;
@@ -56,7 +53,7 @@ impl<'a> Simulation<'a> {
         Self { steps, ..self }
     }
 
-    /// Ends the walk with [`Error::Cancelled`] soon after `token` is cancelled.
+    /// Ends the walk with [`Error::Cancelled`](crate::Error::Cancelled) soon after `token` is cancelled.
     pub fn cancel_token(self, token: &CancelToken) -> Self {
         Self { cancel: token.clone(), ..self }
     }
@@ -66,12 +63,7 @@ impl<'a> Simulation<'a> {
         let model = self.model;
         let mut levels =
             model.state_from_levels(&self.start.iter().map(|&level| level.into()).collect::<Vec<_>>())?;
-        let network =
-            (arithmetic_gates(model) <= limits::QUICK_GATES).then(|| Network::of(model, &self.cancel));
-        let dynamics = match network {
-            None | Some(Err(Error::TooLarge { .. })) => Dynamics::of_rules(model),
-            Some(network) => Dynamics::of(&network?),
-        };
+        let dynamics = Dynamics::quickest(model, &self.cancel)?;
         let (packing, mut walker) = (&dynamics.packing, dynamics.walker());
         let mut key = packing.pack_state(&model.variables, &levels);
         let (mut visits, mut period) = (FxHashMap::from_iter([(key.clone(), 0)]), None);

@@ -4,6 +4,7 @@ use kernsmith_attractors::{Condition, Error, Method, Model, ReadOptions, Search}
 use kernsmith_runtime::Device;
 use testkit::fuzz;
 
+use crate::dialects::{AEON, BOOLEANNET, GINML, MABOSS};
 use crate::sbml::{document, math, transition};
 
 fn reads(device: &Device, file: &[u8]) -> bool {
@@ -14,6 +15,8 @@ fn reads(device: &Device, file: &[u8]) -> bool {
             assert!((1..=lines).contains(&mistake.line()) && mistake.to_string().contains("mutant:"));
             return false;
         }
+        // The damage has made it look like a file of another kind.
+        Err(Error::Read { .. }) => return false,
         Err(other) => panic!("{other}"),
     };
     if model.states() <= 1024u32.into() {
@@ -43,9 +46,21 @@ fn mutated_boolnet() {
     let samples = [
         "targets, factors\np53, !Mdm2 & (Damage | 0)\nMdm2, p53 & !(v.1 | false) # why\nv.1, 1\n",
         "\"targets\";\"factors\";\n\"a\";\"!b | é\";\nb;a & TRUE;\n",
+        "targets, factors, probabilities\nIL-2, maj(a, !b, sumis(a, b/c, 1)), 1\na, all(a, sumlt(b, 0, 2)), 1\n",
     ];
     let device = Device::cpu().unwrap();
     fuzz(&samples, 2000, |file| reads(&device, file));
+}
+
+#[test]
+fn mutated_files_of_other_programs() {
+    let device = Device::cpu().unwrap();
+    let rates = "node a { speed = -log(a, 2) * exp(1.5) <= 2 ? $k : a ? 1 : 0; }";
+    for samples in
+        [&[BOOLEANNET, "A = B AND NOT ( IL-2 OR A )\nB = 1\n"][..], &[AEON], &[MABOSS, rates], &[GINML]]
+    {
+        fuzz(samples, 2000, |file| reads(&device, file));
+    }
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! The attractors crate, tested through its public interface.
 
 mod conditions;
+mod convert;
 mod corpus;
+mod dialects;
 mod formats;
 mod fuzz;
+mod inputs;
 mod parts;
 mod reference;
 mod reports;

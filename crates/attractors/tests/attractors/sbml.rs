@@ -164,7 +164,7 @@ fn mistakes_are_named_with_their_place() {
         (format!("\n{}", good.replace("</math>", "</moth>")), "</moth>", "broken XML"),
         (document(&SPECIES, &transition("y", 0, &[]).repeat(2)), "<q:output", "a second rule for `y`"),
         (document(&[], ""), "<model>", "no qualitative species"),
-        ("<gxl></gxl>".to_owned(), "<gxl>", "not SBML"),
+        ("<svg></svg>".to_owned(), "<svg>", "not SBML"),
         (good[..good.len() - 7].to_owned(), "", "broken XML"),
     ];
     for (text, place, message) in cases {

@@ -78,12 +78,18 @@ fn states_counted(count: &BigUint) -> String {
     if count.bits() == 1 { counted(count, "state") } else { format!("{} states", rounded(count)) }
 }
 
-fn write_phenotypes(out: &mut dyn Write, readout: &Readout, phenotypes: &[Phenotype]) -> io::Result<()> {
+pub(super) fn write_phenotypes(
+    out: &mut dyn Write,
+    readout: &Readout,
+    phenotypes: &[Phenotype],
+) -> io::Result<()> {
     writeln!(out, "Readout:  {}; ~ is oscillating\n", counted(phenotypes.len(), "phenotype"))?;
     let mut table = Table::new("Phenotype", readout.variables(), &["Share", "States", "Attractors"]);
     for (number, phenotype) in (1..).zip(phenotypes).take(MOST_PHENOTYPES) {
         let states = phenotype.basin().map_or("sampled".to_owned(), rounded);
-        let figures = [percent(phenotype.fraction()), states, grouped(phenotype.attractor_count())];
+        let attractors = Some(phenotype.attractor_count()).filter(|count| *count > 0);
+        let figures =
+            [percent(phenotype.fraction()), states, attractors.map_or("unlisted".to_owned(), grouped)];
         table.push(
             &grouped(number),
             phenotype.pattern(),
@@ -136,7 +142,7 @@ pub(super) fn write_model(
 
     let labels =
         |chosen: fn(&Variable) -> bool| variables.iter().filter(move |v| chosen(v)).map(Variable::label);
-    write_list(out, "Inputs:  ", labels(Variable::is_input))?;
+    write_list(out, "Inputs:  ", labels(Variable::keeps_level))?;
     match variables.iter().all(Variable::is_stepwise) {
         true => writeln!(out, "Stepwise: all")?,
         false => write_list(out, "Stepwise:", labels(Variable::is_stepwise))?,

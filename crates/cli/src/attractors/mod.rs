@@ -1,5 +1,6 @@
 //! `kernsmith attractors`: the attractors of a network model, with their basins.
 
+pub mod convert;
 mod listing;
 mod long_run;
 mod merge;
@@ -8,13 +9,16 @@ mod progress;
 mod report;
 pub mod screen;
 mod search;
+mod shares;
 pub mod simulate;
 mod states;
 mod study;
 mod table;
 
+use std::time::Instant;
+
 use anyhow::Result;
-use kernsmith::attractors::{Landscape, Method, Report, Search, Survey};
+use kernsmith::attractors::{Landscape, Method, PhenotypeSampler, PhenotypeShares, Report, Search, Survey};
 pub use merge::{MergeArgs, merge};
 pub use search::with_flags;
 
@@ -40,6 +44,12 @@ pub struct Args {
     timings: bool,
 }
 
+enum Found {
+    Attractors(Survey),
+    /// The attractors were too many to list.
+    Shares(PhenotypeShares),
+}
+
 pub fn run(args: Args, options: &Options) -> Result<()> {
     let model = args.model.read()?;
     let (conditions, readout) = (args.study.conditions(&model)?, args.study.readout(&model)?);
@@ -56,13 +66,26 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
             options,
         );
     }
-    let survey = interruptible(|cancel| {
-        Survey::run(&model, &conditions, readout, |model| {
+    let found = interruptible(|cancel| {
+        let started = Instant::now();
+        let survey = Survey::run(&model, &conditions, readout.clone(), |model| {
             with_progress(args.long_run.apply(Search::new(model).settings(&settings)))
                 .cancel_token(cancel)
                 .run()
+        });
+        survey.map(Found::Attractors).or_else(|failure| {
+            let sampler = PhenotypeSampler::after(&failure, &model, readout.as_ref(), &settings, started);
+            let sampler = sampler.filter(|_| args.long_run.checkpoint.is_none()).ok_or(failure)?;
+            sampler.conditions(&conditions).cancel_token(cancel).run().map(Found::Shares)
         })
     })??;
+    let survey = match found {
+        Found::Attractors(survey) => survey,
+        Found::Shares(found) => {
+            shares::print(&found, options)?;
+            return args.report.write(&model, Report::of_shares(&found));
+        }
+    };
     survey.findings().iter().for_each(|finding| note_run(finding.landscape(), args.timings, options));
     print(&survey, options)?;
     args.report.write(&model, Report::of_survey(&survey))

@@ -6,11 +6,12 @@ use anyhow::{Context, Result, ensure};
 use kernsmith::attractors::{Model, ReadOptions, Variable};
 
 use super::study;
+use crate::output;
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Args {
-    /// A rules, BoolNet or SBML-qual file
+    /// A model file: rules, BoolNet, BooleanNet, AEON, MaBoSS, SBML-qual or GINML
     pub(super) model: PathBuf,
 
     #[command(flatten)]
@@ -24,11 +25,11 @@ pub(super) struct Adjustments {
     #[arg(long, value_name = "N")]
     levels: Option<u32>,
 
-    /// Pin a variable, which shrinks the state space; may be repeated
+    /// Pin a variable, which shrinks the state space; may be repeated, and '*=0' pins the other inputs
     #[arg(long, value_name = "NAME=LEVEL", value_parser = parse_fix)]
     fix: Vec<Pins>,
 
-    /// Variables that move one level per step [default: the file's; all in SBML-qual, or else none]
+    /// Variables that move one level per step [default: the file's; all in SBML-qual and GINML, or else none]
     #[arg(long, value_name = "all|none|NAME,...")]
     stepwise: Option<String>,
 }
@@ -69,10 +70,15 @@ impl Adjustments {
             options = options.levels(levels);
         }
         let mut model = options.read(file)?;
+        model.warnings().iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
+        model.notes().iter().for_each(|note| output::note(format_args!("note: {note}")));
         if let Some(list) = &self.stepwise {
             model.set_stepwise(&model.stepwise_in(list).with_context(|| format!("--stepwise {list}"))?)?;
         }
-        for (name, level) in self.fix.iter().flat_map(|pins| &pins.0) {
+        let (others, named): (Vec<_>, Vec<_>) =
+            self.fix.iter().flat_map(|pins| &pins.0).partition(|(name, _)| name == "*");
+        ensure!(others.iter().all(|pin| *pin == others[0]), "--fix gives `*` two levels");
+        for (name, level) in named.into_iter().chain(others) {
             let earlier = model
                 .variables()
                 .iter()

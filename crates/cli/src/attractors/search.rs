@@ -84,7 +84,9 @@ pub fn with_flags(error: anyhow::Error) -> anyhow::Error {
 
 fn help(advice: Advice) -> &'static str {
     match advice {
-        Advice::FixSome => "pin some variables with `--fix NAME=LEVEL`, inputs first",
+        Advice::FixSome => {
+            "pin some variables with `--fix NAME=LEVEL`, inputs first; `--fix '*=0'` pins all other inputs"
+        }
         Advice::AutoOrFix => "use `--method auto`, or pin some variables with `--fix NAME=LEVEL`",
         Advice::FixOrSample => "pin some variables with `--fix NAME=LEVEL`, or use `--method sample`",
         Advice::RaiseTimeLimit => "raise `--time-limit`",

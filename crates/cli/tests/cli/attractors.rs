@@ -264,6 +264,34 @@ fn a_refusal_names_the_flags_that_help() {
 }
 
 #[test]
+fn many_inputs_are_pinned_at_once_or_sampled_by_their_readout() {
+    let inputs: String = (0..30).map(|index| format!("u{index}, u{index}\n")).collect();
+    let folder = Folder::with(&format!("out, u0 & u1\n{inputs}"));
+    let pinned = folder.printed("--fix *=0 --fix u1=1");
+    assert!(
+        pinned.contains("Inputs:   u0") && pinned.contains("u1=1") && pinned.contains("1 fixed point"),
+        "{pinned}"
+    );
+    assert!(folder.printed("--readout out --samples 100").contains("2 phenotypes"));
+    let sampled: Value = serde_json::from_str(&folder.printed("--readout out --samples 1e4 --json")).unwrap();
+    assert_eq!([&sampled["exact"], &sampled["attractors"]], [&json!(false), &json!([])]);
+    assert!((sampled["phenotypes"][0]["fraction"].as_f64().unwrap() - 0.75).abs() < 0.02);
+}
+
+#[test]
+fn convert_writes_the_format_of_the_ending_and_warns() {
+    let folder = Folder::with("p = True\nIL-2* = p and not IL-2");
+    let mut convert = Command::new(env!("CARGO_BIN_EXE_kernsmith"));
+    let output =
+        convert.current_dir(&folder.0).args(["convert", "model.txt", "--out", "m.sbml"]).output().unwrap();
+    let remarks = String::from_utf8(output.stderr).unwrap();
+    assert!(remarks.contains("note: model.txt: ") && remarks.contains("`IL-2` is `IL_2`"), "{remarks}");
+    std::fs::rename(folder.0.path().join("m.sbml"), folder.0.path().join("model.txt")).unwrap();
+    let document: Value = serde_json::from_str(&folder.printed("--json")).unwrap();
+    assert_eq!([&document["variables"], &document["names"]], [&json!(["IL_2", "p"]), &json!(["IL-2", "p"])]);
+}
+
+#[test]
 fn a_listing_stays_short_whatever_the_counts() {
     let ring: String = (0..1100).map(|bit| format!("g{bit}, g{}\n", (bit + 1) % 1100)).collect();
     let listing = Folder::with(&ring).printed("--method sample --samples 20");

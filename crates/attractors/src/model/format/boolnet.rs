@@ -1,52 +1,67 @@
 //! BoolNet's format: an optional `targets, factors` header, then `name, expression` lines.
 
+use super::counting::Count;
 use super::draft::Draft;
-use super::infix::{self, Grammar};
-use super::text::{Text, is_number, quoted};
+use super::infix::{self, Function, Grammar};
+use super::text::{NAME_SIGNS, Text, is_number, quoted, truth};
 use crate::error::Result;
 use crate::model::Model;
 use crate::model::expression::Op;
 
-const PROBABILISTIC: &str = "probabilistic BoolNet networks are not supported: each variable needs one rule";
+const PROBABILISTIC: &str =
+    "probabilistic BoolNet networks are not supported: each variable needs one rule, of probability 1";
 const TEMPORAL: &str = "temporal BoolNet networks are not supported: rules may use the current state only";
 
 struct Boolean;
 
 impl Grammar for Boolean {
-    const OPERATORS: &'static str = "`&` or `|`";
-    const POWERS: bool = false;
+    const NAME_SIGNS: &'static str = NAME_SIGNS;
 
-    fn prefix(token: &str) -> Option<Op> {
-        (token == "!").then_some(Op::Not)
-    }
-
-    fn infix(token: &str) -> Option<(Op, u8)> {
-        match token {
-            "|" => Some((Op::Max, 1)),
-            "&" => Some((Op::Min, 2)),
-            _ => None,
+    fn function(name: &str) -> std::result::Result<Function, String> {
+        match name.to_ascii_lowercase().as_str() {
+            "all" => Ok(Function::Fold(Op::Min)),
+            "any" => Ok(Function::Fold(Op::Max)),
+            "maj" => Ok(Function::Count(Count::Majority)),
+            "sumis" => Ok(Function::Count(Count::Exactly)),
+            "sumgt" => Ok(Function::Count(Count::MoreThan)),
+            "sumlt" => Ok(Function::Count(Count::FewerThan)),
+            "timeis" | "timelt" | "timegt" => Err(TEMPORAL.to_owned()),
+            _ => Err(format!(
+                "unknown function {}: BoolNet has `all`, `any`, `maj`, `sumis`, `sumgt` and `sumlt`",
+                quoted(name)
+            )),
         }
-    }
-
-    fn function(name: &str) -> std::result::Result<Op, String> {
-        Err(match name.to_ascii_lowercase().as_str() {
-            "timeis" | "timelt" | "timegt" => TEMPORAL.to_owned(),
-            _ => {
-                format!("unknown function {}: BoolNet rules are written with `!`, `&` and `|`", quoted(name))
-            }
-        })
     }
 
     fn constant(&self, word: &str) -> std::result::Result<Option<u8>, String> {
-        match word {
-            _ if word == "0" || word.eq_ignore_ascii_case("false") => Ok(Some(0)),
-            _ if word == "1" || word.eq_ignore_ascii_case("true") => Ok(Some(1)),
-            _ if word.split('.').all(is_number) => {
-                Err(format!("level {} is out of range: a BoolNet model has the levels 0 and 1", quoted(word)))
-            }
-            _ => Ok(None),
-        }
+        boolean_constant(word)
     }
+}
+
+/// [`Grammar::constant`] for a Boolean format.
+pub(super) fn boolean_constant(word: &str) -> std::result::Result<Option<u8>, String> {
+    match truth(word) {
+        None if word.split('.').all(is_number) => {
+            Err(format!("level {} is out of range: a Boolean model has the levels 0 and 1", quoted(word)))
+        }
+        level => Ok(level),
+    }
+}
+
+/// Reads the rule `right` of the name `left` into `draft`.
+pub(super) fn define<'a, G: Grammar>(
+    grammar: &G,
+    draft: &mut Draft<'a>,
+    left: &'a str,
+    right: &'a str,
+) -> Result<()> {
+    let name = draft.target(left, G::NAME_SIGNS)?;
+    if grammar.constant(name) != Ok(None) || G::prefix(name).is_some() || G::infix(name).is_some() {
+        let cause = format!("{} is a constant or an operator, so it cannot have a rule", quoted(name));
+        return Err(draft.text.error(name, cause));
+    }
+    let rule = infix::parse(grammar, draft, right)?;
+    draft.define(name.into(), name, rule)
 }
 
 /// What separates the two columns, if `line` can be a BoolNet file's first. The format is a table, and
@@ -63,28 +78,31 @@ pub(super) fn read(text: &Text, separator: char) -> Result<Model> {
     let rows = text.lines().map(|line| line.trim_end_matches(|c| c == separator || is_padding(c)));
     let mut rows = rows.filter(|row| !row.is_empty()).peekable();
     let cells = |row| str::split(row, separator).map(|cell| cell.trim_matches(is_padding));
-    if let Some(third) = rows.next_if(|row| is_header(cells(row))).and_then(|header| cells(header).nth(2)) {
-        return Err(match third.eq_ignore_ascii_case("probabilities") {
-            true => text.error(third, PROBABILISTIC),
-            false => text.error(third, "expected only the columns `targets, factors`"),
-        });
+    if let Some(header) = rows.next_if(|row| is_header(cells(row))) {
+        let is_known = |&(place, cell): &(usize, &str)| {
+            place < 2 || place == 2 && cell.eq_ignore_ascii_case("probabilities")
+        };
+        if let Some((_, other)) = cells(header).enumerate().find(|column| !is_known(column)) {
+            return Err(text.error(other, "expected only the columns `targets, factors, probabilities`"));
+        }
     }
     for row in rows {
         let (left, right) =
             row.split_once(separator).ok_or_else(|| text.error(row, "expected `name, expression`"))?;
-        let (left, right) = (left.trim_matches(is_padding), right.trim_matches(is_padding));
+        let (left, mut right) = (left.trim_matches(is_padding), right.trim_matches(is_padding));
         if let Some(at) = right.find('[') {
             return Err(text.error(&right[at..=at], TEMPORAL));
         }
-        if let Some(last) = cells(right).skip(1).last().filter(|last| last.parse::<f64>().is_ok()) {
-            return Err(text.error(last, PROBABILISTIC));
+        if let Some((rule, last)) = right.rsplit_once(separator)
+            && let last = last.trim_matches(is_padding)
+            && let Ok(probability) = last.replace(',', ".").parse::<f64>()
+        {
+            if probability != 1.0 {
+                return Err(text.error(last, PROBABILISTIC));
+            }
+            right = rule.trim_matches(is_padding);
         }
-        let name = draft.target(left)?;
-        if Boolean.constant(name) != Ok(None) {
-            return Err(text.error(name, format!("{} is a constant, so it cannot have a rule", quoted(name))));
-        }
-        let rule = infix::parse(&Boolean, &mut draft, right)?;
-        draft.define(name.into(), name, rule)?;
+        define(&Boolean, &mut draft, left, right)?;
     }
     draft.finish(2)
 }

@@ -219,7 +219,7 @@ fn condition<'r, 'a>(
                 }
                 model
                     .checked_level(index, level)
-                    .and_then(|_| model.check_unopposed(index, level, || "this condition".to_owned()))
+                    .and_then(|_| model.check_condition(index, level, || "this condition".to_owned()))
                     .map_err(|cause| text.error(cell.at, cause.to_string()))?;
                 levels.push((variable, level));
             }

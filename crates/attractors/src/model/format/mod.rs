@@ -1,24 +1,30 @@
 //! Reading model files, and tables of conditions.
 
+mod aeon;
 mod boolnet;
+mod bytes;
 mod conditions;
+mod counting;
 mod draft;
+mod ginml;
 mod infix;
+mod maboss;
+mod overlap;
 mod rules;
 mod sbml;
-mod text;
+pub(crate) mod text;
+mod unsupported;
+mod words;
+mod xml;
 
-use std::fs::File;
 use std::path::Path;
-
-use kernsmith_support::foreign;
-use kernsmith_support::table::Unpacked;
 
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::Model;
 use crate::model::condition::Condition;
 use text::Text;
+use xml::Element;
 
 /// Settings for reading a model, beyond what its file says.
 #[derive(Clone, Debug, Default)]
@@ -39,55 +45,88 @@ impl ReadOptions {
         self
     }
 
-    /// Reads a rules, BoolNet or SBML-qual file, telling them apart by their content.
+    /// Reads a model file, and tells its format by its content.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Model> {
         let path = path.as_ref();
-        self.parse_text(&path.display().to_string(), &load(path)?)
+        self.parse_named(&path.display().to_string(), &bytes::load_model(path)?)
     }
 
-    /// Reads a model from the text of a rules, BoolNet or SBML-qual file.
+    /// Reads a model from the text of a file.
     pub fn parse(&self, text: &str) -> Result<Model> {
         self.parse_named("<model>", text.as_bytes())
     }
 
     /// Reads a model from the bytes of a file that messages and reports call `name`.
     pub fn parse_named(&self, name: &str, content: &[u8]) -> Result<Model> {
-        self.parse_text(name, &decode(name, content)?)
+        let content = bytes::unpack(name, content)?;
+        let decoded = bytes::decode(name, &content)?;
+        let text = Text::new(name, &decoded);
+        match self.parse_text(&text) {
+            Ok(model) => Ok(Model { remarks: text.remarks.take(), ..model }),
+            Err(mistake @ Error::Syntax(_)) => Err(unsupported::name(&text, &content).unwrap_or(mistake)),
+            Err(other) => Err(other),
+        }
     }
 
-    fn parse_text(&self, origin: &str, content: &str) -> Result<Model> {
-        let text = Text::new(origin, content);
+    fn parse_text(&self, text: &Text) -> Result<Model> {
         let Some(first) = text.lines().next() else {
-            return Err(text.error(&content[..0], "the file is empty: it has no rules"));
+            return Err(text.error(&text.content[..0], "the file is empty: it has no rules"));
         };
-        let refuse = |levels, reason| Err(Error::Levels { model: origin.to_owned(), levels, reason });
+        let refuse = |levels, reason| Err(Error::Levels { model: text.origin.to_owned(), levels, reason });
+        let boolean = |format: &str, read: &dyn Fn(&Text) -> Result<Model>| match self.levels {
+            None | Some(2) => read(text),
+            Some(levels) => refuse(levels, format!("{format} has 2")),
+        };
         if first.starts_with('<') {
-            return match self.levels {
-                Some(levels) => refuse(levels, "in SBML-qual each species has its own `maxLevel`".to_owned()),
-                None => sbml::read(&text),
+            let document = xml::parse(text)?;
+            let root = Element::root(&document, text);
+            return match (root.name(), self.levels) {
+                ("sbml", None) => sbml::read(text, root),
+                ("gxl", None) => ginml::read(text, root),
+                ("sbml", Some(levels)) => {
+                    refuse(levels, "in SBML-qual each species has its own `maxLevel`".into())
+                }
+                ("gxl", Some(levels)) => refuse(levels, "in GINML each node has its own `maxvalue`".into()),
+                _ => Err(root.error("this XML is not SBML or GINML; export the model as SBML-qual")),
             };
         }
-        match (boolnet::separator(first), self.levels) {
-            (Some(separator), None | Some(2)) => boolnet::read(&text, separator),
-            (Some(_), Some(levels)) => refuse(levels, "a BoolNet model has 2".to_owned()),
-            (None, _) if !first.contains(['=', ':']) => {
-                Err(text.error(first, "expected `name = expression` or `name, expression`"))
-            }
-            (None, Some(levels)) if !(2..=limits::LEVELS).contains(&levels) => {
-                refuse(levels, format!("the number must be from 2 to {}", limits::LEVELS))
-            }
-            (None, levels) => rules::read(&text, levels.map(|levels| levels as u8)),
+        if aeon::starts_with(first) {
+            return boolean("an AEON model", &aeon::read);
+        }
+        if maboss::fits(text) {
+            return boolean("a MaBoSS model", &maboss::read);
+        }
+        if let Some(separator) = boolnet::separator(first) {
+            return boolean("a BoolNet model", &|text| boolnet::read(text, separator));
+        }
+        if !first.contains(['=', ':']) {
+            return Err(text.error(first, "expected `name = expression` or `name, expression`"));
+        }
+        if let Some(levels) = self.levels.filter(|levels| !(2..=limits::LEVELS).contains(levels)) {
+            return refuse(levels, format!("the number must be from 2 to {}", limits::LEVELS));
+        }
+        // A file that is both is a rules file, in which `and` may be a name. Only `True` and `False` outweigh that.
+        if self.levels.is_none()
+            && words::has_truth_and_no_arithmetic(text)
+            && let Ok(model) = words::read(text)
+        {
+            return Ok(model);
+        }
+        match rules::read(text, self.levels.map(|levels| levels as u8)) {
+            Err(_) if words::fits(text) => boolean("a model with `and`, `or` and `not`", &words::read),
+            outcome => outcome,
         }
     }
 }
 
 impl Model {
-    /// Reads a rules, BoolNet or SBML-qual file, telling them apart by their content.
+    /// Reads a model file: rules, BoolNet, BooleanNet, word operators, AEON, MaBoSS, SBML-qual, GINML or .zginml.
+    /// The content tells them apart.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         ReadOptions::new().read(path)
     }
 
-    /// Reads a model from the text of a rules, BoolNet or SBML-qual file.
+    /// Reads a model from the text of such a file.
     pub fn parse(text: &str) -> Result<Self> {
         ReadOptions::new().parse(text)
     }
@@ -99,26 +138,6 @@ impl Condition {
     /// One more column may hold the conditions' names. An empty cell leaves its variable free.
     pub fn read_all(model: &Model, path: impl AsRef<Path>) -> Result<Vec<Self>> {
         let path = path.as_ref();
-        conditions::read(model, &Text::new(&path.display().to_string(), &load(path)?))
+        conditions::read(model, &Text::new(&path.display().to_string(), &bytes::load_text(path)?))
     }
-}
-
-fn load(path: &Path) -> Result<String> {
-    let bytes = File::open(path)
-        .and_then(Unpacked::new)
-        .and_then(|file| foreign::read_text(file.stream, limits::FILE_BYTES + 1))
-        .map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
-    decode(&path.display().to_string(), &bytes)
-}
-
-fn decode(origin: &str, bytes: &[u8]) -> Result<String> {
-    if bytes.len() as u64 > limits::FILE_BYTES {
-        return Err(Error::TooLarge {
-            excess: format!("{origin} is larger than {} MiB, which is the limit", limits::FILE_BYTES >> 20),
-            help: "check that this is the right file",
-            advice: None,
-        });
-    }
-    // Bytes that are not UTF-8 become U+FFFD, which is harmless in a comment and an error elsewhere.
-    Ok(encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }

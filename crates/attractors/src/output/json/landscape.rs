@@ -3,16 +3,21 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use serde::Serialize;
+use num_bigint::BigUint;
+use serde::{Serialize, Serializer};
 
-use super::{Count, Streamed, fixed_levels};
+use super::{Count, Streamed, fixed_levels, labels};
 use crate::model::Variable;
+use crate::synchronous::method::Method;
 use crate::synchronous::result::Landscape;
 
 #[derive(Serialize)]
-struct Document<'a, Attractors> {
+pub(super) struct Description<'a, Attractors> {
     variables: Vec<&'a str>,
-    states: Count<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    names: Option<Vec<&'a str>>,
+    #[serde(serialize_with = "write_count")]
+    states: BigUint,
     exact: bool,
     method: String,
     update: &'static str,
@@ -26,10 +31,14 @@ struct Document<'a, Attractors> {
 }
 
 #[derive(Serialize)]
-struct Sampled {
-    samples: u64,
-    seed: u64,
-    warning: &'static str,
+pub(super) struct Sampled {
+    pub(super) samples: u64,
+    pub(super) seed: u64,
+    pub(super) warning: &'static str,
+}
+
+fn write_count<S: Serializer>(count: &BigUint, serializer: S) -> Result<S::Ok, S::Error> {
+    Count(count).serialize(serializer)
 }
 
 #[derive(Serialize)]
@@ -52,10 +61,6 @@ impl Landscape {
     }
 
     pub(super) fn document(&self) -> impl Serialize {
-        let variables = self.variables();
-        let names = |chosen: fn(&Variable) -> bool| {
-            variables.iter().filter(|v| chosen(v)).map(Variable::name).collect()
-        };
         let entries = self.attractors().map(|found| Entry {
             basin: found.basin().map(Count),
             fraction: (!self.is_exact()).then(|| found.fraction()),
@@ -63,22 +68,39 @@ impl Landscape {
             cycle: Streamed(found.states()),
         });
         let warning = "the fractions are estimates with 95% intervals, and attractors may be missing";
-        Document {
-            variables: names(|_| true),
-            states: Count(self.states()),
-            exact: self.is_exact(),
-            method: self.method().to_string(),
+        let sampling = self.sampling().map(|sampling| Sampled {
+            samples: sampling.samples,
+            seed: sampling.seed,
+            warning,
+        });
+        Description::of(self.variables(), self.states().clone(), self.method(), sampling, Streamed(entries))
+    }
+}
+
+impl<'a, Attractors> Description<'a, Attractors> {
+    pub(super) fn of(
+        variables: &'a [Variable],
+        states: BigUint,
+        method: Method,
+        sampling: Option<Sampled>,
+        attractors: Attractors,
+    ) -> Self {
+        let ids = |chosen: fn(&Variable) -> bool| {
+            variables.iter().filter(|v| chosen(v)).map(Variable::name).collect()
+        };
+        Self {
+            variables: ids(|_| true),
+            names: labels(variables),
+            states,
+            exact: sampling.is_none(),
+            method: method.to_string(),
             update: "synchronous",
             levels: variables.iter().map(Variable::levels).collect(),
-            inputs: names(Variable::is_input),
-            stepwise: names(Variable::is_stepwise),
+            inputs: ids(Variable::is_input),
+            stepwise: ids(Variable::is_stepwise),
             fixed: fixed_levels(variables),
-            sampling: self.sampling().map(|sampling| Sampled {
-                samples: sampling.samples,
-                seed: sampling.seed,
-                warning,
-            }),
-            attractors: Streamed(entries),
+            sampling,
+            attractors,
         }
     }
 }

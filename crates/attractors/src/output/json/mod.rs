@@ -3,6 +3,7 @@
 mod by_condition;
 mod landscape;
 mod screen;
+mod shares;
 mod trajectory;
 
 use std::collections::BTreeMap;
@@ -49,6 +50,14 @@ impl<'a> Share<'a> {
         let (pattern, basin) = (phenotype.pattern(), phenotype.basin().map(Count));
         Self { pattern, basin, fraction: phenotype.fraction(), interval: phenotype.interval() }
     }
+}
+
+/// The label of each variable, if any differs from its id.
+fn labels(variables: &[Variable]) -> Option<Vec<&str>> {
+    variables
+        .iter()
+        .any(|variable| variable.label.is_some())
+        .then(|| variables.iter().map(Variable::label).collect())
 }
 
 fn fixed_levels(variables: &[Variable]) -> BTreeMap<&str, u8> {

@@ -5,13 +5,15 @@ use std::io;
 
 use serde::{Serialize, Serializer};
 
-use super::{Count, Share, Streamed, fixed_levels};
+use super::{Count, Share, Streamed, fixed_levels, labels};
 use crate::model::Variable;
 use crate::study::screen::{Change, ScreenResult, ScreenRow};
 
 #[derive(Serialize)]
 struct Document<'a, Rows> {
     variables: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    names: Option<Vec<&'a str>>,
     update: &'static str,
     fixed: BTreeMap<&'a str, u8>,
     readout: Vec<&'a str>,
@@ -85,6 +87,7 @@ impl ScreenResult {
         let model = &self.screen.model;
         let document = Document {
             variables: model.variables.iter().map(Variable::name).collect(),
+            names: labels(&model.variables),
             update: "synchronous",
             fixed: fixed_levels(&model.variables),
             readout: self.readout().names(),

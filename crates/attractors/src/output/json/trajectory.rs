@@ -5,7 +5,7 @@ use std::io;
 
 use serde::Serialize;
 
-use super::fixed_levels;
+use super::{fixed_levels, labels};
 use crate::model::Variable;
 use crate::synchronous::simulation::Trajectory;
 
@@ -15,6 +15,8 @@ impl Trajectory {
         #[derive(Serialize)]
         struct Document<'a> {
             variables: Vec<&'a str>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            names: Option<Vec<&'a str>>,
             update: &'static str,
             fixed: BTreeMap<&'a str, u8>,
             transient: Option<usize>,
@@ -31,7 +33,16 @@ impl Trajectory {
         });
         let variables = self.variables().iter().map(Variable::name).collect();
         let (fixed, transient, period) = (fixed_levels(self.variables()), self.transient(), self.period());
-        let document = Document { variables, update: "synchronous", fixed, transient, period, path, cycle };
+        let document = Document {
+            variables,
+            names: labels(self.variables()),
+            update: "synchronous",
+            fixed,
+            transient,
+            period,
+            path,
+            cycle,
+        };
         Ok(serde_json::to_writer(writer, &document)?)
     }
 }

@@ -17,6 +17,7 @@ use crate::file::write_whole;
 use crate::model::Model;
 use crate::study::by_condition::Survey;
 use crate::study::screen::ScreenResult;
+use crate::study::shares::PhenotypeShares;
 use crate::synchronous::result::Landscape;
 use crate::synchronous::simulation::Trajectory;
 use canvas::{Canvas, shortened};
@@ -47,6 +48,7 @@ enum Subject<'a> {
     Model,
     Landscape(&'a Landscape),
     Survey(&'a Survey),
+    Shares(&'a PhenotypeShares),
     Screen(&'a ScreenResult),
     Trajectory(&'a Trajectory),
 }
@@ -86,6 +88,11 @@ impl<'a> Report<'a> {
     /// The same for each condition, with the phenotypes if there is a readout.
     pub fn of_survey(survey: &'a Survey) -> Self {
         Self { subject: Subject::Survey(survey), ..Self::of_model(&survey.model) }
+    }
+
+    /// The sampled share of each phenotype under each condition, and the wiring diagram.
+    pub fn of_shares(shares: &'a PhenotypeShares) -> Self {
+        Self { subject: Subject::Shares(shares), ..Self::of_model(&shares.model) }
     }
 
     /// The screen's matrices, the unperturbed model's attractors, and the wiring diagram.

@@ -57,7 +57,7 @@ pub(super) fn render(model: &Model, sections: &[Section]) -> String {
     };
     let mut facts = vec![
         ("Model", format!("{}, all updated together (synchronous)", counted(variables.len(), "variable"))),
-        ("Inputs", listed(Variable::is_input)),
+        ("Inputs", listed(Variable::keeps_level)),
         ("Stepwise", listed(|variable| variable.stepwise && variable.levels > 2)),
         ("Fixed", fixed(variables)),
     ];

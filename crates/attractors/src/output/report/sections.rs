@@ -7,6 +7,7 @@ use super::{Figure, Report, Scene, Subject, bars, heat_map, wiring};
 use crate::study::by_condition::Survey;
 use crate::study::readout::{Phenotype, Readout};
 use crate::study::screen::{ScreenResult, ScreenRow};
+use crate::study::shares::PhenotypeShares;
 use crate::synchronous::result::Landscape;
 
 /// Heat map cells in one report, which bounds its size. The conditions share them.
@@ -35,6 +36,7 @@ impl Report<'_> {
             Subject::Model => Vec::new(),
             Subject::Landscape(landscape) => vec![attractors(&scene, landscape, None, maps)],
             Subject::Survey(subject) => survey(&scene, subject, maps),
+            Subject::Shares(subject) => vec![shares(&scene, subject)],
             Subject::Screen(subject) => screen(&scene, subject, self.chosen.is_some(), maps),
             Subject::Trajectory(path) => {
                 vec![Section::new("Trajectory", vec![heat_map::trajectory(&scene, path)])]
@@ -107,6 +109,19 @@ fn survey(scene: &Scene, survey: &Survey, maps: HeatMaps) -> Vec<Section> {
         });
     }
     sections
+}
+
+fn shares(scene: &Scene, shares: &PhenotypeShares) -> Section {
+    let lines = shares
+        .samples()
+        .iter()
+        .map(|one| Line::new(one.condition().unwrap_or("All states"), one.phenotypes()));
+    let mut canvas = scene.canvas("Phenotypes", None);
+    canvas.note(
+        "Each cell is the share of random states that end in the pattern above it. Rare ones may be missing.",
+    );
+    matrix::patterns(&mut canvas, scene.shades, shares.readout(), &lines.collect::<Vec<_>>(), false);
+    Section::new("Phenotypes", vec![canvas.finish("phenotypes".to_owned())])
 }
 
 fn screen(scene: &Scene, result: &ScreenResult, in_chosen_order: bool, maps: HeatMaps) -> Vec<Section> {

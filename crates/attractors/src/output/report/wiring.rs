@@ -75,7 +75,7 @@ pub(super) fn draw(scene: &Scene) -> Figure {
         let variable = &scene.model.variables[scene.chosen[node]];
         let fill = if variable.fixed.is_some() {
             FIXED
-        } else if variable.input {
+        } else if variable.keeps_level() {
             INPUT
         } else {
             BLANK

@@ -87,9 +87,8 @@ impl Found {
 
 impl From<Found> for Packed {
     fn from(Found { method, states, samples, phenotypes, landscape }: Found) -> Self {
-        let level = |behaviour| if let Behaviour::Steady(level) = behaviour { Some(level) } else { None };
         let pack = |one: Phenotype| {
-            (one.pattern.into_iter().map(level).collect(), one.attractors, one.count.to_string())
+            (one.pattern.into_iter().map(Behaviour::level).collect(), one.attractors, one.count.to_string())
         };
         Self {
             method,
@@ -109,8 +108,7 @@ impl TryFrom<Packed> for Found {
         let (states, samples) = (number(&packed.states)?, packed.samples);
         let mut phenotypes = Vec::new();
         for (levels, attractors, count) in packed.phenotypes {
-            let pattern =
-                levels.into_iter().map(|level| level.map_or(Behaviour::Oscillating, Behaviour::Steady));
+            let pattern = levels.into_iter().map(Behaviour::of_level);
             phenotypes.push(Phenotype::new(pattern.collect(), attractors, number(&count)?, &states, samples));
         }
         let counted: BigUint = phenotypes.iter().map(|phenotype| &phenotype.count).sum();

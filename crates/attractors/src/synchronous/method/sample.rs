@@ -57,6 +57,15 @@ pub(crate) struct Draws<'a> {
     pub(crate) numbers: &'a [usize],
 }
 
+pub(crate) fn check_size(samples: u64) -> Result<()> {
+    if (1..=limits::SAMPLES).contains(&samples) {
+        return Ok(());
+    }
+    Err(Error::Setting {
+        reason: format!("a sample has from 1 to 2^{} states, not {samples}", limits::SAMPLES.ilog2()),
+    })
+}
+
 /// SplitMix64's output function.
 fn mix(mut bits: u64) -> u64 {
     bits = (bits ^ bits >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
@@ -83,7 +92,7 @@ fn draw(stream: u64, number: usize, field: Field) -> [u32; 8] {
 
 impl Draws<'_> {
     /// Puts the samples of one batch in its rows: 32 for each half of each word.
-    fn fill(&self, batch: &mut Batch, fields: &[Field], index: u64) {
+    pub(crate) fn fill(&self, batch: &mut Batch, fields: &[Field], index: u64) {
         batch.rows.fill([0; ROW_WORDS]);
         for half in 0..2 * ROW_WORDS {
             let word = index * 2 * ROW_WORDS as u64 + half as u64;

@@ -257,7 +257,7 @@ fn run_whole(
 }
 
 fn input_levels(model: &Model) -> Vec<u8> {
-    let inputs = model.variables.iter().filter(|variable| variable.input && variable.fixed.is_none());
+    let inputs = model.variables.iter().filter(|variable| variable.keeps_level() && variable.fixed.is_none());
     inputs.map(|input| input.levels).collect()
 }
 

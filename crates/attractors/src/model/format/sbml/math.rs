@@ -5,10 +5,10 @@
 use std::collections::HashMap;
 
 use super::Species;
-use super::xml::Element;
 use crate::error::Result;
 use crate::model::expression::Op;
 use crate::model::format::text::quoted;
+use crate::model::format::xml::Element;
 
 const OPERATORS: &str = "conditions use and, or, xor, not, implies, eq, neq, lt, leq, gt and geq";
 
@@ -58,7 +58,11 @@ impl<'a> Conditions<'a, '_> {
             "apply" => {
                 let mut children = element.children();
                 let operator = children.next().ok_or_else(|| element.error("`apply` has no operator"))?;
-                self.apply(operator, &children.collect::<Vec<_>>(), tasks)?;
+                match (operator.name(), &children.collect::<Vec<_>>()[..]) {
+                    // CellNOptR wraps a lone condition like this.
+                    ("apply", []) => tasks.push(Task::Read(operator)),
+                    (_, operands) => self.apply(operator, operands, tasks)?,
+                }
             }
             other => return Err(element.error(format!("{} is not supported: {OPERATORS}", quoted(other)))),
         }

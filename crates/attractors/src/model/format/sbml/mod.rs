@@ -1,22 +1,24 @@
 //! SBML-qual: species with levels of their own, and transitions that assign them.
 
 mod math;
-mod xml;
 
 use std::collections::HashMap;
 
-use super::text::{Text, quoted};
+use super::draft::{assemble, label, too_many_operations, too_many_variables};
+use super::overlap;
+use super::text::{Text, quoted, some_of};
+use super::xml::Element;
 use crate::error::Result;
 use crate::limits;
 use crate::model::expression::{Expression, Op};
 use crate::model::{Model, Variable};
 use math::{Conditions, Operand};
-use xml::Element;
 
 struct Entry<'a> {
     element: Element<'a>,
     id: &'a str,
     constant: bool,
+    marked_as_input: bool,
     max_level: Option<u8>,
     /// The highest of its initial level and the levels that its transition assigns.
     given: u8,
@@ -35,12 +37,7 @@ struct Species<'a> {
     operations: usize,
 }
 
-pub(super) fn read(text: &Text) -> Result<Model> {
-    let document = xml::parse(text)?;
-    let root = Element::root(&document, text);
-    if root.name() != "sbml" {
-        return Err(root.error("this XML is not SBML; export the model as SBML-qual or in BoolNet's format"));
-    }
+pub(super) fn read(text: &Text, root: Element) -> Result<Model> {
     let model = root.named("model").next().unwrap_or(root);
     if let Some(submodel) = model.listed("listOfSubmodels", "submodel").next() {
         return Err(submodel.error("submodels are not supported: flatten the model first, as libSBML can"));
@@ -50,9 +47,10 @@ pub(super) fn read(text: &Text) -> Result<Model> {
         species.declare(element)?;
     }
     if species.entries.is_empty() {
-        return Err(
-            model.error("this SBML has no qualitative species; only SBML-qual models have logical rules")
-        );
+        return Err(model.error(match text.content.contains("celldesigner") {
+            true => "this is a CellDesigner map, which has no logical rules; CaSQ can infer them",
+            false => "this SBML has no qualitative species; only SBML-qual models have logical rules",
+        }));
     }
     model.named("listOfTransitions").try_for_each(|list| list.check_children(&["transition"]))?;
     for transition in model.listed("listOfTransitions", "transition") {
@@ -65,9 +63,7 @@ impl<'a> Species<'a> {
     fn declare(&mut self, element: Element<'a>) -> Result<()> {
         let id = element.required("id")?;
         if self.entries.len() == limits::VARIABLES {
-            let cause =
-                format!("the model has more than {} variables, which is the limit", limits::VARIABLES);
-            return Err(element.error(cause));
+            return Err(element.error(too_many_variables()));
         }
         if let Some(first) = self.indices.insert(id, self.entries.len() as u32) {
             let cause = format!("a second species with the id {}", quoted(id));
@@ -75,7 +71,16 @@ impl<'a> Species<'a> {
         }
         let (max_level, given) = (element.level("maxLevel")?, element.level("initialLevel")?.unwrap_or(0));
         let constant = element.flag("constant")?;
-        self.entries.push(Entry { element, id, constant, max_level, given, compared: 0, rule: None });
+        self.entries.push(Entry {
+            element,
+            id,
+            constant,
+            marked_as_input: false,
+            max_level,
+            given,
+            compared: 0,
+            rule: None,
+        });
         Ok(())
     }
 
@@ -109,8 +114,7 @@ impl<'a> Species<'a> {
         if self.operations + operations <= limits::OPERATIONS {
             return Ok(());
         }
-        Err(place
-            .error(format!("the rules take more than {} operations, which is the limit", limits::OPERATIONS)))
+        Err(place.error(too_many_operations()))
     }
 
     fn read_transition(&mut self, transition: Element<'a>) -> Result<()> {
@@ -132,6 +136,19 @@ impl<'a> Species<'a> {
         }
 
         let terms: Vec<_> = transition.listed("listOfFunctionTerms", "functionTerm").collect();
+        // CellNOptR writes an input this way.
+        if let [only] = terms[..]
+            && transition.listed("listOfInputs", "input").next().is_none()
+            && let [apply] = only.named("math").flat_map(Element::children).collect::<Vec<_>>()[..]
+            && apply.name() == "apply"
+            && apply.children().next().is_none()
+        {
+            for output in outputs() {
+                let index = self.named_by(output, "assignmentLevel")?;
+                self.entries[index as usize].marked_as_input = true;
+            }
+            return Ok(());
+        }
         let default = match transition.listed("listOfFunctionTerms", "defaultTerm").collect::<Vec<_>>()[..] {
             // Exporters write an input this way.
             [] if terms.is_empty() => return Ok(()),
@@ -172,37 +189,53 @@ impl<'a> Species<'a> {
     }
 
     fn finish(self, text: &Text) -> Model {
-        let names: Vec<Option<String>> = self.entries.iter().map(Entry::written_name).collect();
-        let mut uses = HashMap::<&str, usize>::new();
-        for word in names.iter().flatten().map(String::as_str).chain(self.indices.keys().copied()) {
-            *uses.entry(word).or_default() += 1;
-        }
-        let variable = |(entry, name): (Entry, &Option<String>)| {
-            if entry.constant && entry.rule.is_some() {
-                tracing::warn!(
-                    "{}: {} is constant, so its transition is ignored",
-                    text.origin,
-                    quoted(entry.id)
-                );
-            }
+        self.remark(text);
+        let names: Vec<_> = self.entries.iter().map(|entry| entry.element.attribute("name")).collect();
+        let variable = |entry: Entry| {
             let rule = entry.rule.map(|(_, rule)| rule).filter(|_| !entry.constant);
             let seen = if rule.is_some() { entry.given } else { entry.given.max(entry.compared) };
             let variable = Variable {
-                name: entry.id.to_owned(),
-                label: name.as_ref().map(|name| match uses[name.as_str()] {
-                    1 => name.clone(),
-                    _ => format!("{name} ({})", entry.id),
-                }),
-                levels: entry.max_level.unwrap_or(seen).max(1) + 1,
-                input: rule.is_none(),
-                stepwise: true,
+                // The standard has no place for this, so our own files have an annotation.
+                stepwise: entry.element.annotation("notStepwise").is_none(),
                 // A variable has two levels or more, so a species with one is pinned at it.
                 fixed: (entry.max_level == Some(0)).then_some(0),
+                ..Variable::new(entry.id, entry.max_level.unwrap_or(seen).max(1) + 1, rule.is_none())
             };
             (variable, rule)
         };
-        let (variables, rules) = self.entries.into_iter().zip(&names).map(variable).unzip();
-        Model { origin: text.origin.to_owned(), digest: text.digest(), variables, rules }
+        let (mut variables, rules): (Vec<_>, _) = self.entries.into_iter().map(variable).unzip();
+        label(&mut variables, names.into_iter());
+        let model = assemble(text, variables, rules);
+        if let Some(names) = overlap::find(&model) {
+            text.warn(format!(
+                "two terms with different levels hold together for {names}, which the standard forbids; the first counts"
+            ));
+        }
+        model
+    }
+
+    fn remark(&self, text: &Text) {
+        let ids = |chosen: fn(&Entry) -> bool| {
+            some_of(
+                self.entries
+                    .iter()
+                    .filter(|entry| entry.max_level != Some(0) && chosen(entry))
+                    .map(|entry| entry.id),
+            )
+        };
+        for entry in self.entries.iter().filter(|entry| entry.constant && entry.rule.is_some()).take(5) {
+            text.warn(format!("{} is constant, so its transition is ignored", quoted(entry.id)));
+        }
+        if let Some(ids) = ids(|entry| entry.constant && entry.element.attribute("initialLevel").is_some()) {
+            text.note(format!(
+                "a constant species is a free input here, but BoolNet would pin it at its `initialLevel`: {ids}"
+            ));
+        }
+        if let Some(ids) = ids(|entry| !entry.constant && !entry.marked_as_input && entry.rule.is_none()) {
+            text.note(format!(
+                "a species with no transition is a free input here, but bioLQM would give it the rule 0: {ids}"
+            ));
+        }
     }
 }
 
@@ -231,13 +264,6 @@ impl<'a> Entry<'a> {
         }
         self.rule = Some((output, rule.clone()));
         Ok(())
-    }
-
-    /// Its `qual:name` on one line, if that says more than the id.
-    fn written_name(&self) -> Option<String> {
-        let words = self.element.attribute("name")?.split(|c: char| c.is_whitespace() || c.is_control());
-        let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-        (!name.is_empty() && name != self.id).then_some(name)
     }
 }
 

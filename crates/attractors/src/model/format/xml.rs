@@ -1,6 +1,6 @@
 //! Finding elements and attributes by their local names, and pointing errors at them.
 
-use roxmltree::{Document, Node};
+use roxmltree::{Document, Node, ParsingOptions};
 
 use crate::error::{Error, Result};
 use crate::model::format::text::{Text, quoted};
@@ -13,7 +13,10 @@ pub(super) struct Element<'a> {
 }
 
 pub(super) fn parse<'a>(text: &Text<'a>) -> Result<Document<'a>> {
-    Document::parse(text.content.trim_start()).map_err(|cause| {
+    // GINML has a DOCTYPE. Entities of its own could make a small file unpack to any size.
+    let options =
+        ParsingOptions { allow_dtd: !text.content.contains("<!ENTITY"), ..ParsingOptions::default() };
+    Document::parse_with_options(text.content.trim_start(), options).map_err(|cause| {
         use roxmltree::Error::{DtdDetected, NoRootNode, UnclosedRootNode, UnexpectedEndOfStream};
         let content = text.content.trim_start();
         let place = cause.pos();
@@ -25,9 +28,7 @@ pub(super) fn parse<'a>(text: &Text<'a>) -> Result<Document<'a>> {
             }
         };
         match cause {
-            DtdDetected => {
-                text.error(at, "this XML has a DOCTYPE, so it is not SBML; export the model as SBML-qual")
-            }
+            DtdDetected => text.error(at, "this XML declares entities, which neither SBML nor GINML does"),
             _ => text
                 .error(at, format!("broken XML: {}", cause.to_string().replace(&format!(" at {place}"), ""))),
         }
@@ -47,6 +48,12 @@ impl<'a> Element<'a> {
     pub(super) fn children(self) -> impl DoubleEndedIterator<Item = Self> {
         let elements = self.node.children().filter(Node::is_element).map(move |node| Self { node, ..self });
         elements.filter(|child| !matches!(child.name(), "notes" | "annotation" | "annotation-xml"))
+    }
+
+    /// The element of this name in this one's annotation.
+    pub(super) fn annotation(self, name: &str) -> Option<Self> {
+        let annotations = self.node.children().filter(|node| node.tag_name().name() == "annotation");
+        annotations.flat_map(|node| Self { node, ..self }.named(name)).next()
     }
 
     pub(super) fn named(self, name: &str) -> impl Iterator<Item = Self> {
@@ -79,7 +86,11 @@ impl<'a> Element<'a> {
 
     pub(super) fn required(self, name: &str) -> Result<&'a str> {
         let value = self.attribute(name).filter(|value| !value.is_empty());
-        value.ok_or_else(|| self.error(format!("{} needs the attribute `qual:{name}`", quoted(self.name()))))
+        let prefix =
+            if self.node.document().root_element().tag_name().name() == "sbml" { "qual:" } else { "" };
+        value.ok_or_else(|| {
+            self.error(format!("{} needs the attribute `{prefix}{name}`", quoted(self.name())))
+        })
     }
 
     /// An attribute that holds a truth value, and is false if it is not there.
