@@ -72,7 +72,7 @@ inline void leave_fiber(Fiber* fiber) {
 inline u64 wait(const kernsmith::Launch*, const kernsmith::Request* request) {
     Thread& self = threads[running];
     self.request = *request;
-    if (request->op == Op::trap) fail(running, "__trap() was called");
+    if (request->op == Op::trap) fail(running, request->value ? reinterpret_cast<const char*>(request->value) : "__trap() was called");
     if (request->op == Op::assertion) fail(running, "failed assertion: ", reinterpret_cast<const char*>(request->value));
     if (request->op >= Op::sync_warp && request->op <= Op::bit_xor && !(request->mask >> running % 32 & 1)) {
         fail(running, "a lane is missing from its own mask");
@@ -173,7 +173,11 @@ inline void release_step(Thread* warp, u32 stepping) {
     u64 weight = 0, &total = waited[(warp - threads) / 32];
     FOR_EACH_LANE(lane, group) weight += step_of(warp[lane]).weight;
     total = group == stepping ? 0 : total + weight;
-    release(warp, weight > 0 && total > kernsmith::patience ? stepping : group);
+    const bool gives_way = weight > 0 && total > kernsmith::patience;
+    FOR_EACH_LANE(lane, gives_way ? stepping : 0) {
+        step_of(warp[lane]).parting = group >> lane & 1 ? kernsmith::Parting::behind : kernsmith::Parting::ahead;
+    }
+    release(warp, gives_way ? stepping : group);
 }
 
 // Releases the groups of lanes whose members have all arrived. Lanes that have returned count as arrived.

@@ -49,12 +49,20 @@ pub(super) struct Position {
     pub thread: Dim3,
 }
 
+/// The first of `abi.h`'s, `none`, is never written from here.
+#[repr(u32)]
+pub(super) enum Parting {
+    Behind = 1,
+    Ahead,
+}
+
 #[repr(C)]
 pub(super) struct Step {
     pub path: *const usize,
     pub length: u32,
     pub weight: u32,
     is_access: bool,
+    pub parting: std::cell::Cell<u32>,
 }
 
 pub(super) const PATIENCE: u64 = 1 << 18;

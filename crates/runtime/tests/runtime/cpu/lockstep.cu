@@ -42,3 +42,33 @@ __global__ void under_a_lock(int* out) {
     *(volatile int*)out += 1;
     atomicExch(&out[1], 0);
 }
+
+// The first lane reads one address for so long that it seems to spin, and then tells the others its total.
+enum Wait { not_at_all, by_syncwarp, by_spinning };
+__device__ void tell_late(int* out, Wait wait) {
+    __shared__ volatile int one, total, others;
+    one = 1, total = 0;
+    if (threadIdx.x == 0) {
+        int sum = 0;
+        for (int round = 0; round < 6000; ++round) sum += one;
+        total = sum;
+    } else {
+        others = 1;
+    }
+    if (wait == by_syncwarp) __syncwarp();
+    while (wait == by_spinning && total == 0) {}
+    out[threadIdx.x] = total;
+}
+__global__ void late_unannounced(int* out) { tell_late(out, not_at_all); }
+__global__ void late_before_syncwarp(int* out) { tell_late(out, by_syncwarp); }
+__global__ void late_and_awaited(int* out) { tell_late(out, by_spinning); }
+
+__global__ void in_turns(int* out) {
+    __shared__ volatile int turn, count;
+    if (threadIdx.x == 0) turn = 0, count = 0;
+    __syncthreads();
+    while (turn != threadIdx.x) {}
+    out[threadIdx.x] = count;
+    count += 1;
+    turn = threadIdx.x + 1;
+}

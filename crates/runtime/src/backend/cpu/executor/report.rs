@@ -28,6 +28,10 @@ impl Failure {
                 let condition = unsafe { CStr::from_ptr(request.value as *const c_char) };
                 format!("assertion `{}` is false", condition.to_string_lossy())
             }
+            Op::Trap if request.value != 0 => {
+                // SAFETY: a trap's value, if it has one, is a string literal of the module.
+                unsafe { CStr::from_ptr(request.value as *const c_char) }.to_string_lossy().into()
+            }
             Op::Trap => "`__trap()` was called".into(),
             _ => format!("lane {lane} is missing from its own mask in {}", operation(request)),
         };

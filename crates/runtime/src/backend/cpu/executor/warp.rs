@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 
-use crate::backend::cpu::abi::{Op, PATIENCE, Request, Step};
+use crate::backend::cpu::abi::{Op, PATIENCE, Parting, Request, Step};
 
 pub(super) const LANES: usize = 32;
 
@@ -126,11 +126,15 @@ impl Warp {
         let behind = lanes(self.stepping).filter(|&lane| Some(path(lane)) == last);
         let mut group = behind.fold(0u32, |set, lane| set | 1 << lane);
         let weight: u64 = lanes(group).map(|lane| u64::from(step(lane).weight)).sum();
-        self.waited = if group == self.stepping { 0 } else { self.waited + weight };
-        if weight > 0 && self.waited > PATIENCE {
+        let waited = if group == self.stepping { 0 } else { self.waited + weight };
+        if weight > 0 && waited > PATIENCE {
+            for lane in lanes(self.stepping) {
+                let parting = if group >> lane & 1 == 1 { Parting::Behind } else { Parting::Ahead };
+                step(lane).parting.set(parting as u32);
+            }
             group = self.stepping;
         }
-        (self.stepping, self.ready) = (self.stepping & !group, group);
+        (self.stepping, self.ready, self.waited) = (self.stepping & !group, group, waited);
     }
 
     /// `values` is zero outside `group`, which is what a shuffle from an absent lane reads.

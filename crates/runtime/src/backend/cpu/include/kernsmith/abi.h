@@ -33,12 +33,16 @@ struct Position {
     uint3 thread;
 };
 
+// Where a lane stood when its warp went on without waiting for those that seemed to spin.
+enum class Parting : u32 { none, behind, ahead };
+
 // Where a lane in lock-step has stopped. See lockstep.h.
 struct Step {
     const size_t* path;  // a code address for each call in progress, outermost first; lesser paths are further behind
     u32 length;
     u32 weight;  // how much the lane's work since its last step looks like spinning
     bool is_access;
+    mutable Parting parting;  // the scheduler's answer
 };
 
 // Once the lanes furthest behind have gathered this weight, they may be waiting for the others, which then run too.

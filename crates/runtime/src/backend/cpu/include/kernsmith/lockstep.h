@@ -23,6 +23,8 @@ constexpr u32 idle_weight = 64;
 
 struct Lane {
     void (*step)(const Step*);
+    u32 block_x;
+    uint3 thread;
     // For each call in progress: how far it has come, and where its current basic block starts.
     size_t path[most_frames], block[most_frames];
     u32 depth, weight;
@@ -30,6 +32,11 @@ struct Lane {
     // An address that was read, taken anew whenever `reads` doubles, so that a loop of any length comes back to it.
     const volatile void* marked;
     u64 reads;
+    // Since it last met others: whether it was left behind or went ahead, whether it read what a lane ahead wrote, as a
+    // spinning one does, and whether it wrote what one had read already.
+    bool is_behind, is_ahead, was_served, wrote_late;
+    // The count of `stops` when it parted from its warp.
+    u64 parted_at;
 
     u32 frame() const { return depth < most_frames ? depth : most_frames - 1; }
 };
@@ -39,13 +46,66 @@ KERNSMITH_PER_WORKER Lane* lane;
 KERNSMITH_PER_WORKER const Launch* outer_launch;
 KERNSMITH_PER_WORKER Launch launch_in_step;
 
+// What lanes ahead have accessed, by a hash of the address. A collision can only hide a fault.
+constexpr size_t early_slots = 509;
+struct EarlyRead {
+    const volatile void* address;
+    const Lane* reader;
+    u64 made_at;
+    bool is_repeated;
+};
+KERNSMITH_PER_WORKER u64 stops;
+KERNSMITH_PER_WORKER EarlyRead early_reads[early_slots];
+// The number of a word of four bytes, or else 0 for none or this for several.
+constexpr size_t several_words = 1;
+KERNSMITH_PER_WORKER size_t early_writes[early_slots];
+
+void note_order(const volatile void* address, bool writes) {
+    if (!lane || !(lane->is_behind || lane->is_ahead)) return;
+    const size_t word = reinterpret_cast<size_t>(address) / 4;
+    EarlyRead& read = early_reads[word % early_slots];
+    size_t& written = early_writes[word % early_slots];
+    const bool was_read = read.address == address && read.made_at >= lane->parted_at;
+    if (writes) {
+        if (lane->is_ahead) written = written == 0 || written == word ? word : several_words;
+        lane->wrote_late |= lane->is_behind && was_read && read.reader != lane && !read.is_repeated;
+        return;
+    }
+    lane->was_served |= written == word || written == several_words;
+    if (!lane->is_ahead) return;
+    if (was_read) read.is_repeated |= read.reader == lane;
+    else read = {address, lane, stops, false};
+}
+
+// A lane that uses an atomic may be waiting on it, or releasing another.
+void note_atomic(const volatile void* address) {
+    if (lane) lane->was_served |= lane->is_behind;
+    note_order(address, true);
+}
+
+// Fails if `self` was only slow, so that leaving it behind changed what another lane read. `lane` must be null.
+void end_parting(Lane& self) {
+    if (self.wrote_late && !self.was_served) {
+        const char* const message =
+            "this lane was taken to be spinning, so its warp read a `volatile` before the lane wrote it; put "
+            "`__syncwarp()` between the two";
+        const Request request{Op::trap, 0, reinterpret_cast<size_t>(message), {"lockstep.h", __LINE__}, 0,
+                              self.block_x, self.thread};
+        outer_launch->wait(outer_launch, &request);
+    }
+    self.is_behind = self.is_ahead = self.was_served = self.wrote_late = false;
+}
+
 void stop_at(size_t place, bool is_access) {
     Lane* const self = lane;
     self->path[self->frame()] = place;
     const Step step{self->path, self->frame() + 1, self->weight, is_access};
     self->weight = 0, self->follows_volatile = false;
     lane = nullptr;
+    const u64 stopped_at = ++stops;
     self->step(&step);
+    if (!self->is_behind && !self->is_ahead) self->parted_at = stopped_at;
+    self->is_behind |= step.parting == Parting::behind, self->is_ahead |= step.parting == Parting::ahead;
     lane = self;
 }
 
@@ -68,6 +128,7 @@ void before_volatile(const void* address, bool writes, size_t place) {
     if (writes) lane->marked = nullptr, lane->reads = 0;
     else note_read(address);
     stop_at(place, true);
+    note_order(address, writes);
     lane->follows_volatile = true;
 }
 
@@ -80,6 +141,7 @@ u64 wait_in_step(const Launch*, const Request* request) {
         if (request->op == Op::pause) return 0;
     }
     lane = nullptr;
+    if (self && request->op != Op::active_mask) end_parting(*self);
     const u64 answer = outer_launch->wait(outer_launch, request);
     lane = self;
     return answer;
@@ -89,13 +151,14 @@ u64 wait_in_step(const Launch*, const Request* request) {
 
 void run_in_step(void (*run_thread)(const Launch*, const Position*), void (*step)(const Step*), const Launch* launch,
                  const Position* position) {
-    Lane self{step};
+    Lane self{step, position->block.x, position->thread};
     outer_launch = launch;
     launch_in_step = *launch;
     launch_in_step.wait = wait_in_step;
     lane = &self;
     run_thread(&launch_in_step, position);
     lane = nullptr;
+    end_parting(self);
 }
 
 }  // namespace kernsmith
@@ -133,20 +196,21 @@ KERNSMITH_HOOK void __tsan_atomic_thread_fence(int) {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
-#define KERNSMITH_PLAIN_HOOK(name, parameters, size, access) \
-    KERNSMITH_HOOK void __tsan_##name parameters {           \
-        kernsmith::pass(KERNSMITH_CALLER);                   \
-        KERNSMITH_WATCH(address, size, access);              \
+#define KERNSMITH_PLAIN_HOOK(name, parameters, size, access, is_write) \
+    KERNSMITH_HOOK void __tsan_##name parameters {                     \
+        kernsmith::pass(KERNSMITH_CALLER);                             \
+        if (is_write) kernsmith::note_order(address, true);            \
+        KERNSMITH_WATCH(address, size, access);                        \
     }
 #define KERNSMITH_VOLATILE_HOOK(name, size, access, is_write)            \
     KERNSMITH_HOOK void __tsan_##name(void* address) {                   \
         kernsmith::before_volatile(address, is_write, KERNSMITH_CALLER); \
         KERNSMITH_WATCH(address, size, access);                          \
     }
-#define KERNSMITH_ACCESS_HOOKS(prefix, size)                                 \
-    KERNSMITH_PLAIN_HOOK(prefix##read##size, (void* address), size, reads)   \
-    KERNSMITH_PLAIN_HOOK(prefix##write##size, (void* address), size, writes) \
-    KERNSMITH_VOLATILE_HOOK(prefix##volatile_read##size, size, reads, false) \
+#define KERNSMITH_ACCESS_HOOKS(prefix, size)                                       \
+    KERNSMITH_PLAIN_HOOK(prefix##read##size, (void* address), size, reads, false)  \
+    KERNSMITH_PLAIN_HOOK(prefix##write##size, (void* address), size, writes, true) \
+    KERNSMITH_VOLATILE_HOOK(prefix##volatile_read##size, size, reads, false)       \
     KERNSMITH_VOLATILE_HOOK(prefix##volatile_write##size, size, writes, true)
 #define KERNSMITH_SIZE_HOOKS(size) KERNSMITH_ACCESS_HOOKS(, size) KERNSMITH_ACCESS_HOOKS(unaligned_, size)
 KERNSMITH_SIZE_HOOKS(1)
@@ -154,12 +218,13 @@ KERNSMITH_SIZE_HOOKS(2)
 KERNSMITH_SIZE_HOOKS(4)
 KERNSMITH_SIZE_HOOKS(8)
 KERNSMITH_SIZE_HOOKS(16)
-KERNSMITH_PLAIN_HOOK(read_range, (void* address, size_t size), size, reads)
-KERNSMITH_PLAIN_HOOK(write_range, (void* address, size_t size), size, writes)
+KERNSMITH_PLAIN_HOOK(read_range, (void* address, size_t size), size, reads, false)
+KERNSMITH_PLAIN_HOOK(write_range, (void* address, size_t size), size, writes, true)
 
 #define KERNSMITH_ATOMIC_HOOK(Result, name, parameters, ...)             \
     KERNSMITH_HOOK Result __tsan_atomic##name parameters {               \
         kernsmith::note_read(address);                                   \
+        kernsmith::note_atomic(address);                                 \
         KERNSMITH_WATCH(address, sizeof(*address), updates_atomically);  \
         return __VA_ARGS__;                                              \
     }
