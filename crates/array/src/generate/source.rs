@@ -115,6 +115,7 @@ struct Context<'a> {
     result: Option<Bound<'a>>,
     columns: bool,
     exclusive: bool,
+    commutes: bool,
     flat_index: bool,
     grouped: bool,
     has_complex: bool,
@@ -123,6 +124,12 @@ struct Context<'a> {
     batch_axes: usize,
     header: &'static str,
     entries: &'static [&'static str],
+}
+
+fn is_known_to_commute(combine: &str) -> bool {
+    let plain =
+        combine.replace(char::is_whitespace, "").replace("wrapping(a)", "a").replace("wrapping(b)", "b");
+    ["a+b", "a*b", "a&b", "a|b", "a^b", "min(a,b)", "max(a,b)"].contains(&&*plain)
 }
 
 impl Variant {
@@ -174,6 +181,7 @@ impl Variant {
             params,
             columns: self.columns,
             exclusive: program.fold.exclusive,
+            commutes: program.kind != Kind::Scan || is_known_to_commute(&program.fold.combine),
             flat_index: self.flat_index,
             grouped: self.grouped,
             has_complex: self.may_have_complex(program),

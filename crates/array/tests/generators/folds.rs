@@ -143,6 +143,20 @@ fn a_start_value_that_is_not_neutral_counts_once() -> Result<()> {
 }
 
 #[test]
+fn a_scan_repeats_no_start_value_that_only_looks_neutral() -> Result<()> {
+    // The latest of the highest band of eight. -1 gives way to 0 and 1, but would take the place of -3.
+    let highest = Scan::new("int x", "int out", "x", "b >> 3 >= a >> 3 ? b : a", "-1")?;
+    let mut values = vec![-20; 2_300_000];
+    values[0] = -3;
+    for device in devices().iter() {
+        let array = Array::from_slice(device, &values)?;
+        let found = unsafe { highest.call(&[(&array).into()], 0) }?.typed::<i32>()?.to_vec()?;
+        assert!(found.iter().all(|&value| value == -3));
+    }
+    Ok(())
+}
+
+#[test]
 fn every_snippet_may_end_in_a_comment() -> Result<()> {
     let twice =
         Reduction::new("T x // a, b", "T /* one */ out", "x // map", "a + b // combine", "0 // start")?

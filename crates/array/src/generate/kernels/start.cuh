@@ -6,13 +6,14 @@
 
 namespace ks {
 
-// The compiler works this out, unless `combine` or the start value reads memory.
+// The compiler works this out, unless `combine` or the start value reads memory. Where `combine` commutes, a start value
+// that keeps itself can be repeated without harm. Where it may not, no few values could show that.
 KS_INLINE bool start_is_neutral() {
 #ifdef KS_STRUCT_SUM
     return false;  // A struct has no values to try it on.
 #else
     const auto keeps = [](Sum sum) { return combine(neutral(), sum) == sum && combine(sum, neutral()) == sum; };
-    return keeps(Sum(0)) && keeps(Sum(1)) && keeps(neutral());
+    return COMMUTES && keeps(Sum(0)) && keeps(Sum(1)) && keeps(neutral());
 #endif
 }
 
