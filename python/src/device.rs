@@ -1,5 +1,6 @@
 //! `Device`, and the `device=` argument.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use kernsmith::{DeviceId, DeviceOptions, toolchain};
@@ -65,10 +66,20 @@ pub fn best(py: Python<'_>) -> Result<kernsmith::Device> {
         }),
     })?;
     if let Some(error) = obstacle {
-        let message = format!("using the CPU, because the GPU is not ready: {error}");
-        py.import("warnings")?.call_method1("warn", (message, py.get_type::<PyRuntimeWarning>()))?;
+        warn(py, &format!("using the CPU, because the GPU is not ready: {error}"))?;
     }
     open(*FOUND.get_or_init(|| id))
+}
+
+/// Warns, once, if a library that chooses its own device has found the GPU not ready.
+pub fn warn_of_fallback(py: Python<'_>) -> PyResult<()> {
+    static WARNED: AtomicBool = AtomicBool::new(false);
+    let warning = kernsmith::internal::python::gpu_warning();
+    warning.filter(|_| !WARNED.swap(true, Ordering::Relaxed)).map_or(Ok(()), |message| warn(py, message))
+}
+
+fn warn(py: Python<'_>, message: &str) -> PyResult<()> {
+    py.import("warnings")?.call_method1("warn", (message, py.get_type::<PyRuntimeWarning>())).map(drop)
 }
 
 /// A GPU or the CPU.

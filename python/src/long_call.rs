@@ -74,6 +74,7 @@ pub fn interruptible<T: Send>(
             let receiver = &mut receiver;
             let received = py.detach(move || receiver.recv_timeout(POLL));
             watched = watched.and_then(|()| py.check_signals()).and_then(|()| call.show(&meter));
+            watched = watched.and_then(|()| crate::device::warn_of_fallback(py));
             match received {
                 Ok(outcome) => return watched.map_err(Failure::from).and(outcome),
                 Err(RecvTimeoutError::Disconnected) => return Err(Failure::other("the worker thread died")),

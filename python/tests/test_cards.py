@@ -87,6 +87,17 @@ def test_a_broken_driver_is_a_warning(machine, tmp_path, status, advice):
         assert all(part in text for part in ("using the CPU", f"CUDA error {status}", advice))
 
 
+def test_a_search_that_wanted_the_gpu_warns_of_a_broken_driver(machine):
+    code = """
+import contextlib, warnings, kernsmith as ks
+from kernsmith import attractors
+ring = "".join(f"g{bit}, g{(bit + 1) % 44} & !g{(bit + 5) % 44}\\n" for bit in range(44))
+with warnings.catch_warnings(record=True) as caught, contextlib.suppress(ks.Error):
+    attractors.find(ring, method="sweep", reduce=False, time_limit=0)
+print(*[it.message for it in caught])"""
+    assert "CUDA error 803" in run_python(code, env=machine(CARD_INIT_STATUS=803))
+
+
 def test_a_damaged_driver_is_a_warning_but_no_gpu_is_not(machine, tmp_path):
     (tmp_path / "libcuda.so.1").write_text("not a library")
     assert run_python(BEST_DEVICE, env=machine(LD_LIBRARY_PATH=tmp_path)).startswith("cpu using the CPU")

@@ -2,12 +2,15 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kernsmith_support::fork::Workers;
 
 use crate::backend::{self, Backend};
 use crate::{Cache, DeviceId, DeviceInfo, Error, Result, Stream};
+
+/// Why [`DeviceOptions::open_best`] first passed over a GPU. Python shows no log, so it asks for this.
+pub(crate) static GPU_WARNING: OnceLock<String> = OnceLock::new();
 
 /// Settings for opening a [`Device`].
 #[derive(Clone, Debug, Default)]
@@ -78,7 +81,11 @@ impl DeviceOptions {
         match self.open_first_gpu() {
             Ok(Some(gpu)) => return Ok(gpu),
             Ok(None) => {}
-            Err(error) => tracing::warn!("using the CPU, because the GPU is not ready: {error}"),
+            Err(error) => {
+                let warning = format!("using the CPU, because the GPU is not ready: {error}");
+                tracing::warn!("{warning}");
+                GPU_WARNING.get_or_init(|| warning);
+            }
         }
         self.open(DeviceId::Cpu)
     }

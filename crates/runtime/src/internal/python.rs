@@ -15,6 +15,11 @@ pub fn first_gpu() -> Result<Option<Device>> {
     DeviceOptions::new().open_first_gpu()
 }
 
+/// The warning that a library gave when it wanted a GPU and took the CPU.
+pub fn gpu_warning() -> Option<&'static str> {
+    crate::device::GPU_WARNING.get().map(String::as_str)
+}
+
 /// Names the package folders of the Python that has loaded this library, to look for NVRTC in.
 pub fn set_python_packages(folders: Vec<PathBuf>) {
     cuda::HOST_PACKAGES.get_or_init(|| folders);
