@@ -60,20 +60,25 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let settings = args.search.settings(options)?;
     if let (Some(shard), Some(out)) = (args.long_run.shard, &args.long_run.out) {
         return long_run::run_shard(
-            args.long_run.apply(Search::new(&model).settings(&settings)),
+            args.long_run.apply(Search::new(&model).settings(&search::next_of(1, &settings))),
             shard,
             out,
             options,
         );
     }
+    args.search.note_limit(conditions.len());
+    let mut left = conditions.len();
     let found = interruptible(|cancel| {
         let started = Instant::now();
         let survey = Survey::run(&model, &conditions, readout.clone(), |model| {
+            let settings = search::next_of(left, &settings);
+            left = left.saturating_sub(1);
             with_progress(args.long_run.apply(Search::new(model).settings(&settings)))
                 .cancel_token(cancel)
                 .run()
         });
         survey.map(Found::Attractors).or_else(|failure| {
+            let settings = search::next_of(conditions.len(), &settings);
             let sampler = PhenotypeSampler::after(&failure, &model, readout.as_ref(), &settings, started);
             let sampler = sampler.filter(|_| args.long_run.checkpoint.is_none()).ok_or(failure)?;
             sampler.conditions(&conditions).cancel_token(cancel).run().map(Found::Shares)

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, ensure};
 use clap::error::ErrorKind;
@@ -68,10 +69,17 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     }
 
     let (mut meter, rows) = (progress::Meter::new(), screen.row_count());
+    args.search.note_limit(rows);
+    let left = AtomicUsize::new(rows);
     let result = interruptible(|cancel| {
         screen.run(
-            |search| search.settings(&settings).cancel_token(cancel),
-            move |done| meter.show_rows(done, rows),
+            |row| {
+                row.settings(&search::next_of(left.load(Ordering::Relaxed), &settings)).cancel_token(cancel)
+            },
+            |done| {
+                left.store(rows - done, Ordering::Relaxed);
+                meter.show_rows(done, rows);
+            },
         )
     })??;
     output::print_with(|out| match (options.json, &args.csv) {

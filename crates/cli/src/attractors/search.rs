@@ -1,12 +1,18 @@
 //! The arguments that say how to search, and the advice that names them.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use kernsmith::attractors::{Advice, Error, Method, SearchSettings};
 
 use crate::options::{DeviceChoice, Options};
+use crate::output;
+
+/// Even a total limit of 0 lets searches start for so many seconds.
+const LEAST_TOTAL: f64 = 1.0;
+/// The seconds past which a limit for each search adds up to enough to mention.
+const WORTH_A_NOTE: f64 = 10.0;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -18,6 +24,10 @@ pub(super) struct Args {
     /// End each search by then, with an estimate or a refusal [default: `auto` samples after a minute]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     time_limit: Option<f64>,
+
+    /// End all conditions and rows by then, each with an even share of the time that is left
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    total_time_limit: Option<f64>,
 
     /// Search the model as it is, without the exact reductions
     #[arg(long)]
@@ -62,6 +72,9 @@ impl Args {
             time_limit: self
                 .time_limit
                 .map(|limit| Duration::try_from_secs_f64(limit).unwrap_or(Duration::MAX)),
+            last_start: self.total_time_limit.and_then(|total| {
+                Instant::now().checked_add(Duration::try_from_secs_f64(total.max(LEAST_TOTAL)).ok()?)
+            }),
             reduce: !self.no_reduce,
             samples: self.samples,
             seed: self.seed,
@@ -70,6 +83,23 @@ impl Args {
             ..SearchSettings::default()
         })
     }
+
+    /// Says so if `--time-limit` alone leaves this many `searches` much longer than it seems to.
+    pub(super) fn note_limit(&self, searches: usize) {
+        let adds_up = |limit: f64| searches > 1 && limit * searches as f64 > WORTH_A_NOTE;
+        if self.total_time_limit.is_none() && self.time_limit.is_some_and(adds_up) {
+            output::note(format_args!(
+                "note: --time-limit holds for each of {searches} searches; --total-time-limit bounds them together"
+            ));
+        }
+    }
+}
+
+/// The settings of the next search, where `left` of them have yet to share what remains of the total limit.
+pub(super) fn next_of(left: usize, settings: &SearchSettings) -> SearchSettings {
+    let remaining = settings.last_start.map(|end| end.saturating_duration_since(Instant::now()));
+    let share = remaining.map(|time| time.div_f64(left.max(1) as f64));
+    SearchSettings { time_limit: share.into_iter().chain(settings.time_limit).min(), ..settings.clone() }
 }
 
 /// Names the flags in the advice of a library error. Other errors stay as they are.
@@ -89,7 +119,7 @@ fn help(advice: Advice) -> &'static str {
         }
         Advice::AutoOrFix => "use `--method auto`, or pin some variables with `--fix NAME=LEVEL`",
         Advice::FixOrSample => "pin some variables with `--fix NAME=LEVEL`, or use `--method sample`",
-        Advice::RaiseTimeLimit => "raise `--time-limit`",
+        Advice::RaiseTimeLimit => "raise `--time-limit`, and any `--total-time-limit`",
         Advice::PerturbFewer => "choose the variables to perturb with `--only NAME,...`",
         Advice::UseSweep => "`--method sweep` needs little memory",
         Advice::UseTable => {

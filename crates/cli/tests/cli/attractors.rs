@@ -299,3 +299,17 @@ fn a_listing_stays_short_whatever_the_counts() {
     assert!(listing.contains("would take over a thousand years") && listing.len() < 400_000);
     assert!(listing.ends_with("more attractors; --json has them all\n"));
 }
+
+#[test]
+fn a_total_time_limit_is_shared_by_all_conditions() {
+    let folder = Folder::with(&funnel(62));
+    let rows: String = (0..50).map(|row| format!("c{row},{}\n", row % 2)).collect();
+    std::fs::write(folder.0.path().join("c.csv"), format!("condition,g0\n{rows}")).unwrap();
+    let endless = "--conditions c.csv --method sample --no-reduce --samples 1e14 --total-time-limit 0";
+    let complaint = String::from_utf8(folder.run(endless).stderr).unwrap();
+    assert!(complaint.contains("the total time limit ran out"), "{complaint}");
+    let quick = folder.run("--conditions c.csv --time-limit 100");
+    assert!(quick.status.success());
+    assert!(String::from_utf8(quick.stderr).unwrap().contains("holds for each of 50 searches"));
+    assert!(!folder.printed("--conditions c.csv --total-time-limit 1000").contains("sample"));
+}

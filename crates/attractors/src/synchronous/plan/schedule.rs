@@ -25,6 +25,7 @@ pub(crate) struct Schedule {
     given: f64,
     /// That, or else the default of `auto`, which only decides when to settle for an estimate.
     limit: f64,
+    is_too_late: bool,
     may_sample: bool,
     samples_given: bool,
 }
@@ -39,6 +40,7 @@ impl Schedule {
             started: Instant::now(),
             given: seconds(settings.time_limit),
             limit: seconds(settings.time_limit.or(default)),
+            is_too_late: settings.last_start.is_some_and(|last| Instant::now() > last),
             may_sample: matches!(method, Method::Auto | Method::Sample),
             samples_given: settings.samples.is_some(),
         }
@@ -82,6 +84,10 @@ impl Schedule {
         cancel: &CancelToken,
         search: impl FnOnce(&CancelToken) -> Result<T>,
     ) -> Result<T> {
+        if self.is_too_late {
+            let excess = "the total time limit ran out before this search began".to_owned();
+            return Err(Error::too_large(excess, Advice::RaiseTimeLimit));
+        }
         let end = if self.may_sample { self.given + GRACE } else { self.given.max(GRACE) };
         run_for(end - self.elapsed(), cancel, search)?.ok_or_else(|| {
             let excess = format!("the search did not finish within the time limit of {} s", self.given);

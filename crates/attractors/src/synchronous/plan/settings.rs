@@ -1,6 +1,6 @@
 //! Every option of a search, with its default. The builder, the command and Python all fill in this value.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kernsmith_runtime::{Device, DeviceId, DeviceOptions};
 
@@ -13,6 +13,8 @@ use crate::synchronous::method::Method;
 pub struct SearchSettings {
     pub method: Method,
     pub time_limit: Option<Duration>,
+    /// A search that would start later is refused. Many searches that share a limit end by it in this way.
+    pub last_start: Option<Instant>,
     pub reduce: bool,
     pub samples: Option<u64>,
     pub seed: u64,
@@ -28,6 +30,7 @@ impl Default for SearchSettings {
         Self {
             method: Method::default(),
             time_limit: None,
+            last_start: None,
             reduce: true,
             samples: None,
             seed: 0,
