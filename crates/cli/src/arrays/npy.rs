@@ -13,9 +13,10 @@ use super::npy_header::{Header, TYPE_NAMES};
 
 /// Reads a file of either order and either byte order as a row-major array.
 pub(super) fn parse(mut stream: impl Read, device: &Device) -> Result<Content> {
-    let Header { dtype, tick, is_swapped, is_column_major, shape } = Header::read(&mut stream)?;
+    let Header { dtype, tick, is_long, is_swapped, is_column_major, shape } = Header::read(&mut stream)?;
     let layout = if is_column_major { Layout::column_major(shape)? } else { Layout::row_major(shape)? };
-    let promised = layout.len() as u128 * dtype.size() as u128;
+    let widening = 1 + usize::from(is_long);
+    let promised = layout.len() as u128 * (dtype.size() * widening) as u128;
     // Memory grows only with what the file really holds.
     let mut data = Vec::new();
     stream.by_ref().take(promised.try_into().unwrap_or(u64::MAX)).read_to_end(&mut data)?;
@@ -23,7 +24,12 @@ pub(super) fn parse(mut stream: impl Read, device: &Device) -> Result<Content> {
     ensure!(promised == found, "its header promises {promised} bytes of data, but it has {found}");
     if is_swapped {
         // The alignment is the size of one number, or of each part of a complex one.
-        data.chunks_exact_mut(dtype.align()).for_each(<[u8]>::reverse);
+        data.chunks_exact_mut(dtype.align() * widening).for_each(<[u8]>::reverse);
+    }
+    if is_long {
+        let rounded = data.chunks_exact(16).map(round_long).collect::<Result<Vec<_>>>()?;
+        data = kernsmith::bytemuck::cast_slice(&rounded).to_vec();
+        crate::output::note("note: the long doubles are rounded to 64 bits");
     }
     let array = match layout.is_contiguous() {
         true => DynArray::from_buffer(Buffer::from_slice(device, &data)?, dtype, layout)?,
@@ -34,6 +40,28 @@ pub(super) fn parse(mut stream: impl Read, device: &Device) -> Result<Content> {
         Some((count, unit)) => Content::Times(array, count, unit),
         None => Content::Numbers(array),
     })
+}
+
+/// Rounds a long double of x86: 64 bits of significand, 15 of exponent, a sign, and padding.
+fn round_long(bytes: &[u8]) -> Result<f64> {
+    let bits: u128 = kernsmith::bytemuck::pod_read_unaligned(bytes);
+    let (significand, exponent) = (bits as u64, (bits >> 64) as i32 & 0x7fff);
+    ensure!(
+        (exponent == 0) == (significand >> 63 == 0),
+        "its long doubles are not those of x86; round them with `astype` where they were made"
+    );
+    let size = match exponent {
+        0x7fff if significand << 1 == 0 => f64::INFINITY,
+        0x7fff => f64::NAN,
+        _ => {
+            // The whole power of two may be out of range where the result is not.
+            let power = (exponent - 16383 - 63).clamp(-2000, 2000);
+            let size = significand as f64 * 2f64.powi(power / 2) * 2f64.powi(power - power / 2);
+            ensure!(size.is_finite(), "it has a long double that is too large for 64 bits");
+            size
+        }
+    };
+    Ok(if bits >> 79 & 1 == 1 { -size } else { size })
 }
 
 /// Writes `array` in C order. A file at `path`, or behind a link there, gets all of it or stays as it was.

@@ -31,10 +31,15 @@ pub const TYPE_NAMES: [(DType, &[&str]); 15] = [
     (DType::C128, &["c16", "D", "complex128", "cdouble", "complex", "complex_"]),
 ];
 
+const LONG_REAL: [&str; 4] = ["f16", "g", "float128", "longdouble"];
+const LONG_COMPLEX: [&str; 4] = ["c32", "G", "complex256", "clongdouble"];
+
 pub struct Header {
     pub dtype: DType,
     /// For `datetime64` and `timedelta64`, whose `dtype` is `I64`: a tick is so many of this unit.
     pub tick: Option<(u32, TimeUnit)>,
+    /// Whether the file has a long double of 16 bytes for each `f64` of `dtype`.
+    pub is_long: bool,
     pub is_swapped: bool,
     pub is_column_major: bool,
     pub shape: Vec<usize>,
@@ -53,13 +58,13 @@ impl Header {
         };
         let is_swapped = descr.starts_with(if cfg!(target_endian = "little") { '>' } else { '<' });
         let name = descr.strip_prefix(['<', '>', '=', '|']).unwrap_or(descr);
+        let is_long = LONG_REAL.contains(&name) || LONG_COMPLEX.contains(&name);
         let (dtype, tick) = match TYPE_NAMES.iter().find(|(_, names)| names.contains(&name)) {
             Some(&(dtype, _)) => (dtype, None),
-            None if ["f16", "g", "float128", "longdouble", "c32", "G", "complex256", "clongdouble"]
-                .contains(&name) =>
-            {
-                bail!("its elements are long doubles; round them with `astype` to float64 or complex128")
+            None if is_long && cfg!(target_arch = "x86_64") => {
+                (if LONG_REAL.contains(&name) { DType::F64 } else { DType::C128 }, None)
             }
+            None if is_long => bail!("its elements are long doubles; round them with `astype`"),
             None => match tick(name) {
                 Some(tick) => (DType::I64, Some(tick)),
                 None => bail!(
@@ -68,7 +73,7 @@ impl Header {
                 ),
             },
         };
-        Ok(Self { dtype, tick, is_swapped, is_column_major, shape })
+        Ok(Self { dtype, tick, is_long, is_swapped, is_column_major, shape })
     }
 }
 

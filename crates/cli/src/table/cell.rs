@@ -12,7 +12,9 @@ pub fn number(cell: &str, decimal_comma: bool) -> Option<f64> {
     let respelled = || {
         let cell = cell.split(" #").next()?.trim_end();
         let mark = if decimal_comma { '.' } else { ',' };
-        (!cell.contains(mark)).then(|| cell.replace(',', ".").replace('−', "-").parse().ok())?
+        // Fortran writes the exponent of a double with a D.
+        let plain = || cell.replace(',', ".").replace('−', "-").replace("D+", "e+").replace("D-", "e-");
+        (!cell.contains(mark)).then(|| plain().parse().ok())?
     };
     plain.or_else(respelled).filter(|value: &f64| !value.is_nan())
 }
@@ -24,6 +26,9 @@ pub fn fault(cell: &str, decimal_comma: bool) -> String {
     match cell {
         "" => format!("the cell is empty; {bridge}"),
         _ if is_missing(cell) => format!("{shown} is not a number; {bridge}"),
+        _ if cell.starts_with(|c: char| c.is_ascii_digit()) && cell.contains([':', '/']) => {
+            format!("{shown} is not a number; for positions that are times, give their --date-format")
+        }
         _ if cell.contains(',') && !decimal_comma => {
             format!("{shown} is not a number; pass --decimal-comma, or save it without thousands separators")
         }

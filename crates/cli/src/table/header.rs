@@ -44,7 +44,15 @@ impl Header {
             cells.insert(date, String::new());
             Some(cells)
         };
-        words.cells = fitting(sample.width()).or_else(over_time).unwrap_or(words.cells);
+        // pandas leaves the place above its index blank, and R names no column of quoted row names.
+        let over_index = || {
+            let indent = |line: &str| line.len() - line.trim_start().len();
+            let is_blank_above = indent(&row.text) > indent(&sample.text) + sample.cell(0).len();
+            let are_quoted = row.text.starts_with('"') && sample.text.starts_with('"');
+            let cells = fitting(sample.width().checked_sub(1)?).filter(|_| is_blank_above || are_quoted)?;
+            Some([vec![String::new()], cells].concat())
+        };
+        words.cells = fitting(sample.width()).or_else(over_time).or_else(over_index).unwrap_or(words.cells);
         words
     }
 

@@ -57,7 +57,8 @@ impl Search<'_> {
             samples.all(|row| layout.picked.iter().all(|&column| is_value(row.cell(column))))
         };
         let starts_with_comment = self.head.iter().find(|row| !row.is_blank()).is_some_and(Row::is_comment);
-        let may_be_commented = starts_with_comment && self.format.header == Some(true);
+        let may_be_commented = starts_with_comment && self.format.header == Some(true)
+            || self.picks().any(|pick| self.heads_a_column(pick));
         if self.format.header == Some(false) || (plain.as_ref().is_ok_and(fits) && !may_be_commented) {
             return plain;
         }
@@ -76,11 +77,26 @@ impl Search<'_> {
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        self.picks().filter(|pick| position(pick).is_none())
+        self.picks().filter(|pick| position(pick).is_none() || self.heads_a_column(pick))
+    }
+
+    /// Whether a pick such as `#0` is a name in a first row that looks like a comment.
+    fn heads_a_column(&self, pick: &str) -> bool {
+        let first = self.head.iter().find(|row| !row.is_blank());
+        let is_header =
+            |row: &Row| row.is_comment() && !has_value(row) && row.cells().any(|cell| cell == pick);
+        pick.starts_with('#') && position(pick).is_some() && first.is_some_and(is_header)
     }
 
     fn header(&self, row: &Row, sample: &Row) -> Header {
         if self.is_aligned { Header::aligned(row, sample) } else { Header::new(row, true) }
+    }
+
+    /// Words that outnumber columns aligned by spaces are a title, unless the user says otherwise.
+    fn names_each_column(&self, header: &Header, sample: &Row) -> bool {
+        let may_be_wider = !self.is_aligned || self.format.header == Some(true);
+        header.cells.len() == filled_width(sample)
+            || (may_be_wider && header.cells.len() > filled_width(sample))
     }
 
     fn layout(&self, header: Header, start: usize) -> Result<Layout> {
@@ -107,8 +123,7 @@ impl Search<'_> {
             return self.layout(Header::new(first, false), start);
         }
         let header = self.header(first, next.unwrap_or(first));
-        let is_title = !by_name && header.cells.len() < next.map_or(0, filled_width) && self.is_aligned;
-        if is_title {
+        if !by_name && self.is_aligned && next.is_some_and(|next| !self.names_each_column(&header, next)) {
             bail!("row {} does not name each column", first.number);
         }
         let mut layout = self.layout(header, first.number + 1)?;
@@ -130,7 +145,9 @@ impl Search<'_> {
             layout.least_width = layout.least_width.min(first.width());
         }
         let skipped = || rows.iter().filter(|row| row.number < layout.start);
-        if let Some(last) = skipped().next_back().filter(|row| row.number != layout.header.row) {
+        // In a single column, only a note tells a name from a damaged sample.
+        let is_guess = sample.width() == 1 && self.names().next().is_none();
+        if let Some(last) = skipped().next_back().filter(|row| is_guess || row.number != layout.header.row) {
             let (start, text) = (layout.start, shown(&last.text));
             layout.notes.push(format!("the samples start at row {start}, below {text}"));
         }
@@ -149,7 +166,8 @@ impl Search<'_> {
             let missing = self.names().filter(|name| header.named(name).is_empty()).count();
             let width = header.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
             let is_unlike = width != filled_width(below(row));
-            let distance = if missing > 0 { sample.number.abs_diff(row.number) } else { 0 };
+            let distance =
+                if missing > 0 || row.is_comment() { sample.number.abs_diff(row.number) } else { 0 };
             let is_late = row.number > sample.number;
             (missing, is_late, is_unlike, self.comments.contains(row), !is_name(row.cell(0)), distance)
         };
@@ -180,7 +198,7 @@ impl Search<'_> {
                 || (is_setting(row) && (is_apart || is_unlike))
         };
         let mut first = above.iter().rposition(is_preamble).map_or(0, |last| last + 1);
-        let is_full = |header: &Header| header.cells.len() >= filled_width(sample);
+        let is_full = |header: &Header| self.names_each_column(header, sample);
         let nearest = above[..first].last().map(|row| self.header(row, sample));
         let mut header = nearest.filter(is_full).filter(|it| !it.cells.iter().any(|cell| is_value(cell)));
         if self.format.header == Some(true) && (header.is_none() || is_setting(rows[first])) {

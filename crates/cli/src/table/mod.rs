@@ -79,10 +79,12 @@ pub fn read(stream: impl Read, format: &Format, y: Option<&str>, x: Option<&str>
     let mut guard = Guard::new(&layout, delimiter, format.decimal_comma);
     drop(head);
     while rows.read(&mut row)? {
-        if row.number < layout.start || comments.contains(&row) {
+        if row.number < layout.start {
             continue;
         }
-        if row.is_blank() {
+        if comments.contains(&row) {
+            reader.skip_comment(&row);
+        } else if row.is_blank() {
             reader.blank_rows.push(row.number);
         } else {
             guard.check(&row)?;
@@ -115,6 +117,7 @@ struct Reader<'a> {
     has_date_column: bool,
     blank_rows: BlankRows,
     has_warned: bool,
+    has_noted_comment: bool,
     samples: Samples,
 }
 
@@ -131,6 +134,7 @@ impl<'a> Reader<'a> {
             has_date_column: false,
             blank_rows,
             has_warned: false,
+            has_noted_comment: false,
             samples,
         };
         reader.samples.notes.extend(increment(head, layout));
@@ -155,6 +159,7 @@ impl<'a> Reader<'a> {
         if format.date_format.is_none()
             && !reader.has_date_column
             && cell.split(':').count() == 2
+            && !cell.contains('.')
             && time::is_clock(cell)
         {
             let note = "is read as hours and minutes; pass --date-format %M:%S for minutes and seconds";
@@ -170,6 +175,18 @@ impl<'a> Reader<'a> {
             format!("{} {}", row.cell(x - 1), row.cell(x))
         } else {
             row.cell(x).to_owned()
+        }
+    }
+
+    /// A `#` in a column that is not picked may belong to a label, so the first such row gets a note.
+    fn skip_comment(&mut self, row: &Row) {
+        let is_sample = |&column: &usize| number(row.cell(column), self.format.decimal_comma).is_some();
+        let is_like_sample =
+            row.width() == self.layout.header.cells.len() && self.layout.picked.iter().all(is_sample);
+        if is_like_sample && !std::mem::replace(&mut self.has_noted_comment, true) {
+            self.samples
+                .notes
+                .push(format!("row {} starts with #, and such rows are left out as comments", row.number));
         }
     }
 
@@ -249,6 +266,7 @@ fn increment(head: &[Row], layout: &Layout) -> Option<String> {
     let above = &head[..head.partition_point(|row| row.number < layout.start)];
     let [.., names, values] = above else { return None };
     let step = values.cell(names.cells().position(|name| name == "Increment")?);
-    number(step, false)
-        .map(|_| format!("the file gives {step} as its Increment; --dx {step} integrates over time"))
+    number(step, false).map(|_| {
+        format!("the file gives {step} as its Increment; to integrate over time, pass --dx {step} and no --x")
+    })
 }

@@ -31,7 +31,7 @@ fn columns(table: &str, flags: &str) -> (Vec<f64>, Vec<f64>) {
     (x, samples.y)
 }
 
-const UNTIDY: [&str; 15] = [
+const UNTIDY: [&str; 18] = [
     "Run 7,\nt,v\n0,1.5\n2,-4\n",
     "2031-04-05\nModel,X1\nRate,100\nRange,1,2,3\n\nt,v\n0,1.5\n2,-4\n",
     "# a \"quote,\"\"\n#\nt,v\n0,1.5 # warm\n# 1,9\n#1,9\n\n,\n2,-4\n",
@@ -41,6 +41,9 @@ const UNTIDY: [&str; 15] = [
     "Bench 3, second try\nt;v\ns;V\n0;1.5\n2;-4\n",
     "Title of the run\n   t      v\n  [s]    [V]\n   0    1.5\n   2     -4\n",
     "t v\n0 1.5\n2 -4",
+    "The second run today\nt v\n0.0D+00 1.5D+00\n2.0D+00 -4.0D+00\n",
+    "# v t\n# t v\n0 1.5\n2 -4\n",
+    "  t    v\n  0  1.5\n  2   -4\n",
     "t|v\n0|1.5\n2|-4",
     "t,v,Start,Increment,\nSequence,Volt,0,2e-6\n0,1.5,\n2,-4,\n",
     "Logger\t\nSamples\t2\t\nDate\t2031/04/05\n***End***\t\nt\tv\tComment\n0\t1.5\n2\t-4\n",
@@ -65,6 +68,11 @@ fn untidy_tables_read_like_clean_ones() {
         ("Length,2,,0,1.5,\nSource,CH1,,2,-4,\n,,,,,\n", "--x 4 --y 5 --header no"),
         ("run,t,v\n#1,0,1.5\n#2,2,-4\n", "--x t --y v"),
         ("t,v\n\"0,0\",\"1,5\"\n\"2,0\",-4\n", "--x t --y v --decimal-comma"),
+        ("@ title \"Energy\"\n@ s0 legend \"P\"\n0 1.5\n2 -4\n", "--x 1 --y 2"),
+        ("The second run today\n0 1.5\n2 -4\n", "--x 1 --y 2"),
+        ("   t    v\n0  0  1.5\n1  2   -4\n", "--x t --y v"),
+        ("\"t\" \"v\"\n\"1\" 0 1.5\n\"2\" 2 -4\n", "--x t --y v"),
+        ("#0,#7\n0,1.5\n2,-4\n", "--x #0 --y #7"),
         ("Rate,100\n0,1.5\n2,-4\n", "--x 1 --y 2 --skip-rows 1"),
     ] {
         assert_eq!(columns(table, flags), clean, "{table:?} {flags}");
@@ -83,6 +91,8 @@ fn times_become_seconds_since_the_first() {
         ("18:00", "08:00", "--step-back next-day", 50_400.0),
         ("18:00", "08:00", "--step-back same-day", -36_000.0),
         ("01:30", "02:00", "--date-format %M:%S", 30.0),
+        ("00:59.5", "01:01.0", "", 1.5),
+        ("0 days 23:00:00", "2 days 01:00:00.5", "", 93_600.5),
         ("12/04/2031 10:00", "13/04/2031 10:00", "", 86_400.0),
         ("01/02/31", "01/03/31", "--date-format %m/%d/%y", 86_400.0),
         ("31.12.2031", "1.1.2032", "", 86_400.0),
@@ -119,12 +129,23 @@ fn doubts_name_the_flag_that_settles_them() {
         ("0 1\n1 2\n\n0 5\n1 6\n", "--x 1 --y 2", "--skip-blank-rows"),
         ("t a b\n0 1 2\n1   3\n", "--y a", "row 3 has 2 cell(s)"),
         ("t,v\n01/02/2031,1\n01/03/2031,2\n", "--x t --y v", "--date-format '%d/%m/%Y'"),
+        ("t,v\n59:58,1\n59:59,2\n", "--x t --y v", "--date-format"),
+        ("#a,#1\n0,1\n1,2\n", "--y #1", "is the name of one column"),
         ("t,v\n10:00:00,1\n09:00:00,2\n", "--x t --y v", "--step-back"),
         ("t,v\n2031-01-01T00:00Z,1\n2031-01-01T01:00,2\n", "--x t --y v", "UTC offset"),
         ("t,v\n2031-02-28,1\n2031-02-30,2\n", "--x t --y v", "row 3"),
     ] {
         let message = samples(table, flags).err().unwrap_or_default();
         assert!(message.contains(expected), "{table:?}: {message}");
+    }
+}
+
+#[test]
+fn rows_that_might_be_samples_are_not_left_out_in_silence() {
+    for (table, flags, note) in
+        [("id,v\n1,1\n#2,2\n3,5\n", "--y v", "row 3"), ("OVLD\nOVLD\n1\n3\n", "", "`OVLD`")]
+    {
+        assert!(samples(table, flags).is_ok_and(|it| it.notes.concat().contains(note)), "{table:?}");
     }
 }
 

@@ -58,6 +58,7 @@ pub fn looks_like_time(cell: &str) -> bool {
     is_plausible
         && match date {
             "" => is_clock(clock),
+            _ if whole_days(date).is_some() => true,
             _ => DATES.iter().any(|format| parse_date(format, date).is_some()),
         }
         && (clock.is_empty() || is_clock(clock) || parse_instant(cell).is_some())
@@ -88,12 +89,19 @@ fn parse_date(format: &str, text: &str) -> Option<Date> {
     fields.to_date().ok().filter(|date| date.year() >= 1000)
 }
 
+/// The start of a duration as pandas and Python write it: `2 days 03:00:00`.
+fn whole_days(text: &str) -> Option<SignedDuration> {
+    DAY.checked_mul(text.trim_end_matches('s').strip_suffix(" day")?.parse::<u16>().ok()?.into())
+}
+
 /// The time since midnight. A stopwatch's hours may pass 24.
 fn parse_clock(text: &str) -> Option<SignedDuration> {
     if !text.contains(':') || text.contains(", ") || (text.contains(',') && text.matches(':').count() < 2) {
         return None;
     }
-    let text = text.replace(',', ".");
+    // Only seconds have a fraction, so a spreadsheet's `01:30.5` has no hours.
+    let hours = if text.contains('.') && text.matches(':').count() == 1 { "0:" } else { "" };
+    let text = format!("{hours}{}", text.replace(',', "."));
     let time = CLOCKS.iter().find_map(|format| Time::strptime(format, &text).ok());
     let is_stopwatch = || text.bytes().all(|byte| byte.is_ascii_digit() || b":.".contains(&byte));
     let stopwatch =
@@ -123,6 +131,9 @@ fn parse(format: &str, cell: &str) -> Option<(SignedDuration, Kind)> {
     let (date, clock) = split(cell);
     if date.is_empty() {
         return Some((parse_clock(clock)?, Kind::Clock));
+    }
+    if let Some(days) = whole_days(date) {
+        return Some((days + parse_clock(clock)?, Kind::Clock));
     }
     let day = parse_date(format, date)?.duration_since(EPOCH.date());
     let time = if clock.is_empty() { Some(SignedDuration::ZERO) } else { parse_clock(clock) };
@@ -191,7 +202,8 @@ impl Times {
 
 fn choose_format(cells: &[String]) -> Result<&'static str> {
     let read = |format| cells.iter().map_while(|cell| Some(parse(format, cell)?.0)).collect::<Vec<_>>();
-    let has_dates = cells.first().is_some_and(|cell| !split(cell).0.is_empty());
+    let has_dates =
+        cells.first().map(|cell| split(cell).0).is_some_and(|it| !it.is_empty() && whole_days(it).is_none());
     let readings: Vec<_> =
         DATES.iter().take(if has_dates { DATES.len() } else { 1 }).map(|it| (*it, read(it))).collect();
     let most = readings.iter().map(|(_, times)| times.len()).max().unwrap_or(0);

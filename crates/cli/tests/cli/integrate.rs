@@ -138,6 +138,18 @@ fn every_spelling_of_a_npy_header_is_read() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn long_doubles_are_rounded() {
+    // 1.5 and -5, with something left in the padding.
+    let values = [0x3fff_c000_0000_0000_0000_u128, 0x77_c001_a000_0000_0000_0000];
+    for (descr, bytes) in [("<f16", values.map(u128::to_le_bytes)), (">f16", values.map(u128::to_be_bytes))] {
+        assert_eq!(document(on_table(npy(descr, "(2,)", &bytes.concat()), ""))["value"], -1.75);
+    }
+    let quad = (0x3fff_u128 << 112 | 1 << 70).to_le_bytes();
+    assert!(!on_table(npy("<f16", "(2,)", &[quad, quad].concat()), "").status.success());
+}
+
+#[test]
 fn times_name_their_unit() {
     let power = "t,p\n23:30:00,100\n00:30:00,300\n";
     let in_hours = document(on_table(power, "--x t --y p --time-unit hours"));
