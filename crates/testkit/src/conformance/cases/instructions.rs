@@ -97,6 +97,8 @@ rows! {
         "add.sat.f32 %0, %1, 0.25;" => bits(if a + 0.25 > 0.0 { (a + 0.25).min(1.0) } else { 0.0 }),
         "mul.rz.f32 %0, %1, %2;" => towards_zero(f64::from(a) * f64::from(b)),
         "mul.rn.f32 r0, %1, 0f3E99999A; add.rz.f32 %0, %1, r0;" => towards_zero(f64::from(a) + f64::from(a * 0.3)),
+        "mul.rm.f32 %0, %1, %2;" => directed(f64::from(a) * f64::from(b), false),
+        "fma.rp.f32 %0, %1, %2, 0f00000000;" => directed(f64::from(a) * f64::from(b) + 0.0, true),
         "fma.rn.f32 %0, %1, %2, %3;" => bits(a.mul_add(b, c)),
         "div.rn.f32 %0, %1, %2;" => bits(a / b),
         "rcp.rn.f32 %0, %1;" => bits(1.0 / a),
@@ -121,6 +123,9 @@ rows! {
         "cvt.rn.f16x2.f32 r0, %1, %2; mov.b32 r1, 0x3c003c00; fma.rn.f16x2 %0, r0, r1, r0;" => pair(b, a, |x| half_bits(2.0 * to_half(x))),
         "cvt.rn.bf16.f32 h0, %1; mul.bf16 h1, h0, h0; cvt.u32.u16 %0, h1;" => brain_bits(bf16::from_f32(a).to_f32().powi(2)),
         "max.f32 r0, %1, -9.0; cvt.rna.tf32.f32 r1, r0; and.b32 %0, r1, 0xffffe000;" => (a.max(-9.0).to_bits() + 0x1000) & 0xffff_e000,
+        "max.f32 r0, %1, -9.0; cvt.rz.tf32.f32 %0, r0;" => a.max(-9.0).to_bits() & 0xffff_e000,
+        "cvt.rn.satfinite.f16.f32 h0, %1; cvt.u32.u16 %0, h0;" => half_bits(a.clamp(-65504.0, 65504.0)),
+        "cvt.rn.f16x2.f32 r0, %1, %2; mov.b32 r1, 0; set.gt.f16x2.f16x2 %0, r0, r1;" => pair(b, a, |x| half_bits(f32::from(to_half(x) > 0.0))),
         "cvt.rn.satfinite.e4m3x2.f32 h0, %1, %2; cvt.rn.f16x2.e4m3x2 %0, h0;" => pair(b, a, |x| half_bits(to_fp8(x, 3))),
         "cvt.rn.f16x2.f32 r0, %1, %2; cvt.rn.satfinite.e5m2x2.f16x2 h0, r0; cvt.rn.f16x2.e5m2x2 %0, h0;" => pair(b, a, |x| half_bits(to_fp8(to_half(x), 2))),
     }
@@ -212,6 +217,11 @@ fn flush(x: f32) -> f32 {
 
 fn towards_zero(exact: f64) -> u32 {
     bits(exact as f32) - u32::from(f64::from(exact as f32).abs() > exact.abs())
+}
+
+fn directed(exact: f64, upwards: bool) -> u32 {
+    let is_outwards = upwards == (exact > 0.0) && f64::from(exact as f32) != exact && !exact.is_nan();
+    towards_zero(exact) + u32::from(is_outwards)
 }
 
 /// The nearest finite value of the 8-bit format with `fraction` stored bits, by trying them all. Even ones win ties.

@@ -67,7 +67,7 @@ __global__ void ptx_meetings(const int* in, int* out) {
     __shared__ unsigned long long barrier;
     const unsigned self = threadIdx.y * 16 + threadIdx.x, warp = self / 32, lane = self % 32;
     const int value = in[self];
-    out += 22 * (96 * blockIdx.x + self);
+    out += 25 * (96 * blockIdx.x + self);
     *out++ = SPECIAL(tid.y) + 10 * SPECIAL(ntid.x) + 1000 * SPECIAL(ctaid.x) + 10000 * SPECIAL(nctaid.x);
     *out++ = SPECIAL(laneid);
     *out++ = SPECIAL(lanemask_lt) + 3 * SPECIAL(lanemask_le) + 5 * SPECIAL(lanemask_eq) + 7 * SPECIAL(lanemask_gt) + 11 * SPECIAL(lanemask_ge);
@@ -83,6 +83,7 @@ __global__ void ptx_meetings(const int* in, int* out) {
     WITH_PREDICATE("match.all.sync.b32 %0|q, %1, -1;");
     WITH_PREDICATE("redux.sync.add.s32 %0, %1, -1;");
     WITH_PREDICATE("redux.sync.min.s32 %0, %1, -1;");
+    WITH_PREDICATE("redux.sync.max.u32 %0, %1, -1;");
     WITH_PREDICATE("redux.sync.xor.b32 %0, %1, -1;");
     WITH_PREDICATE("bar.warp.sync -1; activemask.b32 %0;");
     WITH_PREDICATE("bar.red.popc.u32 %0, 0, p;");
@@ -109,4 +110,20 @@ __global__ void ptx_meetings(const int* in, int* out) {
                      "DONE: }" ::"r"(address), "r"(phase) : "memory");
         *out++ = passed[1 - phase][31 - lane];
     }
+
+    // A barrier of the thread's own awaits five arrivals, which come in each way that there is.
+    __shared__ unsigned long long own[96];
+    asm volatile("{ .reg .pred p; .reg .b64 first, state; .reg .b32 left, early;"
+                 "mbarrier.init.shared.b64 [%1], 5; mbarrier.arrive.noComplete.shared.b64 first, [%1], 2;"
+                 "mbarrier.arrive_drop.noComplete.shared.b64 state, [%1], 1; mbarrier.pending_count.b64 left, state;"
+                 "mbarrier.test_wait.shared.b64 p, [%1], first; selp.u32 early, 100, 0, p;"
+                 "mbarrier.arrive.shared.b64 _, [%1]; cp.async.mbarrier.arrive.noinc.shared.b64 [%1];"
+                 "AGAIN: mbarrier.test_wait.shared.b64 p, [%1], first; @!p bra AGAIN;"
+                 "mbarrier.inval.shared.b64 [%1]; add.u32 %0, left, early; }"
+                 : "=r"(*out++) : "r"(shared_address(own + self)) : "memory");
+
+    // Of these registers only the bounds are known.
+    unsigned long long time, later;
+    asm volatile("mov.u64 %0, %%globaltimer; mov.u64 %1, %%globaltimer;" : "=l"(time), "=l"(later));
+    *out = (SPECIAL(smid) < SPECIAL(nsmid)) + (SPECIAL(warpid) < SPECIAL(nwarpid)) + (0 < time && time <= later);
 }

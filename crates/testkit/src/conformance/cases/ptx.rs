@@ -64,6 +64,7 @@ fn meetings(values: &[i32]) -> Case {
             -i32::from(lanes(&|it| it == own) == -1),
             warp.iter().sum(),
             warp.iter().copied().fold(own, i32::min),
+            warp.iter().fold(0, |most, &it| most.max(it as u32)) as i32,
             warp.iter().fold(0, |all, it| all ^ it),
             -1,
             values.iter().filter(|it| it.is_negative()).count() as i32,
@@ -71,6 +72,8 @@ fn meetings(values: &[i32]) -> Case {
             if thread < 32 { values[64 + lane] } else { 0 },
             values[95 - lane],
             values[63 - lane],
+            3,
+            3,
         ]);
     }
     Case::new("ptx_meetings", Grid::new(2, (16, 6))).input(values).output(&expected)
