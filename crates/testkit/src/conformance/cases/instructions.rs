@@ -111,7 +111,7 @@ rows! {
         "testp.infinite.f32 p, %1; selp.u32 %0, 1, 0, p;" => a.is_infinite(),
         "setp.geu.f32 p, %1, %2; setp.ne.f32 q, %1, %2; selp.u32 r0, 1, 0, p; selp.u32 %0, r0, 2, q;" => if a.partial_cmp(&b).is_some_and(|it| it.is_ne()) { u32::from(a > b) } else { 2 },
         "set.lt.f32.f32 %0, %1, %2;" => bits(f32::from(a < b)),
-        "cvt.f64.f32 l0, %1; cvt.f64.f32 l1, %2; fma.rn.f64 l2, l0, l1, 0d3FF0000000000000; cvt.rz.f32.f64 %0, l2;" => towards_zero(f64::from(a).mul_add(b.into(), 1.0)),
+        "cvt.f64.f32 l0, %1; cvt.f64.f32 l1, %2; fma.rn.f64 l2, l0, l1, 0d3FF0000000000000; cvt.rz.f32.f64 %0, l2;" => { let wide = f64::from(a).mul_add(b.into(), 1.0); if wide.is_nan() { (wide as f32).to_bits() } else { towards_zero(wide) } },
         "cvt.rni.s32.f32 %0, %1;" => a.round_ties_even() as i32,
         "cvt.rzi.u32.f32 %0, %1;" => a,
         "cvt.rpi.sat.s8.f32 %0, %1;" => a.ceil() as i8,

@@ -135,6 +135,8 @@ pub(super) const INSTRUCTIONS: &[Row] = &[
     ("cvt.sat?", "$anyint $anyint", "TS", "{sat} ? clamp_to<T>(a) : T(a)"),
     ("cvt.$whole.ftz?.sat?", "$anyint $float", "TS", "float_to_integer<{whole}, T, S>(a)"),
     ("cvt.$whole.ftz?.sat?", "$float $float", "TS", "round_to_whole<{whole}>(a)"),
+    // Unlike other instructions, this keeps the sign and payload of a NaN.
+    ("cvt.$round", "f32 f64", "BS", "to_bits(convert<T, {round}, false>(a))"),
     ("cvt.$round?.ftz?.sat?.relu?.satfinite?", "$float $anyint|$float", "TS", "convert<T, {round}, {satfinite}>(a)"),
     ("cvt.rn|rz.relu?.satfinite?", "f16x2|bf16x2 f32", "VSS", "d[0] = pack<T, {rz} ? rz : rn, {satfinite}, {relu}>(a, b)"),
     ("cvt.rna|rn|rz", "tf32 f32", "BS", "to_tf32(a, {rna}, {rn})"),
