@@ -189,7 +189,7 @@ mod tests {
             (r#"asm("{ .reg .u32 t; } mov.u32 %0, t;" : "=r"(x))"#, "`t`"),
             (r#"asm("mov.u32 %0, 1;" : "=m"(x))"#, "constraint `=m`"),
             (r#"asm("bra AWAY;")"#, "`AWAY`"),
-            (r#"asm(".shared .u32 x;")"#, "`.shared`"),
+            (r#"asm(".shared .u32 x;")"#, "`.shared.u32`"),
         ];
         for (statement, part) in cases {
             assert!(missing(statement).contains(part), "{}", missing(statement));

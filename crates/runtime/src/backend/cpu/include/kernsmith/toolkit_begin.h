@@ -11,6 +11,19 @@
 enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRoundMinInf };
 enum cudaSharedMemConfig { cudaSharedMemBankSizeDefault, cudaSharedMemBankSizeFourByte, cudaSharedMemBankSizeEightByte };
 
+// CUDA 13's names for the widest vectors, with their alignment spelled out.
+#define KERNSMITH_ALIGNED(name, T, bytes)                     \
+    struct alignas(bytes) name##4_##bytes##a { T x, y, z, w; }; \
+    constexpr name##4_##bytes##a make_##name##4_##bytes##a(T x, T y, T z, T w) { return {x, y, z, w}; }
+#define KERNSMITH_WIDEST(name, T) KERNSMITH_ALIGNED(name, T, 16) KERNSMITH_ALIGNED(name, T, 32)
+KERNSMITH_WIDEST(long, long)
+KERNSMITH_WIDEST(ulong, unsigned long)
+KERNSMITH_WIDEST(longlong, long long)
+KERNSMITH_WIDEST(ulonglong, unsigned long long)
+KERNSMITH_WIDEST(double, double)
+#undef KERNSMITH_WIDEST
+#undef KERNSMITH_ALIGNED
+
 // They declare this again in a namespace, where g++ would not find its inline definition.
 __attribute__((used)) static const auto kernsmith_get_smem_pointer = __nvvm_get_smem_pointer;
 #endif

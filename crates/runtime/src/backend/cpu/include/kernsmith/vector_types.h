@@ -25,19 +25,6 @@ KERNSMITH_VECTORS(float, float)
 KERNSMITH_VECTORS(double, double)
 #undef KERNSMITH_VECTORS
 
-// CUDA 13's names for the widest vectors, with their alignment spelled out.
-#define KERNSMITH_ALIGNED(name, T, bytes)                     \
-    struct alignas(bytes) name##4_##bytes##a { T x, y, z, w; }; \
-    constexpr name##4_##bytes##a make_##name##4_##bytes##a(T x, T y, T z, T w) { return {x, y, z, w}; }
-#define KERNSMITH_WIDEST(name, T) KERNSMITH_ALIGNED(name, T, 16) KERNSMITH_ALIGNED(name, T, 32)
-KERNSMITH_WIDEST(long, long)
-KERNSMITH_WIDEST(ulong, unsigned long)
-KERNSMITH_WIDEST(longlong, long long)
-KERNSMITH_WIDEST(ulonglong, unsigned long long)
-KERNSMITH_WIDEST(double, double)
-#undef KERNSMITH_WIDEST
-#undef KERNSMITH_ALIGNED
-
 struct dim3 {
     unsigned int x, y, z;
     constexpr dim3(unsigned int x = 1, unsigned int y = 1, unsigned int z = 1) : x(x), y(y), z(z) {}
