@@ -21,7 +21,9 @@ def test_signatures_are_scipys(rule):
         inspect.signature(getattr(it, rule)).parameters.values() for it in (integrate, scipy.integrate)
     )
     described = [[(it.name, it.kind, it.default) for it in all_] for all_ in (ours, theirs)]
-    assert [it for it in described[0] if it[0] != "even"] == described[1]
+    added = [it for it in described[0] if it[0] in ("even", "time_unit")]
+    assert all(kind == inspect.Parameter.KEYWORD_ONLY for _, kind, _ in added)
+    assert [it for it in described[0] if it not in added] == described[1]
 
 
 @pytest.mark.parametrize("rule", RULES)
