@@ -1,4 +1,5 @@
-//! Exact attractors and basins of discrete network models, under synchronous update.
+//! Exact attractors and basins of discrete network models, under synchronous update. [`Analysis`] finds
+//! asynchronous attractors, trap spaces and fixed points.
 //!
 //! ```
 //! use kernsmith_attractors::{Model, Search};
@@ -11,6 +12,7 @@
 //! # Ok::<(), kernsmith_attractors::Error>(())
 //! ```
 
+mod asynchronous;
 mod deadline;
 mod diagram;
 mod error;
@@ -23,6 +25,8 @@ mod share;
 mod study;
 mod synchronous;
 
+pub use asynchronous::analysis::Analysis;
+pub use asynchronous::listing::{AsynchronousAttractor, FixedPoint, Listing, PhenotypeCount, TrapSpace};
 pub use error::{Error, Result, SyntaxError};
 pub use model::condition::Condition;
 pub use model::format::ReadOptions;
@@ -41,4 +45,7 @@ pub use synchronous::shard::{Part, Shard};
 pub use synchronous::simulation::{Simulation, Trajectory};
 // For the command and Python, and free to change.
 #[doc(hidden)]
-pub use {error::Advice, synchronous::plan::settings::SearchSettings};
+pub use {
+    asynchronous::Methods, error::Advice, output::json::listing::Listed,
+    synchronous::plan::settings::SearchSettings,
+};

@@ -30,3 +30,15 @@ pub(crate) const SAMPLE_WALK_STEPS: u64 = 1 << 21;
 pub(crate) const NODES: usize = 1 << 26;
 /// States in one sample.
 pub(crate) const SAMPLES: u64 = 1 << 50;
+/// Bytes of a model's rules as the diagrams of the asynchronous analyses.
+pub(crate) const RULE_BYTES: usize = 768 << 20;
+/// Bytes that such an analysis keeps while it searches, and again while it groups by a readout.
+pub(crate) const SEARCH_BYTES: usize = 1536 << 20;
+/// Decision-diagram nodes of the states that one state reaches, which is about 0.45 GB.
+pub(crate) const CLOSURE_NODES: usize = 1 << 23;
+/// Levels in one list of attractors, trap spaces or fixed points.
+pub(crate) const LISTED_LEVELS: usize = 1 << 28;
+/// Phenotypes of one readout in such an analysis.
+pub(crate) const PHENOTYPES: usize = 1 << 18;
+/// Open regions past which an incomplete analysis names wider ones in place of more.
+pub(crate) const OPEN_REGIONS: usize = 100;

@@ -48,6 +48,10 @@ struct Cli {
 enum Command {
     /// Find the attractors of a network model, with their basins
     Attractors(attractors::Args),
+    /// Find the minimal or maximal trap spaces of a network model
+    TrapSpaces(attractors::analysis::TrapSpaceArgs),
+    /// Count and list the fixed points of a network model
+    FixedPoints(attractors::analysis::AnalysisArgs),
     /// Join the parts of a sweep that was split with --shard
     Merge(attractors::MergeArgs),
     /// Show what each knock-out and over-expression does to a network model's phenotypes
@@ -99,6 +103,8 @@ pub unsafe fn main(relaunch: &[OsString], arguments: impl IntoIterator<Item = Os
     output::show_warnings();
     let outcome = match command {
         Command::Attractors(args) => attractors::run(args, &options),
+        Command::TrapSpaces(args) => attractors::analysis::trap_spaces(args, &options),
+        Command::FixedPoints(args) => attractors::analysis::fixed_points(args, &options),
         Command::Screen(args) => attractors::screen::run(args, &options),
         Command::Simulate(args) => attractors::simulate::run(args, &options),
         Command::Convert(args) => attractors::convert::run(args, &options),

@@ -13,6 +13,7 @@ pages! {
     readme: "README.md",
     arrays: "docs/arrays.md",
     ascend: "docs/ascend.md",
+    asynchronous: "docs/asynchronous.md",
     attractors: "docs/attractors.md",
     integration: "docs/integration.md",
     kernels: "docs/kernels.md",

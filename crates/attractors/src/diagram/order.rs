@@ -23,12 +23,7 @@ pub(crate) fn choose(pieces: &[&Piece], effort: usize, seed: u64, stop: &CancelT
         pieces.iter().flat_map(|piece| zip(piece.kept.clone(), piece.network.levels.clone())).collect();
     let variables: Vec<usize> = levels.keys().copied().collect();
     let nets = nets(&variables, pieces, stop)?;
-    let pins = nets.iter().map(Vec::len).sum::<usize>() + variables.len() + 1;
-    let mut random = fastrand::Rng::with_seed(seed);
-    let starts = (effort * WORK / (4 * pins * variables.len().max(1))).clamp(1, 2 * effort);
-    let candidate = |_| sift(&nets, spread(&nets, variables.len(), &mut random, stop)?, stop);
-    let candidates = (0..starts).map(candidate).collect::<Result<Vec<_>>>()?;
-    let (_, order) = candidates.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+    let order = arrange(&nets, variables.len(), effort, seed, stop)?;
 
     let ordered_levels: Vec<u8> = order.iter().map(|&index| levels[&variables[index]]).collect();
     let mut positions = vec![Vec::new(); variables.last().map_or(0, |last| last + 1)];
@@ -36,6 +31,22 @@ pub(crate) fn choose(pieces: &[&Piece], effort: usize, seed: u64, stop: &CancelT
         positions[variables[index]] = planes.collect();
     }
     Ok(positions)
+}
+
+/// So many variables, in an order that keeps the members of each net together.
+pub(crate) fn arrange(
+    nets: &[Vec<usize>],
+    variables: usize,
+    effort: usize,
+    seed: u64,
+    stop: &CancelToken,
+) -> Result<Vec<usize>> {
+    let pins = nets.iter().map(Vec::len).sum::<usize>() + variables + 1;
+    let mut random = fastrand::Rng::with_seed(seed);
+    let starts = (effort * WORK / (4 * pins * variables.max(1))).clamp(1, 2 * effort);
+    let candidate = |_| sift(nets, spread(nets, variables, &mut random, stop)?, stop);
+    let candidates = (0..starts).map(candidate).collect::<Result<Vec<_>>>()?;
+    Ok(candidates.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default().1)
 }
 
 /// Each variable together with those that it regulates in any piece, and each together with its regulators.

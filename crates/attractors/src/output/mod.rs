@@ -2,5 +2,5 @@
 
 mod convert;
 mod csv;
-mod json;
+pub(crate) mod json;
 pub(crate) mod report;

@@ -1,5 +1,6 @@
 //! The attractors crate, tested through its public interface.
 
+mod asynchronous;
 mod conditions;
 mod convert;
 mod corpus;

@@ -11,8 +11,8 @@ use super::table::Table;
 use crate::figures::{counted, grouped};
 
 /// No more attractors are listed once they have taken this much text.
-const MOST_BYTES: usize = 200_000;
-const MOST_PHENOTYPES: usize = 200;
+pub(super) const MOST_BYTES: usize = 200_000;
+pub(super) const MOST_PHENOTYPES: usize = 200;
 /// A count of more digits is rounded.
 const MOST_DIGITS: usize = 21;
 
@@ -58,12 +58,12 @@ fn write_attractors(
     write_omitted(out, landscape.attractors().len() - entries.len(), "more attractor")
 }
 
-fn write_omitted(out: &mut dyn Write, count: usize, noun: &str) -> io::Result<()> {
+pub(super) fn write_omitted(out: &mut dyn Write, count: usize, noun: &str) -> io::Result<()> {
     if count == 0 { Ok(()) } else { writeln!(out, "\nand {}; --json has them all", counted(count, noun)) }
 }
 
 /// `4,096`, or `about 3.76e752`.
-fn rounded(count: &BigUint) -> String {
+pub(super) fn rounded(count: &BigUint) -> String {
     let digits = count.to_string();
     if digits.len() <= MOST_DIGITS {
         return grouped(digits);
@@ -74,7 +74,7 @@ fn rounded(count: &BigUint) -> String {
     format!("about {leading:.2}e{}", digits.len() - 1 + carry)
 }
 
-fn states_counted(count: &BigUint) -> String {
+pub(super) fn states_counted(count: &BigUint) -> String {
     if count.bits() == 1 { counted(count, "state") } else { format!("{} states", rounded(count)) }
 }
 
@@ -129,16 +129,14 @@ pub(super) fn write_model(
     out: &mut dyn Write,
     variables: &[Variable],
     states: Option<&BigUint>,
+    update: Option<&str>,
 ) -> io::Result<()> {
     let levels = variables.iter().map(Variable::levels);
     let (fewest, most) = (levels.clone().min().unwrap_or(0), levels.max().unwrap_or(0));
     let levels = if fewest == most { most.to_string() } else { format!("{fewest} to {most}") };
     let states = states.map(|states| format!(", {}", states_counted(states))).unwrap_or_default();
-    writeln!(
-        out,
-        "Model:    {} of {levels} levels{states}, synchronous update",
-        counted(variables.len(), "variable")
-    )?;
+    let update = update.map(|update| format!(", {update} update")).unwrap_or_default();
+    writeln!(out, "Model:    {} of {levels} levels{states}{update}", counted(variables.len(), "variable"))?;
 
     let labels =
         |chosen: fn(&Variable) -> bool| variables.iter().filter(move |v| chosen(v)).map(Variable::label);
@@ -155,7 +153,7 @@ pub(super) fn write_model(
 }
 
 fn write_summary(out: &mut dyn Write, landscape: &Landscape) -> io::Result<()> {
-    write_model(out, landscape.variables(), Some(landscape.states()))?;
+    write_model(out, landscape.variables(), Some(landscape.states()), Some("synchronous"))?;
     write!(out, "Search:   {}", landscape.method())?;
     if let Some(run) = landscape.run() {
         let (search, setup) = (run.search.as_secs_f64(), run.setup.as_secs_f64());

@@ -1,5 +1,7 @@
 //! `kernsmith attractors`: the attractors of a network model, with their basins.
 
+pub mod analysis;
+mod analysis_listing;
 pub mod convert;
 mod listing;
 mod long_run;
@@ -30,6 +32,15 @@ use crate::output;
 pub struct Args {
     #[command(flatten)]
     model: model::Args,
+
+    /// Whether all variables change together, or one at a time
+    #[arg(long, value_enum, default_value_t = Update::Synchronous)]
+    update: Update,
+
+    /// List at most this many asynchronous attractors [default: all up to 100000, or else 1000]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+
     #[command(flatten)]
     study: study::Args,
     #[command(flatten)]
@@ -50,7 +61,38 @@ enum Found {
     Shares(PhenotypeShares),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Update {
+    Synchronous,
+    Asynchronous,
+}
+
+fn misuse(message: &str) -> anyhow::Error {
+    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, message).into()
+}
+
+fn run_asynchronous(args: &Args, options: &Options) -> Result<()> {
+    let is_long_run = args.long_run.checkpoint.is_some() || args.long_run.shard.is_some();
+    if args.search.is_synchronous() || is_long_run || args.timings {
+        return Err(misuse(
+            "--method, --no-reduce, --samples, --seed, --total-time-limit, --checkpoint, --shard and --timings \
+             are for synchronous update",
+        ));
+    }
+    if args.report.is_wanted() {
+        return Err(misuse("--report and --figures are for synchronous update"));
+    }
+    let (limit, time_limit) = (args.limit, args.search.time_limit);
+    let request = analysis::Request { model: &args.model, study: &args.study, limit, time_limit };
+    request.run("attractor", |analysis| analysis.attractors(), options)
+}
+
 pub fn run(args: Args, options: &Options) -> Result<()> {
+    if args.update == Update::Asynchronous {
+        return run_asynchronous(&args, options);
+    } else if args.limit.is_some() {
+        return Err(misuse("--limit needs `--update asynchronous`"));
+    }
     let model = args.model.read()?;
     let (conditions, readout) = (args.study.conditions(&model)?, args.study.readout(&model)?);
     let mut files = args.model.inputs(&args.study);

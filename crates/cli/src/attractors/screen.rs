@@ -118,7 +118,7 @@ impl Args {
 
 fn write_listing(out: &mut dyn Write, model: &Model, result: &ScreenResult) -> io::Result<()> {
     let readout = result.readout().variables();
-    write_model(out, model.variables(), None)?;
+    write_model(out, model.variables(), None, Some("synchronous"))?;
     write_list(out, "Readout: ", readout.iter().map(Variable::label))?;
     if *result.readout() == Readout::outputs(model) {
         writeln!(out, "          (the default; --readout NAME,... chooses others)")?;

@@ -10,7 +10,7 @@ use crate::options::{DeviceChoice, Options};
 use crate::output;
 
 /// Even a total limit of 0 lets searches start for so many seconds.
-const LEAST_TOTAL: f64 = 1.0;
+const LEAST_TOTAL: Duration = Duration::from_secs(1);
 /// The seconds past which a limit for each search adds up to enough to mention.
 const WORTH_A_NOTE: f64 = 10.0;
 
@@ -23,11 +23,11 @@ pub(super) struct Args {
 
     /// End each search by then, with an estimate or a refusal [default: `auto` samples after a minute]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    time_limit: Option<f64>,
+    pub(super) time_limit: Option<Duration>,
 
     /// End all conditions and rows by then, each with an even share of the time that is left
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    total_time_limit: Option<f64>,
+    total_time_limit: Option<Duration>,
 
     /// Search the model as it is, without the exact reductions
     #[arg(long)]
@@ -54,9 +54,10 @@ fn method_parser() -> impl TypedValueParser<Value = Method> {
         .try_map(|name| name.parse::<Method>())
 }
 
-fn parse_seconds(text: &str) -> Result<f64, &'static str> {
+pub(super) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|seconds| *seconds >= 0.0);
-    seconds.ok_or("expected a number of seconds, from 0 up")
+    Ok(Duration::try_from_secs_f64(seconds.ok_or("expected a number of seconds, from 0 up")?)
+        .unwrap_or(Duration::MAX))
 }
 
 fn parse_count(text: &str) -> Result<u64, &'static str> {
@@ -65,16 +66,24 @@ fn parse_count(text: &str) -> Result<u64, &'static str> {
 }
 
 impl Args {
+    /// Whether any argument is given that only a synchronous search takes.
+    pub(super) fn is_synchronous(&self) -> bool {
+        let default = SearchSettings::default();
+        self.method != default.method
+            || self.total_time_limit.is_some()
+            || self.no_reduce
+            || self.samples.is_some()
+            || self.seed != default.seed
+    }
+
     /// Opens any device that was named.
     pub(super) fn settings(&self, options: &Options) -> Result<SearchSettings> {
         Ok(SearchSettings {
             method: self.method,
-            time_limit: self
-                .time_limit
-                .map(|limit| Duration::try_from_secs_f64(limit).unwrap_or(Duration::MAX)),
-            last_start: self.total_time_limit.and_then(|total| {
-                Instant::now().checked_add(Duration::try_from_secs_f64(total.max(LEAST_TOTAL)).ok()?)
-            }),
+            time_limit: self.time_limit,
+            last_start: self
+                .total_time_limit
+                .and_then(|total| Instant::now().checked_add(total.max(LEAST_TOTAL))),
             reduce: !self.no_reduce,
             samples: self.samples,
             seed: self.seed,
@@ -86,7 +95,7 @@ impl Args {
 
     /// Says so if `--time-limit` alone leaves this many `searches` much longer than it seems to.
     pub(super) fn note_limit(&self, searches: usize) {
-        let adds_up = |limit: f64| searches > 1 && limit * searches as f64 > WORTH_A_NOTE;
+        let adds_up = |limit: Duration| searches > 1 && limit.as_secs_f64() * searches as f64 > WORTH_A_NOTE;
         if self.total_time_limit.is_none() && self.time_limit.is_some_and(adds_up) {
             output::note(format_args!(
                 "note: --time-limit holds for each of {searches} searches; --total-time-limit bounds them together"

@@ -26,7 +26,7 @@ fn write(out: &mut dyn Write, shares: &PhenotypeShares) -> io::Result<()> {
         if let Some(name) = sample.condition() {
             writeln!(out, "{}Condition: {name}", if place == 0 { "" } else { "\n\n" })?;
         }
-        write_model(out, sample.model().variables(), Some(&sample.model().states()))?;
+        write_model(out, sample.model().variables(), Some(&sample.model().states()), Some("synchronous"))?;
         writeln!(out, "Search:   sample of {}", counted(sample.size(), "random state"))?;
         writeln!(out, "Caution:  {CAVEAT}\n          {HELP}")?;
         write_phenotypes(out, shares.readout(), sample.phenotypes())?;

@@ -50,7 +50,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
 fn write_listing(out: &mut dyn Write, trajectory: &Trajectory) -> io::Result<()> {
     let variables = trajectory.variables();
     let states = trajectory.states().map(<[u8]>::to_vec);
-    write_model(out, variables, None)?;
+    write_model(out, variables, None, Some("synchronous"))?;
     let Some((transient, period)) = trajectory.transient().zip(trajectory.period()) else {
         writeln!(out, "\nPath: no state came back in {}", counted(states.len() - 1, "step"))?;
         return write_states(out, variables, states, 0);

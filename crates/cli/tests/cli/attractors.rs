@@ -313,3 +313,52 @@ fn a_total_time_limit_is_shared_by_all_conditions() {
     assert!(String::from_utf8(quick.stderr).unwrap().contains("holds for each of 50 searches"));
     assert!(!folder.printed("--conditions c.csv --total-time-limit 1000").contains("sample"));
 }
+
+const LOOP: &str = "a, on & !b\nb, a\n";
+
+/// Runs any subcommand on `model.txt`.
+fn analyse(folder: &Folder, arguments: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kernsmith"));
+    command.current_dir(&folder.0).args(arguments.split_whitespace()).arg("model.txt").output().unwrap()
+}
+
+#[test]
+fn the_asynchronous_analyses_print_their_documents() {
+    let folder = Folder::with(LOOP);
+    std::fs::write(folder.0.path().join("rows.csv"), "condition,on\nquiet,0\nbusy,1\n").unwrap();
+    let document = |arguments: &str| -> Value {
+        serde_json::from_slice(&analyse(&folder, &format!("{arguments} --json")).stdout).unwrap()
+    };
+    let (rest, cycle) = (json!([[0, 0], [0, 0], [0, 0]]), json!([[0, 1], [0, 1], [1, 1]]));
+    let expected = json!({
+        "variables": ["a", "b", "on"], "update": "asynchronous", "exact": true, "levels": [2, 2, 2],
+        "inputs": ["on"], "stepwise": [], "fixed": {}, "count": 2,
+        "attractors": [{"states": 1, "pattern": rest}, {"states": 4, "pattern": cycle}],
+    });
+    assert_eq!(document("attractors --update asynchronous"), expected);
+    let cut = document("attractors --update asynchronous --limit 0 --readout a");
+    assert_eq!([&cut["exact"], &cut["count"], &cut["attractors"]], [&json!(false), &json!(2), &json!([])]);
+    assert_eq!(
+        cut["phenotypes"],
+        json!([{"pattern": [0], "count": 1}, {"pattern": ["oscillating"], "count": 1}])
+    );
+    assert_eq!(document("trap-spaces")["trap_spaces"], json!([rest, cycle]));
+    assert_eq!(document("trap-spaces --maximal")["trap_spaces"], json!([[[0, 1], [0, 1], [0, 0]], cycle]));
+    assert_eq!(document("fixed-points --fix b=1")["fixed_points"], json!([[0, 1, 0], [0, 1, 1]]));
+    let rows = &document("fixed-points --conditions rows.csv")["conditions"];
+    assert_eq!(
+        [&rows[0]["count"], &rows[1]["count"], &rows[1]["condition"]],
+        [&json!(1), &json!(0), &json!("busy")]
+    );
+}
+
+#[test]
+fn an_asynchronous_listing_is_readable_and_refuses_synchronous_flags() {
+    let folder = Folder::with(LOOP);
+    let listing = folder.printed("--update asynchronous");
+    assert!(listing.contains("Found:    2 attractors, and there are no others\n"), "{listing}");
+    assert!(listing.ends_with("Attractor 2: 4 states\n  at 1: on\n  oscillating: a b\n"), "{listing}");
+    for arguments in ["--update asynchronous --method sweep", "--limit 3"] {
+        assert_eq!(folder.run(arguments).status.code(), Some(2), "{arguments}");
+    }
+}

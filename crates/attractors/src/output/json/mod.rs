@@ -2,6 +2,7 @@
 
 mod by_condition;
 mod landscape;
+pub(crate) mod listing;
 mod screen;
 mod shares;
 mod trajectory;
