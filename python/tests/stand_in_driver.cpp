@@ -93,6 +93,6 @@ SUCCEEDS(cuEventQuery) SUCCEEDS(cuEventSynchronize) SUCCEEDS(cuModuleUnload) SUC
 FAILS(cuMemGetAddressRange_v2) FAILS(cuMemHostAlloc) FAILS(cuMemFreeHost) FAILS(cuStreamBeginCapture_v2)
 FAILS(cuStreamEndCapture) FAILS(cuGraphInstantiateWithFlags) FAILS(cuGraphLaunch) FAILS(cuGraphDestroy)
 FAILS(cuGraphExecDestroy) FAILS(cuEventElapsedTime) FAILS(cuModuleGetGlobal_v2) FAILS(cuFuncSetAttribute)
-FAILS(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+FAILS(cuOccupancyMaxActiveBlocksPerMultiprocessor) FAILS(cuLaunchCooperativeKernel)
 
 }  // extern "C"

@@ -403,3 +403,15 @@ def test_a_failed_assertion_is_an_exception():
     source = "#include <assert.h>\n__global__ void check(int n) { assert(n > 0); }"
     with pytest.raises(ks.DeviceError, match="n > 0"):
         ks.Module(source, device="cpu").kernel("check").launch((0,), 1, 1)
+
+
+def test_a_refused_kernel_leaves_the_others_and_blocks_may_cooperate():
+    source = """
+    #include <cooperative_groups.h>
+    __global__ void image(int* y, cudaTextureObject_t t) { *y = tex1Dfetch<int>(t, 0); }
+    __global__ void meet(int* y) { y[blockIdx.x] = 7; cooperative_groups::this_grid().sync(); atomicAdd(y + 2, y[1]); }
+    """
+    module, y = ks.Module(source, device="cpu"), np.zeros(3, np.int32)
+    assert "texture" in module.refused["image"] and module.refused["meet"] is None
+    module.kernel("meet").launch((y,), grid=2, block=1, cooperative=True)
+    assert y.tolist() == [7, 7, 14]

@@ -29,6 +29,12 @@ pub struct Args {
     ptx: bool,
 }
 
+struct Description {
+    signature: Signature,
+    usage: Option<Usage>,
+    refusal: Option<String>,
+}
+
 #[derive(Serialize)]
 struct Report<'a> {
     kernels: Vec<KernelReport<'a>>,
@@ -41,6 +47,8 @@ struct Report<'a> {
 struct KernelReport<'a> {
     name: &'a str,
     params: Vec<ParamReport<'a>>,
+    /// Why the device cannot run it.
+    refused: Option<&'a str>,
     #[serde(flatten)]
     usage: Option<Usage>,
 }
@@ -80,23 +88,23 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
                 let cubin = arch.is_none().then(|| device.compile_for(DEFAULT_ARCH, source, &compile));
                 let cubin = cubin.and_then(|outcome| outcome.inspect_err(note_no_figures).ok());
                 let usage = |name: &str| module.usage(name).or_else(|| cubin.as_ref()?.usage(name));
-                let kernels = describe(module.signatures(), usage);
+                let mut kernels = describe(module.signatures(), usage);
+                kernels.iter_mut().for_each(|it| it.refusal = module.refusal(it.signature.name()));
                 (kernels, module.warnings(), arch.or(cubin.map(|_| DEFAULT_ARCH.into())))
             }
-            // Code that only a GPU runs, such as that for tensor cores, can still be described.
+            // Code that only a GPU's compiler takes can still be described.
             Err(refusal) if options.device == DeviceChoice::Auto && !device.is_gpu() => {
                 let lacks_compiler = matches!(refusal, Error::Missing { .. });
+                let reason = first_error(&refusal);
                 let cubin = device.compile_for(DEFAULT_ARCH, source, &compile).map_err(|_| refusal)?;
                 if !lacks_compiler {
                     output::note(format_args!(
                         "note: this compiles for {DEFAULT_ARCH} but not for the CPU; `--device cpu` says why"
                     ));
                 }
-                (
-                    describe(cubin.signatures(), |name| cubin.usage(name)),
-                    cubin.warnings(),
-                    Some(DEFAULT_ARCH.into()),
-                )
+                let mut kernels = describe(cubin.signatures(), |name| cubin.usage(name));
+                kernels.iter_mut().for_each(|it| it.refusal = Some(reason.clone()));
+                (kernels, cubin.warnings(), Some(DEFAULT_ARCH.into()))
             }
             Err(error) => return Err(error.into()),
         },
@@ -111,8 +119,11 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         return output::print_json(&Report { kernels: kernels.iter().map(report).collect(), arch });
     }
     output::print_with(|out| {
-        kernels.iter().try_for_each(|(signature, usage)| {
+        kernels.iter().try_for_each(|Description { signature, usage, refusal }| {
             writeln!(out, "{signature}")?;
+            if let Some(refusal) = refusal {
+                writeln!(out, "    refused: {refusal}")?;
+            }
             let Some((usage, arch)) = usage.zip(arch.as_ref()) else { return Ok(()) };
             let units = match usage.units {
                 Units::Tensor => "tensor cores",
@@ -128,11 +139,17 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     })
 }
 
-fn describe(
-    signatures: Vec<Signature>,
-    usage: impl Fn(&str) -> Option<Usage>,
-) -> Vec<(Signature, Option<Usage>)> {
-    signatures.into_iter().map(|signature| (signature.clone(), usage(signature.name()))).collect()
+fn describe(signatures: Vec<Signature>, usage: impl Fn(&str) -> Option<Usage>) -> Vec<Description> {
+    let describe =
+        |signature: Signature| Description { usage: usage(signature.name()), signature, refusal: None };
+    signatures.into_iter().map(describe).collect()
+}
+
+/// Why a source is of no use on the CPU, in one line.
+fn first_error(error: &Error) -> String {
+    let text = error.to_string();
+    let line = text.lines().find_map(|line| line.strip_prefix("error: ")).or(text.lines().next());
+    format!("the source does not compile for the CPU: {}", line.unwrap_or_default())
 }
 
 fn note_no_figures(error: &Error) {
@@ -143,7 +160,7 @@ fn note_no_figures(error: &Error) {
     ));
 }
 
-fn report((signature, usage): &(Signature, Option<Usage>)) -> KernelReport<'_> {
+fn report(Description { signature, usage, refusal }: &Description) -> KernelReport<'_> {
     let params = signature.params().iter().map(|param| ParamReport { r#type: param.type_name() }).collect();
-    KernelReport { name: signature.name(), params, usage: *usage }
+    KernelReport { name: signature.name(), params, refused: refusal.as_deref(), usage: *usage }
 }

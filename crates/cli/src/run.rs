@@ -37,6 +37,10 @@ pub struct Args {
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     shared: usize,
 
+    /// Run all blocks at once, so that they may wait for each other, as in this_grid().sync()
+    #[arg(long)]
+    cooperative: bool,
+
     /// Where to write argN.npy for each array passed to a non-const pointer, counting arguments from 0
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -127,7 +131,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
 
     let watch = (!device.is_gpu()).then(|| Watch::start(&device, explanations(&args, &values)));
 
-    let grid = Grid::new(args.grid, args.block).shared(args.shared);
+    let grid = Grid::new(args.grid, args.block).shared(args.shared).cooperative(args.cooperative);
     let arguments: Vec<_> = values.iter_mut().map(Value::as_arg).collect();
     // SAFETY: running this kernel on these arguments is what the user asked for, and the process holds nothing
     // else that a wrong index could harm.

@@ -64,7 +64,10 @@ impl Capture {
 
     /// The shape of the launch.
     pub fn grid(&self) -> Grid {
-        Grid::new(self.manifest.grid, self.manifest.block).shared(self.manifest.shared_bytes)
+        let manifest = &self.manifest;
+        Grid::new(manifest.grid, manifest.block)
+            .shared(manifest.shared_bytes)
+            .cooperative(manifest.cooperative)
     }
 
     /// The product name of the device that it was made on.

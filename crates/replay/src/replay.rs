@@ -69,7 +69,8 @@ impl Capture {
         let open = || setup.values.iter().filter(|value| !value.is_specialized);
         let bytes: Vec<_> = open().map(|it| stage.with_pointers(it.bytes.clone(), &it.pointers)).collect();
         let args: Vec<_> = open().zip(&bytes).map(|(value, bytes)| as_arg(value, bytes, device)).collect();
-        let (grid, stream) = (Grid::new(setup.grid, setup.block).shared(setup.shared_bytes), device.stream());
+        let grid = Grid::new(setup.grid, setup.block).shared(setup.shared_bytes);
+        let (grid, stream) = (grid.cooperative(self.manifest.cooperative), device.stream());
         // SAFETY: the caller vouches for the kernel, and the stage holds all that the arguments point to.
         let launch = || unsafe { kernel.launch(grid, &args[..]) };
         launch().and_then(|()| stream.synchronize())?;

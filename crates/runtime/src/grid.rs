@@ -63,12 +63,14 @@ pub struct Grid {
     pub threads: Dim3,
     /// Bytes of `extern __shared__` memory for each block.
     pub shared_bytes: usize,
+    /// Whether all blocks run at once, so that they may wait for each other.
+    pub is_cooperative: bool,
 }
 
 impl Grid {
     /// `blocks` blocks of `threads` threads, like `<<<blocks, threads>>>`.
     pub fn new(blocks: impl Into<Dim3>, threads: impl Into<Dim3>) -> Self {
-        Self { blocks: blocks.into(), threads: threads.into(), shared_bytes: 0 }
+        Self { blocks: blocks.into(), threads: threads.into(), shared_bytes: 0, is_cooperative: false }
     }
 
     /// Enough blocks of 256 threads to give each of `items` a thread.
@@ -87,5 +89,13 @@ impl Grid {
     #[must_use]
     pub fn shared(self, bytes: usize) -> Self {
         Self { shared_bytes: bytes, ..self }
+    }
+
+    /// Chooses a cooperative launch, in which the kernel may call `cooperative_groups::this_grid().sync()`.
+    ///
+    /// All blocks then run at once, so there can be no more than the device holds.
+    #[must_use]
+    pub fn cooperative(self, is_cooperative: bool) -> Self {
+        Self { is_cooperative, ..self }
     }
 }

@@ -179,7 +179,9 @@ impl Kernel {
     ///
     /// Without `stream`, it runs on that of a `with` block, or else on the current stream of the arrays' library.
     /// On a GPU it returns before the kernel has run. Nothing can check the kernel's own indexing.
-    #[pyo3(signature = (args, grid, block, *, shared = 0, stream = None))]
+    ///
+    /// With `cooperative`, all blocks run at once, so that they may wait for each other, as in `this_grid().sync()`.
+    #[pyo3(signature = (args, grid, block, *, shared = 0, stream = None, cooperative = false))]
     fn launch(
         &self,
         args: &Bound<'_, PyAny>,
@@ -187,10 +189,13 @@ impl Kernel {
         block: &Bound<'_, PyAny>,
         #[pyo3(from_py_with = in_range)] shared: i64,
         stream: Option<&Bound<'_, PyAny>>,
+        cooperative: bool,
     ) -> Result<()> {
         let launch = self.prepare(args, grid, block, shared, stream)?;
         // SAFETY: Python has no `unsafe`, so its user must keep the kernel's indexing in bounds, as the docs say.
-        launch.run(args.py(), |kernel, grid, args| unsafe { kernel.launch(grid, args) })
+        launch.run(args.py(), |kernel, grid, args| unsafe {
+            kernel.launch(grid.cooperative(cooperative), args)
+        })
     }
 
     /// A copy in which some numbers or structs are compile-time constants, and which takes the other arguments.

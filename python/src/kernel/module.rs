@@ -147,6 +147,13 @@ impl Module {
         self.0.first.signatures().iter().map(ToString::to_string).collect()
     }
 
+    /// For each kernel by name, why the module's first device cannot run it, or None if it can.
+    #[getter]
+    fn refused(&self) -> BTreeMap<String, Option<String>> {
+        let module = &self.0.first;
+        module.signatures().iter().map(|it| (it.name().to_owned(), module.refusal(it.name()))).collect()
+    }
+
     /// The compiler's warnings, each with its line.
     #[getter]
     fn warnings(&self) -> Vec<String> {

@@ -72,7 +72,10 @@ fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Gives the host compiler's flags for `launch.cu`, and what else its build needs.
 pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<(Vec<String>, Standalone)> {
-    let program = &setup.program;
+    if setup.capture.manifest.cooperative {
+        return Err(Error::option("export or check a cooperative launch", "both run one block at a time"));
+    }
+    let program = &setup.program.without_host_code()?;
     let (source, options) = program.request();
     let cpu = Standalone::new(source, &options)?;
     SUPPORT.iter().try_for_each(|(name, text)| save(&folder.join("support").join(name), text))?;

@@ -149,3 +149,35 @@ fn a_capture_needs_none_of_the_files_that_it_was_compiled_from() {
     let replay = crate::try_replay(&capture, ReplayOptions::new().source(&edited)).unwrap();
     assert_mentions(replay, &["element 0 is 64.0, but 63.0 was recorded"]);
 }
+
+#[test]
+fn a_launch_from_a_whole_program_is_exported_and_checked() {
+    let source = "#include <iostream>
+        #include \"twice.h\"
+        template <int N> __global__ void fill(float* y) { uint i = threadIdx.x; y[i] = twice(N) + i; }
+        int main() { fill<4><<<1, 2>>>(nullptr); report(); }";
+    let header = "constexpr int twice(int n) { return 2 * n; }\nvoid report() { cudaDeviceSynchronize(); }";
+    let module = testkit::device().compile_with(source, &CompileOptions::new().header("twice.h", header));
+    let (kernel, folder, mut y) =
+        (module.unwrap().kernel("fill<4>").unwrap(), folder(), buffer(&[0.0f32; 2]));
+    let capture = capture(&folder, &kernel, Grid::new(1, 2), (floats(&mut y, 0),));
+    assert_replays(&capture, ReplayOptions::new());
+    assert_export_passes(&capture, &ReplayOptions::new());
+    assert!(capture.check(&ReplayOptions::new()).unwrap().is_empty());
+}
+
+#[test]
+fn a_cooperative_launch_replays_as_one() {
+    let source = "#include <cooperative_groups.h>
+        __global__ void f(float* y) { y[blockIdx.x] = 1; cooperative_groups::this_grid().sync(); atomicAdd(y + 2, y[1]); }";
+    let kernel = testkit::device().compile(source).unwrap().kernel("f").unwrap();
+    let (folder, mut y, grid) = (folder(), buffer(&[0.0f32; 3]), Grid::new(2, 1).cooperative(true));
+    let capture = capture(&folder, &kernel, grid, (floats(&mut y, 0),));
+    assert_eq!(capture.grid(), grid);
+    assert_replays(&capture, ReplayOptions::new());
+    assert_mentions(capture.check(&ReplayOptions::new()).unwrap_err(), &["cooperative"]);
+    assert_mentions(
+        crate::try_replay(&capture, ReplayOptions::new().blocks([0..=0])).unwrap_err(),
+        &["cooperative"],
+    );
+}

@@ -73,7 +73,7 @@ impl Function {
     /// The most threads of a block, and the shared memory that its variables take from a block's.
     pub fn limits(&self) -> (u32, usize) {
         match self {
-            Self::Cpu(_) => (MAX_THREADS, 0),
+            Self::Cpu(function) => (function.bounds.unwrap_or(MAX_THREADS).min(MAX_THREADS), 0),
             Self::Cuda(function) => (function.resources.max_threads, function.resources.static_shared_bytes),
         }
     }
@@ -86,12 +86,23 @@ impl Function {
         }
     }
 
+    /// How many blocks of this shape a cooperative launch may have.
+    pub fn cooperative_blocks(&self, threads: u32, shared_bytes: usize) -> Result<u64> {
+        match self {
+            Self::Cpu(function) => Ok(function.cooperative_blocks(threads)),
+            Self::Cuda(function) => function.cooperative_blocks(threads, shared_bytes),
+        }
+    }
+
     /// The attributes of a generated kernel that calls this one as a device function.
     pub fn entry_attributes(&self) -> String {
-        match (self, self.limits().0) {
-            (Self::Cpu(_), _) => "__attribute__((flatten)) ".into(),
-            (Self::Cuda(_), MAX_THREADS..) => String::new(),
-            (Self::Cuda(_), threads) => format!("__launch_bounds__({threads}) "),
+        let bounds = match self.limits().0 {
+            MAX_THREADS.. => String::new(),
+            threads => format!("__launch_bounds__({threads}) "),
+        };
+        match self {
+            Self::Cpu(_) => bounds + "__attribute__((flatten)) ",
+            Self::Cuda(_) => bounds,
         }
     }
 
@@ -110,9 +121,7 @@ impl Function {
         unsafe {
             match (self, queue) {
                 (Self::Cuda(function), Queue::Cuda(stream)) => function.launch(stream, grid, args),
-                (Self::Cpu(function), _) => {
-                    function.launch(workers.pool(), grid.blocks, grid.threads, grid.shared_bytes, args)
-                }
+                (Self::Cpu(function), _) => function.launch(workers.pool(), grid, args),
                 (Self::Cuda(_), Queue::Cpu) => unreachable!("a kernel is launched on its own device"),
             }
         }

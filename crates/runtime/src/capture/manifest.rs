@@ -21,6 +21,8 @@ pub struct Manifest {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub shared_bytes: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cooperative: bool,
     pub arguments: Vec<Argument>,
     pub allocations: Vec<Allocation>,
     pub outcome: Outcome,

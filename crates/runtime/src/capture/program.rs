@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
 use super::manifest::{Header, SourceFiles, StoredFile};
+use crate::backend::cpu::Standalone;
 use crate::compile::Compiled;
+use crate::compile::device_code::DeviceCode;
 use crate::compile::inputs::Inputs;
 use crate::compile::source::include::{KEY_PREFIX, has_computed_include, includes, redirect};
 use crate::compile::source::lexer::{Kind, tokenize};
@@ -208,6 +210,28 @@ impl Program {
                 text.replace_range(span, &blank);
             }
         }
+    }
+
+    /// The program without its host code, for a build that has a `main` of its own.
+    pub fn without_host_code(&self) -> Result<Self> {
+        let (source, options) = self.request();
+        let Some(DeviceCode { unit, preamble }) = Standalone::device_code(&Unit::new(source, &options)?)
+        else {
+            return Ok(self.clone());
+        };
+        let headers = || unit.headers.iter().filter(|file| file.key.starts_with(KEY_PREFIX));
+        let text_of = |file: &File| {
+            redirect(&file.text, |key, _| Some(headers().find(|it| it.key == key)?.name.clone()))
+        };
+        let mut program = Self { text: text_of(&unit.main), ..self.clone() };
+        program.headers.extend(headers().map(|file| (file.name.clone(), text_of(file))));
+        if !preamble.is_empty() {
+            let (definitions, includes) =
+                preamble.split_at(preamble.find("#include").unwrap_or(preamble.len()));
+            program.text =
+                format!("#ifndef __NVCC__\n{definitions}#endif\n{includes}#line 1\n{}", program.text);
+        }
+        Ok(program)
     }
 
     /// What to give a compiler.

@@ -70,6 +70,7 @@ impl Writer {
             grid: extents(launch.grid.blocks),
             block: extents(launch.grid.threads),
             shared_bytes: launch.grid.shared_bytes,
+            cooperative: launch.grid.is_cooperative,
             arguments,
             allocations,
             outcome: Outcome::Unfinished,

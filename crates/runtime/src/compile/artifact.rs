@@ -33,6 +33,18 @@ pub(crate) struct KernelInfo {
     pub params: Vec<Param>,
     /// `None` on the CPU.
     pub usage: Option<Usage>,
+    /// Its `__launch_bounds__`, on the CPU. A GPU's driver knows them.
+    pub max_threads: Option<u32>,
+    pub refusal: Option<Refusal>,
+}
+
+/// Why a device cannot run a kernel, and the place in the source that shows it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Refusal {
+    pub reason: String,
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
 }
 
 /// What a kernel uses of the GPU that it was compiled for.

@@ -2,6 +2,7 @@
 
 pub(crate) mod artifact;
 pub(crate) mod cache;
+pub(crate) mod device_code;
 pub(crate) mod diagnostic;
 pub(crate) mod inputs;
 pub(crate) mod signature;

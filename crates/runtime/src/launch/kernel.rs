@@ -231,7 +231,7 @@ impl Kernel {
     }
 
     #[inline]
-    fn check_shape(&self, Grid { blocks, threads, shared_bytes }: Grid) -> Result<()> {
+    fn check_shape(&self, Grid { blocks, threads, shared_bytes, is_cooperative }: Grid) -> Result<()> {
         let exceeds = |dim: Dim3, limit: Dim3| dim.x > limit.x || dim.y > limit.y || dim.z > limit.z;
         let Shared { max_threads, max_shared_bytes, .. } = *self.0;
         let reason = if exceeds(blocks, MAX_BLOCKS) {
@@ -249,6 +249,14 @@ impl Kernel {
             format!("a block of {threads} threads is past the limit of {MAX_THREADS}")
         } else if shared_bytes > max_shared_bytes {
             format!("{shared_bytes} bytes of dynamic shared memory are past the limit of {max_shared_bytes}")
+        } else if is_cooperative
+            && let most = self.0.function.cooperative_blocks(threads.count() as u32, shared_bytes)?
+            && blocks.count() > most
+        {
+            format!(
+                "a cooperative launch of {} blocks is past the {most} of this size that can run at once",
+                blocks.count()
+            )
         } else {
             return Ok(());
         };

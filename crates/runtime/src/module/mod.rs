@@ -37,8 +37,13 @@ impl Module {
     }
 
     /// The kernel that the source calls `name`: `axpy`, `blas::axpy`, or an export such as `scale<double>`.
+    ///
+    /// It fails for one that has a [`refusal`](Self::refusal).
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let info = self.find("kernel", name, &self.0.compiled.artifact.kernels, |kernel| &kernel.name)?;
+        if let Some(refusal) = &info.refusal {
+            return Err(self.0.compiled.unit.refusal_error(refusal));
+        }
         let function = self.0.code.function(info)?;
         Ok(Kernel::new(self.clone(), Signature::of(info), function))
     }
@@ -68,6 +73,13 @@ impl Module {
     /// or `None` on the CPU.
     pub fn usage(&self, kernel: &str) -> Option<crate::Usage> {
         self.0.compiled.usage(kernel)
+    }
+
+    /// Why this device cannot run the kernel that [`signatures`](Self::signatures) calls `kernel`, or `None` if it can.
+    pub fn refusal(&self, kernel: &str) -> Option<String> {
+        let refusal =
+            self.0.compiled.artifact.kernels.iter().find(|info| info.name == kernel)?.refusal.as_ref()?;
+        Some(format!("{}:{}: {}", refusal.file, refusal.line, refusal.reason))
     }
 
     /// The compiler's warnings, which are kept with the cached code.

@@ -23,8 +23,8 @@ fn inspect_agrees_between_the_device_and_nvrtc() {
     let sandbox = Sandbox::new();
     let types = |names: &[&str]| names.iter().map(|name| json!({"type": name})).collect::<Vec<_>>();
     let expected = json!({"kernels": [
-        {"name": "axpy", "params": types(&["const float*", "float*", "float", "int"])},
-        {"name": "copy<double>", "params": types(&["const double*", "double*"])},
+        {"name": "axpy", "params": types(&["const float*", "float*", "float", "int"]), "refused": null},
+        {"name": "copy<double>", "params": types(&["const double*", "double*"]), "refused": null},
     ]});
     for arch in ["", "--arch sm_80"] {
         let mut report = sandbox.json(&format!("inspect kernels.cu --export copy<double> {arch}"));
@@ -173,9 +173,26 @@ fn a_kernel_that_crashes_on_the_cpu_is_an_error_and_writes_nothing() {
 }
 
 #[test]
-fn inspect_describes_code_that_only_a_gpu_runs() {
+fn inspect_says_which_kernels_only_a_gpu_runs() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.cu", r#"__global__ void k(int* y) { asm("mov.u32 %0, %%clusterid.x;" : "=r"(*y)); }"#);
-    assert_eq!(sandbox.json("inspect k.cu --device auto")["kernels"][0]["name"], "k");
-    assert_fails(&mut sandbox.command("inspect k.cu --device cpu"), 1, &["PTX operand `%clusterid.x`"]);
+    let texture = "__global__ void k(int* y, cudaTextureObject_t t) { *y = tex1Dfetch<int>(t, 0); }";
+    sandbox.write("k.cu", format!("{texture}\n__global__ void other() {{}}"));
+    let report = sandbox.json("inspect k.cu --device cpu");
+    assert!(report["kernels"][0]["refused"].as_str().unwrap().starts_with("k.cu:1: texture"), "{report}");
+    assert_eq!(
+        (&report["kernels"][1]["name"], &report["kernels"][1]["refused"]),
+        (&json!("other"), &json!(null))
+    );
+    let mut run = sandbox.command("run k.cu k zeros:int32:1 0 --grid 1 --block 1 --device cpu --out .");
+    assert_fails(&mut run, 1, &["texture", "k.cu:1"]);
+}
+
+#[test]
+fn run_launches_cooperatively() {
+    let sandbox = Sandbox::new();
+    let source = "#include <cooperative_groups.h>
+        __global__ void k(int* y) { y[blockIdx.x] = 7; cooperative_groups::this_grid().sync(); atomicAdd(y + 3, y[2]); }";
+    sandbox.write("k.cu", source);
+    sandbox.json("run k.cu k zeros:int32:4 --grid 3 --block 1 --cooperative --out .");
+    assert_eq!(saved::<i32>(&sandbox, "arg0.npy").1, [7, 7, 7, 21]);
 }

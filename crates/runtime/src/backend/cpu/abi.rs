@@ -22,6 +22,7 @@ pub(super) enum Op {
     Trap,
     Assertion,
     Step,
+    GridBarrier,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,6 +86,7 @@ pub(super) struct Launch {
     pub grid: Dim3,
     pub block: Dim3,
     pub wait: unsafe extern "C" fn(*const Launch, *const Request) -> u64,
+    pub is_cooperative: bool,
 }
 
 #[derive(Clone, Copy)]

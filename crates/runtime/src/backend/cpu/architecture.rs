@@ -6,14 +6,23 @@
 use super::compiler::HostCompiler;
 use super::translate;
 use crate::compile::artifact::Artifact;
+use crate::compile::device_code::{self, DeviceCode};
 use crate::compile::source::Unit;
 use crate::{Error, Result};
 
 const MACRO: &str = "__CUDA_ARCH__";
 const OLDER: &str = "750";
 
-/// Compiles `unit` for the newest architecture that works.
-pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> {
+/// What `#if` may ask about, of the macros that `language.h` and the compiler define.
+pub(super) const MACROS: &str =
+    "__KERNSMITH_CPU__ 1\n__CUDA_ARCH__ 800\n__CUDACC_VER_MAJOR__ 12\n__CUDACC_VER_MINOR__ 4\n__GNUC__ 4";
+
+/// Compiles `unit` for the newest architecture that works. If it has host code, this also gives what was left.
+pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<(Artifact, Option<DeviceCode>)> {
+    device_code::compile(unit, || MACROS.into(), |unit| compile_as_it_is(compiler, unit))
+}
+
+fn compile_as_it_is(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> {
     let first = translate::compile(compiler, unit);
     fall_back(compiler, unit, &first).map_or(first, |(_, artifact)| Ok(artifact))
 }
@@ -34,11 +43,17 @@ fn asks(unit: &Unit) -> bool {
 }
 
 fn fall_back(compiler: &HostCompiler, unit: &Unit, first: &Result<Artifact>) -> Option<(Unit, Artifact)> {
-    if !matches!(first, Err(Error::Compile(_))) || !asks(unit) {
+    let refusals = |artifact: &Artifact| artifact.kernels.iter().filter(|it| it.refusal.is_some()).count();
+    let known = match first {
+        Ok(artifact) => refusals(artifact),
+        Err(Error::Compile(_)) => usize::MAX,
+        Err(_) => 0,
+    };
+    if known == 0 || !asks(unit) {
         return None;
     }
     let mut older = unit.clone();
     older.defines.push((MACRO.into(), OLDER.into()));
     let artifact = translate::compile(compiler, &older).ok()?;
-    Some((older, artifact))
+    (refusals(&artifact) < known).then_some((older, artifact))
 }

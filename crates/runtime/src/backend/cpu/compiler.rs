@@ -107,7 +107,7 @@ impl HostCompiler {
 
     /// Compiles CUDA source to a library that [`Module`](super::Module) loads.
     pub fn compile_cuda(&self, unit: &Unit) -> Result<Artifact> {
-        architecture::compile(self, unit)
+        Ok(architecture::compile(self, unit)?.0)
     }
 
     /// Compiles plain C++ to a library that [`Library`](super::Library) loads.

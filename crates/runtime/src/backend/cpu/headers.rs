@@ -128,6 +128,7 @@ pub(super) fn fingerprint() -> String {
         include_str!("guard/mod.rs"),
         include_str!("guard/stride.rs"),
         include_str!("headers.rs"),
+        include_str!("limits.rs"),
         include_str!("listing.rs"),
         include_str!("lockstep.rs"),
         include_str!("options.rs"),

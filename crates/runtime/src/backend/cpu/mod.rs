@@ -6,11 +6,13 @@
 mod abi;
 mod architecture;
 mod compiler;
+mod elf;
 mod executor;
 mod guard;
 mod headers;
 mod info;
 mod library;
+mod limits;
 mod listing;
 mod lockstep;
 mod module;

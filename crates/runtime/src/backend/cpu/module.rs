@@ -8,7 +8,7 @@ use super::executor::{self, KernelCall};
 use super::library::Library;
 use super::startup::Startup;
 use crate::compile::artifact::{Artifact, GlobalInfo, KernelInfo};
-use crate::{Dim3, Error, Result};
+use crate::{Error, Grid, Result};
 
 /// Every module exports this `bool`.
 const PRINTS: &str = "kernsmith_prints";
@@ -86,7 +86,13 @@ impl Module {
     pub fn function(&self, kernel: &KernelInfo) -> Result<Function> {
         // SAFETY: `translate` defines each kernel's symbol as a `KernelEntry`, and this one as a `bool`.
         let (entry, prints) = unsafe { (self.read(&kernel.symbol)?, self.read(PRINTS)?) };
-        Ok(Function { module: self.0.clone(), name: kernel.name.clone(), entry, prints })
+        Ok(Function {
+            module: self.0.clone(),
+            name: kernel.name.clone(),
+            entry,
+            prints,
+            bounds: kernel.max_threads,
+        })
     }
 
     /// The address of a `__device__` or `__constant__` variable.
@@ -120,9 +126,16 @@ pub(crate) struct Function {
     entry: KernelEntry,
     /// Whether the module calls `printf`.
     prints: bool,
+    /// The most threads that its `__launch_bounds__` allow.
+    pub bounds: Option<u32>,
 }
 
 impl Function {
+    /// How many blocks of this many threads a cooperative launch may have.
+    pub fn cooperative_blocks(&self, threads: u32) -> u64 {
+        executor::cooperative::most_blocks(threads.into())
+    }
+
     /// Runs the kernel to its end.
     ///
     /// # Safety
@@ -132,16 +145,17 @@ impl Function {
     pub unsafe fn launch(
         &self,
         pool: &rayon::ThreadPool,
-        grid: Dim3,
-        block: Dim3,
-        shared_bytes: usize,
+        Grid { blocks, threads, shared_bytes, is_cooperative }: Grid,
         args: &[*mut c_void],
     ) -> Result<()> {
         assert!(shared_bytes <= executor::DYNAMIC_SHARED_BYTES, "the launch shape was not checked");
         // SAFETY: the caller vouches for the initialisers.
         self.module.started.call_once(|| unsafe { self.module.start() });
-        // SAFETY: the caller meets this function's safety conditions, which are those of `run`.
-        let result = unsafe { executor::run(&KernelCall { entry: self.entry, grid, block, args }, pool) };
+        let call = KernelCall { entry: self.entry, grid: blocks, block: threads, args };
+        // SAFETY: the caller meets this function's safety conditions, which are those of either `run`.
+        let result = unsafe {
+            if is_cooperative { executor::cooperative::run(&call) } else { executor::run(&call, pool) }
+        };
         if self.prints {
             // SAFETY: a null stream asks for every open stream to be flushed.
             unsafe { libc::fflush(std::ptr::null_mut()) };

@@ -59,7 +59,6 @@ pub(super) fn translate(options: &[String]) -> Result<HostOptions> {
             ("fmad", "false") => arguments.push("-ffp-contract=off".into()),
             ("G" | "device-debug", _) => arguments.extend(["-g".into(), "-O0".into()]),
             ("lineinfo" | "generate-line-info", _) => arguments.push("-g1".into()),
-            // The compiler must still warn, because that is how some refused features are found.
             ("w" | "disable-warnings", _) => quiet = true,
             ("U" | "undefine-macro", _) => directives += &format!("#undef {value}\n"),
             ("include" | "pre-include", _) => {

@@ -1,63 +1,145 @@
-//! Refuses, by name, the parts of CUDA that the CPU cannot run.
+//! Refuses, by name, the kernels that use a part of CUDA that the CPU cannot run.
 //!
 //! The search is in preprocessed text, so comments and inactive `#if` branches do not count and macros do.
 
+use std::collections::{BTreeMap, HashMap};
+
 use super::origin::Origins;
+use super::{ptx, rewrite};
+use crate::Result;
+use crate::compile::artifact::Refusal;
+use crate::compile::signature::bare_name;
 use crate::compile::source::Unit;
-use crate::compile::source::lexer::{Kind, Token};
-use crate::{Error, Result};
+use crate::compile::source::lexer::{Kind, Token, closing, is_launch, tokenize};
+use crate::compile::source::outline::{Declaration, Form, outline};
 
-/// What `KERNSMITH_REFUSED` in `language.h` puts in the log before the feature's name.
-const MARK: &str = "kernsmith refuses <";
+const HOST_LAUNCH: &str = "this launch is in host code, which could not be told apart from the device code; \
+    put it under `#ifndef __CUDACC_RTC__`";
 
-const HOST_LAUNCH: &str = "this is host code, which neither the CPU nor NVRTC compiles with the kernels; \
-    remove it, or put it under `#ifndef __CUDACC_RTC__`";
+/// The kernels that cannot run, by their namespace and name.
+#[derive(Default)]
+pub(super) struct Refused(HashMap<(String, String), Refusal>);
 
-/// Fails at the first use of a refused feature that tokens reveal.
-pub(super) fn check_tokens(unit: &Unit, origins: &Origins, tokens: &[Token]) -> Result<()> {
-    for (index, token) in tokens.iter().enumerate() {
-        if let Some((feature, spelling)) = refused_feature(tokens, index)
-            && let (file, false) = origins.file(token)
-        {
-            let missing = (feature == "inline PTX").then(|| super::ptx::missing_feature(&tokens[index..]));
-            let feature = missing.as_deref().unwrap_or(feature);
-            let is_host_launch = spelling == "<<<" && !is_in_device_code(&tokens[..index]);
-            let message = if is_host_launch { HOST_LAUNCH.into() } else { cannot_run(feature) };
-            return Err(refusal(unit, message, file, origins.line(token), spelling));
-        }
+impl Refused {
+    /// For a kernel or an instance of its template.
+    pub fn get(&self, kernel: &str) -> Option<Refusal> {
+        let (name, qualified) = (bare_name(kernel), kernel.split(['<', '(']).next().unwrap_or(kernel).trim());
+        let scope = qualified.trim_start_matches("::").strip_suffix(name).unwrap_or_default();
+        self.0.get(&(scope.to_owned(), name.to_owned())).cloned()
     }
-    Ok(())
 }
 
-/// Fails at the first call of a function that our headers mark as refused.
-pub(super) fn check_log(unit: &Unit, log: &str) -> Result<()> {
-    for diagnostic in unit.diagnostics(log) {
-        if let Some((_, rest)) = diagnostic.message.split_once(MARK)
-            && let Some((feature, _)) = rest.split_once('>')
-            && let Some(place) = diagnostic.location
-        {
-            return Err(refusal(unit, cannot_run(feature), &place.file, place.line, "sync"));
+/// Finds the functions that use a refused feature or call one that does, and leaves only a trap of their bodies.
+///
+/// Calls are followed by name. One that has none, such as an operator's, ends in the trap.
+pub(super) fn cut_out(unit: &Unit, text: String) -> Result<(String, Refused)> {
+    let mut tokens = tokenize(&text);
+    let origins = Origins::new(unit, &text, &tokens);
+    tokens.retain(|token| !token.directive);
+    let is_users = |at: &usize| !origins.file(&tokens[*at]).1;
+    let uses: Vec<_> = (0..tokens.len())
+        .filter_map(|at| Some((at, refused_feature(&tokens, at)?)))
+        .filter(|(at, _)| is_users(at))
+        .collect();
+    if uses.is_empty() {
+        return Ok((text, Refused::default()));
+    }
+    let all = outline(&tokens).unwrap_or_default();
+    let functions: Vec<_> =
+        all.iter().filter(|it| it.form == Form::Function && it.body.as_ref().is_some_and(is_users)).collect();
+    let (mut refusals, mut replacements) = (BTreeMap::new(), BTreeMap::new());
+    for (at, (feature, spelling)) in uses {
+        let refusal = |reason| place(unit, &origins, &tokens[at], spelling, reason);
+        let around = functions.iter().position(|function| function.tokens.contains(&at));
+        let is_device =
+            |it: &Declaration| ["__global__", "__device__"].iter().any(|mark| it.is_marked(&tokens, mark));
+        match around {
+            _ if spelling == "<<<" && !around.is_some_and(|it| is_device(functions[it])) => {
+                return Err(unit.refusal_error(&refusal(HOST_LAUNCH.into())));
+            }
+            Some(function) => drop(refusals.entry(function).or_insert_with(|| refusal(cannot_run(&feature)))),
+            // A member or a prototype may hold a handle that nothing uses.
+            None if spelling.ends_with("Object_t") || spelling == "__cluster_dims__" => {}
+            None => return Err(unit.refusal_error(&refusal(cannot_run(&feature)))),
+        }
+        if spelling == "__cluster_dims__" {
+            replacements.extend((at..=closing(&tokens, at + 1)).map(|at| (at, String::new())));
         }
     }
-    Ok(())
+
+    let mut pending: Vec<_> = refusals.keys().copied().collect();
+    while let Some(callee) = pending.pop() {
+        let (found, refusal) = (functions[callee], refusals[&callee].clone());
+        let class = found.parent.map(|parent| all[parent].name()).or(found.qualifier);
+        let is_implicit = class.is_some_and(|class| found.name() == class || found.name() == "operator");
+        let is_use = |pair: &[Token]| match class.filter(|_| is_implicit) {
+            Some(class) => pair[0].text == class,
+            None => pair[0].text == found.name() && matches!(pair[1].text, "(" | "<"),
+        };
+        for (index, caller) in
+            functions.iter().enumerate().filter(|_| !found.is_marked(&tokens, "__global__"))
+        {
+            let body = &tokens[caller.body.unwrap_or_default()..caller.tokens.end];
+            if !refusals.contains_key(&index) && body.windows(2).any(is_use) {
+                refusals.insert(index, refusal.clone());
+                pending.push(index);
+            }
+        }
+    }
+    let (mut refused, mut plain) = (Refused::default(), text.clone());
+    for (function, refusal) in refusals.into_iter().map(|(index, refusal)| (functions[index], refusal)) {
+        let open = function.body.unwrap_or_default();
+        let close = closing(&tokens, open);
+        replacements.extend((open..close).map(|at| (at, String::new())));
+        // clang++ wants a loop after `#pragma unroll`, but ignores a pragma that it does not know.
+        let body = tokens[open].offset..tokens[close].offset;
+        plain.replace_range(body.clone(), &text[body].replace("#pragma unroll", "#pragma no_use"));
+        let reason = &refusal.reason;
+        let trap = format!(
+            "{{ ::kernsmith::fail(::kernsmith::Op::trap, {reason:?}, {{__builtin_FILE(), __builtin_LINE()}});"
+        );
+        replacements.insert(open, trap);
+        if function.is_marked(&tokens, "__global__") {
+            refused.0.insert((function.scope.clone(), function.name().to_owned()), refusal);
+        }
+    }
+    Ok((rewrite::apply(&plain, &tokens, replacements), refused))
+}
+
+/// A refusal that points to the name of `kernel` where it is defined.
+pub(super) fn at_definition(
+    unit: &Unit,
+    origins: &Origins,
+    tokens: &[Token],
+    kernel: &str,
+    reason: String,
+) -> Refusal {
+    let name = bare_name(kernel);
+    let marks = (0..tokens.len()).filter(|&at| tokens[at].text == "__global__");
+    let mut heads =
+        marks.flat_map(|at| tokens[at..].iter().take_while(|token| !matches!(token.text, "{" | ";")));
+    place(unit, origins, heads.find(|token| token.text == name).unwrap_or(&tokens[0]), name, reason)
 }
 
 /// The feature that starts at `tokens[index]`, and how it is spelled there.
-fn refused_feature<'a>(tokens: &[Token<'a>], index: usize) -> Option<(&'static str, &'a str)> {
+fn refused_feature<'a>(tokens: &[Token<'a>], index: usize) -> Option<(String, &'a str)> {
     let text = |at: usize| tokens.get(at).map_or("", |token| token.text);
-    let (word, previous, next) = (text(index), text(index.wrapping_sub(1)), text(index + 1));
+    let (word, next) = (text(index), text(index + 1));
     let feature = match word {
-        "asm" | "__asm" | "__asm__" if has_instructions(&tokens[index + 1..]) => "inline PTX",
+        "asm" | "__asm" | "__asm__" if has_instructions(&tokens[index + 1..]) => {
+            return Some((ptx::missing_feature(&tokens[index..]), word));
+        }
         "cudaTextureObject_t" | "cudaSurfaceObject_t" => "texture and surface memory",
         _ if matches!(next, "(" | "<") && is_texture_function(word) => "texture and surface memory",
-        "<" if next == "<" && text(index + 2) == "<" && previous != "operator" => {
-            return Some(("dynamic parallelism (a `<<<...>>>` launch)", "<<<"));
+        "<" if is_launch(tokens, index) => {
+            return Some(("dynamic parallelism (a `<<<...>>>` launch)".into(), "<<<"));
         }
         "cudaLaunchDevice" | "cudaGetParameterBuffer" => "dynamic parallelism",
+        "cudaGraphLaunch" | "cudaGraphSetConditional" => "steering a graph from a kernel",
         "__cluster_dims__" | "this_cluster" if next == "(" => "thread block clusters",
         _ => return None,
     };
-    Some((feature, word))
+    Some((feature.into(), word))
 }
 
 /// An empty `asm` is only a barrier to the optimiser, and means the same on any processor.
@@ -74,34 +156,18 @@ fn is_texture_function(word: &str) -> bool {
     rest.is_some_and(|rest| SUFFIXES.contains(&rest.trim_start_matches("Layered")))
 }
 
-/// Whether `before` ends inside a kernel or a device function.
-fn is_in_device_code(before: &[Token]) -> bool {
-    let (mut scopes, mut is_marked) = (Vec::new(), false);
-    for token in before {
-        match token.text {
-            "__global__" | "__device__" => is_marked = true,
-            "{" => scopes.push(std::mem::take(&mut is_marked)),
-            "}" => drop(scopes.pop()),
-            ";" => is_marked = false,
-            _ => {}
-        }
-    }
-    scopes.contains(&true)
-}
-
 fn cannot_run(feature: &str) -> String {
     format!(
         "{feature} cannot run on the CPU; use a GPU, or give the CPU other code under `#ifdef __KERNSMITH_CPU__`"
     )
 }
 
-/// An error that points to `spelling` on the line, unless a macro wrote it.
-fn refusal(unit: &Unit, message: String, file: &str, line: usize, spelling: &str) -> Error {
-    let Some(file) = unit.files().find(|it| it.name == file) else {
-        return unit.compile_error(&format!("{file}:{line}: error: {message}"));
-    };
-    let mut lines = file.text.split_inclusive('\n');
-    let start: usize = lines.by_ref().take(line.saturating_sub(1)).map(str::len).sum();
-    let text = lines.next().unwrap_or_default();
-    unit.error_at(file, start + text.find(spelling).unwrap_or(text.len() - text.trim_start().len()), message)
+/// A refusal that points to `spelling` on the line of `token`, unless a macro wrote it.
+fn place(unit: &Unit, origins: &Origins, token: &Token, spelling: &str, reason: String) -> Refusal {
+    let (file, line) = (origins.file(token).0.to_owned(), origins.line(token));
+    let text =
+        unit.files().find(|it| it.name == file).and_then(|it| it.text.lines().nth(line.checked_sub(1)?));
+    let text = text.unwrap_or_default();
+    let start = text.find(spelling).unwrap_or(text.len() - text.trim_start().len());
+    Refusal { reason, file, line, column: text[..start].chars().count() + 1 }
 }

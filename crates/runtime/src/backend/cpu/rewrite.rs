@@ -28,11 +28,17 @@ pub(super) fn to_host(text: &str, tokens: &[Token], guards: &[Guard]) -> String 
             _ => {}
         }
     }
+    apply(text, tokens, rewriter.replacements)
+}
+
+/// Replaces the tokens with these indices.
+pub(super) fn apply(text: &str, tokens: &[Token], replacements: BTreeMap<usize, String>) -> String {
     let (mut host, mut copied) = (String::with_capacity(text.len()), 0);
-    for (index, replacement) in rewriter.replacements {
+    for (index, replacement) in replacements {
         let token = &tokens[index];
         host += &text[copied..token.offset];
-        host += &format!("{replacement:width$}", width = token.text.len());
+        host += &replacement;
+        host.extend(token.text.chars().skip(replacement.len()).map(|it| if it == '\n' { it } else { ' ' }));
         copied = token.end();
     }
     host + &text[copied..]

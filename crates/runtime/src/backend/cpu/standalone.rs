@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::toolkit::Toolkit;
 use super::{HostCompiler, architecture, headers, lockstep, options, ptx, translate};
+use crate::compile::device_code::{self, DeviceCode};
 use crate::compile::source::Unit;
 use crate::compile::source::lexer::{Kind, Token, split_commas, tokenize};
 use crate::{CompileOptions, Result, Source};
@@ -61,6 +62,15 @@ impl Standalone {
     /// Replaces the PTX of preprocessed text by calls of the functions that are among the headers.
     pub fn replace_ptx(text: &str) -> String {
         ptx::replace(text, |_| true)
+    }
+
+    /// What the CPU compiles in place of `unit`, if that has host code or uses names that nvcc gives for free.
+    pub(crate) fn device_code(unit: &Unit) -> Option<DeviceCode> {
+        if !device_code::may_differ(unit, architecture::MACROS) {
+            return None;
+        }
+        // A source that does not compile either way is left for the standalone build to report.
+        architecture::compile(&HostCompiler::find().ok()?, unit).ok()?.1
     }
 
     /// Respells the one declaration that no macro can give the CPU, in macros that suit nvcc as well:

@@ -2,13 +2,10 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use libc::{Elf64_Ehdr, Elf64_Shdr, Elf64_Sym};
-
+use super::elf;
 use crate::{Error, Result};
 
-const SHT_SYMTAB: u32 = 2;
 const SHT_DYNAMIC: u32 = 6;
-const SHT_DYNSYM: u32 = 11;
 const STT_GNU_IFUNC: u8 = 10;
 
 const DT_INIT: u64 = 12;
@@ -55,31 +52,12 @@ impl Startup {
     /// Hides them from the loader. Fails if the library has an indirect function, which loading must resolve.
     pub fn take_from(image: &mut [u8]) -> Result<Self> {
         let mut startup = Self::default();
-        // SAFETY: this struct, like the two below, holds only integers.
-        let header: Elf64_Ehdr = unsafe { read(image, 0) }?;
-        for number in 0..usize::from(header.e_shnum) {
-            // SAFETY: as above.
-            let section: Elf64_Shdr =
-                unsafe { read(image, header.e_shoff as usize + number * size_of::<Elf64_Shdr>()) }?;
-            let bytes = section.sh_offset as usize..(section.sh_offset + section.sh_size) as usize;
-            match section.sh_type {
-                SHT_DYNAMIC => startup.take_entries(image.get_mut(bytes).ok_or_else(not_a_library)?),
-                SHT_SYMTAB | SHT_DYNSYM => {
-                    for at in bytes.step_by(size_of::<Elf64_Sym>()) {
-                        // SAFETY: as above.
-                        let symbol: Elf64_Sym = unsafe { read(image, at) }?;
-                        if symbol.st_info & 0xf == STT_GNU_IFUNC && symbol.st_shndx != 0 {
-                            let reason =
-                                "it has an `ifunc` or `target_clones` function, which loading would run";
-                            return Err(Error::Unsupported {
-                                operation: "load a module",
-                                reason: reason.into(),
-                            });
-                        }
-                    }
-                }
-                _ => {}
-            }
+        if elf::symbols(image)?.iter().any(|symbol| symbol.kind == STT_GNU_IFUNC) {
+            let reason = "it has an `ifunc` or `target_clones` function, which loading would run";
+            return Err(Error::Unsupported { operation: "load a module", reason: reason.into() });
+        }
+        for section in elf::sections(image)?.iter().filter(|section| section.sh_type == SHT_DYNAMIC) {
+            startup.take_entries(image.get_mut(elf::bytes_of(section)).ok_or_else(elf::not_a_library)?);
         }
         Ok(startup)
     }
@@ -124,20 +102,5 @@ impl Startup {
                 std::mem::transmute::<*const c_void, unsafe extern "C" fn()>(address)();
             }
         }
-    }
-}
-
-/// # Safety
-/// Any bytes must make a valid `T`.
-unsafe fn read<T>(image: &[u8], at: usize) -> Result<T> {
-    let bytes = image.get(at..at + size_of::<T>()).filter(|_| image.starts_with(b"\x7fELF\x02"));
-    // SAFETY: there are enough bytes, and the caller vouches for the type.
-    bytes.map(|bytes| unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }).ok_or_else(not_a_library)
-}
-
-fn not_a_library() -> Error {
-    Error::Backend {
-        call: "loading the module",
-        reason: "the compiler did not make a 64-bit ELF library".into(),
     }
 }

@@ -8,6 +8,7 @@ use std::process::Command;
 
 use super::compiler::{self, HostCompiler};
 use super::guard::Guard;
+use super::limits::{self, Limits};
 use super::listing::Listing;
 use super::options::HostOptions;
 use super::origin::Origins;
@@ -49,10 +50,11 @@ const EXPORT: &str = r#"extern "C" __attribute__((visibility("default")))"#;
 pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> {
     let build = Build::prepare(compiler, unit)?;
     let (text, log, inputs) = build.preprocess()?;
+    let (text, refused) = refuse::cut_out(unit, text)?;
     let mut tokens = tokenize(&text);
     let origins = Origins::new(unit, &text, &tokens);
     tokens.retain(|token| !token.directive);
-    refuse::check_tokens(unit, &origins, &tokens)?;
+    limits::hide_bounds(&mut tokens);
 
     let is_set = |switch| text.contains(&switch_mark(switch));
     let is_users = |token| match origins.file(token) {
@@ -81,10 +83,13 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
     // One mention is our own declaration.
     let prints = tokens.iter().filter(|token| token.text == "printf").count() > 1;
 
-    let with_entry_points = |guards: &[Guard]| {
-        let mut host = rewrite::to_host(&text, &tokens, guards) + "\n# 1 \"<entry points>\"\n" + &definitions;
+    let with_entry_points = |guards: &[Guard], with_bounds| {
+        let mut host = limits::replace_bounds(rewrite::to_host(&text, &tokens, guards), with_bounds)
+            + "\n# 1 \"<entry points>\"\n"
+            + &definitions;
         for (index, name) in kernels.iter().enumerate() {
             host += &kernel_entry(index, &export_name(index), guard::limit_of(guards, name), in_step);
+            host += &limits::identify(index, &export_name(index));
         }
         for (index, name) in found.globals.iter().enumerate() {
             host += &global_entry(kernels.len() + index, &format!("::{name}"));
@@ -92,17 +97,31 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
         host + &format!("{EXPORT} const bool kernsmith_prints = {prints};\n")
     };
     let mut guards = if in_step || is_set(guard::SWITCH) { Vec::new() } else { guard::find(&tokens) };
+    let mut with_bounds = limits::has_bounds(&text);
     let (image, compile_log) = loop {
-        match build.compile(&with_entry_points(&guards), in_step) {
-            Err(Error::Compile(error)) if guards.is_empty() => return Err(build.explain(error)),
+        match build.compile(&with_entry_points(&guards, with_bounds), in_step) {
+            // A bound may use a name that only a GPU's branch of the source defines.
+            Err(Error::Compile(_)) if guards.is_empty() && with_bounds => with_bounds = false,
+            Err(Error::Compile(error)) if guards.is_empty() => {
+                return Err(Error::Compile(build.with_true_columns(error)));
+            }
             Err(Error::Compile(error)) => drop_rejected(&mut guards, &error, &tokens, &origins),
             outcome => break outcome?,
         }
     };
-    refuse::check_log(unit, &compile_log)?;
     let log = if build.options.quiet { String::new() } else { log + &compile_log };
-    let kernel = |(index, name)| {
-        Ok(KernelInfo { name, symbol: symbol(index), params: signature(&image, index)?, usage: None })
+    let limits = Limits::read(&image)?;
+    let kernel = |(index, name): (usize, String)| {
+        let refusal = refused.get(&name).or_else(|| {
+            let (bytes, most) = (limits.excess_shared(index, &name, &tokens)?, limits::STATIC_SHARED_BYTES);
+            let reason = format!(
+                "`{name}` has {bytes} bytes of static shared memory, past a GPU's limit of {most}; \
+                 use `extern __shared__` for more"
+            );
+            Some(refuse::at_definition(unit, &origins, &tokens, &name, reason))
+        });
+        let (params, max_threads) = (signature(&image, index)?, limits.max_threads(index));
+        Ok(KernelInfo { name, symbol: symbol(index), params, usage: None, max_threads, refusal })
     };
     let kernels: Vec<_> = kernels.into_iter().enumerate().map(kernel).collect::<Result<_>>()?;
     let mut globals = Vec::new();
@@ -218,12 +237,6 @@ impl<'a> Build<'a> {
         }
         let (image, last_output) = compiler::link(&mut command, arguments, scratch, self.unit)?;
         Ok((image, compiler::messages(&(output + &last_output), scratch)))
-    }
-
-    /// The error to show for a failed compile.
-    fn explain(&self, error: Box<CompileError>) -> Error {
-        let refusal = refuse::check_log(self.unit, &error.log).err();
-        refusal.unwrap_or_else(|| Error::Compile(self.with_true_columns(error)))
     }
 
     /// Preprocessing moves tokens within their lines, so ask for the same errors in the source itself.

@@ -12,6 +12,7 @@ use super::nvrtc::{Input, Nvrtc, c_string};
 use super::promote::{self, Promotions};
 use super::usage;
 use crate::compile::artifact::{Artifact, file_identity};
+use crate::compile::device_code::{self, LIMITS_H, MATH_H, STDINT_H};
 use crate::compile::signature::{name_overloads, probe};
 use crate::compile::source::include::{KEY_PREFIX, redirect};
 use crate::compile::source::scan::Declarations;
@@ -22,13 +23,19 @@ use crate::{Cache, Error, Result, Severity};
 /// bare name that is the working folder, whose headers the cache key does not cover.
 const NO_FOLDER: &str = "/dev/null";
 
+/// All of CUB, of which NVRTC reads the host's part only when it takes that for device code.
+const CUB: &str = "cub/cub.cuh";
+
 /// The standard headers that NVRTC lacks, under each name that they answer to.
-const STANDARD_HEADERS: [(&[&str], &str); 6] = [
-    (&["stdint.h", "cstdint", "stddef.h", "cstddef"], include_str!("include/stdint.h")),
-    (&["limits.h", "climits", "float.h", "cfloat"], include_str!("include/limits.h")),
-    (&["math.h", "cmath"], include_str!("include/math.h")),
+const STANDARD_HEADERS: [(&[&str], &str); 9] = [
+    (&["stdint.h", "cstdint", "stddef.h", "cstddef"], STDINT_H),
+    (&["limits.h", "climits", "float.h", "cfloat"], LIMITS_H),
+    (&["math.h", "cmath"], MATH_H),
     (&["type_traits"], include_str!("include/type_traits.h")),
     (&["limits"], include_str!("include/numeric_limits.h")),
+    (&["algorithm", "utility"], include_str!("include/algorithm.h")),
+    (&["array"], include_str!("include/array.h")),
+    (&[CUB], include_str!("include/cub.h")),
     // What kernels use of these is built in.
     (
         &[
@@ -82,6 +89,15 @@ impl Compiler {
     }
 
     pub fn compile(&self, unit: &Unit, arch: &str) -> Result<Artifact> {
+        let macros = || {
+            let (major, minor) = self.version().unwrap_or_default();
+            let capability = arch.trim_matches(|it: char| !it.is_ascii_digit());
+            format!("__CUDA_ARCH__ {capability}0\n__CUDACC_VER_MAJOR__ {major}\n__CUDACC_VER_MINOR__ {minor}")
+        };
+        Ok(device_code::compile(unit, macros, |unit| self.compile_as_it_is(unit, arch))?.0)
+    }
+
+    fn compile_as_it_is(&self, unit: &Unit, arch: &str) -> Result<Artifact> {
         let mut promotions = Promotions::default();
         let mut artifact = loop {
             match self.find_and_compile(unit, arch, &promotions) {
@@ -160,7 +176,10 @@ impl Compiler {
         let standard = |index| format!("{NO_FOLDER}/standard_{index}.h");
         let supplied = |key: &str| key.starts_with(KEY_PREFIX).then(|| format!("{NO_FOLDER}/{key}"));
         let text_of = |file: &File| {
-            let position = |name: &str| STANDARD_HEADERS.iter().position(|(names, _)| names.contains(&name));
+            let position = |name: &str| {
+                let found = STANDARD_HEADERS.iter().position(|(names, _)| names.contains(&name));
+                found.filter(|_| name != CUB || !unit.has_default_device())
+            };
             let text =
                 redirect(&file.text, |name, _| position(name).map(standard).or_else(|| supplied(name)));
             file.line_directive() + &text + "\n"

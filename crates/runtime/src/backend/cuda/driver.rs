@@ -81,6 +81,9 @@ super::function_table! {
         fn cuFuncGetAttribute(*mut c_int, c_int, Handle);
         fn cuFuncSetAttribute(Handle, c_int, c_int);
         fn cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut c_int, Handle, c_int, usize);
+        fn cuLaunchCooperativeKernel(
+            Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *const *mut c_void
+        );
         fn cuLaunchKernel(
             Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *const *mut c_void, *mut *mut c_void
         );

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use super::driver::{Handle, call};
 use super::nvrtc::c_string;
 use super::{Context, Stream};
-use crate::{Grid, Resources, Result};
+use crate::{Dim3, Grid, Resources, Result};
 
 pub(crate) struct Module {
     context: &'static Context,
@@ -110,31 +110,35 @@ impl Function {
         Ok(blocks as u32)
     }
 
+    /// How many blocks of this shape the whole GPU runs at once.
+    pub fn cooperative_blocks(&self, threads: u32, shared_bytes: usize) -> Result<u64> {
+        Ok(u64::from(self.blocks_per_multiprocessor(threads, shared_bytes)?)
+            * self.context.info.multiprocessors as u64)
+    }
+
     /// # Safety
     /// `args` must point to one value for each parameter, and the kernel must be safe to run on them.
     #[inline]
     pub unsafe fn launch(&self, stream: &Stream, grid: Grid, args: &[*mut c_void]) -> Result<()> {
-        let Grid { blocks, threads, shared_bytes } = grid;
+        let Grid { blocks, threads, shared_bytes, is_cooperative } = grid;
         let _current = self.context.enter()?;
         self.allow_shared(shared_bytes)?;
+        let (driver, function, shared) = (self.context.driver, self.handle, shared_bytes as u32);
+        let (Dim3 { x, y, z }, Dim3 { x: width, y: height, z: depth }) = (blocks, threads);
+        let (stream, args, extra) = (stream.handle(), args.as_ptr(), std::ptr::null_mut());
         // SAFETY: the caller gives one value for each parameter, and a kernel that is safe to run on them.
         unsafe {
-            call!(
-                self.context.driver,
-                cuLaunchKernel(
-                    self.handle,
-                    blocks.x,
-                    blocks.y,
-                    blocks.z,
-                    threads.x,
-                    threads.y,
-                    threads.z,
-                    shared_bytes as u32,
-                    stream.handle(),
-                    args.as_ptr(),
-                    std::ptr::null_mut()
+            if is_cooperative {
+                call!(
+                    driver,
+                    cuLaunchCooperativeKernel(function, x, y, z, width, height, depth, shared, stream, args)
                 )
-            )
+            } else {
+                call!(
+                    driver,
+                    cuLaunchKernel(function, x, y, z, width, height, depth, shared, stream, args, extra)
+                )
+            }
         }
     }
 }

@@ -45,7 +45,14 @@ pub(super) fn read_answers(
     for (&name, answer) in kernels.iter().zip(&mut answers) {
         let (symbol, params) = (answer[0].clone(), probe::parse(&answer[1])?);
         let usage = usages.get(&symbol).copied();
-        artifact.kernels.push(KernelInfo { name: name.clone(), symbol, params, usage });
+        artifact.kernels.push(KernelInfo {
+            name: name.clone(),
+            symbol,
+            params,
+            usage,
+            max_threads: None,
+            refusal: None,
+        });
     }
     for (name, answer) in globals.iter().zip(answers) {
         let global = |pointer| GlobalInfo { name: name.clone(), symbol: answer[0].clone(), pointer };

@@ -30,6 +30,11 @@ impl Token<'_> {
     pub fn end(&self) -> usize {
         self.offset + self.text.len()
     }
+
+    /// Whether `next` follows it in the same text with nothing between, as the two tokens of `<=` do.
+    pub fn touches(&self, next: &Token) -> bool {
+        self.text.as_bytes().as_ptr_range().end == next.text.as_ptr()
+    }
 }
 
 /// The tokens of `text`, without comments. Never fails: bad text is the compiler's to report.
@@ -83,11 +88,56 @@ pub(crate) fn closing(tokens: &[Token], open: usize) -> usize {
     tokens.len() - 1
 }
 
+/// The index of the `>` that closes the `<` at `open`, if that starts a list of template arguments.
+pub(crate) fn closing_angle(tokens: &[Token], open: usize) -> Option<usize> {
+    let (mut depth, mut at) = (0, open);
+    loop {
+        let token = tokens.get(at)?;
+        let joined = tokens.get(at + 1).filter(|next| token.touches(next)).map_or("", |next| next.text);
+        match (token.text, joined) {
+            ("<", "<" | "=") | ("-", ">") => at += 1,
+            (">", "=") if depth == 1 && tokens.get(at + 2).is_some_and(|it| it.kind == Kind::Number) => {
+                at += 1
+            }
+            ("<", _) if at == open || tokens[at - 1].kind == Kind::Word => depth += 1,
+            (">", _) if depth == 1 => return Some(at),
+            (">", _) => depth -= 1,
+            ("(" | "[" | "{", _) => at = closing(tokens, at),
+            (")" | "]" | "}" | ";", _) => return None,
+            _ => {}
+        }
+        at = (depth > 0).then_some(at + 1)?;
+    }
+}
+
+/// Whether the `<<<` of a launch starts at `at`.
+pub(crate) fn is_launch(tokens: &[Token], at: usize) -> bool {
+    let has_chevrons =
+        tokens.get(at..at + 3).is_some_and(|three| three.iter().all(|token| token.text == "<"));
+    has_chevrons && at > 0 && tokens[at - 1].text != "operator"
+}
+
+/// The tokens as text on one line, with a space wherever they were apart.
+pub(crate) fn spell<'t, 'a: 't>(tokens: impl IntoIterator<Item = &'t Token<'a>>) -> String {
+    let (mut text, mut previous) = (String::new(), None::<&Token>);
+    for token in tokens {
+        text += if previous.is_none_or(|it| it.touches(token)) { "" } else { " " };
+        text += token.text;
+        previous = Some(token);
+    }
+    text
+}
+
 /// Splits at the commas that are outside every kind of bracket, angle brackets included.
 pub(crate) fn split_commas<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t [Token<'a>]> {
     let (mut brackets, mut angles) = (0, 0);
+    let mut previous = None::<Token>;
     tokens.split(move |token| {
+        let joined = previous.replace(*token).filter(|it| it.touches(token)).map_or("", |it| it.text);
         match token.text {
+            // These are `->`, `<<` and `<=`.
+            ">" if joined == "-" => {}
+            "<" | "=" if joined == "<" && brackets == 0 => angles -= 1,
             "(" | "[" | "{" => brackets += 1,
             ")" | "]" | "}" => brackets -= 1,
             "<" if brackets == 0 => angles += 1,

@@ -3,6 +3,7 @@
 pub(crate) mod include;
 pub(crate) mod lexer;
 mod options;
+pub(crate) mod outline;
 pub(crate) mod scan;
 mod template;
 mod unit;

@@ -3,6 +3,7 @@
 //! Macros and `#if` can defeat the scan, so back ends treat its names as guesses.
 
 use super::lexer::{Kind, Token, closing, split_commas, tokenize};
+use super::outline::ATTRIBUTES;
 
 /// Qualified names declared at namespace scope. Templates are left out, since they have no code yet.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -140,15 +141,6 @@ fn is_initialized(head: &[Token]) -> bool {
 
 /// The indices of the tokens that are not in an attribute such as `__launch_bounds__(256)`.
 fn without_attributes(head: &[Token]) -> impl Iterator<Item = usize> {
-    const ATTRIBUTES: [&str; 7] = [
-        "__launch_bounds__",
-        "__maxnreg__",
-        "__cluster_dims__",
-        "__attribute__",
-        "__align__",
-        "alignas",
-        "decltype",
-    ];
     let mut next = 0;
     std::iter::from_fn(move || {
         while next + 1 < head.len() && ATTRIBUTES.contains(&head[next].text) {

@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use super::include::{Place, Resolver, has_computed_include};
 use super::scan::{self, Declarations};
 use super::{CompileOptions, Source, normalize, read};
+use crate::compile::artifact::Refusal;
 use crate::compile::diagnostic::{CompileError, Diagnostic, Location, parse_log};
 use crate::{Error, Result};
 
@@ -90,6 +91,12 @@ impl Unit {
         std::iter::once(&self.main).chain(&self.headers)
     }
 
+    /// Whether an option makes device code of the functions and variables that have no mark.
+    pub fn has_default_device(&self) -> bool {
+        let mut names = self.options.iter().map(|option| option.trim_start_matches('-'));
+        names.any(|name| matches!(name, "default-device" | "device-as-default-execution-space"))
+    }
+
     /// The kernels and globals that a scan of every file finds.
     pub fn declarations(&self) -> Declarations {
         let mut all = Declarations::default();
@@ -133,12 +140,10 @@ impl Unit {
         self.error(diagnostics, log.to_owned())
     }
 
-    /// A compile error of our own about byte `offset` of `file.text`.
-    pub fn error_at(&self, file: &File, offset: usize, message: impl Into<String>) -> Error {
-        let place = Location::at(&file.name, &file.text, offset);
-        let mut diagnostics = vec![Diagnostic::error(message, Some(place))];
-        self.trace_to_template(&mut diagnostics);
-        self.error(diagnostics, String::new())
+    /// The error for using a kernel that is refused.
+    pub fn refusal_error(&self, refusal: &Refusal) -> Error {
+        let Refusal { reason, file, line, column } = refusal;
+        self.compile_error(&format!("{file}:{line}:{column}: error: {reason}"))
     }
 
     fn error(&self, diagnostics: Vec<Diagnostic>, log: String) -> Error {

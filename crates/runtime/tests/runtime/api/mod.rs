@@ -6,10 +6,12 @@
 
 mod arguments;
 mod cache;
+mod cooperative;
 #[cfg(feature = "cudarc")]
 mod cudarc;
 mod fuzz;
 mod gpu;
+mod host_code;
 mod leaks;
 mod memory;
 mod modules;

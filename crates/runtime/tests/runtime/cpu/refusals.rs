@@ -13,12 +13,10 @@ fn each_feature_is_named() {
         ("", "float x = tex2D<float>(0, 1.0f, 2.0f);", "texture"),
         ("", "cudaSurfaceObject_t surface;", "surface"),
         ("__global__ void child() {}", "child<<<1, 32>>>();", "dynamic parallelism"),
-        (groups, "auto grid = cooperative_groups::this_grid(); grid.sync();", "grid-wide sync"),
-        (groups, "sync(cooperative_groups::this_grid());", "grid-wide sync"),
         (groups, "cooperative_groups::this_cluster().sync();", "clusters"),
     ] {
         let text = format!("{first_line}\n__global__ void f() {{\n  {statement}\n}}");
-        let error = device().compile(Source::new("ünï code.cu", text)).err().unwrap();
+        let error = device().compile(Source::new("ünï code.cu", text)).unwrap().kernel("f").unwrap_err();
         assert!(matches!(error, Error::Compile(_)));
         assert_contains(error, &[feature, "cannot run on the CPU", "ünï code.cu:3:", statement]);
     }
@@ -27,7 +25,8 @@ fn each_feature_is_named() {
 #[test]
 fn a_refusal_in_a_header_points_there() {
     let options = CompileOptions::new().header("ptx.cuh", "\n__device__ void f() { asm(\"exit;\"); }");
-    let error = device().compile_with("#include \"ptx.cuh\"", &options).err().unwrap();
+    let module = device().compile_with("#include \"ptx.cuh\"\n__global__ void k() { f(); }", &options);
+    let error = module.unwrap().kernel("k").unwrap_err();
     assert_contains(error, &["PTX instruction `exit`", "ptx.cuh:2:23"]);
 }
 
@@ -38,9 +37,51 @@ fn comments_strings_and_inactive_branches_are_not_refused() {
 }
 
 #[test]
-fn a_launch_from_host_code_is_not_called_dynamic_parallelism() {
-    let (kernel, host) = ("__global__ void f() {}\n", "int main() { f<<<1, 1>>>(); }\n");
-    let error = device().compile([kernel, host].concat()).err().unwrap();
-    assert_contains(error, &["host code", "kernel.cu:2", "#ifndef __CUDACC_RTC__"]);
-    device().compile([kernel, "#ifndef __CUDACC_RTC__\n", host, "#endif"].concat()).unwrap();
+fn only_the_kernels_that_reach_a_feature_are_refused() {
+    let text = "__device__ auto fetch(cudaTextureObject_t image) { return tex1Dfetch<int>(image, 0); }
+        template <class T> __device__ T through(T x) { return fetch(x); }
+        struct Reader { __device__ Reader() { fetch(0); } };
+        namespace a { __global__ void f(int* y) { *y = through(1); } }
+        namespace b { __global__ void f(int* y) { int fetch = 5; *y = fetch; } }
+        __global__ void built(int* y) { _Pragma(\"unroll\") for (int i = 0; i < 2; ++i) Reader reader; }
+        __global__ void __cluster_dims__(2) clustered(int* y) {}
+        int main() { b::f<<<1, 1>>>(0); }";
+    let module = device().compile(text).unwrap();
+    assert_contains(module.refusal("a::f").unwrap(), &["kernel.cu:1", "texture"]);
+    assert_contains(module.refusal("built").unwrap(), &["texture"]);
+    assert_contains(module.refusal("clustered").unwrap(), &["kernel.cu:7", "clusters"]);
+    assert_eq!(module.refusal("b::f"), None);
+    assert_eq!(run(&module, "b::f", Grid::new(1, 1), 1).unwrap(), [5]);
+}
+
+#[test]
+fn static_shared_memory_ends_at_48_kilobytes() {
+    let text = "#define USE(array) array[threadIdx.x] = *y; __syncthreads(); *y += array[1] + 1;
+        __shared__ int outer[4096];
+        __device__ void helper(int* y) { __shared__ int inner[4096]; USE(inner) }
+        template <int N> __global__ void own(int* y) { __shared__ int a[N]; extern __shared__ int b[]; USE(a) USE(b) }
+        template <int N> __global__ void sum(int* y) { __shared__ int a[N]; USE(a) USE(outer) helper(y); }";
+    let fitting = [("own<12288>", true), ("own<12289>", false), ("sum<4096>", true), ("sum<4097>", false)];
+    let options = fitting.iter().fold(CompileOptions::new(), |options, (name, _)| options.export(*name));
+    let module = device().compile_with(text, &options).unwrap();
+    assert_eq!(fitting.map(|(name, _)| (name, module.refusal(name).is_none())), fitting);
+    assert_contains(
+        module.kernel("sum<4097>").unwrap_err(),
+        &["49156 bytes of static shared", "kernel.cu:5:"],
+    );
+}
+
+#[test]
+fn grid_wide_sync_fails_in_a_plain_launch_and_when_a_block_does() {
+    let text = "#include <cooperative_groups.h>
+        __global__ void f(int* y) { assert(blockIdx.x != 5); cooperative_groups::this_grid().sync(); *y = 1; }";
+    let module = device().compile(text).unwrap();
+    assert_contains(
+        run(&module, "f", Grid::new(2, 4), 1).unwrap_err(),
+        &["needs a cooperative launch", "kernel.cu:2"],
+    );
+    assert_contains(
+        run(&module, "f", Grid::new(9, 4).cooperative(true), 1).unwrap_err(),
+        &["blockIdx.x != 5"],
+    );
 }

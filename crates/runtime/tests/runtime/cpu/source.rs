@@ -69,9 +69,8 @@ fn turning_warnings_off_hides_them_but_no_refusal() {
     let (quiet, unused) = (CompileOptions::new().option("-w"), "__global__ void f() { int unused; }");
     assert_eq!(device().compile(unused).unwrap().warnings().len(), 1);
     assert_eq!(device().compile_with(unused, &quiet).unwrap().warnings(), []);
-    let text =
-        "#include <cooperative_groups.h>\n__global__ void f() { cooperative_groups::this_grid().sync(); }";
-    assert_contains(device().compile_with(text, &quiet).err().unwrap(), &["grid-wide sync"]);
+    let text = "__global__ void f() { tex1Dfetch<int>(0, 0); }";
+    assert_contains(device().compile_with(text, &quiet).unwrap().refusal("f").unwrap(), &["texture"]);
 }
 
 #[test]

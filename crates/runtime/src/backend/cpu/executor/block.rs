@@ -84,7 +84,7 @@ impl Scheduler {
             if self.warps.iter().all(|warp| warp.live == 0) {
                 return Ok(Ending::Finished);
             } else if self.warps.iter().all(|warp| warp.at_barrier == warp.live) {
-                self.release_barrier();
+                self.release_barrier(context);
             } else if self.warps.iter().all(|warp| warp.ready | warp.paused == 0) {
                 // SAFETY: the module is loaded.
                 return Err(unsafe { Failure::deadlock(block, &self.warps) });
@@ -147,7 +147,11 @@ impl Scheduler {
         Ok(())
     }
 
-    fn release_barrier(&mut self) {
+    fn release_barrier(&mut self, context: &Context) {
+        if let Some(barrier) = context.barrier.filter(|_| self.warps.iter().any(|warp| warp.awaits_grid)) {
+            self.warps.iter_mut().for_each(|warp| warp.awaits_grid = false);
+            barrier.wait();
+        }
         let votes = self.warps.iter_mut().map(|warp| std::mem::take(&mut warp.votes)).sum();
         for warp in &mut self.warps {
             warp.ready = std::mem::take(&mut warp.at_barrier);

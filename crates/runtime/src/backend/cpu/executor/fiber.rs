@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
 use super::KernelCall;
+use super::cooperative::GridBarrier;
 use super::stack::ThreadStack;
 use super::switch::{Coroutine, Parent};
 use crate::Dim3;
@@ -15,18 +16,21 @@ pub(super) type Stop = Option<NonNull<Request>>;
 
 /// A launch as one OS thread sees it. Kernel code holds a pointer to the first field.
 #[repr(C)]
-pub(super) struct Context {
+pub(super) struct Context<'a> {
     launch: Launch,
     entry: KernelEntry,
     /// The way out of the fiber that is running.
     parent: Cell<MaybeUninit<Parent>>,
+    /// That of a cooperative launch.
+    pub barrier: Option<&'a GridBarrier>,
 }
 
-impl Context {
-    pub fn new(call: &KernelCall, dynamic_shared: *mut u8) -> Self {
+impl<'a> Context<'a> {
+    pub fn new(call: &KernelCall, dynamic_shared: *mut u8, barrier: Option<&'a GridBarrier>) -> Self {
+        let (args, is_cooperative) = (call.args.as_ptr(), barrier.is_some());
         let launch =
-            Launch { args: call.args.as_ptr(), dynamic_shared, grid: call.grid, block: call.block, wait };
-        Self { launch, entry: call.entry, parent: Cell::new(MaybeUninit::uninit()) }
+            Launch { args, dynamic_shared, grid: call.grid, block: call.block, wait, is_cooperative };
+        Self { launch, entry: call.entry, parent: Cell::new(MaybeUninit::uninit()), barrier }
     }
 
     pub fn block_extent(&self) -> Dim3 {

@@ -1,6 +1,7 @@
 //! Runs a launch: hands its blocks to the threads of a pool, each of which runs one block at a time.
 
 mod block;
+pub(super) mod cooperative;
 mod fiber;
 mod report;
 mod stack;
@@ -14,6 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use self::block::Scheduler;
+use self::cooperative::GridBarrier;
 use self::fiber::Context;
 pub(super) use self::report::Failure;
 use super::abi::KernelEntry;
@@ -71,7 +73,7 @@ pub(super) unsafe fn run(call: &KernelCall, pool: &rayon::ThreadPool) -> Result<
             break;
         }
         // SAFETY: `run_range` has this function's safety conditions, and the blocks are inside the grid.
-        if let Err(failure) = unsafe { run_range(call, start..blocks.min(start + chunk), &abandoned) } {
+        if let Err(failure) = unsafe { run_range(call, start..blocks.min(start + chunk), &abandoned, None) } {
             first_failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(failure);
             abandoned.cancel();
         }
@@ -91,9 +93,10 @@ unsafe fn run_range(
     call: &KernelCall,
     mut blocks: Range<u64>,
     abandoned: &CancelToken,
+    barrier: Option<&GridBarrier>,
 ) -> Result<(), Failure> {
     WORKER.with_borrow_mut(|worker| {
-        let context = Context::new(call, worker.dynamic_shared.as_mut_ptr().cast());
+        let context = Context::new(call, worker.dynamic_shared.as_mut_ptr().cast(), barrier);
         while !blocks.is_empty() && !abandoned.is_cancelled() {
             let first = index_in(call.grid, blocks.start);
             let count = (blocks.end - blocks.start).min((call.grid.x - first.x).into()) as u32;

@@ -85,6 +85,7 @@ impl Failure {
 fn operation(request: &Request) -> String {
     let name = match request.op {
         Op::Barrier => return "__syncthreads".into(),
+        Op::GridBarrier => return "a grid-wide sync".into(),
         Op::SyncWarp => "__syncwarp",
         Op::Shuffle => "a warp shuffle",
         Op::Ballot => "a warp vote",

@@ -26,6 +26,8 @@ pub(super) struct Warp {
     pub at_barrier: u32,
     /// How many of those brought a true predicate.
     pub votes: u64,
+    /// Whether any of those waits for the whole grid.
+    pub awaits_grid: bool,
     /// In an operation with a mask.
     meeting: u32,
     /// In `__activemask`.
@@ -50,6 +52,7 @@ impl Warp {
             paused: 0,
             at_barrier: 0,
             votes: 0,
+            awaits_grid: false,
             meeting: 0,
             converging: 0,
             stepping: 0,
@@ -76,6 +79,10 @@ impl Warp {
             Op::ActiveMask => &mut self.converging,
             Op::Step => &mut self.stepping,
             Op::Pause => &mut self.paused,
+            Op::GridBarrier => {
+                self.awaits_grid = true;
+                &mut self.at_barrier
+            }
             Op::Trap | Op::Assertion => return false,
             _ if mask >> lane & 1 == 0 => return false,
             _ => &mut self.meeting,

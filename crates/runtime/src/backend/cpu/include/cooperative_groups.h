@@ -36,8 +36,11 @@ public:
 
 class grid_group {
 public:
-    KERNSMITH_REFUSED("grid-wide sync") void sync(KERNSMITH_SITE) const { __trap(site); }
-    static bool is_valid() { return false; }
+    static void sync(KERNSMITH_SITE) {
+        if (!is_valid()) kernsmith::fail(kernsmith::Op::trap, "grid-wide sync needs a cooperative launch", site);
+        kernsmith::wait(kernsmith::Op::grid_barrier, 0, 0, 0, site);
+    }
+    static bool is_valid() { return kernsmith::launch->is_cooperative; }
     static dim3 block_index() { return thread_block::group_index(); }
     static dim3 dim_blocks() { return {gridDim.x, gridDim.y, gridDim.z}; }
     static dim3 group_dim() { return dim_blocks(); }
@@ -150,7 +153,7 @@ inline coalesced_group binary_partition(const coalesced_group& parent, bool side
 }
 
 inline void sync(const thread_group& group, KERNSMITH_SITE) { group.sync(site); }
-KERNSMITH_REFUSED("grid-wide sync") inline void sync(const grid_group&, KERNSMITH_SITE) { __trap(site); }
+inline void sync(const grid_group& grid, KERNSMITH_SITE) { grid.sync(site); }
 template <class Group> auto thread_rank(const Group& group) { return group.thread_rank(); }
 template <class Group> auto group_size(const Group& group) { return group.size(); }
 

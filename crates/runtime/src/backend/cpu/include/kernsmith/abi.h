@@ -19,6 +19,7 @@ enum class Op : u32 {
     trap,         // ends the launch
     assertion,    // ends the launch; `value` points to the text of the condition
     step,         // waits until no lane of the warp is further behind; `value` points to a Step
+    grid_barrier, // the whole grid meets, in a cooperative launch
 };
 
 // A line of the user's source. As a default argument it names the line of the call.
@@ -65,6 +66,7 @@ struct Launch {
     uint3 grid;
     uint3 block;
     u64 (*wait)(const Launch*, const Request*);
+    bool is_cooperative;
 };
 
 // Both functions copy the position that they are given before any thread runs.

@@ -145,3 +145,5 @@ template <auto kernel, class... Params> constexpr KernelEntry entry_in_step(void
 
 // An instance's name carries its type into the library's symbol table, where translate.rs reads it.
 template <int index, class Description> __attribute__((used)) char kernsmith_signature;
+// The same for the mangled name of a kernel, which limits.rs reads.
+template <int index, auto kernel> __attribute__((used)) char kernsmith_identity;

@@ -20,19 +20,20 @@
 #define __shared__
 #define __noinline__
 #define __forceinline__ inline
+#define __launch_bounds__(...)
 #else
-// These pass through the preprocessor, and rewrite.rs replaces them.
+// These pass through the preprocessor, and rewrite.rs and limits.rs replace them.
 #define __global__ __global__
 #define __device__ __device__
 #define __constant__ __constant__
 #define __managed__ __managed__
 #define __shared__ __shared__
 #define __forceinline__ __forceinline__
+#define __launch_bounds__(...) __launch_bounds__(__VA_ARGS__)
 #endif
 
 #define __host__
 #define __grid_constant__
-#define __launch_bounds__(...)
 #define __maxnreg__(...)
 #define __inline_hint__
 #define __align__(bytes) __attribute__((aligned(bytes)))
@@ -46,9 +47,6 @@
 
 typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
-
-// Uses of a declaration with this mark are found in the compiler's log and refused; see refuse.rs.
-#define KERNSMITH_REFUSED(feature) __attribute__((deprecated("kernsmith refuses <" feature ">")))
 
 namespace kernsmith {
 

@@ -1,0 +1,98 @@
+//! Blanks what does not stay in the user's own text, so that all else keeps its line and column.
+
+use std::collections::BTreeMap;
+
+use super::macros::Span;
+use super::select::{Program, Side};
+use crate::compile::source::Unit;
+use crate::compile::source::lexer::{Token, spell, tokenize};
+use crate::compile::source::outline::Form;
+
+/// These are about the statement or function after them, and go with it.
+const PRAGMAS: [&str; 7] =
+    ["unroll", "nounroll", "omp", "acc", "ivdep", "nv_exec_check_disable", "hd_warning_disable"];
+
+/// The text of each file, with only the declarations that stay and without the `includes`.
+pub(super) fn texts(
+    unit: &Unit,
+    program: &Program,
+    spans: &[Span],
+    stays: &[bool],
+    includes: &[Span],
+) -> Vec<String> {
+    let mut edits: Vec<_> = unit.files().map(|file| Edits::new(&file.text)).collect();
+    let (mut is_kept, mut needs_mark) = (vec![true; spans.len()], vec![false; spans.len()]);
+    for (index, found) in program.declarations.iter().enumerate() {
+        if !stays[index] {
+            is_kept[found.tokens.clone()].fill(false);
+            // What lies between its tokens goes too, in case the compiler takes another branch of an `#if` there.
+            for run in spans[found.tokens.clone()].chunk_by(|a, b| a.file == b.file && a.start <= b.start) {
+                edits[run[0].file].mark(run[0].start..run[run.len() - 1].end, true);
+            }
+        } else if found.form == Form::Function && program.sides[index] == Side::Either {
+            // nvcc evaluates the host's `constexpr` functions for device code. NVRTC wants them marked.
+            let keyword =
+                found.tokens.clone().find(|&at| matches!(program.tokens[at].text, "constexpr" | "consteval"));
+            keyword.into_iter().for_each(|at| needs_mark[at] = true);
+        }
+    }
+    let mut start = 0;
+    for group in spans.chunk_by(|a, b| (a.file, a.start) == (b.file, b.start)) {
+        let (range, file) = (start..start + group.len(), &mut edits[group[0].file]);
+        let bytes = group[0].start..group.iter().map(|span| span.end).fold(0, usize::max);
+        start = range.end;
+        if range.clone().all(|at| is_kept[at] && !needs_mark[at]) {
+            file.mark(bytes, false);
+        } else if range.clone().any(|at| is_kept[at]) {
+            // One use of a macro has written both kinds of code, so the part that stays takes its place.
+            let kept = range.filter(|&at| is_kept[at]).flat_map(|at| {
+                let mark = Token { text: "__device__", ..program.tokens[at] };
+                needs_mark[at].then_some(mark).into_iter().chain([program.tokens[at]])
+            });
+            file.insertions.insert(bytes.start, spell(&kept.collect::<Vec<_>>()));
+            file.mark(bytes, true);
+        }
+    }
+    includes.iter().for_each(|line| edits[line.file].includes.push(line.start));
+    edits.iter().map(Edits::apply).collect()
+}
+
+struct Edits<'a> {
+    text: &'a str,
+    /// For each byte.
+    goes: Vec<bool>,
+    /// What replaces the token at an offset.
+    insertions: BTreeMap<usize, String>,
+    /// Where the includes that go start.
+    includes: Vec<usize>,
+}
+
+impl<'a> Edits<'a> {
+    fn new(text: &'a str) -> Self {
+        Self { text, goes: vec![false; text.len()], insertions: BTreeMap::new(), includes: Vec::new() }
+    }
+
+    fn mark(&mut self, bytes: std::ops::Range<usize>, goes: bool) {
+        self.goes.get_mut(bytes).unwrap_or_default().fill(goes);
+    }
+
+    fn apply(&self) -> String {
+        let (tokens, mut text, mut copied) = (tokenize(self.text), String::new(), 0);
+        for line in tokens.chunk_by(|_, next| !next.starts_line) {
+            let is_pragma =
+                matches!(line, [_, word, name, ..] if word.text == "pragma" && PRAGMAS.contains(&name.text));
+            for token in line {
+                let goes = self.goes[token.offset] && (!token.directive || is_pragma);
+                if goes || self.includes.contains(&line[0].offset) {
+                    text += &self.text[copied..token.offset];
+                    match self.insertions.get(&token.offset) {
+                        Some(insertion) => text += insertion,
+                        None => text.extend(token.text.chars().map(|it| if it == '\n' { it } else { ' ' })),
+                    }
+                    copied = token.end();
+                }
+            }
+        }
+        text + &self.text[copied..]
+    }
+}

@@ -1,0 +1,324 @@
+//! The device code of a unit, and what the errors of one attempt to compile it say about the next.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+
+use super::launches::{self, Launch};
+use super::macros::Span;
+use super::preprocess::{Choices, Preprocessed};
+use super::select::{Program, Selection, Side};
+use super::{NOT_INSTALLED, PLATFORM, cut, headers};
+use crate::compile::source::Unit;
+use crate::compile::source::include::includes;
+use crate::compile::source::lexer::{Kind, tokenize};
+use crate::compile::source::outline::Form;
+use crate::{CompileError, Diagnostic, Error, Location, Severity};
+
+/// The device code of a unit, as a unit.
+pub(crate) struct DeviceCode {
+    /// Has the lines and columns of the original.
+    pub unit: Unit,
+    /// The definitions and includes that go before it.
+    pub preamble: String,
+}
+
+/// What has been learnt about a unit.
+pub(super) struct Excerpt<'a> {
+    unit: &'a Unit,
+    text: &'a Preprocessed<'a>,
+    program: Program<'a>,
+    launches: Vec<Launch<'a>>,
+    /// Headers that the compiler did not find.
+    pub missing: Vec<String>,
+    /// Declarations that stayed only because their name was mentioned, and that did not compile.
+    rejected: HashSet<usize>,
+    /// Launched instances that did not compile, each with the reason.
+    failed: HashMap<String, String>,
+}
+
+impl<'a> Excerpt<'a> {
+    pub fn new(unit: &'a Unit, text: &'a Preprocessed<'a>, program: Program<'a>) -> Self {
+        let launches = launches::find(&program);
+        Self {
+            unit,
+            text,
+            program,
+            launches,
+            missing: Vec::new(),
+            rejected: HashSet::new(),
+            failed: HashMap::new(),
+        }
+    }
+
+    /// Whether it has device code or a `main`. The errors of any other text are better left as they are.
+    pub fn is_program(&self) -> bool {
+        self.program.sides.contains(&Side::Device) || self.program.by_name.contains_key("main")
+    }
+
+    pub fn has_failed_instances(&self) -> bool {
+        !self.failed.is_empty()
+    }
+
+    /// The instances to export besides the user's.
+    fn instances(&self) -> Vec<&str> {
+        let words = |name| tokenize(name).iter().map(|token| token.text).collect::<Vec<_>>();
+        let mut seen: HashSet<_> = self.unit.exports.iter().map(|name| words(name)).collect();
+        let all = self.launches.iter().filter_map(|it| it.instance.as_deref());
+        all.filter(|name| !self.failed.contains_key(*name) && seen.insert(words(name))).collect()
+    }
+
+    fn select<'s>(&'s self, exports: &'s [String]) -> Selection<'s> {
+        // An export may name macros, whose expansion has not been seen.
+        let words = exports.iter().flat_map(|name| tokenize(name)).map(|token| token.text);
+        let mut wanted: Vec<_> = words.collect();
+        if wanted.iter().any(|word| self.text.macro_names.contains(word)) {
+            let values = self.unit.defines.iter().map(|(_, value)| value);
+            let lines =
+                self.unit.files().flat_map(|file| tokenize(&file.text)).filter(|token| token.directive);
+            wanted.extend(lines.chain(values.flat_map(|value| tokenize(value))).map(|token| token.text));
+        }
+        self.program.select(wanted.into_iter(), &self.rejected)
+    }
+
+    /// The next thing to compile, or `None` if that would be the unit as it is.
+    pub fn device_code(&self) -> Option<DeviceCode> {
+        let (mut unit, program) = (self.unit.clone(), &self.program);
+        unit.exports.extend(self.instances().into_iter().map(String::from));
+        let Selection { mut stays, mut words } = self.select(&unit.exports);
+        let is_skipped =
+            |name: &str| self.missing.iter().any(|it| it == name) || headers::is_for_host(name, &words);
+        let skipped: Vec<_> =
+            self.text.includes.iter().filter(|it| is_skipped(it.name)).map(|it| it.span).collect();
+        // Without a sign of host code, what looks like it is more likely a mistake.
+        if skipped.is_empty() && !program.has_host_function() {
+            stays.fill(true);
+            words = program.tokens.iter().map(|token| token.text).chain(words).collect();
+        }
+        let texts = cut::texts(self.unit, program, &self.text.spans, &stays, &skipped);
+
+        let platform = PLATFORM.lines().filter_map(|line| line.split(' ').next());
+        words.extend(platform.filter(|name| self.unit.files().any(|file| file.text.contains(name))));
+        let is_users =
+            |name: &str| program.by_name.contains_key(name) || self.text.macro_names.contains(name);
+        let mut preamble = headers::implicit_names(&words, is_users);
+        let kept = program.declarations.iter().zip(&stays).filter(|(_, stays)| **stays);
+        let triples = kept.flat_map(|(it, _)| program.tokens[it.tokens.clone()].windows(3));
+        let mut in_std: HashSet<_> =
+            triples.filter(|it| (it[0].text, it[1].text) == ("std", "::")).map(|it| it[2].text).collect();
+        in_std.retain(|name| words.contains(name));
+        let indirect = if skipped.is_empty() { HashSet::new() } else { words };
+        let indirect = headers::indirect_includes(&indirect, &in_std, is_users);
+        let is_included =
+            |line: &&str| self.text.includes.iter().any(|it| *line == format!("#include <{}>", it.name));
+        preamble.extend(indirect.lines().filter(|line| !is_included(line)).flat_map(|line| [line, "\n"]));
+
+        let is_same = preamble.is_empty()
+            && unit.files().map(|file| &file.text).eq(&texts)
+            && unit.exports == self.unit.exports;
+        std::iter::once(&mut unit.main)
+            .chain(&mut unit.headers)
+            .zip(texts)
+            .for_each(|(file, text)| file.text = text);
+        (!is_same).then_some(DeviceCode { unit, preamble })
+    }
+
+    /// Notes each branch of an `#if` that we skipped and in which the compiler found an error, and says whether any is new.
+    ///
+    /// We cannot know the macros of the compiler's own headers.
+    pub fn learn_branches(&self, error: &Error, choices: &mut Choices) -> bool {
+        let Error::Compile(error) = error else { return false };
+        let known = choices.len();
+        for line in error.diagnostics.iter().filter_map(|it| self.line_at(it.location.as_ref()?)) {
+            let holds_line = |it: &Span| it.file == line.file && it.start < line.start && line.end <= it.end;
+            for (start, branch) in self.text.skipped.iter().filter(|(_, branch)| holds_line(branch)) {
+                choices.entry((branch.file, *start)).or_insert(branch.start);
+            }
+        }
+        choices.len() > known
+    }
+
+    /// Notes a header of the user's that `log` calls missing, and says whether that was news.
+    pub fn learn_missing_header(&mut self, log: &str) -> bool {
+        let names = self.unit.files().flat_map(|file| includes(&file.text));
+        let mut names = names.filter(|name| !self.missing.contains(name)).filter(|name| {
+            let forms = [
+                format!("open source file \"{name}\""),
+                format!(" {name}: No such file"),
+                format!("'{name}' file not found"),
+                format!(" {name} {NOT_INSTALLED}"),
+            ];
+            forms.iter().any(|form| log.contains(form))
+        });
+        names.next().map(|name| self.missing.push(name)).is_some()
+    }
+
+    /// Gives up the instances that a failed compile blames, and says whether there were any.
+    pub fn learn_failed_instances(&mut self, log: &str, messages: &[String]) -> bool {
+        let (instances, mut blamed) = (self.instances(), HashMap::new());
+        for launch in &self.launches {
+            let Some(instance) = launch.instance.as_ref().filter(|it| instances.contains(&it.as_str()))
+            else {
+                continue;
+            };
+            let (name, words) = (launch.template, tokenize(instance));
+            let is_lost = |message: &&String| {
+                words.iter().any(|it| {
+                    is_about_unknown(message, it.text) && !self.program.by_name.contains_key(it.text)
+                })
+            };
+            // Compilers spell an instance in ways of their own, so all those of the template go together.
+            let is_named = |line: &str| {
+                let has = |after| line.contains(&format!("{name}{after}"));
+                (line.contains("nstantiation of") && (has("<") || has("(")))
+                    || (line.contains("ptxas") && has("I"))
+            };
+            let reason =
+                messages.iter().find(is_lost).or(messages.first().filter(|_| log.lines().any(is_named)));
+            blamed.extend(reason.map(|reason| (instance.clone(), reason.clone())));
+        }
+        let is_news = !blamed.is_empty();
+        self.failed.extend(blamed);
+        is_news
+    }
+
+    /// Leaves out the optional declarations in which `error` lies, and gives their names.
+    pub fn learn_rejected(&mut self, error: &CompileError) -> Vec<&'a str> {
+        let (program, mut names) = (&self.program, Vec::new());
+        let errors = error.diagnostics.iter().filter(|it| it.severity == Severity::Error);
+        let errors: Vec<_> =
+            errors.filter(|it| !it.message.replace('_', " ").contains("static assert")).collect();
+        let lines: Vec<_> = errors.iter().filter_map(|it| self.line_at(it.location.as_ref()?)).collect();
+        for (index, found) in program.declarations.iter().enumerate() {
+            let (first, last) = (self.text.spans[found.tokens.start], self.text.spans[found.tokens.end - 1]);
+            let is_there =
+                |line: &Span| line.file == first.file && line.start < last.end && first.start < line.end;
+            if found.parent.is_some() || program.sides[index] != Side::Either || !lines.iter().any(is_there) {
+                continue;
+            }
+            // Leaving out only some of a name's declarations could change what it means.
+            let namesakes =
+                found.names.iter().filter_map(|name| program.by_name.get(name)).flatten().copied();
+            let namesakes: Vec<_> =
+                namesakes.filter(|_| found.form != Form::UsingNamespace).chain([index]).collect();
+            let is_found_by_name = found.name() != "operator"
+                && !program.extends_library(found)
+                && program.class_of(found).is_none();
+            if is_found_by_name
+                && !self.rejected.contains(&index)
+                && namesakes.iter().all(|&at| program.sides[at] != Side::Device)
+            {
+                self.rejected.extend(namesakes);
+                names.push(found.name());
+                names.extend(found.names.iter().skip(1));
+            }
+        }
+        names
+    }
+
+    fn line_at(&self, place: &Location) -> Option<Span> {
+        let (file, found) = self.unit.files().enumerate().find(|(_, file)| file.name == place.file)?;
+        let mut lines = found.text.split_inclusive('\n').map(str::len);
+        let start = lines.by_ref().take(place.line.saturating_sub(1)).sum();
+        Some(Span { file, start, end: start + lines.next()? })
+    }
+
+    /// Lines of a log, about what was left out that the user may want.
+    pub fn warnings(&self) -> String {
+        let (mut log, mut seen) = (String::new(), HashSet::new());
+        let mut warn = |span: Span, message: String| {
+            let file = self.unit.files().nth(span.file).unwrap_or(&self.unit.main);
+            if seen.insert(message.clone()) {
+                let _ =
+                    writeln!(log, "{}: warning: {message}", Location::at(&file.name, &file.text, span.start));
+            }
+        };
+        for include in self
+            .text
+            .includes
+            .iter()
+            .filter(|it| it.is_quoted && self.missing.iter().any(|name| name == it.name))
+        {
+            warn(
+                include.span,
+                format!("`{}` was not found, and the device code was compiled without it", include.name),
+            );
+        }
+        for Launch { template, instance, at } in &self.launches {
+            let is_exported = |name: &String| crate::compile::signature::bare_name(name) == *template;
+            let reason = match instance.as_ref().and_then(|name| self.failed.get(name)) {
+                _ if self.unit.exports.iter().any(is_exported) => continue,
+                Some(reason) => format!("it did not compile ({reason})"),
+                None if instance.is_none() => "its arguments are not known constants".into(),
+                None => continue,
+            };
+            warn(
+                self.text.spans[*at],
+                format!(
+                    "an instance of `{template}` that the host launches must be exported, since {reason}"
+                ),
+            );
+        }
+        log
+    }
+
+    /// Quotes the user's own lines, and says where an unknown name may have gone.
+    pub fn explain(&self, mut error: Box<CompileError>) -> Box<CompileError> {
+        let libraries =
+            self.text.includes.iter().map(|it| it.name).filter(|name| headers::is_host_library(name));
+        let mut lost: Vec<_> = self
+            .missing
+            .iter()
+            .filter(|name| !headers::is_host_standard(name))
+            .map(|name| format!("`{name}` (not found)"))
+            .collect();
+        lost.extend(
+            libraries
+                .filter(|name| self.missing.iter().all(|it| it != name))
+                .map(|name| format!("`{name}` (the host's)")),
+        );
+        let is_host = |word: &&str| {
+            self.program
+                .by_name
+                .get(word)
+                .is_some_and(|all| all.iter().all(|&at| self.program.sides[at] == Side::Host))
+        };
+        for Diagnostic { message, location, severity, .. } in &mut error.diagnostics {
+            if let Some((line, place)) =
+                location.as_mut().and_then(|place| Some((self.line_at(place)?, place)))
+            {
+                place.text = self
+                    .unit
+                    .files()
+                    .nth(line.file)
+                    .map(|it| it.text[line.start..line.end].trim_end_matches('\n').into());
+            }
+            let unquoted = message.replace(['"', '\''], " ");
+            let words = tokenize(&unquoted).into_iter().filter(|it| it.kind == Kind::Word).map(|it| it.text);
+            if let Some(name) = words.filter(|word| is_about_unknown(message, word)).find(is_host) {
+                let _ = write!(
+                    message,
+                    "; `{name}` is host code, which device code can use only if it is marked `__device__`"
+                );
+            } else if *severity == Severity::Error && !lost.is_empty() {
+                let _ = write!(
+                    message,
+                    "; the device code was compiled without {}",
+                    std::mem::take(&mut lost).join(", ")
+                );
+            }
+        }
+        error.name.clone_from(&self.unit.main.name);
+        error
+    }
+}
+
+/// Whether a compiler's `message` says that it does not know `name`.
+fn is_about_unknown(message: &str, name: &str) -> bool {
+    const WORDS: [&str; 5] = ["undefined", "declared", "does not name", "unknown type", "no arguments to"];
+    WORDS.iter().any(|it| message.contains(it)) && mentions(message, name)
+}
+
+pub(super) fn mentions(message: &str, name: &str) -> bool {
+    let before_advice = message.split("; did you mean").next().unwrap_or_default();
+    ['"', '\''].iter().any(|quote| before_advice.contains(&format!("{quote}{name}{quote}")))
+}

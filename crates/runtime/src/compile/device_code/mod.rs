@@ -1,0 +1,190 @@
+//! Compiles a file that was written for nvcc: leaves out its host code, and adds the names that nvcc gives for free.
+//!
+//! This happens only after the file has failed to compile as it is, so it neither changes nor slows any other.
+
+mod bindings;
+mod constant;
+mod cut;
+mod excerpt;
+mod headers;
+mod launches;
+mod macros;
+mod preprocess;
+mod select;
+
+use typed_arena::Arena;
+
+pub(crate) use self::excerpt::DeviceCode;
+use self::excerpt::{Excerpt, mentions};
+pub(crate) use self::headers::{LIMITS_H, MATH_H, STDINT_H};
+use self::preprocess::{Choices, Preprocessed};
+use self::select::Program;
+use super::artifact::Artifact;
+use super::source::include::KEY_PREFIX;
+use super::source::{File, Unit};
+use crate::{Error, Result, Severity};
+
+/// The macros of nvcc that `#if` may ask about, and that `implicit.h` supplies where a compiler lacks them.
+const PLATFORM: &str = "__linux__ 1\nCUDART_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)\nCUDA_VERSION CUDART_VERSION";
+
+/// What a stand-in for one of NVIDIA's headers says after its name, if the real one is missing.
+const NOT_INSTALLED: &str = "is not installed";
+
+/// Compiles `unit` with `compile`, or failing that its device code, which is then given too.
+///
+/// `macros` gives those that the compiler predefines, one on each line, such as `__CUDA_ARCH__ 900`.
+pub(crate) fn compile(
+    unit: &Unit,
+    macros: impl FnOnce() -> String,
+    compile: impl Fn(&Unit) -> Result<Artifact>,
+) -> Result<(Artifact, Option<DeviceCode>)> {
+    let mut cause = match compile(unit) {
+        Err(error) if log_of(&error).is_some() => error,
+        outcome => return outcome.map(|artifact| (artifact, None)),
+    };
+    let (macros, mut choices, mut missing) = (macros(), Choices::new(), Vec::new());
+    loop {
+        let arena = Arena::new();
+        let Some(text) = preprocess(unit, &macros, &choices, &arena) else { return Err(cause) };
+        let Some(program) = Program::new(&text.tokens, unit.has_default_device()) else { return Err(cause) };
+        let (mut excerpt, known) = (Excerpt::new(unit, &text, program), choices.len());
+        excerpt.missing = missing;
+        match retry(&mut excerpt, cause, &mut choices, &compile) {
+            Ok((artifact, code)) => return Ok((artifact, Some(code))),
+            Err(error) if choices.len() > known => (cause, missing) = (error, excerpt.missing),
+            Err(Error::Compile(error)) if excerpt.is_program() => {
+                return Err(Error::Compile(excerpt.explain(error)));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// Whether [`compile`] might compile something other than `unit`. It starts no compiler.
+pub(crate) fn may_differ(unit: &Unit, macros: &str) -> bool {
+    let arena = Arena::new();
+    preprocess(unit, macros, &Choices::new(), &arena).is_some_and(|text| {
+        let program = Program::new(&text.tokens, unit.has_default_device());
+        program.and_then(|program| Excerpt::new(unit, &text, program).device_code()).is_some()
+    })
+}
+
+fn preprocess<'a>(
+    unit: &'a Unit,
+    macros: &str,
+    choices: &Choices,
+    arena: &'a Arena<u8>,
+) -> Option<Preprocessed<'a>> {
+    let standard =
+        if unit.options.iter().any(|option| option.ends_with("std=c++20")) { 202_002 } else { 201_703 };
+    let common = format!("__CUDACC__ 1\n__CUDACC_RTC__ 1\n__cplusplus {standard}L\n__LP64__ 1");
+    preprocess::run(unit, &format!("{common}\n{PLATFORM}\n{macros}"), choices.clone(), arena)
+}
+
+/// Compiles until the errors teach nothing more, or add to `choices`. Each round leaves out more, so they come to an end.
+fn retry(
+    excerpt: &mut Excerpt,
+    first: Error,
+    choices: &mut Choices,
+    compile: impl Fn(&Unit) -> Result<Artifact>,
+) -> Result<(Artifact, DeviceCode)> {
+    excerpt.learn_missing_header(&log_of(&first).unwrap_or_default());
+    // The last error that was answered by leaving something out, and the names that this lost.
+    let (mut cause, mut lost) = (first, Vec::<&str>::new());
+    while let Some(code) = excerpt.device_code().filter(|_| excerpt.is_program()) {
+        let error = match compile(&code.as_one_unit()) {
+            // With no kernel left, the error of its instance says more than a warning would.
+            Ok(artifact) if artifact.kernels.is_empty() && excerpt.has_failed_instances() => break,
+            Ok(artifact) => {
+                return Ok((Artifact { log: excerpt.warnings() + &artifact.log, ..artifact }, code));
+            }
+            Err(error) => error,
+        };
+        let Some(log) = log_of(&error) else { return Err(error) };
+        if excerpt.learn_branches(&error, choices) {
+            return Err(error);
+        }
+        let messages = messages_of(&error);
+        if excerpt.learn_missing_header(&log) {
+            cause = if names_a_package(&error) { error } else { cause };
+            continue;
+        }
+        if lost.iter().any(|name| messages.iter().any(|message| mentions(message, name))) {
+            break;
+        }
+        let has_fewer_instances = excerpt.learn_failed_instances(&log, &messages);
+        lost = match &error {
+            Error::Compile(error) if !has_fewer_instances => excerpt.learn_rejected(error),
+            _ => Vec::new(),
+        };
+        cause = if names_a_package(&cause) { cause } else { error };
+        if !has_fewer_instances && lost.is_empty() {
+            break;
+        }
+    }
+    // All the host code may have been in a branch that we skipped.
+    excerpt.learn_branches(&cause, choices);
+    Err(cause)
+}
+
+impl DeviceCode {
+    /// The source becomes a header behind the preamble, so that its lines stay where they are.
+    fn as_one_unit(&self) -> Unit {
+        let mut unit = self.unit.clone();
+        if !self.preamble.is_empty() {
+            let key = format!("{KEY_PREFIX}main.h");
+            unit.headers.push(File { key: key.clone(), ..self.unit.main.clone() });
+            (unit.main.name, unit.main.text) =
+                ("<implicit>".into(), format!("{}#include \"{key}\"\n", self.preamble));
+        }
+        unit
+    }
+}
+
+/// What the compiler said, if the fault may lie with the source.
+fn log_of(error: &Error) -> Option<String> {
+    match error {
+        Error::Compile(error) => Some(error.log.clone()),
+        Error::Missing { looked, .. } => looked.iter().find(|it| it.contains("open source file")).cloned(),
+        Error::InvalidOption { what: "export", reason, .. } => Some(reason.clone()),
+        _ => None,
+    }
+}
+
+/// Whether it is about one of CUDA's own headers, and says what to install.
+fn names_a_package(error: &Error) -> bool {
+    matches!(error, Error::Missing { .. }) || log_of(error).is_some_and(|log| log.contains(NOT_INSTALLED))
+}
+
+fn messages_of(error: &Error) -> Vec<String> {
+    let Error::Compile(error) = error else { return log_of(error).into_iter().collect() };
+    error
+        .diagnostics
+        .iter()
+        .filter(|it| it.severity == Severity::Error)
+        .map(|it| it.message.clone())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::CompileOptions;
+    use crate::compile::source::lexer::tokenize;
+
+    #[test]
+    fn a_program_that_lacks_any_one_token_keeps_its_lines() {
+        let whole = include_str!("../../../tests/runtime/api/kernels/program.cu");
+        let mut compared = 0;
+        for token in tokenize(whole) {
+            let text = [&whole[..token.offset], &whole[token.end()..]].concat();
+            let (unit, arena) = (Unit::new((&text).into(), &CompileOptions::new()).unwrap(), Arena::new());
+            let Some(read) = preprocess(&unit, "", &Choices::new(), &arena) else { continue };
+            let Some(program) = Program::new(&read.tokens, false) else { continue };
+            let code = Excerpt::new(&unit, &read, program).device_code().unwrap();
+            assert_eq!(code.unit.main.text.matches('\n').count(), text.matches('\n').count());
+            compared += 1;
+        }
+        assert!(compared > 300);
+    }
+}

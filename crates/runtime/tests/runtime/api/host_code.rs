@@ -1,0 +1,117 @@
+//! Files as they are written for nvcc: with host code, and with the names that it gives for free.
+
+use kernsmith_array::Array;
+use kernsmith_runtime::{Arg, CompileOptions, Grid, Module, Signature, Source, compile_for};
+
+use super::{assert_error, device};
+
+fn names(signatures: Vec<Signature>) -> Vec<String> {
+    let mut names: Vec<_> = signatures.iter().map(|it| it.name().to_owned()).collect();
+    names.sort();
+    names
+}
+
+/// Compiles for the test device, and checks that NVRTC finds the same kernels.
+fn compile(text: &str) -> Module {
+    let options = CompileOptions::new().header("checks.h", include_str!("kernels/checks.h"));
+    let module = device().compile_with(text, &options).unwrap();
+    assert_eq!(names(compile_for("sm_90", text, &options).unwrap().signatures()), names(module.signatures()));
+    module
+}
+
+/// What one thread writes through the first parameter. Any others are null.
+fn result(module: &Module, kernel: &str) -> i32 {
+    let (kernel, mut y) = (module.kernel(kernel).unwrap(), Array::from_slice(device(), &[-1]).unwrap());
+    let nulls = kernel.signature().params()[1..].iter().map(|_| Arg::null());
+    let args: Vec<_> = [Arg::from(&mut y)].into_iter().chain(nulls).collect();
+    unsafe { kernel.launch(Grid::new(1, 1), args) }.unwrap();
+    y.to_vec().unwrap()[0]
+}
+
+#[track_caller]
+fn assert_both_fail(text: &str, parts: &[&str]) {
+    let source = Source::new("broken.cu", text);
+    assert_error(device().compile(&source), parts);
+    assert_error(compile_for("sm_90", source, &CompileOptions::new()), parts);
+}
+
+#[test]
+fn a_program_compiles_to_the_kernels_that_it_launches() {
+    let module = compile(include_str!("kernels/program.cu"));
+    let expected = [
+        ("coded<char, 4>", 5),
+        ("coded<float>", 2),
+        ("fill_seven", 7),
+        ("plain", 72),
+        ("tiles::tiled<1, false>", 1),
+        ("tiles::tiled<10, true>", 100),
+        ("tiles::tiled<6, false>", 6),
+    ];
+    assert_eq!(names(module.signatures()), expected.map(|(name, _)| name));
+    assert_eq!(expected.map(|(name, _)| (name, result(&module, name))), expected);
+    assert_eq!(module.warnings(), []);
+}
+
+#[test]
+fn a_kernel_of_a_program_can_be_specialized() {
+    let text = "template <int N> __global__ void f(int* y, uint a) { *y = N * a; }\nint main() { f<3><<<1, 1>>>(0, 0); }";
+    let fixed = compile(text).kernel("f<3>").unwrap().specialize([(1, 5u32.into())]).unwrap();
+    assert_eq!(result(fixed.module(), "f_specialized"), 15);
+}
+
+#[test]
+fn errors_keep_their_lines_and_say_what_was_left_out() {
+    let host = "#include <iostream>\nint helper() {\n  return 1; }\nint main() { std::cout << 1; }";
+    let line = "int other(); __global__ void f(int* y) { *y = oops; }";
+    assert_both_fail(&format!("{host}\n{line}"), &["oops", "broken.cu:5:47", line]);
+    let calling =
+        format!("{host}\n__global__ void f(int* y) {{ *y = helper(); }}\nvoid g() {{ f<<<1, 1>>>(0); }}");
+    assert_both_fail(&calling, &["`helper` is host code", "broken.cu:5:"]);
+    let needing = format!("{host}\n#include \"absent.cuh\"\n__global__ void f(Vector* y) {{}}");
+    assert_both_fail(&needing, &["Vector", "`absent.cuh` (not found)", "broken.cu:6:"]);
+    let in_type = format!("{host}\nstruct Pair {{ flaot a; }};\n__global__ void f(Pair* y) {{}}");
+    assert_both_fail(&in_type, &["flaot", "broken.cu:5:"]);
+}
+
+#[test]
+fn mistakes_are_not_taken_for_host_code() {
+    let kernel = "__global__ void f(int* y) {}\n";
+    for (mistake, part) in [
+        ("this is not code;", "broken.cu:2"),
+        ("__global__ void g(int* y) { } *y = 1; } int main() {}", "broken.cu:2"),
+        ("__global void g(int* y) { y[threadIdx.x] = 1; } int main() {}", "__global"),
+        ("constexpr int N = 3; static_assert(N == 4, \"four\"); __device__ int a[N]; int main() {}", "four"),
+    ] {
+        assert_both_fail(&format!("{kernel}{mistake}"), &[part]);
+    }
+}
+
+#[test]
+fn what_could_not_be_supplied_is_a_warning() {
+    let module = compile(
+        "#include \"absent.h\"
+         template <int N> __global__ void sized(int* y) { *y = N; }
+         template <class T> __global__ void typed(int* y) { *y = sizeof(T); }
+         int main() { each_size([](auto n) { sized<n><<<1, 1>>>(0); }); sized<2><<<1, 1>>>(0); typed<Lost><<<1, 1>>>(0); }",
+    );
+    assert_eq!(names(module.signatures()), ["sized<2>"]);
+    let warnings: Vec<_> = module.warnings().into_iter().map(|it| it.message).collect();
+    for (warning, part) in warnings.iter().zip(["`absent.h` was not found", "`sized`", "`typed`"]) {
+        assert!(warning.contains(part), "{warnings:?}");
+    }
+    assert_eq!(warnings.len(), 3);
+}
+
+#[test]
+fn the_names_that_nvcc_gives_for_free_give_way_to_the_users() {
+    let free = "constexpr float lowest = -INFINITY;
+        __global__ void f(int* y) {
+            clock_t start = clock();
+            uint right = (lowest < -FLT_MAX) + isnan(NAN) + (uint8_t(257) == 1) + (INT64_MAX > UINT_MAX) + (M_PI > 3);
+            *y = right + sizeof(uint64_t) + sizeof(ushort) + (start == -1);
+        }";
+    assert_eq!(result(&compile(free), "f"), 15);
+    let own = "typedef short uint64_t;\n#define INFINITY 4\nconstexpr int M_PI = 3;
+        __global__ void f(int* y) { *y = sizeof(uint64_t) + INFINITY + M_PI + sizeof(uint32_t); }";
+    assert_eq!(result(&compile(own), "f"), 13);
+}
