@@ -35,11 +35,14 @@ pub use num_bigint::BigUint;
 pub use output::report::{Figure, Report};
 pub use study::by_condition::{Finding, Survey};
 pub use study::readout::{Behaviour, Phenotype, Readout};
-pub use study::screen::{Change, Perturbation, RowOutcome, Screen, ScreenOptions, ScreenResult, ScreenRow};
+pub use study::screen::{
+    AsynchronousChange, AsynchronousRow, AsynchronousScreen, Change, Perturbation, RowOutcome, Screen,
+    ScreenOptions, ScreenResult, ScreenRow,
+};
 pub use study::shares::{PhenotypeSample, PhenotypeSampler, PhenotypeShares};
 pub use synchronous::method::Method;
 pub use synchronous::method::progress::Progress;
-pub use synchronous::result::{Attractor, Landscape, Run, Sampling};
+pub use synchronous::result::{Attractor, Landscape, Overlap, Run, Sampling};
 pub use synchronous::search::Search;
 pub use synchronous::shard::{Part, Shard};
 pub use synchronous::simulation::{Simulation, Trajectory};

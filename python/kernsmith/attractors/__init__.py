@@ -1,4 +1,6 @@
-"""Exact attractors and basins of discrete network models, under synchronous update.
+"""Exact attractors and basins of discrete network models.
+
+`find` is for synchronous update. `asynchronous`, `trap_spaces` and `fixed_points` are the other analyses.
 
 >>> from kernsmith import attractors
 >>> attractors.find("a, !b\\nb, !a").to_dict()["attractors"][0]
@@ -14,7 +16,8 @@ from .._core import Device
 from .._errors import ArgumentError, InputError
 from .._progress import Progress
 from . import _cluster
-from ._results import Attractors, Phenotypes, Screen, Trajectory
+from ._analyses import Listing, asynchronous, fixed_points, trap_spaces
+from ._results import AsynchronousScreen, Attractors, Phenotypes, Screen, Trajectory
 from ._settings import METHOD, REDUCE, SEED, Settings
 from ._study import (
     Conditions,
@@ -31,15 +34,20 @@ if TYPE_CHECKING:
     from distributed import Client
 
 __all__ = [
+    "AsynchronousScreen",
     "Attractors",
+    "Listing",
     "Phenotypes",
     "Screen",
     "Trajectory",
+    "asynchronous",
     "convert",
     "find",
+    "fixed_points",
     "merge",
     "screen",
     "simulate",
+    "trap_spaces",
     "write_shard",
 ]
 
@@ -55,6 +63,7 @@ def find(
     stepwise: bool | Names | None = None,
     conditions: "Conditions | None" = None,
     readout: Names | None = None,
+    check_asynchronous: bool = False,
     method: str = METHOD,
     time_limit: float | None = None,
     reduce: bool = REDUCE,
@@ -79,6 +88,8 @@ def find(
             with the levels that it pins, or a DataFrame with the names as its index.
         readout: The variables by which attractors are grouped into phenotypes. If the attractors are too
             many to list, the result is then `Phenotypes`, with sampled shares.
+        check_asynchronous: Whether each attractor should say if it lies in an asynchronous one: "inside",
+            "partly", "outside", or "unknown" if that takes more than another `time_limit`.
         method: "auto", "table", "sweep", "symbolic" or "sample". All but the last give the same, exact
             answer.
         time_limit: The seconds by which the search ends, with an estimate or an error if need be. Without
@@ -114,6 +125,8 @@ def find(
             stacklevel=2,
         )
         return Phenotypes(definition, outcome)
+    if check_asynchronous:
+        outcome = study_of(definition).check_asynchronous(outcome, settings)
     found = Attractors(definition, outcome)
     if not found.exact and method != "sample":
         warnings.warn(
@@ -127,6 +140,7 @@ def find(
 def screen(
     model: File,
     *,
+    update: str = "synchronous",
     pairs: bool = False,
     only: Names | None = None,
     fix: Mapping[str, int] | None = None,
@@ -150,6 +164,8 @@ def screen(
     A screen compiles nothing, and runs on CPUs. It warns if a row had to be sampled, or was past a limit.
 
     Args:
+        update: "synchronous" gives each phenotype's share. "asynchronous" gives an `AsynchronousScreen` of
+            the phenotypes that each perturbation allows; it takes no method, checkpoint or client.
         pairs: Whether to try every two perturbations too.
         only: The variables to perturb. The default is all that are not fixed.
         readout: The variables that tell phenotypes apart. The default is the model's outputs.
@@ -161,22 +177,33 @@ def screen(
     definition = define(model, levels, fix, stepwise, conditions, readout)
     settings = Settings(method, time_limit, reduce, samples, seed, device, threads)
     recipe = (listed(only), bool(pairs))
-    if client is not None or checkpoint is not None:
+    if update not in ("synchronous", "asynchronous"):
+        raise InputError(f'`update` must be "synchronous" or "asynchronous", not {update!r}')
+    is_asynchronous = update == "asynchronous"
+    if is_asynchronous:
+        if (method, reduce, samples, seed, checkpoint, client) != (METHOD, REDUCE, None, SEED, None, None):
+            raise InputError(
+                "`method`, `reduce`, `samples`, `seed`, `checkpoint` and `client` are for synchronous update"
+            )
+        outcome = study_of(definition).screen(*recipe).run_asynchronous(settings, progress)
+    elif client is not None or checkpoint is not None:
         with _cluster.opened(client, definition, settings, progress) as workers:
             outcome = _cluster.screen(workers, checkpoint, *recipe)
     else:
         outcome = study_of(definition).screen(*recipe).run(settings, progress)
-    rows, sampled, refused = outcome.counts()
-    if sampled and method != "sample":
-        message = (
-            f"{sampled} of {rows} rows are sampled: their shares are estimates, and phenotypes may be missing"
+    rows, inexact, refused = outcome.counts()
+    if inexact and method != "sample":
+        flaw = (
+            "incomplete, and may allow more phenotypes; raise `time_limit`"
+            if is_asynchronous
+            else "sampled: their shares are estimates, and phenotypes may be missing"
         )
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(f"{inexact} of {rows} rows are {flaw}", stacklevel=2)
     if refused:
         warnings.warn(
             f"{refused} of {rows} rows are past a limit and have no result; each says why", stacklevel=2
         )
-    return Screen(definition, outcome, recipe)
+    return (AsynchronousScreen if is_asynchronous else Screen)(definition, outcome, recipe)
 
 
 def simulate(

@@ -2,7 +2,7 @@
 
 import html
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -89,16 +89,27 @@ class _Result:
     def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
         raise NotImplementedError
 
-    def _frame(self, rows: list[dict[str, Any]]) -> "pandas.DataFrame":
+    @property
+    def _scope(self) -> str:
+        conditions = len(self._definition.conditions)
+        under = f" under {_counted(conditions, 'condition')}" if conditions else ""
+        return _counted(len(self.variables), "variable") + under
+
+    def _frame(
+        self,
+        rows: list[dict[str, Any]],
+        counts: Sequence[str] = ("basin", "states"),
+        columns: list[str] | None = None,
+    ) -> "pandas.DataFrame":
         import pandas
 
-        frame = pandas.DataFrame(rows)
-        frame.attrs["names"] = self.names
         # Floats would round counts, and pandas turns to them for a column with gaps or past 64 bits.
-        for column in {"basin", "states"}.intersection(frame.columns):
-            counts = [row.get(column) for row in rows]
-            fits = all(count is not None and count < 1 << 63 for count in counts)
-            frame[column] = pandas.Series(counts, dtype="int64" if fits else object)
+        frame = pandas.DataFrame([row | dict.fromkeys(row.keys() & counts) for row in rows], columns=columns)
+        frame.attrs["names"] = self.names
+        for column in set(counts).intersection(frame.columns):
+            values = [row.get(column) for row in rows]
+            fits = all(count is not None and count < 1 << 63 for count in values)
+            frame[column] = pandas.Series(values, dtype="int64" if fits else object)
         return frame
 
 
@@ -120,11 +131,13 @@ class Attractors(_Result):
         """A row for each attractor.
 
         The columns are `condition` if there are any, `basin`, `fraction`, `low` and `high` if sampled,
-        `period`, `phenotype` (its number) if there is a readout, `cycle`, and each variable's level or
-        "oscillating".
+        `period`, `asynchronous` if that was checked, `phenotype` (its number) if there is a readout, `cycle`,
+        and each variable's level or "oscillating".
         """
         document = self.to_dict()
         taken = {"condition", "basin", "fraction", "low", "high", "period", "phenotype", "cycle"}
+        if "asynchronous" in document.get("conditions", [document])[0]["attractors"][0]:
+            taken.add("asynchronous")
         names, rows = _columns(self.variables, taken), []
         for found in document.get("conditions", [document]):
             groups = enumerate(found.get("phenotypes", []))
@@ -135,6 +148,8 @@ class Attractors(_Result):
                 row["fraction"] = attractor["fraction"] if basin is None else basin / found["states"]
                 row.update(zip(("low", "high"), attractor.get("interval", ()), strict=False))
                 row["period"] = len(attractor["cycle"])
+                if "asynchronous" in taken:
+                    row["asynchronous"] = attractor["asynchronous"]
                 if phenotypes:
                     row["phenotype"] = phenotypes[number]
                 row["cycle"] = attractor["cycle"]
@@ -155,11 +170,8 @@ class Attractors(_Result):
             yield from (condition | attractor for attractor in found["attractors"])
 
     def __repr__(self) -> str:
-        conditions = len(self._definition.conditions)
-        under = f" under {_counted(conditions, 'condition')}" if conditions else ""
         accuracy = "exact" if self.exact else "sampled, so some may be missing"
-        size = _counted(len(self.variables), "variable")
-        return f"<{_counted(len(self), 'attractor')} of {size}{under}: {accuracy}>"
+        return f"<{_counted(len(self), 'attractor')} of {self._scope}: {accuracy}>"
 
     def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
         return study.assemble(pieces)
@@ -198,7 +210,7 @@ class Screen(_Result):
 
     @property
     def exact(self) -> bool:
-        """Whether every row was counted, and none sampled or refused."""
+        """Whether every row was counted, and none is sampled, incomplete or refused."""
         return self._outcome.counts()[1:] == (0, 0)
 
     def to_pandas(self) -> "pandas.DataFrame":
@@ -244,6 +256,36 @@ class Screen(_Result):
         return study.screen(*self._recipe).assemble(pieces)
 
 
+class AsynchronousScreen(Screen):
+    """The phenotypes that each perturbation allows when one variable changes at a time."""
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each pattern of each perturbation.
+
+        The columns are `condition`, `perturbation`, each readout variable's level or "oscillating", the
+        pattern's `count` of attractors and its `unperturbed` count, `change` ("kept", "gained", "lost" or
+        "unknown"), `exact` and `refusal`.
+        """
+        document, rows = self.to_dict(), []
+        figures, facts = ("count", "unperturbed", "change"), ("exact", "refusal")
+        names = _columns(document["readout"], {"condition", "perturbation", *figures, *facts})
+        for found, label in zip(document["rows"], self._outcome.labels(), strict=True):
+            for phenotype in found["phenotypes"] or [{"pattern": [None] * len(names)}]:
+                row = {"condition": found["condition"], "perturbation": label}
+                row.update(zip(names, phenotype["pattern"], strict=True))
+                row.update({figure: phenotype.get(figure) for figure in figures})
+                rows.append(row | {fact: found.get(fact) for fact in facts})
+        return self._frame(rows, counts=figures[:2])
+
+    def __repr__(self) -> str:
+        rows, incomplete, refused = self._outcome.counts()
+        accuracy = "all exact" if self.exact else f"{incomplete} incomplete, {refused} refused"
+        return f"<asynchronous screen of {_counted(rows, 'row')}: {accuracy}>"
+
+    def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
+        return study.screen(*self._recipe).restore_asynchronous(pieces[0])
+
+
 class Trajectory(_Result):
     """The states from a start to its attractor, and once around that."""
 
@@ -285,5 +327,5 @@ def _counted(count: int, noun: str) -> str:
 
 
 # Pickles name a class by its module, which must therefore be the public one.
-for _class in (Attractors, Phenotypes, Screen, Trajectory):
+for _class in (AsynchronousScreen, Attractors, Phenotypes, Screen, Trajectory):
     _class.__module__ = "kernsmith.attractors"

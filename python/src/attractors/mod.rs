@@ -1,5 +1,6 @@
 //! What `kernsmith.attractors` calls: a parsed model, the searches on it, and their outcomes.
 
+mod listings;
 mod outcome;
 mod screen;
 mod settings;

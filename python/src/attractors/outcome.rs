@@ -1,12 +1,13 @@
-//! A finished search, screen or simulation: its document, its figures, and what a pickle keeps of it.
+//! A finished search, analysis, screen or simulation: its document, its figures, and what a pickle keeps of it.
 
 use std::path::PathBuf;
 
 use kernsmith::attractors::{
-    Finding, Landscape, Model, PhenotypeShares, Report, ScreenResult, Survey, Trajectory,
+    AsynchronousScreen, Finding, Landscape, Model, PhenotypeShares, Report, ScreenResult, Survey, Trajectory,
 };
 use pyo3::prelude::*;
 
+use super::listings::Listings;
 use crate::error::{Failure, Result};
 use crate::long_call::detached;
 
@@ -21,6 +22,8 @@ enum Subject {
     Shares(PhenotypeShares),
     Screen(ScreenResult),
     Trajectory(Trajectory),
+    Listings(Box<dyn Listings>),
+    AsynchronousScreen(AsynchronousScreen),
 }
 
 #[pymethods]
@@ -46,13 +49,15 @@ impl Outcome {
                 Subject::Shares(shares) => shares.write_json(&mut text),
                 Subject::Screen(screen) => screen.write_json(&mut text),
                 Subject::Trajectory(trajectory) => trajectory.write_json(&mut text),
+                Subject::Listings(listings) => listings.write_json(&mut text),
+                Subject::AsynchronousScreen(screen) => screen.write_json(&mut text),
             }
             .map_err(Failure::other)?;
             Ok(text)
         })
     }
 
-    /// The attractors, rows or states; the searches that were sampled; and those that were refused.
+    /// The attractors, rows or states; the searches that were sampled or are incomplete; and those that were refused.
     fn counts(&self) -> (usize, usize, usize) {
         match &self.subject {
             Subject::Survey(_) => (
@@ -67,6 +72,22 @@ impl Outcome {
                 screen.rows().filter_map(|row| row.refusal()).count(),
             ),
             Subject::Trajectory(trajectory) => (trajectory.states().len(), 0, 0),
+            Subject::Listings(listings) => {
+                let (listed, incomplete) = listings.counts();
+                (listed, incomplete, 0)
+            }
+            Subject::AsynchronousScreen(screen) => {
+                let refused = screen.rows().filter_map(|row| row.refusal()).count();
+                (screen.rows().len(), screen.rows().filter(|row| !row.is_exact()).count() - refused, refused)
+            }
+        }
+    }
+
+    /// How many an analysis has proved, in hexadecimal, and what one of them is called.
+    fn found(&self) -> Result<(String, &'static str)> {
+        match &self.subject {
+            Subject::Listings(listings) => Ok((listings.found().to_str_radix(16), listings.noun())),
+            _ => Err(Failure::other("not an analysis")),
         }
     }
 
@@ -79,7 +100,10 @@ impl Outcome {
     }
 
     fn labels(&self) -> Result<Vec<String>> {
-        Ok(self.screen()?.rows().map(|row| row.label()).collect())
+        match &self.subject {
+            Subject::AsynchronousScreen(screen) => Ok(screen.rows().map(|row| row.label()).collect()),
+            _ => Ok(self.screen()?.rows().map(|row| row.label()).collect()),
+        }
     }
 
     fn period(&self) -> Option<usize> {
@@ -92,6 +116,8 @@ impl Outcome {
             Ok(match &self.subject {
                 Subject::Screen(screen) => screen.outcomes().map(|row| row.to_bytes()).collect(),
                 Subject::Shares(shares) => vec![shares.to_bytes()],
+                Subject::Listings(listings) => listings.pieces(),
+                Subject::AsynchronousScreen(screen) => vec![screen.to_bytes()],
                 _ => self.landscapes().map(Landscape::to_bytes).collect(),
             })
         })
@@ -113,7 +139,11 @@ impl Outcome {
     }
 
     fn save_csv(&self, py: Python<'_>, file: PathBuf) -> Result<()> {
-        detached(py, || Ok(self.screen()?.save_csv(file)?))
+        detached(py, || match &self.subject {
+            Subject::Listings(listings) => Ok(listings.save_csv(&file)?),
+            Subject::AsynchronousScreen(screen) => Ok(screen.save_csv(&file)?),
+            _ => Ok(self.screen()?.save_csv(&file)?),
+        })
     }
 }
 
@@ -134,7 +164,15 @@ impl Outcome {
         Self { model: model.clone(), subject: Subject::Trajectory(trajectory) }
     }
 
-    fn landscapes(&self) -> impl Iterator<Item = &Landscape> {
+    pub(super) fn of_listings(model: &Model, listings: Box<dyn Listings>) -> Self {
+        Self { model: model.clone(), subject: Subject::Listings(listings) }
+    }
+
+    pub(super) fn of_asynchronous_screen(model: &Model, screen: AsynchronousScreen) -> Self {
+        Self { model: model.clone(), subject: Subject::AsynchronousScreen(screen) }
+    }
+
+    pub(super) fn landscapes(&self) -> impl Iterator<Item = &Landscape> {
         let findings = if let Subject::Survey(survey) = &self.subject { survey.findings() } else { &[] };
         findings.iter().map(Finding::landscape)
     }
@@ -153,6 +191,8 @@ impl Outcome {
             Subject::Shares(shares) => Report::of_shares(shares),
             Subject::Screen(screen) => Report::of_screen(screen),
             Subject::Trajectory(trajectory) => Report::of_trajectory(trajectory),
+            Subject::Listings(listings) => listings.report(&self.model)?,
+            Subject::AsynchronousScreen(screen) => Report::of_asynchronous_screen(screen),
         };
         match variables {
             Some(list) => Ok(report.variables(self.model.names_in(list)?)?),

@@ -8,12 +8,18 @@ use super::outcome::Outcome;
 use super::settings::Settings;
 use super::study::silently;
 use crate::error::Result;
-use crate::long_call::{detached, interruptible};
+use crate::long_call::{CallStatus, detached, interruptible};
 
 #[pyclass(frozen, module = "kernsmith._core")]
 pub struct ScreenPlan {
     pub(super) model: Model,
     pub(super) screen: Screen,
+}
+
+impl ScreenPlan {
+    fn report(&self, call: &CallStatus, done: usize) {
+        call.report(done as u64, self.rows() as u64, format!("screen: {done} of {} rows", self.rows()));
+    }
 }
 
 #[pymethods]
@@ -25,13 +31,27 @@ impl ScreenPlan {
 
     fn run(&self, settings: Settings, progress: &Bound<'_, PyAny>) -> Result<Outcome> {
         interruptible(progress.py(), Some(progress), |call| {
-            let (settings, rows) = (settings.open()?, self.rows() as u64);
-            let report = |done| call.report(done as u64, rows, format!("screen: {done} of {rows} rows"));
+            let (settings, report) = (settings.open()?, |done| self.report(call, done));
             Ok(Outcome::of_screen(
                 &self.model,
                 self.screen.run(|search| search.settings(&settings).cancel_token(call.token()), report)?,
             ))
         })
+    }
+
+    fn run_asynchronous(&self, settings: Settings, progress: &Bound<'_, PyAny>) -> Result<Outcome> {
+        interruptible(progress.py(), Some(progress), |call| {
+            let result = self.screen.run_asynchronous(
+                settings.open()?.threads()?,
+                |analysis| analysis.limits(None, settings.time_limit()).cancel_token(call.token()),
+                |done| self.report(call, done),
+            );
+            Ok(Outcome::of_asynchronous_screen(&self.model, result?))
+        })
+    }
+
+    fn restore_asynchronous(&self, bytes: &[u8]) -> Result<Outcome> {
+        Ok(Outcome::of_asynchronous_screen(&self.model, self.screen.restore_asynchronous(bytes)?))
     }
 
     fn run_row(&self, py: Python<'_>, row: usize, settings: Settings) -> Result<Vec<u8>> {

@@ -22,6 +22,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.time_limit.map(|limit| Duration::try_from_secs_f64(limit).unwrap_or(Duration::MAX))
+    }
+
     /// Opens any device that was named. On a cluster this runs on the worker, and so reads its environment.
     pub fn open(&self) -> Result<SearchSettings> {
         let mut device_options = DeviceOptions::new().threads(self.threads.unwrap_or(0));
@@ -37,9 +41,7 @@ impl Settings {
             device: id.map(|id| device_options.open(id)).transpose()?,
             device_options,
             method: self.method.parse()?,
-            time_limit: self
-                .time_limit
-                .map(|limit| Duration::try_from_secs_f64(limit).unwrap_or(Duration::MAX)),
+            time_limit: self.time_limit(),
             reduce: self.reduce,
             samples: self.samples,
             seed: self.seed,

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use kernsmith::attractors::{
-    Condition, Error, Landscape, Model, Part, PhenotypeSampler, ReadOptions, Readout, Screen, ScreenOptions,
-    Search, SearchSettings, Shard, Simulation, Survey,
+    Analysis, Condition, Error, Landscape, Model, Part, PhenotypeSampler, ReadOptions, Readout, Screen,
+    ScreenOptions, Search, SearchSettings, Shard, Simulation, Survey,
 };
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBool;
 
+use super::listings::Source;
 use super::outcome::Outcome;
 use super::screen::ScreenPlan;
 use super::settings::Settings;
@@ -114,6 +115,45 @@ impl Study {
                 let shares = sampler.conditions(&self.conditions).cancel_token(call.token()).run()?;
                 Ok(Outcome::of_shares(&self.model, shares))
             })
+        })
+    }
+
+    /// The same attractors, each of which says whether it lies in an asynchronous one.
+    fn check_asynchronous(&self, found: &Bound<'_, Outcome>, settings: Settings) -> Result<Outcome> {
+        let (py, found) = (found.py(), found.get());
+        silently(py, |call| {
+            let mut landscapes = found.landscapes();
+            Ok(self.search_each_condition(|model| {
+                let landscape = landscapes.next().expect("the outcome is this study's").clone();
+                let analysis = Analysis::new(model).limits(None, settings.time_limit());
+                analysis.cancel_token(call.token()).check_asynchronous(landscape)
+            })?)
+        })
+    }
+
+    fn analyse(
+        &self,
+        py: Python<'_>,
+        kind: &str,
+        limit: Option<usize>,
+        settings: Settings,
+    ) -> Result<Outcome> {
+        silently(py, |call| {
+            let mut analysis = Analysis::new(&self.model).limits(limit, settings.time_limit());
+            if let Some(readout) = &self.readout {
+                analysis = analysis.readout(readout);
+            }
+            let source = Source::Search(analysis.cancel_token(call.token()), &self.conditions);
+            Ok(Outcome::of_listings(&self.model, source.listings(kind)?))
+        })
+    }
+
+    fn restore_listings(&self, py: Python<'_>, kind: &str, pieces: Vec<PyBackedBytes>) -> Result<Outcome> {
+        detached(py, || {
+            Ok(Outcome::of_listings(
+                &self.model,
+                Source::Pickle(&pieces, self.readout.as_ref()).listings(kind)?,
+            ))
         })
     }
 

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("kind", ["exact", "sampled", "screen", "trajectory"])
+@pytest.mark.parametrize(
+    "kind", ["exact", "sampled", "screen", "trajectory", "listing", "asynchronous_screen"]
+)
 def test_pickles_of_format_1_open(kind):
     stored = Path(__file__).parent / "format_1" / kind
     result = pickle.loads(stored.with_suffix(".pickle").read_bytes())

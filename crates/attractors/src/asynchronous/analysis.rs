@@ -93,6 +93,26 @@ impl<'a> Analysis<'a> {
         Self { methods, ..self }
     }
 
+    /// Sets both limits as the command and Python have them, with `None` for the default.
+    #[doc(hidden)]
+    pub fn limits(self, limit: Option<usize>, time_limit: Option<Duration>) -> Self {
+        Self { limit, time_limit, ..self }
+    }
+
+    /// What `find` gives under each condition, or once if there are none.
+    #[doc(hidden)]
+    pub fn under_each<T>(
+        self,
+        conditions: &'a [Condition],
+        find: fn(Analysis) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        conditions.iter().try_for_each(|condition| condition.apply(self.model).map(drop))?;
+        match conditions {
+            [] => Ok(vec![find(self)?]),
+            _ => conditions.iter().map(|one| find(self.clone().condition(one))).collect(),
+        }
+    }
+
     /// The attractors under asynchronous update.
     pub fn attractors(&self) -> Result<Listing<AsynchronousAttractor>> {
         self.run(Goal::Attractors, |pattern, states| AsynchronousAttractor { pattern, states })
@@ -151,7 +171,7 @@ impl<'a> Analysis<'a> {
         Ok(answers)
     }
 
-    fn model(&self) -> Result<Cow<'a, Model>> {
+    pub(super) fn model(&self) -> Result<Cow<'a, Model>> {
         self.condition.map_or(Ok(Cow::Borrowed(self.model)), |it| it.apply(self.model).map(Cow::Owned))
     }
 
@@ -180,6 +200,7 @@ impl<'a> Analysis<'a> {
         let mut listing = Listing {
             variables: model.variables.clone(),
             condition: self.condition.map(|condition| condition.name().to_owned()),
+            is_maximal: goal == Goal::MaximalTrapSpaces,
             found: BigUint::ZERO,
             items: Vec::new(),
             open: Vec::new(),

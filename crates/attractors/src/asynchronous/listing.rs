@@ -14,6 +14,7 @@ use crate::study::readout::{Behaviour, Readout};
 pub struct Listing<T> {
     pub(super) variables: Vec<Variable>,
     pub(super) condition: Option<String>,
+    pub(super) is_maximal: bool,
     pub(super) found: BigUint,
     pub(super) items: Vec<T>,
     pub(super) open: Vec<Pattern>,
@@ -47,6 +48,11 @@ impl<T> Listing<T> {
     /// The model's variables, in the order of each pattern and state.
     pub fn variables(&self) -> &[Variable] {
         &self.variables
+    }
+
+    /// Whether its variables are these, whichever of them are pinned.
+    pub(crate) fn is_of(&self, variables: &[Variable]) -> bool {
+        self.variables.iter().map(Variable::name).eq(variables.iter().map(Variable::name))
     }
 
     /// The name of the condition, if the analysis had one.

@@ -124,7 +124,7 @@ impl<'a> Search<'a> {
     /// The CPU threads that the search would use.
     pub(crate) fn threads(mut self) -> Result<usize> {
         self.ask_environment()?;
-        Ok(self.settings.host()?.info().multiprocessors)
+        self.settings.threads()
     }
 
     /// Finds the attractors, and checks that their basins add up.

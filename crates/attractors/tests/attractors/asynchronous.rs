@@ -17,9 +17,9 @@ const ALL: Methods = Methods { split: true, walk: true, explicit: true, symbolic
 const NONE: Methods = Methods { split: false, walk: false, explicit: false, symbolic: false };
 
 /// Every state with its successors.
-struct Graph {
+pub struct Graph {
     whole: Pattern,
-    states: Vec<Vec<u8>>,
+    pub states: Vec<Vec<u8>>,
     next: Vec<Vec<usize>>,
 }
 
@@ -42,7 +42,7 @@ fn is_within(inner: &[(u8, u8)], outer: &[(u8, u8)]) -> bool {
 
 impl Graph {
     /// `successor` updates all variables at once.
-    fn of(model: &Model, successor: impl Fn(&[u8]) -> Vec<u8>) -> Self {
+    pub fn of(model: &Model, successor: impl Fn(&[u8]) -> Vec<u8>) -> Self {
         let range =
             |it: &kernsmith_attractors::Variable| it.fixed().map_or((0, it.levels() - 1), |it| (it, it));
         let whole: Pattern = model.variables().iter().map(range).collect();
@@ -58,7 +58,7 @@ impl Graph {
         Self { whole, next: states.iter().map(steps).collect(), states }
     }
 
-    fn attractors(&self) -> BTreeSet<Vec<usize>> {
+    pub fn attractors(&self) -> BTreeSet<Vec<usize>> {
         let reach = |start: usize| {
             let (mut seen, mut open) = (vec![false; self.states.len()], vec![start]);
             while let Some(at) = open.pop() {
@@ -72,7 +72,7 @@ impl Graph {
         sets.iter().filter(|set| set.iter().all(|&it| sets[it].len() == set.len())).cloned().collect()
     }
 
-    fn pattern(&self, set: &[usize]) -> Pattern {
+    pub fn pattern(&self, set: &[usize]) -> Pattern {
         let levels = |index: usize| set.iter().map(move |&it| self.states[it][index]);
         (0..self.whole.len())
             .map(|index| (levels(index).min().unwrap(), levels(index).max().unwrap()))
@@ -180,7 +180,7 @@ fn check(model: &Model, graph: &Graph, seed: u64) -> (bool, bool) {
 
 /// A random table for each variable, over a few others. Some networks have few arrows against the order. In
 /// sluggish ones a variable mostly keeps its level, which makes for attractors that are unlike their trap spaces.
-fn random_tables(seed: u64) -> (Model, Graph) {
+pub fn random_tables(seed: u64) -> (Model, Graph) {
     let mut rng = Rng::with_seed(seed);
     let (count, layered, sluggish) = (rng.usize(2..=6), rng.bool(), seed.is_multiple_of(3));
     let mut table = |own: usize| {
@@ -357,7 +357,7 @@ fn counts_go_past_128_bits_without_listing() {
 }
 
 /// With `hard` off it has one fixed point. With it on, the rules are parities, which defeat the search.
-fn hard_model() -> Model {
+pub fn hard_model() -> Model {
     let mut rng = Rng::with_seed(1);
     let mut rule = |own| {
         format!(

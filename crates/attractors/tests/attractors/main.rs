@@ -17,3 +17,4 @@ mod sbml;
 mod screens;
 mod searches;
 mod time_limits;
+mod updates;

@@ -1,7 +1,7 @@
 //! Figures and pages: what they draw, and that names stay text.
 
 use kernsmith_attractors::{
-    Condition, Figure, Model, Readout, Report, Screen, ScreenOptions, Search, Simulation, Survey,
+    Analysis, Condition, Figure, Model, Readout, Report, Screen, ScreenOptions, Search, Simulation, Survey,
 };
 use roxmltree::Document;
 
@@ -34,13 +34,20 @@ fn names_stay_text_in_every_figure_page_and_table() {
         ([Condition::new(HOSTILE).fix("c", 1)], Readout::new(&model, [HOSTILE]).unwrap());
     let survey =
         Survey::run(&model, &conditions, Some(readout.clone()), |model| Search::new(model).run()).unwrap();
+    let listings = [Analysis::new(&model).readout(&readout).condition(&conditions[0]).attractors().unwrap()];
     let screen =
         Screen::new(&model, ScreenOptions::new().readout(readout).conditions(conditions).pairs(true))
             .unwrap();
+    let allowed = screen.run_asynchronous(1, |analysis| analysis, |_| {}).unwrap();
     let screen = screen.run(|search| search, |_| {}).unwrap();
     let trajectory = Simulation::new(&model, [1, 0, 1]).run().unwrap();
-    for report in [Report::of_survey(&survey), Report::of_screen(&screen), Report::of_trajectory(&trajectory)]
-    {
+    for report in [
+        Report::of_survey(&survey),
+        Report::of_screen(&screen),
+        Report::of_trajectory(&trajectory),
+        Report::of_listings(&model, &listings).unwrap(),
+        Report::of_asynchronous_screen(&allowed),
+    ] {
         for figure in report.figures() {
             assert!(texts(&figure).iter().any(|text| text.contains(HOSTILE)), "{}", figure.name());
         }

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use kernsmith::attractors::{self, Analysis, Listed, Listing};
+use kernsmith::attractors::{self, Analysis, Listed, Listing, Report};
 
-use super::analysis_listing::{self, Item};
-use super::{model, search, study};
+use super::{analysis_listing, csv, model, report, search, study};
 use crate::interrupt::interruptible;
 use crate::options::Options;
 use crate::output;
@@ -26,6 +25,11 @@ pub struct AnalysisArgs {
     /// End each search by then, with what is proved [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = search::parse_seconds)]
     time_limit: Option<Duration>,
+
+    #[command(flatten)]
+    csv: csv::Args,
+    #[command(flatten)]
+    report: report::Args,
 }
 
 #[derive(clap::Args)]
@@ -40,18 +44,19 @@ pub struct TrapSpaceArgs {
 
 pub fn trap_spaces(args: TrapSpaceArgs, options: &Options) -> Result<()> {
     match args.maximal {
-        true => args.analysis.request().run("maximal trap space", |it| it.maximal_trap_spaces(), options),
-        false => args.analysis.request().run("minimal trap space", |it| it.minimal_trap_spaces(), options),
+        true => args.analysis.request().run(|it| it.maximal_trap_spaces(), options),
+        false => args.analysis.request().run(|it| it.minimal_trap_spaces(), options),
     }
 }
 
 pub fn fixed_points(args: AnalysisArgs, options: &Options) -> Result<()> {
-    args.request().run("fixed point", |it| it.fixed_points(), options)
+    args.request().run(|it| it.fixed_points(), options)
 }
 
 impl AnalysisArgs {
     fn request(&self) -> Request<'_> {
-        Request { model: &self.model, study: &self.study, limit: self.limit, time_limit: self.time_limit }
+        let Self { model, study, limit, time_limit, csv, report } = self;
+        Request { model, study, csv, report, limit: *limit, time_limit: *time_limit }
     }
 }
 
@@ -59,44 +64,40 @@ impl AnalysisArgs {
 pub(super) struct Request<'a> {
     pub(super) model: &'a model::Args,
     pub(super) study: &'a study::Args,
+    pub(super) csv: &'a csv::Args,
+    pub(super) report: &'a report::Args,
     pub(super) limit: Option<usize>,
     pub(super) time_limit: Option<Duration>,
 }
 
 impl Request<'_> {
-    pub(super) fn run<T: Listed + Item>(
+    pub(super) fn run<T: Listed>(
         &self,
-        noun: &str,
         find: fn(Analysis) -> attractors::Result<Listing<T>>,
         options: &Options,
     ) -> Result<()> {
+        let files = self.csv.check(self.model.inputs(self.study), options)?;
         let model = self.model.read()?;
         let (conditions, readout) = (self.study.conditions(&model)?, self.study.readout(&model)?);
-        conditions.iter().try_for_each(|condition| condition.apply(&model).map(drop))?;
-        let mut analysis = Analysis::new(&model);
+        self.report.check(&model, &files)?;
+        let mut analysis = Analysis::new(&model).limits(self.limit, self.time_limit);
         if let Some(readout) = &readout {
             analysis = analysis.readout(readout);
         }
-        if let Some(limit) = self.limit {
-            analysis = analysis.limit(limit);
-        }
-        if let Some(limit) = self.time_limit {
-            analysis = analysis.time_limit(limit);
-        }
-        let listings: Vec<Listing<T>> = interruptible(|cancel| {
-            let analysis = analysis.cancel_token(cancel);
-            match &conditions[..] {
-                [] => find(analysis).map(|listing| vec![listing]),
-                conditions => conditions.iter().map(|one| find(analysis.clone().condition(one))).collect(),
-            }
-        })??;
-        if options.json && listings.iter().any(|listing| listing.count().is_none()) {
+        let listings = interruptible(|cancel| analysis.cancel_token(cancel).under_each(&conditions, find))??;
+        if (options.json || self.csv.is_printed()) && listings.iter().any(|listing| listing.count().is_none())
+        {
             output::note(format_args!("warning: {}", analysis_listing::CAVEAT.join("\n  = help: ")));
         }
         output::print_with(|out| match (options.json, &conditions[..]) {
             (true, []) => listings[0].write_json(&mut *out).and_then(|()| writeln!(out)),
             (true, _) => Listing::write_conditions_json(&listings, &mut *out).and_then(|()| writeln!(out)),
-            (false, _) => analysis_listing::write(out, &listings, noun),
-        })
+            (false, _) if self.csv.is_printed() => Listing::write_csv(&listings, out),
+            (false, _) => analysis_listing::write(out, &listings),
+        })?;
+        if let Some(file) = self.csv.file() {
+            Listing::save_csv(&listings, file)?;
+        }
+        self.report.write(&model, Report::of_listings(&model, &listings)?)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use kernsmith::attractors::{AsynchronousAttractor, BigUint, FixedPoint, Listing, TrapSpace, Variable};
+use kernsmith::attractors::{BigUint, Listed, Listing, Variable};
 
 use super::listing::{MOST_BYTES, MOST_PHENOTYPES, rounded, states_counted, write_model, write_omitted};
 use super::states::write_list;
@@ -17,54 +17,23 @@ pub(super) const CAVEAT: [&str; 2] = [
     "raise `--time-limit`, or pin some variables with `--fix NAME=LEVEL`",
 ];
 
-pub(super) trait Item {
-    /// The word for a variable with several levels.
-    const UNSTEADY: &str = "free";
-    const UPDATE: Option<&str> = None;
-
-    fn ranges(&self) -> Vec<(u8, u8)>;
-
-    /// What follows its number.
-    fn summary(&self) -> String {
-        String::new()
-    }
-}
-
-impl Item for AsynchronousAttractor {
-    const UNSTEADY: &str = "oscillating";
-    const UPDATE: Option<&str> = Some("asynchronous");
-
-    fn ranges(&self) -> Vec<(u8, u8)> {
-        self.pattern().to_vec()
-    }
-
-    fn summary(&self) -> String {
-        match self.states() {
-            Some(states) if states.bits() == 1 => " fixed point".to_owned(),
-            Some(states) => format!(" {}", states_counted(states)),
-            None => " its states could not be counted in time".to_owned(),
-        }
-    }
-}
-
-impl Item for TrapSpace {
-    fn ranges(&self) -> Vec<(u8, u8)> {
-        self.pattern().to_vec()
-    }
-}
-
-impl Item for FixedPoint {
-    fn ranges(&self) -> Vec<(u8, u8)> {
-        self.state().iter().map(|&level| (level, level)).collect()
+/// What follows an item's number.
+fn summary<T: Listed>(item: &T) -> String {
+    match (item.size(), T::UPDATE) {
+        (Some(states), _) if states.bits() == 1 => " fixed point".to_owned(),
+        (Some(states), _) => format!(" {}", states_counted(states)),
+        (None, Some(_)) => " its states could not be counted in time".to_owned(),
+        (None, None) => String::new(),
     }
 }
 
 /// Each condition in turn.
-pub(super) fn write<T: Item>(out: &mut dyn Write, listings: &[Listing<T>], noun: &str) -> io::Result<()> {
+pub(super) fn write<T: Listed>(out: &mut dyn Write, listings: &[Listing<T>]) -> io::Result<()> {
     for (place, listing) in listings.iter().enumerate() {
         if let Some(name) = listing.condition() {
             writeln!(out, "{}Condition: {name}", if place == 0 { "" } else { "\n\n" })?;
         }
+        let noun = listing.noun();
         write_model(out, listing.variables(), None, T::UPDATE)?;
         let found = format!(
             "{} {noun}{}",
@@ -86,7 +55,7 @@ pub(super) fn write<T: Item>(out: &mut dyn Write, listings: &[Listing<T>], noun:
     Ok(())
 }
 
-fn write_phenotypes<T: Item>(out: &mut dyn Write, listing: &Listing<T>) -> io::Result<()> {
+fn write_phenotypes<T: Listed>(out: &mut dyn Write, listing: &Listing<T>) -> io::Result<()> {
     let (Some(readout), phenotypes @ [_, ..]) = (listing.readout(), listing.phenotypes()) else {
         return Ok(());
     };
@@ -99,11 +68,11 @@ fn write_phenotypes<T: Item>(out: &mut dyn Write, listing: &Listing<T>) -> io::R
     write_omitted(out, phenotypes.len().saturating_sub(MOST_PHENOTYPES), "more phenotype")
 }
 
-fn write_items<T: Item>(out: &mut dyn Write, listing: &Listing<T>, noun: &str) -> io::Result<()> {
+fn write_items<T: Listed>(out: &mut dyn Write, listing: &Listing<T>, noun: &str) -> io::Result<()> {
     let (title, mut text, mut shown) = (noun[..1].to_uppercase() + &noun[1..], Vec::new(), 0);
     for item in listing.items() {
         shown += 1;
-        writeln!(text, "\n{title} {shown}:{}", item.summary())?;
+        writeln!(text, "\n{title} {shown}:{}", summary(item))?;
         write_ranges(&mut text, listing.variables(), &item.ranges(), T::UNSTEADY)?;
         if text.len() > MOST_BYTES {
             break;

@@ -113,7 +113,14 @@ fn write_attractor(
         None => format!("about {share} ({})", estimate(attractor.interval().unwrap_or((0.0, 1.0)))),
     };
     let phenotype = phenotype.map(|place| format!(", phenotype {}", place + 1)).unwrap_or_default();
-    writeln!(out, "\nAttractor {}: {}, basin {basin}{phenotype}", place + 1, kind(attractor.period()))?;
+    let overlap = attractor.asynchronous().filter(|_| attractor.period() > 1);
+    let overlap = overlap.map(|overlap| format!(", {overlap}")).unwrap_or_default();
+    writeln!(
+        out,
+        "\nAttractor {}: {}, basin {basin}{phenotype}{overlap}",
+        place + 1,
+        kind(attractor.period())
+    )?;
     write_states(out, landscape.variables(), attractor.states(), 1)
 }
 

@@ -3,6 +3,7 @@
 pub mod analysis;
 mod analysis_listing;
 pub mod convert;
+mod csv;
 mod listing;
 mod long_run;
 mod merge;
@@ -10,6 +11,7 @@ mod model;
 mod progress;
 mod report;
 pub mod screen;
+mod screen_listing;
 mod search;
 mod shares;
 pub mod simulate;
@@ -20,7 +22,9 @@ mod table;
 use std::time::Instant;
 
 use anyhow::Result;
-use kernsmith::attractors::{Landscape, Method, PhenotypeSampler, PhenotypeShares, Report, Search, Survey};
+use kernsmith::attractors::{
+    Analysis, Landscape, Method, PhenotypeSampler, PhenotypeShares, Report, Search, Survey,
+};
 pub use merge::{MergeArgs, merge};
 pub use search::with_flags;
 
@@ -41,8 +45,14 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
 
+    /// Say whether each cycle lies in an asynchronous attractor, which has a time limit of its own
+    #[arg(long, conflicts_with = "shard")]
+    check_asynchronous: bool,
+
     #[command(flatten)]
     study: study::Args,
+    #[command(flatten)]
+    csv: csv::Args,
     #[command(flatten)]
     report: report::Args,
     #[command(flatten)]
@@ -73,25 +83,30 @@ fn misuse(message: &str) -> anyhow::Error {
 
 fn run_asynchronous(args: &Args, options: &Options) -> Result<()> {
     let is_long_run = args.long_run.checkpoint.is_some() || args.long_run.shard.is_some();
-    if args.search.is_synchronous() || is_long_run || args.timings {
+    let has_total = args.search.total_time_limit.is_some();
+    if args.search.is_synchronous() || has_total || is_long_run || args.timings || args.check_asynchronous {
         return Err(misuse(
-            "--method, --no-reduce, --samples, --seed, --total-time-limit, --checkpoint, --shard and --timings \
-             are for synchronous update",
+            "--method, --no-reduce, --samples, --seed, --total-time-limit, --checkpoint, --shard, --timings \
+             and --check-asynchronous are for synchronous update",
         ));
     }
-    if args.report.is_wanted() {
-        return Err(misuse("--report and --figures are for synchronous update"));
-    }
     let (limit, time_limit) = (args.limit, args.search.time_limit);
-    let request = analysis::Request { model: &args.model, study: &args.study, limit, time_limit };
-    request.run("attractor", |analysis| analysis.attractors(), options)
+    let request = analysis::Request {
+        model: &args.model,
+        study: &args.study,
+        csv: &args.csv,
+        report: &args.report,
+        limit,
+        time_limit,
+    };
+    request.run(|analysis| analysis.attractors(), options)
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
     if args.update == Update::Asynchronous {
         return run_asynchronous(&args, options);
-    } else if args.limit.is_some() {
-        return Err(misuse("--limit needs `--update asynchronous`"));
+    } else if args.limit.is_some() || args.csv.is_wanted() {
+        return Err(misuse("--limit and --csv need `--update asynchronous`"));
     }
     let model = args.model.read()?;
     let (conditions, readout) = (args.study.conditions(&model)?, args.study.readout(&model)?);
@@ -115,9 +130,13 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         let survey = Survey::run(&model, &conditions, readout.clone(), |model| {
             let settings = search::next_of(left, &settings);
             left = left.saturating_sub(1);
-            with_progress(args.long_run.apply(Search::new(model).settings(&settings)))
-                .cancel_token(cancel)
-                .run()
+            let search = with_progress(args.long_run.apply(Search::new(model).settings(&settings)));
+            let landscape = search.cancel_token(cancel).run()?;
+            if !args.check_asynchronous {
+                return Ok(landscape);
+            }
+            let time_limit = search::next_of(left + 1, &settings).time_limit;
+            Analysis::new(model).limits(None, time_limit).cancel_token(cancel).check_asynchronous(landscape)
         });
         survey.map(Found::Attractors).or_else(|failure| {
             let settings = search::next_of(conditions.len(), &settings);

@@ -26,10 +26,6 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn is_wanted(&self) -> bool {
-        self.report.is_some() || self.figures.is_some()
-    }
-
     /// Finds what mistakes it can before a long search, not after it.
     pub(super) fn check(&self, model: &Model, inputs: &[&Path]) -> Result<()> {
         self.with_variables(model, Report::of_model(model))?;

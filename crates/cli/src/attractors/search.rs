@@ -27,7 +27,7 @@ pub(super) struct Args {
 
     /// End all conditions and rows by then, each with an even share of the time that is left
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    total_time_limit: Option<Duration>,
+    pub(super) total_time_limit: Option<Duration>,
 
     /// Search the model as it is, without the exact reductions
     #[arg(long)]
@@ -69,11 +69,7 @@ impl Args {
     /// Whether any argument is given that only a synchronous search takes.
     pub(super) fn is_synchronous(&self) -> bool {
         let default = SearchSettings::default();
-        self.method != default.method
-            || self.total_time_limit.is_some()
-            || self.no_reduce
-            || self.samples.is_some()
-            || self.seed != default.seed
+        self.method != default.method || self.no_reduce || self.samples.is_some() || self.seed != default.seed
     }
 
     /// Opens any device that was named.

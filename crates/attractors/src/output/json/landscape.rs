@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 use super::{Count, Streamed, fixed_levels, labels};
 use crate::model::Variable;
 use crate::synchronous::method::Method;
-use crate::synchronous::result::Landscape;
+use crate::synchronous::result::{Landscape, Overlap};
 
 #[derive(Serialize)]
 pub(super) struct Description<'a, Attractors> {
@@ -49,6 +49,8 @@ struct Entry<'a, Cycle> {
     fraction: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     interval: Option<(f64, f64)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    asynchronous: Option<Overlap>,
     cycle: Cycle,
 }
 
@@ -65,6 +67,7 @@ impl Landscape {
             basin: found.basin().map(Count),
             fraction: (!self.is_exact()).then(|| found.fraction()),
             interval: found.interval(),
+            asynchronous: found.asynchronous(),
             cycle: Streamed(found.states()),
         });
         let warning = "the fractions are estimates with 95% intervals, and attractors may be missing";

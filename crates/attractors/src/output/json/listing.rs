@@ -6,13 +6,14 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::{Count, Streamed, fixed_levels, labels};
+use crate::asynchronous::item::Item;
 use crate::asynchronous::listing::{AsynchronousAttractor, FixedPoint, Listing, TrapSpace};
 use crate::model::Variable;
 use crate::study::readout::Behaviour;
 
 /// What a [`Listing`] lists.
 #[doc(hidden)]
-pub trait Listed {
+pub trait Listed: Item {
     const KEY: &str;
     const UPDATE: Option<&str> = None;
 

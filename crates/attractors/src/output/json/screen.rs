@@ -7,7 +7,11 @@ use serde::{Serialize, Serializer};
 
 use super::{Count, Share, Streamed, fixed_levels, labels};
 use crate::model::Variable;
-use crate::study::screen::{Change, ScreenResult, ScreenRow};
+use crate::study::readout::Behaviour;
+use crate::study::screen::{
+    AsynchronousChange, AsynchronousRow, AsynchronousScreen, Change, Perturbation, Screen, ScreenResult,
+    ScreenRow,
+};
 
 #[derive(Serialize)]
 struct Document<'a, Rows> {
@@ -43,6 +47,11 @@ struct Pin<'a> {
     kind: &'static str,
 }
 
+fn pins(perturbations: &[Perturbation]) -> Vec<Pin<'_>> {
+    let pins = perturbations.iter();
+    pins.map(|one| Pin { variable: one.variable().name(), level: one.level(), kind: one.kind() }).collect()
+}
+
 struct Entry(Change);
 
 impl Serialize for Entry {
@@ -64,12 +73,9 @@ impl Serialize for Entry {
 
 impl<'a> Row<'a> {
     fn of(row: ScreenRow<'a>) -> Self {
-        let pins = row.perturbations().iter();
         Self {
             condition: row.condition(),
-            perturbations: pins
-                .map(|one| Pin { variable: one.variable().name(), level: one.level(), kind: one.kind() })
-                .collect(),
+            perturbations: pins(row.perturbations()),
             exact: row.is_exact(),
             refusal: row.refusal(),
             samples: row.samples(),
@@ -81,19 +87,74 @@ impl<'a> Row<'a> {
     }
 }
 
+#[derive(Serialize)]
+struct AllowingRow<'a> {
+    condition: Option<&'a str>,
+    perturbations: Vec<Pin<'a>>,
+    exact: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refusal: Option<&'a str>,
+    phenotypes: Vec<Allowed<'a>>,
+}
+
+#[derive(Serialize)]
+struct Allowed<'a> {
+    pattern: &'a [Behaviour],
+    count: Count<'a>,
+    unperturbed: Count<'a>,
+    change: &'static str,
+}
+
+impl<'a> AllowingRow<'a> {
+    fn of(row: AsynchronousRow<'a>) -> Self {
+        let allowed = |change: AsynchronousChange<'a>| Allowed {
+            pattern: change.pattern(),
+            count: Count(change.count()),
+            unperturbed: Count(change.unperturbed()),
+            change: change.kind(),
+        };
+        Self {
+            condition: row.condition(),
+            perturbations: pins(row.perturbations()),
+            exact: row.is_exact(),
+            refusal: row.refusal(),
+            phenotypes: row.changes().into_iter().map(allowed).collect(),
+        }
+    }
+}
+
 impl ScreenResult {
     /// Writes the document that `kernsmith screen --json` prints, without a final newline.
     pub fn write_json(&self, writer: impl io::Write) -> io::Result<()> {
-        let model = &self.screen.model;
-        let document = Document {
-            variables: model.variables.iter().map(Variable::name).collect(),
-            names: labels(&model.variables),
-            update: "synchronous",
-            fixed: fixed_levels(&model.variables),
-            readout: self.readout().names(),
-            exact: self.rows().all(|row| row.is_exact()),
-            rows: Streamed(self.rows().map(Row::of)),
-        };
-        Ok(serde_json::to_writer(writer, &document)?)
+        let exact = self.rows().all(|row| row.is_exact());
+        write(writer, &self.screen, "synchronous", exact, Streamed(self.rows().map(Row::of)))
     }
+}
+
+impl AsynchronousScreen {
+    /// Writes the document that `kernsmith screen --update asynchronous --json` prints, without a final newline.
+    pub fn write_json(&self, writer: impl io::Write) -> io::Result<()> {
+        let exact = self.rows().all(|row| row.is_exact());
+        write(writer, &self.screen, "asynchronous", exact, Streamed(self.rows().map(AllowingRow::of)))
+    }
+}
+
+fn write(
+    writer: impl io::Write,
+    screen: &Screen,
+    update: &'static str,
+    exact: bool,
+    rows: impl Serialize,
+) -> io::Result<()> {
+    let variables = screen.model.variables();
+    let document = Document {
+        variables: variables.iter().map(Variable::name).collect(),
+        names: labels(variables),
+        update,
+        fixed: fixed_levels(variables),
+        readout: screen.readout().names(),
+        exact,
+        rows,
+    };
+    Ok(serde_json::to_writer(writer, &document)?)
 }

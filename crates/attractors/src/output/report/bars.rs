@@ -4,7 +4,7 @@ use super::canvas::{Canvas, Font, shortened};
 use super::palette::{BLUE, FAINT, INK, ORANGE, RULE, Shades, counted, percent};
 use super::{Figure, Scene};
 use crate::study::readout::{Behaviour, Phenotype, Readout};
-use crate::synchronous::result::Landscape;
+use crate::synchronous::result::{Attractor, Landscape};
 
 /// Smaller shares are summed in one more bar.
 const MOST_BARS: usize = 24;
@@ -22,7 +22,7 @@ pub(super) fn basins(scene: &Scene, landscape: &Landscape) -> Figure {
     let mut canvas = scene.canvas("Basins of attraction", Some(landscape));
     canvas.legend([(BLUE, "fixed point"), (ORANGE, "cycle")]);
     let bars = (1..).zip(landscape.attractors()).map(|(number, attractor)| Bar {
-        label: format!("Attractor {number}: {}", kind(attractor.period())),
+        label: format!("Attractor {number}: {}{}", kind(attractor.period()), overlap(attractor)),
         fraction: attractor.fraction(),
         interval: attractor.interval(),
         colour: if attractor.period() == 1 { BLUE } else { ORANGE },
@@ -63,6 +63,12 @@ pub(super) fn phenotypes(
 
 pub(super) fn kind(period: usize) -> String {
     if period == 1 { "fixed point".to_owned() } else { format!("cycle of {period}") }
+}
+
+/// What ends the label of a cycle that was checked against asynchronous update.
+pub(super) fn overlap(attractor: Attractor) -> String {
+    let overlap = attractor.asynchronous().filter(|_| attractor.period() > 1);
+    overlap.map(|overlap| format!(", {overlap}")).unwrap_or_default()
 }
 
 pub(super) fn behaviour_cell(

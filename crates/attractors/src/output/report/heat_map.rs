@@ -1,9 +1,9 @@
-//! Heat maps of states: a column for each variable, and a row for each step.
+//! Heat maps of states: a column for each variable, and a row for each step or pattern.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::bars::kind;
+use super::bars::{kind, overlap};
 use super::canvas::{Canvas, Font};
 use super::palette::{counted, percent};
 use super::{Figure, Scene};
@@ -14,14 +14,20 @@ use crate::synchronous::simulation::Trajectory;
 /// Steps that are drawn of one cycle or path.
 const MOST_STEPS: usize = 100;
 /// Attractors share a sheet, and its names, until it has this many rows.
-const SHEET_ROWS: usize = 50;
+pub(super) const SHEET_ROWS: usize = 50;
+/// A label costs as much as a row or two, however few the variables.
+pub(super) const LABEL_CELLS: usize = 500;
 
 /// Consecutive states under one label.
 struct Block {
     label: String,
     first_step: usize,
-    states: Vec<Vec<u8>>,
+    states: Vec<Vec<Behaviour>>,
     left_out: usize,
+}
+
+fn steady(state: impl AsRef<[u8]>) -> Vec<Behaviour> {
+    state.as_ref().iter().copied().map(Behaviour::Steady).collect()
 }
 
 /// Cuts the attractors into sheets, leaving off the smallest when `cells` have been spent.
@@ -29,8 +35,7 @@ pub(super) fn sheets(scene: &Scene, landscape: &Landscape, mut cells: usize) -> 
     let (mut sheets, mut rows) = (Vec::<Range<usize>>::new(), SHEET_ROWS);
     for (place, attractor) in landscape.attractors().enumerate() {
         let steps = attractor.period().min(MOST_STEPS);
-        // A label costs as much as a row or two, however few the variables.
-        cells = cells.saturating_sub(steps * scene.chosen.len() + 500);
+        cells = cells.saturating_sub(steps * scene.chosen.len() + LABEL_CELLS);
         rows += steps;
         match sheets.last_mut() {
             Some(_) if cells == 0 => break,
@@ -54,28 +59,25 @@ pub(super) fn attractors(scene: &Scene, landscape: &Landscape, places: Range<usi
         let about = if landscape.is_exact() { "" } else { "≈ " };
         Block {
             label: format!(
-                "{number}: {}, {about}{}",
+                "{number}: {}, {about}{}{}",
                 kind(attractor.period()),
-                percent(attractor.fraction())
+                percent(attractor.fraction()),
+                overlap(attractor)
             ),
             first_step: 1,
-            states: attractor.states().take(MOST_STEPS).collect(),
+            states: attractor.states().take(MOST_STEPS).map(steady).collect(),
             left_out: attractor.period().saturating_sub(MOST_STEPS),
         }
     });
-    draw(scene, scene.canvas(&title, Some(landscape)), &blocks.collect::<Vec<_>>()).finish(scene.name(&name))
+    draw(scene, scene.canvas(&title, Some(landscape)), &blocks.collect::<Vec<_>>(), true)
+        .finish(scene.name(&name))
 }
 
 pub(super) fn trajectory(scene: &Scene, trajectory: &Trajectory) -> Figure {
     let block = |label, steps: Range<usize>| Block {
         label,
         first_step: steps.start,
-        states: trajectory
-            .states()
-            .skip(steps.start)
-            .take(steps.len().min(MOST_STEPS))
-            .map(<[u8]>::to_vec)
-            .collect(),
+        states: trajectory.states().skip(steps.start).take(steps.len().min(MOST_STEPS)).map(steady).collect(),
         left_out: steps.len().saturating_sub(MOST_STEPS),
     };
     let all = trajectory.states().len();
@@ -87,17 +89,30 @@ pub(super) fn trajectory(scene: &Scene, trajectory: &Trajectory) -> Figure {
         None => vec![block("no attractor yet".to_owned(), 0..all)],
     };
     blocks.retain(|block| !block.states.is_empty());
-    draw(scene, scene.canvas("Trajectory", None), &blocks).finish(scene.name("trajectory"))
+    draw(scene, scene.canvas("Trajectory", None), &blocks, true).finish(scene.name("trajectory"))
 }
 
-fn draw(scene: &Scene, mut canvas: Canvas, blocks: &[Block]) -> Canvas {
+/// A row for each labelled pattern.
+pub(super) fn patterns(scene: &Scene, canvas: Canvas, rows: &[(String, Vec<Behaviour>)]) -> Canvas {
+    let blocks = rows.iter().cloned().map(|(label, row)| Block {
+        label,
+        first_step: 1,
+        states: vec![row],
+        left_out: 0,
+    });
+    draw(scene, canvas, &blocks.collect::<Vec<_>>(), false)
+}
+
+fn draw(scene: &Scene, mut canvas: Canvas, blocks: &[Block], has_steps: bool) -> Canvas {
     let cell = if scene.chosen.len() > 60 { 11.0 } else { 16.0 };
-    canvas.legend(scene.shades.legend(false));
+    canvas.legend(scene.shades.legend(!has_steps));
     let last_steps = blocks.iter().map(|block| (block.first_step + block.states.len()).to_string());
     let left =
         Font::LABEL.widest(blocks.iter().map(|block| &block.label)) + Font::NOTE.widest(last_steps) + 16.0;
     let mut top = canvas.column_heads(left, cell, &scene.labels());
-    canvas.text(left - 4.0, top - 9.0, "step", Font::NOTE.right());
+    if has_steps {
+        canvas.text(left - 4.0, top - 9.0, "step", Font::NOTE.right());
+    }
     for block in blocks {
         canvas.text(0.0, top + cell / 2.0, &block.label, Font::LABEL);
         draw_block(scene, &mut canvas, block, (left, top), cell);
@@ -120,20 +135,19 @@ fn draw_block(scene: &Scene, canvas: &mut Canvas, block: &Block, (left, top): (f
     let (columns, rows) = (scene.chosen.len(), block.states.len());
     let (width, height) = (columns as f64 * cell, rows as f64 * cell);
     canvas.rect(left, top, width, height, &scene.shades.fill(Behaviour::Steady(0)));
-    let mut paths = BTreeMap::<u8, String>::new();
+    let mut paths = BTreeMap::<Behaviour, String>::new();
     for (column, &index) in scene.chosen.iter().enumerate() {
         let (x, mut y) = (left + column as f64 * cell, top);
         for run in block.states.chunk_by(|a, b| a[index] == b[index]) {
             let length = run.len() as f64 * cell;
-            if run[0][index] > 0 {
+            if run[0][index] != Behaviour::Steady(0) {
                 *paths.entry(run[0][index]).or_default() += &format!("M{x} {y}h{cell}v{length}h-{cell}z");
             }
             y += length;
         }
     }
     for (level, path) in paths {
-        canvas
-            .markup(format!(r#"<path d="{path}" fill="{}"/>"#, scene.shades.fill(Behaviour::Steady(level))));
+        canvas.markup(format!(r#"<path d="{path}" fill="{}"/>"#, scene.shades.fill(level)));
     }
     // A dashed line as thick as the block is all the gaps between its columns, or between its rows.
     for (path, thickness) in [
@@ -152,7 +166,7 @@ fn draw_block(scene: &Scene, canvas: &mut Canvas, block: &Block, (left, top): (f
         }
         // More than three shades are hard to tell apart.
         for (column, &index) in scene.chosen.iter().enumerate().filter(|_| scene.shades.top > 2) {
-            let font = Font::CELL.colour(scene.shades.ink(Behaviour::Steady(state[index])));
+            let font = Font::CELL.colour(scene.shades.ink(state[index]));
             canvas.text(
                 left + (column as f64 + 0.5) * cell + 0.5,
                 middle + 0.5,

@@ -9,11 +9,11 @@ use crate::study::readout::{Behaviour, Phenotype, Readout};
 use crate::study::screen::ScreenRow;
 
 /// Rarer patterns are summed in one more column.
-const MOST_PATTERNS: usize = 20;
+pub(super) const MOST_PATTERNS: usize = 20;
 /// Perturbations on each side of the matrix of pairs.
 const MOST_PAIRED: usize = 100;
-const PITCH: f64 = 16.0;
-const COLUMN: f64 = 46.0;
+pub(super) const PITCH: f64 = 16.0;
+pub(super) const COLUMN: f64 = 46.0;
 
 /// One run. A refused one has no phenotypes.
 pub(super) struct Line<'a> {
@@ -68,21 +68,9 @@ pub(super) fn patterns(
     if against_first {
         canvas.legend(changes);
     }
-    let names: Vec<_> = readout.variables().iter().map(|variable| shortened(variable.label())).collect();
-    let left = Font::LABEL.widest(lines.iter().map(|line| &line.label).chain(&names)) + 14.0;
-    let mut top = canvas.bottom() + 10.0;
+    let widest = Font::LABEL.widest(lines.iter().map(|line| &line.label));
+    let (left, mut top) = heads(canvas, shades, readout, &patterns, others, widest);
     let place = |column: usize| left + column as f64 * COLUMN;
-    for (row, name) in names.iter().enumerate() {
-        canvas.text(left - 6.0, top + PITCH / 2.0, name, Font::LABEL.right());
-        for (column, pattern) in patterns.iter().enumerate() {
-            behaviour_cell(canvas, shades, pattern[row], (place(column), top), (COLUMN, PITCH));
-        }
-        top += PITCH;
-    }
-    if others > 0 {
-        canvas.text(place(patterns.len()) + 2.0, top - PITCH / 2.0, &counted(others, "other"), Font::NOTE);
-    }
-    top += 8.0;
     let first = lines[0].shares(&patterns);
     for (row, line) in lines.iter().enumerate() {
         canvas.text(
@@ -109,6 +97,33 @@ pub(super) fn patterns(
         }
         top += PITCH;
     }
+}
+
+/// A pattern over each column, and the number of `others` over one more. Returns where the cells start, to the
+/// right of the `widest` label.
+pub(super) fn heads(
+    canvas: &mut Canvas,
+    shades: Shades,
+    readout: &Readout,
+    patterns: &[&[Behaviour]],
+    others: usize,
+    widest: f64,
+) -> (f64, f64) {
+    let names: Vec<_> = readout.variables().iter().map(|variable| shortened(variable.label())).collect();
+    let left = Font::LABEL.widest(&names).max(widest) + 14.0;
+    let mut top = canvas.bottom() + 10.0;
+    let place = |column: usize| left + column as f64 * COLUMN;
+    for (row, name) in names.iter().enumerate() {
+        canvas.text(left - 6.0, top + PITCH / 2.0, name, Font::LABEL.right());
+        for (column, pattern) in patterns.iter().enumerate() {
+            behaviour_cell(canvas, shades, pattern[row], (place(column), top), (COLUMN, PITCH));
+        }
+        top += PITCH;
+    }
+    if others > 0 {
+        canvas.text(place(patterns.len()) + 2.0, top - PITCH / 2.0, &counted(others, "other"), Font::NOTE);
+    }
+    (left, top + 8.0)
 }
 
 /// For each line and readout variable, a bar that is divided by the shares of what the variable does.

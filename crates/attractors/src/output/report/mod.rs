@@ -1,7 +1,9 @@
 //! Results as figures, and as one self-contained page.
 
+mod asynchronous;
 mod bars;
 mod canvas;
+mod counts;
 mod heat_map;
 mod layout;
 mod matrix;
@@ -12,14 +14,17 @@ mod wiring;
 
 use std::path::Path;
 
+use crate::asynchronous::listing::Listing;
 use crate::error::{Error, Result};
 use crate::file::write_whole;
-use crate::model::Model;
+use crate::model::{Model, Variable};
+use crate::output::json::listing::Listed;
 use crate::study::by_condition::Survey;
-use crate::study::screen::ScreenResult;
+use crate::study::screen::{AsynchronousScreen, ScreenResult};
 use crate::study::shares::PhenotypeShares;
 use crate::synchronous::result::Landscape;
 use crate::synchronous::simulation::Trajectory;
+use asynchronous::Excerpt;
 use canvas::{Canvas, shortened};
 use palette::Shades;
 
@@ -43,7 +48,7 @@ pub struct Report<'a> {
     chosen: Option<Vec<usize>>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 enum Subject<'a> {
     Model,
     Landscape(&'a Landscape),
@@ -51,6 +56,8 @@ enum Subject<'a> {
     Shares(&'a PhenotypeShares),
     Screen(&'a ScreenResult),
     Trajectory(&'a Trajectory),
+    Listings(Vec<Excerpt<'a>>),
+    AsynchronousScreen(&'a AsynchronousScreen),
 }
 
 /// One labelled SVG picture.
@@ -100,6 +107,21 @@ impl<'a> Report<'a> {
         Self { subject: Subject::Screen(screen), ..Self::of_model(&screen.screen.model) }
     }
 
+    /// The phenotypes that each perturbation allows, and the wiring diagram.
+    pub fn of_asynchronous_screen(screen: &'a AsynchronousScreen) -> Self {
+        Self { subject: Subject::AsynchronousScreen(screen), ..Self::of_model(&screen.screen.model) }
+    }
+
+    /// The phenotypes if there is a readout, heat maps of what is listed, and the wiring diagram. There is one
+    /// listing of `model`, or one for each condition.
+    pub fn of_listings<T: Listed>(model: &'a Model, listings: &'a [Listing<T>]) -> Result<Self> {
+        if !listings.iter().all(|it| it.is_of(model.variables()) && it.readout() == listings[0].readout()) {
+            return Err(Error::OtherModel { what: "a listing, or its readout," });
+        }
+        let subject = Subject::Listings(listings.iter().map(Excerpt::of).collect());
+        Ok(Self { subject, ..Self::of_model(model) })
+    }
+
     /// A heat map of the trajectory, and the wiring diagram.
     pub fn of_trajectory(trajectory: &'a Trajectory) -> Self {
         Self { subject: Subject::Trajectory(trajectory), ..Self::of_model(&trajectory.model) }
@@ -127,7 +149,12 @@ impl<'a> Report<'a> {
 
     /// One page that needs no other file and no network.
     pub fn html(&self) -> String {
-        page::render(self.model, &self.sections(false))
+        let update = match &self.subject {
+            Subject::Listings(listings) if !listings.iter().any(|it| it.is_asynchronous) => "",
+            Subject::Listings(_) | Subject::AsynchronousScreen(_) => ", updated one at a time (asynchronous)",
+            _ => ", all updated together (synchronous)",
+        };
+        page::render(self.model, update, &self.sections(false))
     }
 
     /// Writes that page, whole or not at all.
@@ -181,15 +208,21 @@ impl Scene<'_> {
         self.chosen.iter().map(|&index| shortened(self.model.variables[index].label())).collect()
     }
 
-    /// A canvas that says what a figure must not lose when it leaves the page.
+    /// A canvas for synchronous update.
     fn canvas(&self, title: &str, landscape: Option<&Landscape>) -> Canvas {
+        let accuracy =
+            landscape.map(|landscape| format!("; {}", page::accuracy(landscape))).unwrap_or_default();
+        let variables = landscape.map_or(self.model.variables(), Landscape::variables);
+        self.canvas_with(title, &format!("Synchronous update{accuracy}"), variables)
+    }
+
+    /// A canvas that says what a figure must not lose when it leaves the page.
+    fn canvas_with(&self, title: &str, facts: &str, variables: &[Variable]) -> Canvas {
         let title = self
             .condition
             .map_or_else(|| title.to_owned(), |(_, name)| format!("{title} under {}", shortened(name)));
-        let accuracy =
-            landscape.map(|landscape| format!("; {}", page::accuracy(landscape))).unwrap_or_default();
-        let fixed = page::fixed(landscape.map_or(self.model.variables(), Landscape::variables));
+        let fixed = page::fixed(variables);
         let fixed = if fixed.is_empty() { fixed } else { format!("; fixed: {}", shortened(&fixed)) };
-        Canvas::new(&title, &[&format!("Synchronous update{accuracy}{fixed}")])
+        Canvas::new(&title, &[&format!("{facts}{fixed}")])
     }
 }

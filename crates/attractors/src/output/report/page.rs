@@ -50,13 +50,13 @@ pub(super) fn fixed(variables: &[Variable]) -> String {
         .join(", ")
 }
 
-pub(super) fn render(model: &Model, sections: &[Section]) -> String {
+pub(super) fn render(model: &Model, update: &str, sections: &[Section]) -> String {
     let variables = model.variables();
     let listed = |chosen: fn(&Variable) -> bool| {
         variables.iter().filter(|v| chosen(v)).map(Variable::label).collect::<Vec<_>>().join(", ")
     };
     let mut facts = vec![
-        ("Model", format!("{}, all updated together (synchronous)", counted(variables.len(), "variable"))),
+        ("Model", counted(variables.len(), "variable") + update),
         ("Inputs", listed(Variable::keeps_level)),
         ("Stepwise", listed(|variable| variable.stepwise && variable.levels > 2)),
         ("Fixed", fixed(variables)),

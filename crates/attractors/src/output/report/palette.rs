@@ -26,6 +26,8 @@ pub(super) fn blend(from: &str, to: &str, part: f64) -> String {
 #[derive(Clone, Copy)]
 pub(super) struct Shades {
     pub(super) top: u8,
+    /// The word for a variable with several levels.
+    pub(super) unsteady: &'static str,
 }
 
 impl Shades {
@@ -44,7 +46,7 @@ impl Shades {
     pub(super) fn legend(self, oscillating: bool) -> impl Iterator<Item = (String, String)> {
         let levels =
             (0..=self.top).map(move |level| (self.fill(Behaviour::Steady(level)), format!("level {level}")));
-        levels.chain(oscillating.then(|| (ORANGE.to_owned(), "oscillating (~)".to_owned())))
+        levels.chain(oscillating.then(|| (ORANGE.to_owned(), format!("{} (~)", self.unsteady))))
     }
 }
 

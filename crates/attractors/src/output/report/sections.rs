@@ -3,17 +3,17 @@
 use super::matrix::{self, Line};
 use super::page::{Section, accuracy};
 use super::palette::{Shades, counted, magnitude};
-use super::{Figure, Report, Scene, Subject, bars, heat_map, wiring};
+use super::{Figure, Report, Scene, Subject, asynchronous, bars, heat_map, wiring};
 use crate::study::by_condition::Survey;
 use crate::study::readout::{Phenotype, Readout};
 use crate::study::screen::{ScreenResult, ScreenRow};
 use crate::study::shares::PhenotypeShares;
-use crate::synchronous::result::Landscape;
+use crate::synchronous::result::{Landscape, Overlap};
 
 /// Heat map cells in one report, which bounds its size. The conditions share them.
 const MOST_CELLS: usize = 3_000_000;
 /// Lines in one matrix.
-const MOST_LINES: usize = 300;
+pub(super) const MOST_LINES: usize = 300;
 /// Pairs among those lines. Their own matrix has the rest.
 const MOST_PAIR_LINES: usize = 30;
 
@@ -28,7 +28,8 @@ impl Report<'_> {
     pub(super) fn sections(&self, separate: bool) -> Vec<Section> {
         let variables = &self.model.variables;
         let chosen = self.chosen.clone().unwrap_or_else(|| (0..variables.len()).collect());
-        let shades = Shades { top: variables.iter().map(|variable| variable.levels - 1).max().unwrap_or(1) };
+        let top = variables.iter().map(|variable| variable.levels - 1).max().unwrap_or(1);
+        let shades = Shades { top, unsteady: "oscillating" };
         let scene = Scene { model: self.model, chosen: &chosen, shades, condition: None };
         // Cells with digits take far more bytes.
         let maps = HeatMaps { cells: MOST_CELLS / if shades.top > 2 { 4 } else { 1 }, separate };
@@ -38,6 +39,10 @@ impl Report<'_> {
             Subject::Survey(subject) => survey(&scene, subject, maps),
             Subject::Shares(subject) => vec![shares(&scene, subject)],
             Subject::Screen(subject) => screen(&scene, subject, self.chosen.is_some(), maps),
+            Subject::Listings(ref listings) => asynchronous::listings(&scene, listings, maps.cells),
+            Subject::AsynchronousScreen(subject) => {
+                asynchronous::screen(&scene, subject, self.chosen.is_some())
+            }
             Subject::Trajectory(path) => {
                 vec![Section::new("Trajectory", vec![heat_map::trajectory(&scene, path)])]
             }
@@ -81,6 +86,12 @@ fn attractors(
     section
         .notes
         .extend(scene.condition.map(|_| format!("Fixed: {}", super::page::fixed(landscape.variables()))));
+    for overlap in [Overlap::Inside, Overlap::Partly, Overlap::Outside, Overlap::Unknown] {
+        let cycles =
+            landscape.attractors().filter(|it| it.period() > 1 && it.asynchronous() == Some(overlap));
+        let count = cycles.count();
+        section.notes.extend((count > 0).then(|| format!("{}: {overlap}.", counted(count, "cycle"))));
+    }
     section.notes.extend((drawn < all).then(|| {
         format!("The {drawn} largest of {all} attractors have heat maps. Choose fewer variables to draw more; the JSON has all.")
     }));

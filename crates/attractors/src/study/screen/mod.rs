@@ -1,5 +1,6 @@
 //! Screens: what every knock-out and over-expression does to a model's phenotypes.
 
+mod asynchronous;
 mod outcome;
 mod plan;
 mod result;
@@ -7,6 +8,7 @@ mod result;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
+pub use asynchronous::{AsynchronousChange, AsynchronousRow, AsynchronousScreen};
 pub use outcome::RowOutcome;
 pub use plan::{Perturbation, ScreenOptions};
 pub use result::{Change, ScreenResult, ScreenRow};
@@ -59,25 +61,32 @@ impl Screen {
     pub fn run(
         &self,
         configure: impl Fn(Search<'_>) -> Search<'_> + Sync,
-        mut on_row: impl FnMut(usize),
+        on_row: impl FnMut(usize),
     ) -> Result<ScreenResult> {
-        let at_once = configure(Search::new(&self.model)).threads()?.min(MOST_AT_ONCE);
+        let threads = configure(Search::new(&self.model)).threads()?;
+        self.assemble(self.each_row(threads, |index| self.run_row(index, &configure), on_row)?)
+    }
+
+    /// What `job` gives for each row, in the order in which they finish.
+    fn each_row<T: Send>(
+        &self,
+        threads: usize,
+        job: impl Fn(usize) -> Result<T> + Sync,
+        mut on_row: impl FnMut(usize),
+    ) -> Result<Vec<T>> {
         let (claimed, (sender, receiver)) = (AtomicUsize::new(0), mpsc::channel());
-        let outcomes = std::thread::scope(|scope| {
-            for sender in std::iter::repeat_n(sender, at_once) {
+        std::thread::scope(|scope| {
+            for sender in std::iter::repeat_n(sender, threads.clamp(1, MOST_AT_ONCE)) {
                 let rows = std::iter::repeat_with(|| claimed.fetch_add(1, Ordering::Relaxed));
                 let mut rows = rows.take_while(|&index| index < self.plans.len());
-                let configure = &configure;
+                let job = &job;
                 // The first error drops the receiver, and so ends every worker after its row.
-                scope.spawn(move || {
-                    rows.try_for_each(|index| sender.send(self.run_row(index, configure)).ok())
-                });
+                scope.spawn(move || rows.try_for_each(|index| sender.send(job(index)).ok()));
             }
             let counted =
                 receiver.into_iter().zip(1..).map(|(outcome, done)| outcome.inspect(|_| on_row(done)));
             counted.collect::<Result<Vec<_>>>()
-        })?;
-        self.assemble(outcomes)
+        })
     }
 
     /// Runs one row, counting from 0. A perturbed model that is past a limit gives a row that says so.
@@ -86,22 +95,38 @@ impl Screen {
         index: usize,
         configure: impl FnOnce(Search<'_>) -> Search<'_>,
     ) -> Result<RowOutcome> {
+        let found = match self
+            .search_row(index, |model| configure(Search::new(model)).without_compiling().run())?
+        {
+            Ok(landscape) => {
+                Ok(outcome::Found::of(landscape, &self.readout, self.plans[index].perturbations.is_empty())?)
+            }
+            Err(excess) => Err(excess),
+        };
+        Ok(RowOutcome { screen: self.fingerprint.clone(), index, found })
+    }
+
+    /// What `search` finds in a row's model, or the limit that a perturbed one is past.
+    fn search_row<T>(
+        &self,
+        index: usize,
+        search: impl FnOnce(&Model) -> Result<T>,
+    ) -> Result<Result<T, String>> {
         let plan = self.plans.get(index).ok_or(Error::ScreenRow { index, problem: "does not exist" })?;
         let setting = &self.settings[plan.setting];
         let mut model = setting.model(&self.model)?;
         for perturbation in &plan.perturbations {
             model.variables[perturbation.index].fixed = Some(perturbation.level());
         }
-        let found = match configure(Search::new(&model)).without_compiling().run() {
-            Ok(landscape) => Ok(outcome::Found::of(landscape, &self.readout, plan.perturbations.is_empty())?),
+        match search(&model) {
+            Ok(found) => Ok(Ok(found)),
             Err(Error::TooLarge { excess, .. } | Error::TooManyAttractors { excess })
                 if !plan.perturbations.is_empty() =>
             {
-                Err(excess)
+                Ok(Err(excess))
             }
-            Err(cause) => return Err(cause.under(setting.condition.as_ref())),
-        };
-        Ok(RowOutcome { screen: self.fingerprint.clone(), index, found })
+            Err(cause) => Err(cause.under(setting.condition.as_ref())),
+        }
     }
 
     /// Puts together the outcomes of all rows, in any order. A missing, repeated or foreign one is an error.

@@ -139,6 +139,15 @@ fn fingerprint(
     blake3::hash(&serde_json::to_vec(&identity).expect("it is plain data")).to_string()
 }
 
+impl RowPlan {
+    pub(super) fn label(&self) -> String {
+        match &self.perturbations[..] {
+            [] => "unperturbed".to_owned(),
+            some => some.iter().map(Perturbation::label).collect::<Vec<_>>().join(" + "),
+        }
+    }
+}
+
 impl Setting {
     pub(super) fn model(&self, model: &Model) -> Result<Model> {
         self.condition.as_ref().map_or_else(|| Ok(model.clone()), |condition| condition.apply(model))

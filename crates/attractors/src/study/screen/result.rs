@@ -66,10 +66,7 @@ impl<'a> ScreenRow<'a> {
 
     /// `unperturbed`, or for instance `p53 knock-out + Ras over-expression`.
     pub fn label(&self) -> String {
-        match self.perturbations() {
-            [] => "unperturbed".to_owned(),
-            some => some.iter().map(Perturbation::label).collect::<Vec<_>>().join(" + "),
-        }
+        self.result.screen.plans[self.index].label()
     }
 
     /// The row of the unperturbed model under the same condition.

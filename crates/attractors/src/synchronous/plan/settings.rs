@@ -45,6 +45,11 @@ impl SearchSettings {
     /// When `auto` settles for an estimate, if no limit is given.
     pub const AUTO_TIME_LIMIT: Duration = Duration::from_secs(60);
 
+    /// The CPU threads that a search may use.
+    pub fn threads(&self) -> Result<usize> {
+        Ok(self.host()?.info().multiprocessors)
+    }
+
     /// The CPU, which runs whatever is not compiled.
     pub(crate) fn host(&self) -> Result<Device> {
         match &self.device {

@@ -3,10 +3,12 @@
 pub(crate) mod cycles;
 pub(crate) mod stored;
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use kernsmith_runtime::{Device, DeviceInfo};
 use num_bigint::BigUint;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::model::{Variable, count_states, free_levels};
@@ -27,6 +29,33 @@ pub struct Landscape {
     method: Method,
     sampling: Option<Sampling>,
     run: Option<Run>,
+    /// One for each attractor, or none if they were not checked.
+    overlaps: Vec<Overlap>,
+}
+
+/// Whether the states of a synchronous attractor lie in asynchronous attractors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Overlap {
+    /// All of them do, as a fixed point always does.
+    Inside,
+    /// Some do, and some do not.
+    Partly,
+    /// None does: the cycle is lost when variables change one at a time.
+    Outside,
+    /// Time or memory ran out.
+    Unknown,
+}
+
+impl fmt::Display for Overlap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Inside => "in an asynchronous attractor",
+            Self::Partly => "partly in an asynchronous attractor",
+            Self::Outside => "in no asynchronous attractor",
+            Self::Unknown => "unknown whether in an asynchronous attractor",
+        })
+    }
 }
 
 /// How a [`Landscape`] that is not exact was estimated.
@@ -66,6 +95,7 @@ pub struct Attractor<'a> {
     /// States, or samples.
     count: &'a BigUint,
     keys: &'a [u64],
+    overlap: Option<Overlap>,
 }
 
 impl Landscape {
@@ -84,11 +114,15 @@ impl Landscape {
         }
         let first = |cycle: &std::ops::Range<usize>| &cycles.keys[cycle.start..][..packing.words];
         cycles.attractors.sort_unstable_by(|a, b| b.0.cmp(&a.0).then_with(|| first(&a.1).cmp(first(&b.1))));
-        Ok(Self { variables, states, packing, cycles, method, sampling, run: None })
+        Ok(Self { variables, states, packing, cycles, method, sampling, run: None, overlaps: Vec::new() })
     }
 
     pub(crate) fn with_run(self, run: Run) -> Self {
         Self { run: Some(run), ..self }
+    }
+
+    pub(crate) fn with_overlaps(self, overlaps: Vec<Overlap>) -> Self {
+        Self { overlaps, ..self }
     }
 
     /// The model's variables, in the order of the levels in each state.
@@ -104,7 +138,8 @@ impl Landscape {
     /// The attractors by falling basin, then by first state.
     pub fn attractors(&self) -> impl ExactSizeIterator<Item = Attractor<'_>> + Clone {
         let Cycles { attractors, keys } = &self.cycles;
-        attractors.iter().map(|(count, cycle)| Attractor {
+        attractors.iter().enumerate().map(|(place, (count, cycle))| Attractor {
+            overlap: self.overlaps.get(place).copied(),
             landscape: self,
             count,
             keys: &keys[cycle.clone()],
@@ -162,6 +197,11 @@ impl<'a> Attractor<'a> {
         self.keys
             .chunks(landscape.packing.words)
             .map(move |key| landscape.packing.unpack_state(&landscape.variables, key).collect())
+    }
+
+    /// Whether it lies in an asynchronous attractor, if that was [checked](crate::Analysis::check_asynchronous).
+    pub fn asynchronous(&self) -> Option<Overlap> {
+        self.overlap
     }
 
     /// The states or samples that end in it, for adding attractors up.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::cycles::Cycles;
-use super::{Attractor, Landscape, Sampling};
+use super::{Attractor, Landscape, Overlap, Sampling};
 use crate::error::{Error, Result};
 use crate::model::{Variable, stored};
 use crate::network::packing::Packing;
@@ -17,6 +17,8 @@ pub(crate) struct PackedLandscape {
     sampling: Option<(u64, u64, u64)>,
     /// Each count in decimal, and its cycle with the character `'0' + level` for every variable of every state.
     attractors: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    asynchronous: Vec<Overlap>,
 }
 
 impl Landscape {
@@ -47,6 +49,7 @@ impl PackedLandscape {
             method: landscape.method().to_string(),
             sampling: landscape.sampling().map(|it| (it.samples, it.seed, it.sweep_seconds.to_bits())),
             attractors: landscape.attractors().map(spell).collect(),
+            asynchronous: landscape.overlaps.clone(),
         }
     }
 
@@ -75,6 +78,7 @@ impl PackedLandscape {
             seed,
             sweep_seconds: f64::from_bits(bits),
         });
-        Landscape::new(variables, cycles, method, sampling).map_err(|_| "its counts do not add up")
+        let landscape = Landscape::new(variables, cycles, method, sampling);
+        Ok(landscape.map_err(|_| "its counts do not add up")?.with_overlaps(self.asynchronous))
     }
 }
