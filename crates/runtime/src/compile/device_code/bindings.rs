@@ -170,6 +170,7 @@ impl<'p, 'a> Bindings<'p, 'a> {
             (cast, _) if cast.ends_with("_cast") => {
                 return self.resolve(value.get(2..closing_angle(value, 1)?)?);
             }
+            _ if is_temporary(value) => return self.resolve(&value[..value.len() - 2]),
             (name, _) => {
                 (self.local(name).cloned().or_else(|| self.outer(name, false)).and_then(|it| it.type_name), 1)
             }
@@ -212,6 +213,13 @@ pub(super) fn deduce(name: &str, parameter: &[Token], argument: &str) -> Option<
     let texts: Vec<_> = given.iter().map(|token| token.text).collect();
     let length = texts.strip_prefix(&before[..])?.strip_suffix(&after[..])?.len();
     (length > 0).then(|| spell(&given[before.len()..][..length]))
+}
+
+/// Whether `value` is like `Flag<true>{}`.
+fn is_temporary(value: &[Token]) -> bool {
+    let [kind @ .., last, open, close] = value else { return false };
+    matches!([last.text, open.text, close.text], [_, "{", "}"] | [">", "(", ")"])
+        && kind.iter().all(|token| !matches!(token.text, "." | "-"))
 }
 
 fn is_number(text: &str) -> bool {

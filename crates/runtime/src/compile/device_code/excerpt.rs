@@ -1,6 +1,6 @@
 //! The device code of a unit, and what the errors of one attempt to compile it say about the next.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
 use super::launches::{self, Launch};
@@ -263,8 +263,13 @@ impl<'a> Excerpt<'a> {
 
     /// Quotes the user's own lines, and says where an unknown name may have gone.
     pub fn explain(&self, mut error: Box<CompileError>) -> Box<CompileError> {
-        let libraries =
-            self.text.includes.iter().map(|it| it.name).filter(|name| headers::is_host_library(name));
+        let libraries: BTreeSet<_> = self
+            .text
+            .includes
+            .iter()
+            .map(|it| it.name)
+            .filter(|name| headers::is_host_library(name))
+            .collect();
         let mut lost: Vec<_> = self
             .missing
             .iter()
@@ -273,6 +278,7 @@ impl<'a> Excerpt<'a> {
             .collect();
         lost.extend(
             libraries
+                .into_iter()
                 .filter(|name| self.missing.iter().all(|it| it != name))
                 .map(|name| format!("`{name}` (the host's)")),
         );

@@ -69,7 +69,7 @@ pub(super) fn is_host_library(name: &str) -> bool {
 fn defined_by(line: &str) -> Option<&str> {
     let mut words =
         tokenize(line).into_iter().filter(|token| token.kind == Kind::Word).map(|token| token.text);
-    if line.starts_with('#') { words.nth(1) } else { words.next_back() }
+    if line.starts_with('#') || line.starts_with("struct") { words.nth(1) } else { words.next_back() }
 }
 
 /// The definitions of the implicit names that are `used`, apart from the user's own.
@@ -82,7 +82,9 @@ pub(super) fn implicit_names(used: &HashSet<&str>, is_users: impl Fn(&str) -> bo
     {
         if (used.contains(name) || needed.contains(name)) && !is_users(name) {
             needed.extend(tokenize(line).iter().map(|token| token.text));
-            text = format!("#ifndef {name}\n{line}\n#endif\n{text}");
+            // NVRTC has the runtime's structs, with the guard of their header.
+            let guard = if line.starts_with("struct") { "__DRIVER_TYPES_H__" } else { name };
+            text = format!("#ifndef {guard}\n{line}\n#endif\n{text}");
         }
     }
     text

@@ -53,6 +53,24 @@ fn a_program_compiles_to_the_kernels_that_it_launches() {
 }
 
 #[test]
+fn template_arguments_are_deduced_from_members_casts_and_temporaries() {
+    let module = compile(
+        "#include <type_traits>
+         struct Model { short* weights; };
+         template <class T, bool Flag> __global__ void f(T* x, std::bool_constant<Flag>, cudaExtent size) {}
+         void run(Model* model, void* raw, Tensor tensor) {
+             f<<<1, 1>>>(model->weights + 1, std::bool_constant<true>{}, {});
+             f<<<1, 1>>>((const char*)raw, std::bool_constant<false>(), {});
+             AT_DISPATCH_FLOATING_TYPES(tensor.type(), \"f\", [&] {
+                 f<<<1, 1>>>(tensor.data_ptr<scalar_t>(), std::bool_constant<true>{}, {});
+             });
+         }",
+    );
+    let expected = ["f<const char, false>", "f<double, true>", "f<float, true>", "f<short, true>"];
+    assert_eq!(names(module.signatures()), expected);
+}
+
+#[test]
 fn a_kernel_of_a_program_can_be_specialized() {
     let text = "template <int N> __global__ void f(int* y, uint a) { *y = N * a; }\nint main() { f<3><<<1, 1>>>(0, 0); }";
     let fixed = compile(text).kernel("f<3>").unwrap().specialize([(1, 5u32.into())]).unwrap();

@@ -38,6 +38,8 @@ typedef unsigned long long cudaSurfaceObject_t;
 typedef struct CUstream_st* cudaStream_t;
 typedef struct CUevent_st* cudaEvent_t;
 typedef unsigned long long cudaGraphConditionalHandle;
+struct cudaExtent { size_t width, height, depth; };
+struct cudaPitchedPtr { void* ptr; size_t pitch, xsize, ysize; };
 
 // The element types of a library whose header is skipped.
 typedef float cufftReal;
