@@ -8,10 +8,12 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    "kind", ["exact", "sampled", "screen", "trajectory", "listing", "asynchronous_screen"]
+    ("folder", "kind"),
+    [("format_1", kind) for kind in ("exact", "sampled", "screen", "trajectory")]
+    + [("format_1_asynchronous", kind) for kind in ("listing", "asynchronous_screen")],
 )
-def test_pickles_of_format_1_open(kind):
-    stored = Path(__file__).parent / "format_1" / kind
+def test_pickles_of_format_1_open(folder, kind):
+    stored = Path(__file__).parent / folder / kind
     result = pickle.loads(stored.with_suffix(".pickle").read_bytes())
 
     def assert_keeps(old, new):
