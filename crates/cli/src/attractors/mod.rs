@@ -148,6 +148,11 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let survey = match found {
         Found::Attractors(survey) => survey,
         Found::Shares(found) => {
+            if args.check_asynchronous {
+                output::note(format_args!(
+                    "warning: `--check-asynchronous` has no cycles to check in a sample of phenotypes"
+                ));
+            }
             shares::print(&found, options)?;
             return args.report.write(&model, Report::of_shares(&found));
         }
