@@ -216,7 +216,7 @@ impl<'a> Reader<'_, 'a> {
                         text != "," || (is_named && found.form != Form::Variable && !self.is_typedef(&range));
                 }
                 "<" if tokens[at - 1].kind == Kind::Word => at = closing_angle(tokens, at).unwrap_or(at),
-                "final" | "const" => {}
+                "final" | "const" | "struct" | "class" | "union" | "enum" => {}
                 _ if tokens[at].kind == Kind::Word && !is_named => {
                     found.qualifier =
                         found.qualifier.filter(|_| matches!(self.text(at.wrapping_sub(1)), "::" | "~"));
