@@ -1,9 +1,9 @@
 """Sparse products in the layout that suits each matrix, and conjugate gradients."""
 
+import contextlib
 import json
 import numbers
 import operator
-import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -14,8 +14,17 @@ import numpy as np
 
 from . import _core
 from ._errors import ArgumentError, InputError
-from ._libraries import dtype_name
 from ._progress import Progress
+from ._sparse_input import (
+    converted,
+    entries_of,
+    gpu_of,
+    is_csr,
+    library_of,
+    rows_on_gpu,
+    rows_on_host,
+    widened,
+)
 from ._values import real
 
 __all__ = ["Matrix", "cg"]
@@ -24,7 +33,7 @@ __all__ = ["Matrix", "cg"]
 class Matrix:
     """A sparse matrix that is planned once and multiplied many times.
 
-    SciPy's solvers take it as a `LinearOperator`. A multiple such as `2 * A` is a new matrix. For sums of
+    SciPy's solvers take it as a `LinearOperator`. A multiple such as `2 * A` is a new matrix. For products of
     operators, wrap it with `scipy.sparse.linalg.aslinearoperator`.
 
     A product is the same kind of array as its vector, and has the type that NumPy would give it. Each further
@@ -32,7 +41,7 @@ class Matrix:
 
     Args:
         matrix: A sparse matrix or array of SciPy, CuPy or PyTorch, in any format, or a Matrix Market file. It
-            is copied.
+            is copied, and one on a GPU is planned there.
         dtype: float32, float64, complex64 or complex128. The default is the matrix's own, or float64 for
             integers.
         device: Where products run; vectors from elsewhere are copied there and back. The default is the GPU
@@ -54,37 +63,39 @@ class Matrix:
         layout: str | None = None,
         dictionary: bool | None = None,
     ) -> None:
-        entries, in_order, gpu = _entries(matrix, dtype)
-        self._start(entries, in_order, gpu if device is None else device, (layout, dictionary))
+        forced, gpu = (layout, dictionary), gpu_of(matrix)
+        device = gpu if device is None else device
+        if gpu and str(device) in (gpu, gpu.removesuffix(":0")) and (rows := rows_on_gpu(matrix, dtype)):
+            # The host sorts rows that are out of order, and names any other fault.
+            with contextlib.suppress(InputError):
+                self._start(
+                    _core.SparseOperator.in_place(tuple(matrix.shape), rows, *forced), is_csr(matrix), forced
+                )
+                return
+        entries, in_order = entries_of(matrix, dtype)
+        self._start(_core.SparseOperator(entries, device, *forced), in_order, forced)
 
     def _start(
-        self,
-        entries: _core.SparseEntries,
-        in_order: bool,
-        device: Any,
-        forced: tuple[str | None, bool | None],
+        self, operator: _core.SparseOperator, in_order: bool, forced: tuple[str | None, bool | None]
     ) -> None:
-        self._operator = _core.SparseOperator(entries, device, *forced)
-        # A list, so that views share it.
-        self._entries = [entries]
-        self._in_order, self._forced = in_order, forced
+        self._operator, self._in_order, self._forced = operator, in_order, forced
         self._transposed = self._conjugated = False
 
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of rows and columns."""
-        rows, columns = self._entries[0].shape
+        rows, columns = self._operator.shape
         return (columns, rows) if self._transposed else (rows, columns)
 
     @property
     def dtype(self) -> np.dtype[Any]:
         """The element type."""
-        return np.dtype(self._entries[0].dtype)
+        return np.dtype(self._operator.dtype)
 
     @property
     def nnz(self) -> int:
         """The number of stored entries, after repeats were summed."""
-        return self._entries[0].nnz
+        return self._operator.nnz
 
     @property
     def device(self) -> _core.Device | None:
@@ -105,10 +116,25 @@ class Matrix:
         view._conjugated = not self._conjugated
         return view
 
+    def transpose(self) -> "Matrix":
+        """`A.T`."""
+        return self.T
+
+    def adjoint(self) -> "Matrix":
+        """`A.H`."""
+        return self.H
+
+    def conj(self) -> "Matrix":
+        """The complex conjugate, as a view."""
+        return self.H.T
+
+    conjugate = conj
+
     def matvec(self, x: Any, *, alpha: complex = 1, beta: complex = 0, out: Any = None) -> Any:
         """`alpha * A @ x`, or with `out` the accumulating product `out[:] = alpha * A @ x + beta * out`.
 
-        `out` is a contiguous vector that does not overlap `x`. It is not read when `beta` is 0.
+        `x` is a vector, or a dense matrix with one in each column. `out` is row-major or column-major, and does
+        not overlap `x`. It is not read when `beta` is 0.
         """
         if out is not None:
             self._operator.accumulate(x, out, _parts(alpha), _parts(beta), self._form)
@@ -117,23 +143,42 @@ class Matrix:
             raise InputError("`beta` scales `out`, but there is no `out`")
         return self._operator.product(x, _parts(alpha), self._form, False)
 
-    def rmatvec(self, x: Any) -> Any:
-        """`A.H @ x`, as SciPy's solvers ask for it."""
-        return self.H @ x
+    def rmatvec(self, x: Any, *, alpha: complex = 1, beta: complex = 0, out: Any = None) -> Any:
+        """`A.H @ x`, as SciPy's solvers ask for it, with the arguments of `matvec`."""
+        return self.H.matvec(x, alpha=alpha, beta=beta, out=out)
 
     def dot(self, x: Any) -> Any:
         """`A @ x`."""
         return self @ x
 
-    matmat, rmatmat = dot, rmatvec
+    matmat, rmatmat = matvec, rmatvec
 
-    def diagonal(self) -> np.ndarray[Any, Any]:
-        """The main diagonal, as a NumPy array."""
-        offsets, columns, values = self._arrays()
-        found = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)) == columns
-        diagonal = np.zeros(min(self.shape), self.dtype)
-        diagonal[columns[found]] = values[found]
+    def diagonal(self, k: int = 0) -> np.ndarray[Any, Any]:
+        """The main diagonal, or the one `k` columns to its right, as a NumPy array."""
+        (offsets, columns, values), (height, width) = self._arrays(), self._operator.shape
+        k, rows = -k if self._transposed else k, np.repeat(np.arange(height), np.diff(offsets))
+        found = rows + k == columns
+        diagonal = np.zeros(max(0, min(height + min(k, 0), width - max(k, 0))), self.dtype)
+        diagonal[rows[found] + min(k, 0)] = values[found]
         return diagonal.conj() if self._conjugated else diagonal
+
+    def trace(self, offset: int = 0) -> Any:
+        """The sum of `diagonal(offset)`."""
+        return self.diagonal(offset).sum()
+
+    def tocsr(self) -> Any:
+        """A copy with the current values, as SciPy's `csr_array`."""
+        offsets, columns, values = self._arrays()
+        values = values.conj() if self._conjugated else values
+        offsets = offsets.astype(np.int32 if self.nnz < 2**31 else np.int64)
+        rows = import_module("scipy.sparse").csr_array(
+            (values, columns, offsets), self._operator.shape, copy=True
+        )
+        return rows.T.tocsr() if self._transposed else rows
+
+    def toarray(self) -> np.ndarray[Any, Any]:
+        """A dense copy, as a NumPy array."""
+        return np.asarray(self.tocsr().toarray())
 
     def explain(self) -> dict[str, Any]:
         """The `layout` that was chosen, its `bytes_per_entry`, the `reason`, and other particulars."""
@@ -142,23 +187,26 @@ class Matrix:
     def replace_values(self, values: Any) -> bool:
         """Give the entries new values, in the views too. True if no layout had to be planned again.
 
-        `values` is a sparse matrix with its entries at the same positions. If this one was made from sorted
-        compressed rows, it may also be a flat array in the order of their `data`.
+        `values` is a sparse matrix with entries at some or all of this one's positions; the others become zero.
+        If this one was made from sorted compressed rows, it may also be a flat array in the order of their
+        `data`. Values on the matrix's GPU stay there.
         """
         if self._transposed or self._conjugated:
             raise InputError("this is a view; replace the values of the matrix that it came from")
-        if _library_of(values):
-            entries = _entries(values, self.dtype)[0]
-        elif self._in_order:
-            entries = self._entries[0].with_values(_values(_core.asarray(values).numpy(), self.dtype))
-        else:
+        values = values.tocsr() if isinstance(values, Matrix) else values
+        if library_of(values):
+            rows = rows_on_gpu(values, self.dtype) or rows_on_host(values, self.dtype)
+            return self._operator.replace_rows(tuple(values.shape), rows)
+        if not self._in_order:
             raise InputError(
                 "the matrix was not made from sorted compressed rows, so flat values have no order\n"
                 "  = help: pass the whole sparse matrix with its new values"
             )
-        kept = self._operator.replace(entries)
-        self._entries[0] = entries
-        return kept
+        array = _core.asarray(values)
+        if array.dtype == self.dtype and array.device.is_gpu:
+            return self._operator.replace_values(values)
+        flat = widened(values, self.dtype) if array.device.is_gpu else None
+        return self._operator.replace_values(converted(array.numpy(), self.dtype) if flat is None else flat)
 
     def __matmul__(self, x: Any) -> Any:
         """The product with a vector, or with each column of a dense matrix."""
@@ -179,6 +227,26 @@ class Matrix:
     def __neg__(self) -> "Matrix":
         return self * -1
 
+    def __add__(self, other: Any) -> Any:
+        """The sum, which SciPy computes: a new matrix if `other` is sparse, and otherwise an array."""
+        other = other.tocsr() if isinstance(other, Matrix) else other
+        if library_of(other) != "scipy.sparse" and not isinstance(other, np.ndarray):
+            return NotImplemented
+        total = self.tocsr() + other
+        return Matrix(total, device=self.device) if library_of(total) else total
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Any) -> Any:
+        return self + -1 * other
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other
+
+    def __abs__(self) -> Any:
+        """The sizes of the entries, as SciPy's `csr_array`, of which its norms take sums."""
+        return abs(self.tocsr())
+
     def _scaled(self, operation: Callable[[Any, Any], Any], number: Any) -> "Matrix":
         if not isinstance(number, numbers.Complex):
             raise ArgumentError(
@@ -188,21 +256,23 @@ class Matrix:
         _parts(number)
         values = operation(self._arrays()[2], number.conjugate() if self._conjugated else number)
         scaled = object.__new__(Matrix)
-        entries = self._entries[0].with_values(_values(values, None))
-        scaled._start(entries, self._in_order, self.device, self._forced)
+        entries = self._operator.entries().with_values(converted(values, None))
+        scaled._start(_core.SparseOperator(entries, self.device, *self._forced), self._in_order, self._forced)
         scaled._transposed, scaled._conjugated = self._form
         return scaled
 
     def _arrays(self) -> list[np.ndarray[Any, Any]]:
-        contents = zip(self._entries[0].contents(), ("intp", "int32", self.dtype.name), strict=True)
+        contents = zip(self._operator.entries().contents(), ("intp", "int32", self.dtype.name), strict=True)
         return [np.frombuffer(data, dtype) for data, dtype in contents]
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._entries[0].shape, self._arrays(), self._in_order, self.device, self._forced, self._form
+        return self._operator.shape, self._arrays(), self._in_order, self.device, self._forced, self._form
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         shape, arrays, in_order, device, forced, form = state
-        self._start(_core.SparseEntries(shape, *arrays), in_order, device, forced)
+        self._start(
+            _core.SparseOperator(_core.SparseEntries(shape, *arrays), device, *forced), in_order, forced
+        )
         self._transposed, self._conjugated = form
 
     def __repr__(self) -> str:
@@ -276,82 +346,3 @@ def _parts(factor: Any) -> tuple[float, float]:
     except OverflowError:
         raise ArgumentError("the factor is too large for float64") from None
     return number.real, number.imag
-
-
-def _library_of(matrix: Any) -> str | None:
-    for name in ("scipy.sparse", "cupyx.scipy.sparse"):
-        if name in sys.modules and sys.modules[name].issparse(matrix):
-            return name
-    torch = sys.modules.get("torch")
-    return "torch" if torch and isinstance(matrix, torch.Tensor) and matrix.layout != torch.strided else None
-
-
-def _entries(matrix: Any, dtype: Any) -> tuple[_core.SparseEntries, bool, str | None]:
-    """The matrix on the host, whether its values came in our order, and the GPU that held it."""
-    if isinstance(matrix, str | os.PathLike):
-        return _core.SparseEntries.read(matrix, dtype), False, None
-    library = _library_of(matrix)
-    if library is None:
-        raise ArgumentError(
-            f"expected a sparse matrix or a Matrix Market file, found a `{type(matrix).__name__}`\n"
-            "  = help: `scipy.sparse.csr_array` converts a dense one"
-        )
-    if len(matrix.shape) != 2:
-        raise InputError(f"a matrix has two axes, but this has the shape {tuple(matrix.shape)}")
-    if library == "torch":
-        gpu = str(matrix.device) if matrix.is_cuda else None
-        is_csr, (offsets, columns, values) = (
-            matrix.layout == sys.modules["torch"].sparse_csr,
-            _torch_rows(matrix),
-        )
-    else:
-        gpu = None if library == "scipy.sparse" else f"cuda:{matrix.data.device.id}"
-        is_csr, matrix = matrix.format == "csr", matrix.get() if gpu else matrix
-        if matrix.format == "coo":
-            # `tocsr` sums repeats in the values' own type, which may be too narrow.
-            dtype = _values(matrix.data[:0], dtype).dtype
-            wide = matrix.data.astype(np.promote_types(matrix.dtype, dtype), copy=False)
-            matrix = type(matrix)((wide, (matrix.row, matrix.col)), shape=matrix.shape)
-        rows = matrix.tocsr()
-        offsets, columns, values = rows.indptr, rows.indices[: rows.nnz], rows.data[: rows.nnz]
-    columns = np.ascontiguousarray(columns, np.int32 if columns.dtype == np.int32 else np.int64)
-    offsets = np.ascontiguousarray(offsets, np.int64)
-    entries = _core.SparseEntries(tuple(matrix.shape), offsets, columns, _values(values, dtype))
-    return entries, is_csr and entries.in_order, gpu
-
-
-def _torch_rows(tensor: Any) -> tuple[Any, Any, Any]:
-    if tensor.requires_grad:
-        raise ArgumentError(
-            "the matrix requires gradients, and there is no autograd\n  = help: pass `matrix.detach()`"
-        )
-    if tensor.dense_dim():
-        raise InputError("a hybrid tensor is no sparse matrix: its values must be numbers")
-    torch, tensor = sys.modules["torch"], tensor.cpu()
-    if tensor.layout == torch.sparse_csr:
-        offsets, columns, values = (
-            tensor.crow_indices().numpy(),
-            tensor.col_indices().numpy(),
-            tensor.values(),
-        )
-    else:
-        # Not `coalesce`, which sums repeats in the values' own type.
-        tensor = tensor.to_sparse()
-        order = tensor._indices()[0].argsort(stable=True)
-        (rows, columns), values = tensor._indices()[:, order].numpy(), tensor._values()[order]
-        offsets = np.searchsorted(rows, np.arange(tensor.shape[0] + 1))
-    values = values.resolve_conj()
-    return offsets, columns, (values.float() if values.dtype == torch.bfloat16 else values).numpy()
-
-
-def _values(values: np.ndarray[Any, Any], dtype: Any) -> np.ndarray[Any, Any]:
-    if dtype is None:
-        dtype = np.promote_types(values.dtype, np.float32) if values.dtype.kind in "fc" else np.float64
-    converted = np.dtype(dtype_name(dtype))
-    if values.dtype.kind == "c" and converted.kind != "c":
-        raise ArgumentError(f"the values are complex, and {converted} would lose their imaginary parts")
-    try:
-        with np.errstate(over="raise"):
-            return np.ascontiguousarray(values, converted)
-    except FloatingPointError:
-        raise InputError(f"a value is too large for {converted}") from None

@@ -89,6 +89,94 @@ def test_products_and_new_values_on_the_device(dtype, device):
         assert_close(adjoint @ y, source.conj().T @ y)
 
 
+@pytest.mark.parametrize("orders", ["CC", "CF", "FC", "FF"])
+def test_blocks_of_vectors_accumulate_in_either_order(orders):
+    random = np.random.default_rng(2)
+    source = scattered(random, 33, 257, "complex128").tocsr()
+    matrix, x, y = (
+        Matrix(source),
+        numbers(random, (257, 9), "complex128"),
+        numbers(random, (33, 9), "complex128"),
+    )
+    x, out = np.array(x, order=orders[0]), np.array(y, order=orders[1])
+    assert matrix.matmat(x, alpha=2j, beta=-1, out=out) is out
+    assert_close(out, 2j * (source @ x) - y)
+    assert_close(matrix.rmatmat(out, out=x), source.conj().T @ out)
+    assert (matrix @ x).flags[orders[0]]
+
+
+@pytest.mark.parametrize("first_vector", [None, "float32", "float64"])
+def test_new_values_may_have_lost_entries(first_vector, device):
+    source, x = laplacian(40, "float32"), np.arange(40.0)
+    matrix = Matrix(source, device=device if device.is_gpu else None)
+    if first_vector:
+        matrix @ x.astype(first_vector)
+    for new in (source - sp.tril(source, -1), 0 * sp.eye_array(40), 3 * source):
+        matrix.replace_values(new)
+        assert_close(matrix @ x, new @ x)
+        assert_close(matrix.T @ x.astype("float32"), (new.T @ x).astype("float32"))
+        assert matrix.nnz == source.nnz and (matrix.tocsr() != new).nnz == 0
+
+
+def test_the_way_back_to_scipy():
+    source = scattered(np.random.default_rng(3), 9, 7, "complex128").tocsr()
+    matrix, dense = Matrix(source), source.toarray()
+    for ours, expected in [
+        (matrix, dense),
+        (matrix.transpose(), dense.T),
+        (matrix.adjoint(), dense.conj().T),
+        (matrix.conj(), dense.conj()),
+        (matrix + source - 4 * matrix, -2 * dense),
+    ]:
+        assert isinstance(ours.tocsr(), sp.csr_array)
+        assert_close(ours.toarray(), expected)
+        for offset in (-10, -2, 0, 3):
+            assert_close(ours.diagonal(offset), expected.diagonal(offset))
+            assert np.isclose(ours.trace(offset), expected.trace(offset))
+    matrix.tocsr().data[:] = 0
+    assert_close(matrix.toarray(), dense)
+
+    source, b = -0.1 * laplacian(30), np.arange(30.0)
+    matrix = Matrix(source)
+    np.testing.assert_allclose(linalg.expm_multiply(matrix, b), linalg.expm_multiply(source, b))
+    np.testing.assert_allclose(linalg.svds(matrix, 2)[1], linalg.svds(source, 2)[1])
+
+
+@pytest.mark.parametrize("library", ["cupy", "torch"])
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_a_matrix_on_the_gpu_is_planned_and_changed_there(library, gpu, monkeypatch):
+    module, random = pytest.importorskip(library), np.random.default_rng(4)
+
+    def moved(rows):
+        if library == "cupy":
+            return pytest.importorskip("cupyx.scipy.sparse").csr_matrix(sp.csr_matrix(rows))
+        return module.sparse_csr_tensor(rows.indptr, rows.indices, rows.data, rows.shape).cuda()
+
+    def check(matrix, expected):
+        x = numbers(random, (257, 5), "float64")
+        assert_close(matrix @ x, expected @ x)
+        assert_close(matrix @ x[:, 0].astype("float32"), expected @ x[:, 0].astype("float32"))
+        assert_close(matrix.T @ np.ones(300), expected.T @ np.ones(300), single=True)
+        assert (matrix.tocsr() != expected).nnz == 0
+
+    source = scattered(random, 300, 257, "float32").tocsr()
+    unsorted = sp.csr_array(([1.0, 2.0, 4.0], [1, 0, 1], [0, 3]), shape=(1, 2))
+    if library == "cupy":
+        assert Matrix(moved(unsorted)).toarray().tolist() == [[2, 5]]
+    # Nothing may take the way through the host from here on.
+    for name in ("entries_of", "rows_on_host", "converted"):
+        monkeypatch.delattr(ks.sparse, name)
+    check(Matrix(moved(source).tocoo() if library == "cupy" else moved(source).to_sparse_coo()), source)
+    matrix = Matrix(moved(source))
+    check(matrix, source)
+    assert matrix.replace_values(2 * (moved(source).data if library == "cupy" else moved(source).values()))
+    check(matrix, 2 * source)
+    assert matrix.replace_values(moved(sp.triu(source, format="csr")))
+    check(matrix, sp.triu(source, format="csr"))
+    with pytest.raises(ks.InputError, match="other positions"):
+        matrix.replace_values(moved(sp.eye_array(300, 257, format="csr", dtype="float32")))
+
+
 def test_files_lists_layouts_and_explanations(tmp_path):
     source = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(500, 500))
     scipy.io.mmwrite(tmp_path / "a.mtx", source)
@@ -119,8 +207,10 @@ def test_mistakes_are_named():
         (lambda: matrix.matvec(x, out=x), "share memory"),
         (lambda: matrix.matvec(x, out=frozen), "read-only"),
         (lambda: matrix.matvec(x, out=np.ones(4, "float32")), "holds float32"),
+        (lambda: matrix.matmat(np.ones((4, 2)), out=np.ones((4, 3))), "needs .4, 2."),
+        (lambda: matrix.replace_values(sp.eye_array(5)), "5 x 5, not 4 x 4"),
         (lambda: matrix.replace_values([1.0]), "10 entries"),
-        (lambda: matrix.replace_values(sp.eye_array(4)), "other positions"),
+        (lambda: matrix.replace_values(sp.eye_array(4, k=2)), "other positions, such as .0, 2."),
         (lambda: Matrix(unsorted).replace_values(unsorted.data), "no order"),
         (lambda: Matrix(source.tocsc()).replace_values(source.data), "no order"),
         (lambda: cg(matrix, np.ones(5)), "4 elements"),
@@ -242,14 +332,16 @@ def test_repeats_are_summed_in_the_type_of_the_matrix(source, value, total):
 def test_a_graph_records_a_product_or_refuses_it_by_name(device):
     matrix = Matrix(2 * sp.eye(3, format="csr"), device=device)
     x, y = ks.asarray(np.ones(3), device=device), ks.zeros(3, device=device)
-    if device.is_gpu:
-        graph = ks.Graph(lambda: matrix.matvec(x, beta=1, out=y), device=device)
-        graph.launch()
-        graph.launch()
-        assert y.numpy().tolist() == [4, 4, 4]
-    else:
-        with pytest.raises(ks.InputError, match="sparse product in a graph"):
-            ks.Graph(lambda: matrix.matvec(x, out=y), device=device)
+    block, image = ks.asarray(np.ones((3, 2)), device=device), ks.zeros((3, 2), device=device)
+
+    def work():
+        matrix.matvec(x, beta=1, out=y)
+        matrix.T.matmat(block, alpha=3, beta=1, out=image)
+
+    graph = ks.Graph(work, device=device)
+    graph.launch()
+    graph.launch()
+    assert y.numpy().tolist() == [4, 4, 4] and image.numpy().tolist() == [[12, 12]] * 3
     with pytest.raises(ks.InputError, match="sparse product whose vector"):
         ks.Graph(lambda: matrix.matvec(np.ones(3, "float32"), out=y), device=device)
     with pytest.raises(ks.InputError, match="sparse solve"):

@@ -1,7 +1,7 @@
 //! Sparse products specialised to the matrix, and conjugate gradients, on an NVIDIA GPU or the CPU.
 //!
 //! A [`Matrix`] lives on the host. A [`Plan`] looks at it once, stores it on a device in the [`Layout`] that moves
-//! the fewest bytes, and multiplies by it. A [`Solver`] runs conjugate gradients on a plan.
+//! the fewest bytes, and multiplies vectors and dense matrices by it. A [`Solver`] runs conjugate gradients on a plan.
 //!
 //! ```
 //! use kernsmith_array::Array;

@@ -47,21 +47,6 @@ impl SparseEntries {
         })
     }
 
-    #[getter]
-    fn shape(&self) -> (usize, usize) {
-        self.matrix.shape().into()
-    }
-
-    #[getter]
-    fn nnz(&self) -> usize {
-        self.matrix.nnz()
-    }
-
-    #[getter]
-    fn dtype(&self) -> &'static str {
-        self.matrix.dtype().numpy_name()
-    }
-
     /// The bytes of the offsets as `usize`, of the columns as `u32`, and of the values.
     fn contents(&self) -> Result<(&[u8], &[u8], &[u8])> {
         let matrix = &self.matrix;
@@ -76,6 +61,12 @@ impl SparseEntries {
             let matrix = with_scalar!(values.dtype(), T => self.matrix.with_values(elements::<T>(&values)?)?);
             Ok(Self { matrix, in_order: self.in_order })
         })
+    }
+}
+
+impl From<Matrix> for SparseEntries {
+    fn from(matrix: Matrix) -> Self {
+        Self { matrix, in_order: true }
     }
 }
 
@@ -97,7 +88,7 @@ fn in_parallel<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send)
     detached(py, || pooled(work))
 }
 
-fn elements<T: Pod>(array: &DynArray) -> Result<&[T]> {
+pub fn elements<T: Pod>(array: &DynArray) -> Result<&[T]> {
     if array.shape().len() != 1 || !array.layout().is_contiguous() {
         return Err(Failure::input(format_args!(
             "expected a flat array, found the shape {:?}",

@@ -7,8 +7,8 @@ use kernsmith::{Complex, DType, Device, DeviceId, DynArray};
 use pyo3::prelude::*;
 
 use super::entries::SparseEntries;
-use super::plans::Plans;
-use super::vectors::{converted_on_host, moved_to, on_device, promoted, row};
+use super::plans::{NewValues, Plans};
+use super::vectors::{converted_on_host, moved_to, on_device, promoted};
 use crate::array::alias;
 use crate::error::{Failure, Result};
 use crate::long_call::{detached, interruptible};
@@ -26,6 +26,8 @@ struct SolveArguments(f64, f64, Option<usize>, bool);
 pub struct SparseOperator {
     plans: Plans,
     shape: [usize; 2],
+    #[pyo3(get)]
+    nnz: usize,
     dtype: DType,
     /// Without one, the device follows the vectors.
     device: Option<Device>,
@@ -43,22 +45,48 @@ impl SparseOperator {
         dictionary: Option<bool>,
     ) -> Result<Self> {
         let (py, matrix) = (device.py(), &entries.matrix);
-        let mut options = PlanOptions::new();
-        if let Some(layout) = layout {
-            options = options.layout(layout.parse()?);
-        }
-        if let Some(dictionary) = dictionary {
-            options = options.dictionary(dictionary);
-        }
-        let plans = Plans::new(matrix.clone(), options);
+        let plans = Plans::new(matrix.clone(), forced(layout, dictionary)?);
         let device = (!device.is_none()).then(|| device::chosen(py, Some(device))).transpose()?;
-        let operator =
-            Self { plans, shape: matrix.shape(), dtype: matrix.dtype(), device, solver: Mutex::default() };
+        let (shape, nnz, dtype) = (matrix.shape(), matrix.nnz(), matrix.dtype());
+        let operator = Self { plans, shape, nnz, dtype, device, solver: Mutex::default() };
         // A choice that does not apply is an error now, and not at the first product.
         if operator.device.is_some() || layout.is_some() || dictionary.is_some() {
             operator.explain(py, Form(false, false))?;
         }
         Ok(operator)
+    }
+
+    /// From sorted compressed rows, which are planned on the device that holds them.
+    #[staticmethod]
+    fn in_place(
+        py: Python<'_>,
+        shape: [usize; 2],
+        arrays: [Bound<'_, PyAny>; 3],
+        layout: Option<&str>,
+        dictionary: Option<bool>,
+    ) -> Result<Self> {
+        let (options, arrays) = (forced(layout, dictionary)?, import_all(&arrays)?);
+        let [offsets, columns, values] = arrays.each_ref().map(|it| &it.array);
+        let stream = exchange::stream_for(values.device(), &arrays);
+        let plan =
+            exchange::run(py, &stream, || Ok(Plan::from_csr(shape, offsets, columns, values, options)?))?;
+        let (nnz, dtype, device) = (plan.nnz(), plan.dtype(), Some(plan.device().clone()));
+        Ok(Self { plans: Plans::of_plan(plan, options), shape, nnz, dtype, device, solver: Mutex::default() })
+    }
+
+    #[getter]
+    fn shape(&self) -> (usize, usize) {
+        self.shape.into()
+    }
+
+    #[getter]
+    fn dtype(&self) -> &'static str {
+        self.dtype.numpy_name()
+    }
+
+    /// The matrix on the host, with its current values.
+    fn entries(&self, py: Python<'_>) -> Result<SparseEntries> {
+        stream::run(py, &self.default_device(py)?, || Ok(self.plans.matrix()?.into()))
     }
 
     #[getter]
@@ -78,8 +106,20 @@ impl SparseOperator {
         })
     }
 
-    fn replace(&self, py: Python<'_>, entries: &SparseEntries) -> Result<bool> {
-        stream::run(py, &self.default_device(py)?, || self.plans.replace(&entries.matrix))
+    /// New values in the order of the entries, from a contiguous vector of the matrix's type.
+    fn replace_values(&self, values: &Bound<'_, PyAny>) -> Result<bool> {
+        let (py, values) = (values.py(), exchange::import(values)?);
+        let stream = exchange::stream_for(values.array.device(), [&values]);
+        exchange::run(py, &stream, || self.plans.replace(NewValues::Flat(&values.array)))
+    }
+
+    /// New values from the compressed rows of a matrix that has some or all of the positions.
+    fn replace_rows(&self, py: Python<'_>, shape: [usize; 2], arrays: [Bound<'_, PyAny>; 3]) -> Result<bool> {
+        let arrays = import_all(&arrays)?;
+        let stream = exchange::stream_for(arrays[2].array.device(), &arrays);
+        exchange::run(py, &stream, || {
+            self.plans.replace(NewValues::Rows(shape, arrays.each_ref().map(|it| &it.array)))
+        })
     }
 
     /// `alpha A x` for a vector, or for each column of a matrix. With `by_rows`, for each row, giving rows.
@@ -92,9 +132,9 @@ impl SparseOperator {
     ) -> Result<Bound<'py, PyAny>> {
         let (py, x, alpha) = (x.py(), exchange::import(x)?, Complex::new(alpha.0, alpha.1));
         let [rows, columns] = if form.0 { [self.shape[1], self.shape[0]] } else { self.shape };
-        let as_rows = |array: DynArray| if by_rows { array } else { array.transpose() };
-        let inputs = as_rows(alias(&x.array));
-        if !matches!(inputs.shape(), [length] | [_, length] if *length == columns) {
+        let as_columns = |array: DynArray| if by_rows { array.transpose() } else { array };
+        let inputs = as_columns(alias(&x.array));
+        if !matches!(inputs.shape(), [length] | [length, _] if *length == columns) {
             let shape = x.array.shape();
             return Err(Failure::input(format_args!(
                 "x has the shape {shape:?}, but the matrix needs vectors of {columns} elements"
@@ -106,21 +146,17 @@ impl SparseOperator {
         let (inputs, device) = (converted_on_host(py, inputs, dtype)?, self.device_for(&x.array));
         let y = exchange::run(py, &exchange::stream_for(device, [&x]), || {
             let inputs = on_device(inputs, dtype, device)?;
-            let y = self.with_plan(device, dtype, form, |plan| {
-                // SAFETY: a product with beta = 0 writes every element and reads none.
-                let output = |shape: &[usize]| unsafe { DynArray::uninitialized(device, dtype, shape) };
-                let &[count, _] = inputs.shape() else {
-                    let mut y = output(&[rows])?;
-                    plan.multiply_add(alpha, &inputs, 0.0, &mut y)?;
-                    return Ok(y);
-                };
-                let y = output(&[count, rows])?;
-                for index in 0..count {
-                    plan.multiply_add(alpha, &row(&inputs, index)?, 0.0, &mut row(&y, index)?)?;
-                }
-                Ok(y)
-            })?;
-            Ok(as_rows(moved_to(y, x.array.device())?))
+            // The result has the order of the vectors.
+            let by_columns = !inputs.layout().is_contiguous();
+            let mut shape: Vec<_> = [rows].iter().chain(&inputs.shape()[1..]).copied().collect();
+            if by_columns {
+                shape.reverse();
+            }
+            // SAFETY: a product with beta = 0 writes every element and reads none.
+            let y = unsafe { DynArray::uninitialized(device, dtype, shape) }?;
+            let mut y = if by_columns { y.transpose() } else { y };
+            self.with_plan(device, dtype, form, |plan| Ok(plan.multiply_add(alpha, &inputs, 0.0, &mut y)?))?;
+            moved_to(as_columns(y), x.array.device())
         })?;
         exchange::export(py, y, x.library)
     }
@@ -235,6 +271,21 @@ impl SparseOperator {
         self.plans
             .with(device, dtype, conjugated, |plan| work(if transposed { plan.transposed()? } else { plan }))
     }
+}
+
+fn forced(layout: Option<&str>, dictionary: Option<bool>) -> Result<PlanOptions> {
+    let mut options = PlanOptions::new();
+    if let Some(layout) = layout {
+        options = options.layout(layout.parse()?);
+    }
+    if let Some(dictionary) = dictionary {
+        options = options.dictionary(dictionary);
+    }
+    Ok(options)
+}
+
+fn import_all([offsets, columns, values]: &[Bound<'_, PyAny>; 3]) -> Result<[exchange::Imported; 3]> {
+    Ok([exchange::import(offsets)?, exchange::import(columns)?, exchange::import(values)?])
 }
 
 impl SolveArguments {

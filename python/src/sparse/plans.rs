@@ -2,11 +2,12 @@
 
 use std::sync::{PoisonError, RwLock};
 
-use kernsmith::sparse::{Matrix, Plan, PlanOptions, Replacement};
-use kernsmith::{Complex, DType, Device};
+use kernsmith::sparse::{Layout, Matrix, Plan, PlanOptions, Replacement};
+use kernsmith::{Complex, DType, Device, DeviceId, DynArray};
 
+use super::entries::elements;
 use super::with_scalar;
-use crate::error::{Failure, Result};
+use crate::error::Result;
 use crate::long_call::pooled;
 
 pub struct Plans {
@@ -15,14 +16,31 @@ pub struct Plans {
 }
 
 struct State {
-    matrix: Matrix,
+    /// The matrix, until a plan of its own type comes first and holds it. Then new values need no second copy.
+    matrix: Option<Matrix>,
     /// Each plan, and whether it is of the complex conjugate.
     plans: Vec<(Plan, bool)>,
 }
 
+#[derive(Clone, Copy)]
+pub enum NewValues<'a> {
+    /// In the order of the entries.
+    Flat(&'a DynArray),
+    /// A shape, with offsets, columns and values.
+    Rows([usize; 2], [&'a DynArray; 3]),
+}
+
 impl Plans {
     pub fn new(matrix: Matrix, options: PlanOptions) -> Self {
-        Self { options, state: RwLock::new(State { matrix, plans: Vec::new() }) }
+        Self { options, state: RwLock::new(State { matrix: Some(matrix), plans: Vec::new() }) }
+    }
+
+    pub fn of_plan(plan: Plan, options: PlanOptions) -> Self {
+        Self { options, state: RwLock::new(State { matrix: None, plans: vec![(plan, false)] }) }
+    }
+
+    pub fn matrix(&self) -> Result<Matrix> {
+        self.state.read().unwrap_or_else(PoisonError::into_inner).matrix()
     }
 
     /// Calls `work` with a plan, which is made on first use. Several threads may do so at once.
@@ -34,7 +52,7 @@ impl Plans {
         work: impl FnOnce(&Plan) -> Result<T>,
     ) -> Result<T> {
         let fits = |(plan, of_conjugate): &&(Plan, bool)| {
-            (plan.device().id(), plan.matrix().dtype(), *of_conjugate) == (device.id(), dtype, conjugated)
+            (plan.device().id(), plan.dtype(), *of_conjugate) == (device.id(), dtype, conjugated)
         };
         loop {
             if let Some((plan, _)) =
@@ -44,9 +62,20 @@ impl Plans {
             }
             let mut state = self.state.write().unwrap_or_else(PoisonError::into_inner);
             if !state.plans.iter().any(|it| fits(&it)) {
-                let entries = &state.matrix;
-                let matrix = pooled(|| adapted(entries, dtype, conjugated))?;
-                let plan = Plan::with_options(device, &matrix, self.options)?;
+                let plan = match state.holder().filter(|it| it.device().id() == device.id() && !conjugated) {
+                    Some(holder) => holder.cast(dtype)?,
+                    None => {
+                        let matrix = state.matrix()?;
+                        Plan::with_options(
+                            device,
+                            &pooled(|| adapted(&matrix, dtype, conjugated))?,
+                            self.options,
+                        )?
+                    }
+                };
+                if state.plans.is_empty() && !conjugated {
+                    state.matrix.take_if(|matrix| matrix.dtype() == dtype);
+                }
                 state.plans.push((plan, conjugated));
             }
         }
@@ -58,26 +87,77 @@ impl Plans {
         state.plans.first().map(|(plan, _)| plan.device().clone())
     }
 
-    /// Takes the values of `matrix`, and says whether every plan kept its layout.
-    pub fn replace(&self, matrix: &Matrix) -> Result<bool> {
-        let mut state = self.state.write().unwrap_or_else(PoisonError::into_inner);
-        let old = &state.matrix;
-        if (old.shape(), old.offsets(), old.columns()) != (matrix.shape(), matrix.offsets(), matrix.columns())
-        {
-            return Err(Failure::input(
-                "the new matrix has its entries at other positions\n  = help: make a new `Matrix`",
-            ));
-        }
-        state.matrix = matrix.clone();
+    /// Says whether every plan kept its layout.
+    pub fn replace(&self, values: NewValues) -> Result<bool> {
+        let state = &mut *self.state.write().unwrap_or_else(PoisonError::into_inner);
         let mut kept = true;
+        if let Some(matrix) = &mut state.matrix {
+            // This plan shares the matrix's arrays, and costs next to nothing.
+            let options = PlanOptions::new().layout(Layout::General);
+            let mut plan = Plan::with_options(&crate::device::open(DeviceId::Cpu)?, matrix, options)?;
+            values.give_to(&mut plan)?;
+            *matrix = plan.try_matrix()?.clone();
+        } else {
+            kept = values.give_to(&mut state.plans[0].0)? == Replacement::Kept;
+        }
         // They are taken out, so that a failure leaves none with the old values.
-        for (mut plan, conjugated) in std::mem::take(&mut state.plans) {
-            let values = pooled(|| adapted(matrix, plan.matrix().dtype(), conjugated))?;
-            kept &= with_scalar!(values.dtype(), T => plan.replace_values(values.values::<T>()?)?)
-                == Replacement::Kept;
+        for (mut plan, conjugated) in state.plans.split_off(usize::from(state.matrix.is_none())) {
+            // The GPU makes such a plan again sooner than the values would travel through the host.
+            if state.holder().is_some() && values.device().is_gpu() {
+                continue;
+            }
+            let (matrix, dtype) = (state.matrix()?, plan.dtype());
+            let matrix = pooled(|| adapted(&matrix, dtype, conjugated))?;
+            kept &=
+                with_scalar!(dtype, T => plan.replace_values(matrix.values::<T>()?)?) == Replacement::Kept;
             state.plans.push((plan, conjugated));
         }
         Ok(kept)
+    }
+}
+
+impl State {
+    /// The plan that holds the matrix, if one does.
+    fn holder(&self) -> Option<&Plan> {
+        self.matrix.is_none().then(|| &self.plans[0].0)
+    }
+
+    fn matrix(&self) -> Result<Matrix> {
+        Ok(self.matrix.as_ref().map_or_else(|| self.plans[0].0.try_matrix(), Ok)?.clone())
+    }
+}
+
+impl<'a> NewValues<'a> {
+    fn device(self) -> &'a Device {
+        let (Self::Flat(values) | Self::Rows(_, [_, _, values])) = self;
+        values.device()
+    }
+
+    /// Values on another GPU than the plan's go through the host.
+    fn give_to(self, plan: &mut Plan) -> Result<Replacement> {
+        let (is_there, cpu) = (self.device().id() == plan.device().id(), crate::device::open(DeviceId::Cpu)?);
+        Ok(match self {
+            Self::Flat(values) if is_there && values.layout().is_contiguous() => {
+                plan.replace_values_from(values)?
+            }
+            Self::Flat(values) if values.device().is_gpu() => {
+                Self::give_from_host(&values.copy_to(&cpu)?, plan)?
+            }
+            Self::Flat(values) => Self::give_from_host(values, plan)?,
+            Self::Rows(shape, [offsets, columns, values]) if is_there || !values.device().is_gpu() => {
+                plan.replace_csr(shape, offsets, columns, values)?
+            }
+            Self::Rows(shape, [offsets, columns, values]) => plan.replace_csr(
+                shape,
+                &offsets.copy_to(&cpu)?,
+                &columns.copy_to(&cpu)?,
+                &values.copy_to(&cpu)?,
+            )?,
+        })
+    }
+
+    fn give_from_host(values: &DynArray, plan: &mut Plan) -> Result<Replacement> {
+        Ok(with_scalar!(values.dtype(), T => plan.replace_values(elements::<T>(values)?)?))
     }
 }
 

@@ -1,9 +1,8 @@
 //! The caller's vectors, brought to the type, order and device that a plan needs.
 
-use kernsmith::{DType, Device, DynArray, Layout};
+use kernsmith::{DType, Device, DynArray};
 use pyo3::prelude::*;
 
-use crate::array::alias;
 use crate::error::{Failure, Result};
 use crate::exchange::{self, Library};
 use crate::stream;
@@ -20,7 +19,7 @@ pub fn promoted(dtypes: impl IntoIterator<Item = DType>) -> DType {
 
 /// `array` as [`on_device`] needs it. NumPy converts what is on the host, which needs no compiler.
 pub fn converted_on_host(py: Python<'_>, array: DynArray, dtype: DType) -> Result<DynArray> {
-    if array.device().is_gpu() || (array.dtype() == dtype && array.layout().is_contiguous()) {
+    if array.device().is_gpu() || (array.dtype() == dtype && is_dense(&array)) {
         return Ok(array);
     }
     if stream::is_recording() {
@@ -34,14 +33,10 @@ pub fn converted_on_host(py: Python<'_>, array: DynArray, dtype: DType) -> Resul
     Ok(exchange::import(&py.import("numpy")?.call_method1("ascontiguousarray", arguments)?)?.array)
 }
 
-/// `array` in row-major order, copied only if it must be.
+/// `array` in row-major or column-major order, copied only if it must be.
 pub fn on_device(array: DynArray, dtype: DType, device: &Device) -> Result<DynArray> {
     let array = if array.dtype() == dtype { array } else { array.cast(dtype)? };
-    Ok(if array.device().id() == device.id() && array.layout().is_contiguous() {
-        array
-    } else {
-        array.copy_to(device)?
-    })
+    Ok(if array.device().id() == device.id() && is_dense(&array) { array } else { array.copy_to(device)? })
 }
 
 /// A result on the device that its input came from.
@@ -49,9 +44,7 @@ pub fn moved_to(array: DynArray, home: &Device) -> Result<DynArray> {
     Ok(if array.device().id() == home.id() { array } else { array.copy_to(home)? })
 }
 
-/// One row of a row-major array of two axes.
-pub fn row(array: &DynArray, index: usize) -> Result<DynArray> {
-    let length = array.shape()[1];
-    let layout = Layout::strided(length, &[1], array.layout().offset() + index * length)?;
-    Ok(DynArray::from_buffer(alias(array).into_buffer(), array.dtype(), layout)?)
+/// Whether the array is row-major or column-major.
+fn is_dense(array: &DynArray) -> bool {
+    array.layout().is_contiguous() || array.layout().transpose().is_contiguous()
 }

@@ -16,6 +16,8 @@ pub(super) struct Vector {
     /// One number for each element, or two if it is complex.
     parts: Vec<f64>,
     pub complex: bool,
+    /// The number of columns, if this is a row-major matrix of vectors.
+    pub vectors: Option<usize>,
     /// What to call it in an error.
     name: String,
 }
@@ -24,15 +26,40 @@ impl Vector {
     /// The `len` numbers in `path`, or without a path that many of `default`.
     pub fn read(path: Option<&Path>, len: usize, default: f64, cpu: &Device) -> Result<Self> {
         let Some(path) = path else {
-            return Ok(Self { parts: vec![default; len], complex: false, name: String::new() });
+            return Ok(Self {
+                parts: vec![default; len],
+                complex: false,
+                vectors: None,
+                name: String::new(),
+            });
         };
-        let array = arrays::read(path, cpu)?;
+        Self::of_one(path, &arrays::read(path, cpu)?, len)
+    }
+
+    /// Like [`read`](Self::read), but the file may also have `len` rows of several columns.
+    pub fn read_columns(path: &Path, len: usize, cpu: &Device) -> Result<Self> {
+        let (array, name) = (arrays::read(path, cpu)?, path.display().to_string());
+        match *array.shape() {
+            [rows, vectors] if rows == len && vectors > 1 => {
+                Ok(Self { name, vectors: Some(vectors), ..Self::download(&array)? })
+            }
+            [rows, vectors] if rows > 1 && vectors > 1 => {
+                bail!(
+                    "{name} has the shape {:?}, but the matrix needs {len} rows, with a vector in each column",
+                    array.shape()
+                )
+            }
+            _ => Self::of_one(path, &array, len),
+        }
+    }
+
+    fn of_one(path: &Path, array: &DynArray, len: usize) -> Result<Self> {
         let (name, shape) = (path.display().to_string(), array.shape());
         ensure!(
             array.len() == len && shape.iter().filter(|&&extent| extent != 1).count() <= 1,
             "{name} has the shape {shape:?}, but the matrix needs a vector of {len} elements"
         );
-        Ok(Self { name, ..Self::download(&array)? })
+        Ok(Self { name, ..Self::download(array)? })
     }
 
     fn download(array: &DynArray) -> Result<Self> {
@@ -64,7 +91,7 @@ impl Vector {
         let parts = by_type!(
             Bool: bool, I8: i8, I16: i16, I32: i32, U8: u8, U16: u16, U32: u32, F16: f16, BF16: bf16, F32: f32, F64: f64
         );
-        Ok(Self { parts, complex: array.dtype().is_complex(), name: String::new() })
+        Ok(Self { parts, complex: array.dtype().is_complex(), vectors: None, name: String::new() })
     }
 
     /// `dtype` is that of a plan that was made for this vector.
@@ -81,12 +108,16 @@ impl Vector {
                 "the largest value in {name}, {largest:e}, is out of the range of single precision\n  = help: drop --single"
             );
         }
-        match dtype {
+        let flat = match dtype {
             DType::F32 => narrow(&self, device, |re, _| re as f32),
             DType::F64 => Ok(Array::from_slice(device, &self.parts)?.into_dyn()),
             DType::C64 => narrow(&self, device, |re, im| Complex::new(re as f32, im as f32)),
             _ => narrow(&self, device, Complex::new),
-        }
+        }?;
+        Ok(match self.vectors {
+            Some(vectors) => flat.reshape([self.elements().len() / vectors, vectors])?,
+            None => flat,
+        })
     }
 
     fn elements(&self) -> std::slice::ChunksExact<'_, f64> {
@@ -95,7 +126,7 @@ impl Vector {
 
     /// A result, whose single-precision numbers print with no more digits than they have.
     fn to_show(result: &DynArray) -> Result<Self> {
-        let mut vector = Self::download(result)?;
+        let mut vector = Self { vectors: result.shape().get(1).copied(), ..Self::download(result)? };
         if result.dtype().align() == size_of::<f32>() {
             vector.parts.iter_mut().for_each(|it| *it = format!("{:e}", *it as f32).parse().unwrap_or(*it));
         }
@@ -105,20 +136,32 @@ impl Vector {
     fn to_json(&self) -> Value {
         let element =
             |it: &[f64]| if self.complex { json!([number(it[0]), number(it[1])]) } else { number(it[0]) };
-        self.elements().map(element).collect()
+        let elements: Vec<_> = self.elements().map(element).collect();
+        match self.vectors {
+            Some(vectors) => elements.chunks(vectors).collect(),
+            None => elements.into(),
+        }
     }
 
     fn preview(&self) -> String {
         let element = |it: &[f64]| {
             if self.complex { format!("{:?}{:+?}i", it[0], it[1]) } else { format!("{:?}", it[0]) }
         };
-        let list = |first, count| {
-            self.elements().skip(first).take(count).map(element).collect::<Vec<_>>().join(", ")
+        let at = |index| self.elements().nth(index).map(element).unwrap_or_default();
+        let (len, vectors) = (self.elements().len(), self.vectors.unwrap_or(1));
+        let list = match self.vectors {
+            Some(_) => listed(len / vectors, |row| listed(vectors, |column| at(row * vectors + column))),
+            None => listed(len, at),
         };
-        match self.elements().len() {
-            ..=SHOWN => format!("[{}]", list(0, SHOWN)),
-            len => format!("[{}, ..., {}] (save it all with --out)", list(0, 3), list(len - 3, 3)),
-        }
+        if vectors.max(len / vectors) > SHOWN { format!("{list} (save it all with --out)") } else { list }
+    }
+}
+
+fn listed(len: usize, item: impl Fn(usize) -> String) -> String {
+    let list = |range: std::ops::Range<usize>| range.map(&item).collect::<Vec<_>>().join(", ");
+    match len {
+        ..=SHOWN => format!("[{}]", list(0..len)),
+        _ => format!("[{}, ..., {}]", list(0..3), list(len - 3..len)),
     }
 }
 

@@ -168,3 +168,21 @@ fn vectors_go_in_and_out_as_text() {
     std::fs::write(folder.0.path().join("a.mat"), b"MATLAB 5.0 MAT-file, \0\x01").unwrap();
     folder.assert_fails("spmv a.mat", 1, "a MATLAB .mat file");
 }
+
+#[test]
+fn x_may_have_columns() {
+    let folder = Folder::with(WIDE);
+    folder.save("x.npy", &[3, 2], vec![1, 2, 3, 4, 6, 8]);
+    folder.save("y.npy", &[2, 2], vec![1.0, 0.0, 0.0, 1.0]);
+    assert_eq!(folder.json("spmv a.mtx --x x.npy")["y"], json!([[5.0, 8.0], [-3.0, -4.0]]));
+    assert_eq!(
+        folder.json("spmv a.mtx --x y.npy --transpose")["y"],
+        json!([[2.0, 0.0], [0.0, -1.0], [0.5, 0.0]])
+    );
+    let text = String::from_utf8(folder.run("spmv a.mtx --x x.npy").stdout).unwrap();
+    assert!(text.contains("[[5.0, 8.0], [-3.0, -4.0]]"), "{text}");
+    folder.json("spmv a.mtx --x x.npy --alpha -2 --y y.npy --beta 3 --out z.npy");
+    assert_eq!(folder.load("z.npy"), [-7.0, -16.0, 6.0, 11.0]);
+    folder.assert_fails("spmv a.mtx --x y.npy", 1, "y.npy has the shape [2, 2], but the matrix needs 3 rows");
+    folder.assert_fails("spmv a.mtx --y y.npy", 1, "y has the shape [2, 2]");
+}

@@ -16,6 +16,7 @@ pub(crate) enum Step {
     Launch { kernel: Kernel, grid: Grid, args: Box<Packed> },
     Copy { to: u64, from: u64, bytes: usize },
     Fill { to: u64, byte: u8, bytes: usize },
+    Call(Box<dyn Fn() -> Result<()> + Send + Sync>),
 }
 
 /// Memory that a step touches, and whether it writes.
@@ -45,6 +46,7 @@ impl Step {
                 Self::Copy { bytes: 0, .. } | Self::Fill { bytes: 0, .. } => Ok(()),
                 Self::Copy { to, from, bytes } => queue.copy(to, from, bytes),
                 Self::Fill { to, byte, bytes } => queue.fill(to, byte, bytes),
+                Self::Call(ref work) => work(),
             }
         }
     }

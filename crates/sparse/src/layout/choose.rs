@@ -1,5 +1,8 @@
 //! Choosing a layout from samples of the matrix: the fewest bytes win, unless reading x is what takes the time.
 
+use kernsmith_runtime::DType;
+use rustc_hash::FxHashSet;
+
 use super::sliced::{self, Slicing};
 use super::tiled::{STEP, Tiling};
 use super::{Design, Layout, PlanOptions, Values, diagonal, sample};
@@ -16,6 +19,9 @@ const SORTED_HANDICAP: f64 = 1.15;
 const SCATTERED_COST: f64 = 16.0;
 /// Above this share of entries that start a new cache line of x, reading x outweighs reading the matrix.
 const SCATTERED: f64 = 0.35;
+/// Up to this share of distinct columns among a tile's entries, a GPU's general kernel gains most from the repeats.
+pub(crate) const REPEATS_PAY: f64 = 0.75;
+pub(crate) const FORCED_REASON: &str = "it was asked for";
 
 /// The code that multiplies: Rust loops, or CUDA kernels. The CPU runs the kernels too when they are being tested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +36,33 @@ pub(crate) struct Target {
     pub backend: Backend,
     pub multiprocessors: usize,
     pub shared_bytes: usize,
+}
+
+impl Target {
+    /// Every worker needs a long panel, and x must be too large for its nearest cache.
+    pub fn tiles_pay(self, [rows, columns]: [usize; 2], entries: usize, dtype: DType) -> bool {
+        let Tiling { sum_bits, workers } = self.tiling(dtype);
+        let panel = (entries / workers).min((entries / rows).max(1) << sum_bits);
+        panel >= 20 * STEP && columns * dtype.size() > self.near_cache()
+    }
+
+    /// The bytes of x that one worker can gather from quickly.
+    fn near_cache(self) -> usize {
+        if self.backend == Backend::Gpu { 128 << 10 } else { 2 << 20 }
+    }
+
+    pub fn tiling(self, dtype: DType) -> Tiling {
+        // The other half of a multiprocessor's fast memory is its cache, which the loads in flight need.
+        let room = (self.shared_bytes - 1024).min(128 << 10);
+        Tiling { sum_bits: (room / dtype.size()).ilog2(), workers: self.multiprocessors }
+    }
+}
+
+pub(crate) fn scattered_reason(share: f64) -> String {
+    format!(
+        "the columns are scattered: {:.0}% of the entries would each fetch their own cache line of x",
+        100.0 * share
+    )
 }
 
 #[derive(Debug)]
@@ -73,7 +106,7 @@ pub(crate) fn choose(matrix: &Matrix, target: Target, options: PlanOptions) -> R
     let estimator =
         Estimator { matrix, target, value_size: if dictionary { 1 } else { matrix.dtype().size() } };
     let (design, reason) = match options.layout {
-        Some(layout) => (estimator.force(layout)?, "it was asked for".into()),
+        Some(layout) => (estimator.force(layout)?, FORCED_REASON.into()),
         None if matrix.nnz() == 0 => (Design::General, "the matrix has no entries".into()),
         None => estimator.best(),
     };
@@ -115,21 +148,28 @@ impl Estimator<'_> {
         let costs: Vec<_> =
             candidates.iter().map(|it| format!("{} {:.1}", it.design.layout(), it.cost)).collect();
 
-        let design = self.with_window(candidates.swap_remove(0).design);
+        let design = candidates.swap_remove(0).design;
+        if self.target.backend == Backend::Gpu && matches!(design.layout(), Layout::General | Layout::Sliced)
+        {
+            let distinct = self.distinct_columns();
+            if distinct <= REPEATS_PAY {
+                let reason =
+                    format!("columns repeat: a tile fetches x for {:.0}% of its entries", 100.0 * distinct);
+                return (Design::General, reason);
+            }
+        }
+        let design = self.with_window(design);
         // The blocks on one multiprocessor are at different rows, and share its cache.
         let sharers = if self.target.backend == Backend::Gpu { 2 } else { 1 };
-        let far = sharers * reach * self.matrix.dtype().size() > self.near_cache();
+        let far = sharers * reach * self.matrix.dtype().size() > self.target.near_cache();
         let slow_to_gather = match design {
             Design::General => far || self.target.backend == Backend::Gpu,
             Design::Sliced(Slicing { block: 1, windowed: false, .. }) => far,
             _ => false,
         };
-        if slow_to_gather && scatter > SCATTERED && self.tiles_pay() {
-            let reason = format!(
-                "the columns are scattered: {:.0}% of the entries would each fetch their own cache line of x",
-                100.0 * scatter
-            );
-            return (Design::Tiled(self.tiling()), reason);
+        let pay = || self.target.tiles_pay(self.matrix.shape(), self.matrix.nnz(), self.matrix.dtype());
+        if slow_to_gather && scatter > SCATTERED && pay() {
+            return (Design::Tiled(self.tiling()), scattered_reason(scatter));
         }
         let reason = match costs.len() {
             1 => "no specialised layout suits the matrix".into(),
@@ -219,21 +259,18 @@ impl Estimator<'_> {
         )
     }
 
-    /// Every worker needs a long panel, and x must be too large for its nearest cache.
-    fn tiles_pay(&self) -> bool {
-        let (Tiling { sum_bits, workers }, [rows, columns]) = (self.tiling(), self.matrix.shape());
-        let panel = (self.matrix.nnz() / workers).min((self.matrix.nnz() / rows).max(1) << sum_bits);
-        panel >= 20 * STEP && columns * self.matrix.dtype().size() > self.near_cache()
-    }
-
-    /// The bytes of x that one worker can gather from quickly.
-    fn near_cache(&self) -> usize {
-        if self.target.backend == Backend::Gpu { 128 << 10 } else { 2 << 20 }
+    /// The share of distinct columns in runs of as many entries as a GPU's general kernel takes at once.
+    fn distinct_columns(&self) -> f64 {
+        let runs: Vec<_> = self.matrix.columns().chunks(4096).collect();
+        let (mut distinct, mut entries) = (0, 0);
+        for run in sample(runs.len(), 32) {
+            distinct += runs[run].iter().collect::<FxHashSet<_>>().len();
+            entries += runs[run].len();
+        }
+        distinct as f64 / entries as f64
     }
 
     fn tiling(&self) -> Tiling {
-        // The other half of a multiprocessor's fast memory is its cache, which the loads in flight need.
-        let room = (self.target.shared_bytes - 1024).min(128 << 10);
-        Tiling { sum_bits: (room / self.matrix.dtype().size()).ilog2(), workers: self.target.multiprocessors }
+        self.target.tiling(self.matrix.dtype())
     }
 }

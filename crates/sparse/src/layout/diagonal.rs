@@ -8,7 +8,7 @@ use crate::Matrix;
 use crate::matrix::memory::{Bytes, split};
 
 /// Enough for a 125-point stencil. The constants of that many still fit a kernel's parameters.
-const MOST_DIAGONALS: usize = 128;
+pub(crate) const MOST_DIAGONALS: usize = 128;
 const SAMPLED_ROWS: usize = 4096;
 /// What an isolated entry costs in the general kernel, in bytes, with its scattered use of x and y.
 const STRAY_COST: f64 = 48.0;

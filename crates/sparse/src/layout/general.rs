@@ -1,4 +1,6 @@
 //! The general layout: compressed rows, cut along the merge path of row ends and entries into equal tiles.
+//!
+//! These are the CPU's tiles. A GPU makes its own of the same rows.
 
 use std::sync::Arc;
 
@@ -9,12 +11,9 @@ use super::{Stray, Values};
 use crate::Matrix;
 use crate::matrix::memory::{Bytes, split};
 
-pub(crate) const THREADS: usize = 256;
-/// Odd, so that threads which walk side by side use different banks of shared memory.
-pub(crate) const ITEMS_PER_THREAD: usize = 7;
 /// The most row ends plus entries in one tile.
-pub(crate) const TILE: usize = THREADS * ITEMS_PER_THREAD;
-/// A tile gives up this many entries to end where a row does, which spares most matrices the second kernel.
+pub(crate) const TILE: usize = 1792;
+/// A tile gives up this many entries to end where a row does, which spares most matrices any carries.
 const SLACK: usize = TILE / 16;
 
 /// Where a tile starts. Only these are absolute, so the number of entries is limited by nothing narrower.
@@ -87,6 +86,16 @@ impl General {
         self.corners.len() - 1
     }
 
+    /// Where each row's entries start, and then where the last row's end.
+    pub fn offsets(&self) -> Vec<usize> {
+        let mut offsets = vec![0];
+        for tile in self.corners.windows(2) {
+            let ends = &self.row_ends[tile[0].row as usize..tile[1].row as usize];
+            offsets.extend(ends.iter().map(|&end| tile[0].entry as usize + usize::from(end)));
+        }
+        offsets
+    }
+
     pub fn entries(&self) -> usize {
         self.columns.len() / size_of::<u32>()
     }
@@ -135,13 +144,10 @@ mod tests {
         let offsets = [0, 5, (1 << 31) - 1, 1 << 31, 3 << 30, (1 << 32) + 7, (1 << 32) + 7, (1 << 32) + 9];
         let nothing = Arc::new(Bytes::zeros(0));
         let part = General::cut(&offsets, None, nothing.clone(), nothing);
-        let mut ends = vec![0];
         for tile in part.corners.windows(2) {
             assert!(tile[1].row - tile[0].row + tile[1].entry - tile[0].entry <= TILE as u64);
-            let relative = &part.row_ends[tile[0].row as usize..tile[1].row as usize];
-            ends.extend(relative.iter().map(|&end| tile[0].entry as usize + usize::from(end)));
         }
-        assert_eq!(ends, offsets);
+        assert_eq!(part.offsets(), offsets);
         assert_eq!(part.spans.iter().map(|span| span.row).collect::<Vec<_>>(), [1, 3, 4]);
     }
 }

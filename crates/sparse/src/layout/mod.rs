@@ -3,6 +3,7 @@
 mod choose;
 pub(crate) mod diagonal;
 pub(crate) mod general;
+mod scatter;
 pub(crate) mod sliced;
 pub(crate) mod tiled;
 mod values;
@@ -12,12 +13,16 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-pub(crate) use self::choose::{Backend, Choice, Target, choose};
+pub(crate) use self::choose::{
+    Backend, Choice, FORCED_REASON, REPEATS_PAY, Target, choose, scattered_reason,
+};
 use self::diagonal::{Diagonal, Diagonals};
 use self::general::General;
+pub(crate) use self::scatter::Sources;
 use self::sliced::{Slices, Slicing};
 use self::tiled::{Tiles, Tiling};
 use self::values::Values;
+pub(crate) use self::values::finite_dictionary;
 use crate::matrix::memory::Bytes;
 use crate::{Error, Matrix, Result};
 
@@ -30,7 +35,8 @@ pub(crate) const LANES: usize = 32;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Layout {
-    /// Compressed rows, cut into equal shares of work whatever their lengths. It needs no analysis.
+    /// Compressed rows, cut into equal shares of work whatever their lengths. On a GPU, each share lists the
+    /// columns that it uses, and an entry has a 16-bit place in that list.
     General,
     /// Diagonals whose offsets are compiled in. A constant diagonal stores no values.
     Diagonal,
@@ -120,6 +126,10 @@ impl Design {
             Self::Tiled(_) => Layout::Tiled,
         }
     }
+
+    pub fn has_constants(&self) -> bool {
+        matches!(self, Self::Diagonal(all) if diagonal::count_stored(all) < all.len())
+    }
 }
 
 /// An entry that its layout leaves to the general kernel.
@@ -152,6 +162,10 @@ impl Encoded {
             true => Values::coded(matrix).map(|(codes, table, used)| (codes, Some((table, used))))?,
             false => (Values::plain(matrix), None),
         };
+        Some(Self { dictionary, ..Self::of_items(matrix, design, values, target) })
+    }
+
+    fn of_items(matrix: &Matrix, design: &Design, values: Values, target: Target) -> Self {
         let (main, strays) = match design {
             Design::General => (Part::General(General::whole(matrix, &values)), Vec::new()),
             Design::Diagonal(diagonals) => diagonal::encode(
@@ -167,7 +181,7 @@ impl Encoded {
             Design::Tiled(tiling) => tiled::encode(matrix, &values, *tiling),
         };
         let rest = (!strays.is_empty()).then(|| General::of_strays(matrix, &values, &strays));
-        Some(Self { main, rest, dictionary })
+        Self { main, rest, dictionary: None }
     }
 
     /// The bytes of the matrix that a product reads.
@@ -189,7 +203,7 @@ impl Encoded {
 /// All of `0..len` if that is at most `count`, and otherwise one from each of `count` equal strata.
 ///
 /// The place within a stratum is a fixed hash: plans repeat, yet no period in the matrix can hide from it.
-fn sample(len: usize, count: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
+pub(crate) fn sample(len: usize, count: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
     let count = count.min(len);
     (0..count).map(move |stratum| {
         let (start, end) = (stratum * len / count, (stratum + 1) * len / count);

@@ -15,7 +15,7 @@ use crate::Matrix;
 use crate::matrix::memory::Bytes;
 
 /// A sum takes one entry in each step, so a longer row gets several sums, which are added at the end.
-const ENTRIES_PER_SUM: usize = 32;
+pub(crate) const ENTRIES_PER_SUM: usize = 32;
 /// The entries in a step.
 pub(crate) const STEP: usize = 2048;
 /// The entries whose offsets count from one column. A warp takes one group in each step.
@@ -78,20 +78,21 @@ struct Dealt {
 
 impl Tiling {
     /// None for a row that is too long for a panel, and is split off.
-    fn sums_of(self, row: Range<usize>) -> usize {
+    pub fn sums_of(self, row: Range<usize>) -> usize {
         Some(row.len().div_ceil(ENTRIES_PER_SUM))
             .filter(|&sums| sums <= 1 << (self.sum_bits - 1))
             .unwrap_or(0)
     }
 
     /// The ranges of rows that the workers should finish soonest.
-    fn panels(self, matrix: &Matrix) -> Vec<Range<usize>> {
-        let (rows, capacity) = (matrix.shape()[0], 1 << self.sum_bits);
+    pub fn panels(self, offsets: &[usize]) -> Vec<Range<usize>> {
+        let (rows, capacity) = (offsets.len() - 1, 1 << self.sum_bits);
         // The sums and the work of all earlier rows.
         let mut before = Vec::with_capacity(rows + 1);
         before.push((0, 0));
         for row in 0..rows {
-            let (sums, entries) = (self.sums_of(matrix.row(row)), matrix.row(row).len());
+            let (sums, entries) =
+                (self.sums_of(offsets[row]..offsets[row + 1]), offsets[row + 1] - offsets[row]);
             before.push((before[row].0 + sums, before[row].1 + 1 + if sums > 0 { entries } else { 0 }));
         }
         let fewest = before[rows].0.div_ceil(capacity * self.workers).max(1) * self.workers;
@@ -196,7 +197,7 @@ fn sort_by_column(entries: &mut [Vec<Entry>; 2]) {
 }
 
 pub(super) fn encode(matrix: &Matrix, values: &Values, tiling: Tiling) -> (Part, Vec<Stray>) {
-    let ranges = tiling.panels(matrix);
+    let ranges = tiling.panels(matrix.offsets());
     let deal = |scratch: &mut _, rows: &Range<usize>| tiling.deal(matrix, values, rows.clone(), scratch);
     let dealt: Vec<Dealt> = ranges.par_iter().map_init(Default::default, deal).collect();
     let mut steps = 0;

@@ -84,3 +84,9 @@ impl Values {
         self.items.cast::<u8>().as_chunks().0[entry]
     }
 }
+
+/// The matrix's distinct values, by rising bits, and their number, if they fit a dictionary and are all finite.
+pub(crate) fn finite_dictionary(matrix: &Matrix) -> Option<(Bytes, usize)> {
+    let (_, table, used) = Values::coded(matrix)?;
+    (0..matrix.nnz()).all(|entry| matrix.value(entry).is_finite()).then_some((table, used))
+}

@@ -99,7 +99,7 @@ pub(crate) fn prefetch<T>(items: *const [T], cache: Cache) {
 }
 
 /// Faulting in 4 KiB pages would take longer than filling them.
-fn prefer_huge_pages(words: &mut [u64]) {
+pub(crate) fn prefer_huge_pages<T>(words: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
     let skipped = words.as_ptr().align_offset(HUGE_PAGE).min(words.len());
     let aligned = &mut words[skipped..];

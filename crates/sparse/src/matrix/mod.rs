@@ -2,6 +2,7 @@
 
 mod assemble;
 pub(crate) mod memory;
+mod positions;
 mod rows;
 pub(crate) mod scalar;
 #[cfg(feature = "sprs")]
@@ -15,6 +16,7 @@ use kernsmith_runtime::{Complex, DType};
 use rayon::prelude::*;
 
 pub(crate) use assemble::{Assembly, Stage, Symmetry, Triplets};
+pub(crate) use positions::{no_such_position, other_shape};
 
 use self::memory::Bytes;
 use self::scalar::{Number, with_scalar};
@@ -177,6 +179,32 @@ impl Matrix {
         let rows = (0..self.shape[0]).into_par_iter();
         let gaps = rows.flat_map_iter(|row| self.row(row).filter_map(move |entry| gap(row, entry)));
         gaps.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, position)| position)
+    }
+
+    /// The matrix whose columns and values `fill` writes. They must be in range and in order.
+    pub(crate) fn from_parts(
+        width: usize,
+        offsets: Vec<usize>,
+        dtype: DType,
+        fill: impl FnOnce(&mut [u32], &mut [u8]) -> Result<()>,
+    ) -> Result<Self> {
+        let rows = offsets.len() - 1;
+        let [mut columns, mut values] =
+            [size_of::<u32>(), dtype.size()].map(|size| Bytes::zeros(offsets[rows] * size));
+        fill(columns.cast_mut(), values.cast_mut())?;
+        Ok(Self {
+            shape: [rows, width],
+            dtype,
+            offsets: offsets.into(),
+            columns: columns.into(),
+            values: values.into(),
+        })
+    }
+
+    /// The same positions with the bytes of other values of the same type.
+    pub(crate) fn with_bytes(&self, values: Bytes) -> Self {
+        assert_eq!(values.len(), self.values.len());
+        Self { values: Arc::new(values), ..self.clone() }
     }
 
     /// The entries of `row`.

@@ -1,11 +1,13 @@
 //! The one place that chooses between the CPU and the GPU code.
 
-use kernsmith_runtime::Device;
-use kernsmith_runtime::internal::is_capturing;
+use std::sync::Arc;
 
-use super::gpu;
-use crate::layout::{Backend, Encoded, Target};
-use crate::{Error, Matrix, Result};
+use kernsmith_runtime::Device;
+
+use super::explain::{self, Summary};
+use super::gpu::{Kernels, Product};
+use crate::Result;
+use crate::layout::{Backend, Design, Encoded, Target};
 
 pub(super) fn target_of(device: &Device) -> Target {
     let backend = if device.takes_cuda_path() { Backend::Gpu } else { Backend::Cpu };
@@ -16,24 +18,25 @@ pub(super) fn target_of(device: &Device) -> Target {
 
 /// An encoded matrix, in the form that its back end multiplies by.
 pub(crate) enum Stored {
-    Cpu(Box<Encoded>),
-    Gpu(Box<gpu::Product>),
+    /// Graphs share it.
+    Cpu(Arc<Encoded>),
+    Gpu(Box<Product>),
 }
 
 impl Stored {
-    /// `earlier` has the same design, so its kernels are reused.
-    pub fn new(device: &Device, matrix: &Matrix, encoded: Encoded, earlier: Option<&Self>) -> Result<Self> {
-        let kernels = match (target_of(device).backend, earlier) {
-            (Backend::Cpu, _) => return Ok(Self::Cpu(Box::new(encoded))),
-            (Backend::Gpu, _) if is_capturing(device) => {
-                return Err(Error::Invalid {
-                    operation: "plan a sparse product while a graph is recorded",
-                    reason: "the matrix has to be uploaded; run the product once before recording".into(),
-                });
-            }
-            (Backend::Gpu, Some(Self::Gpu(product))) => product.kernels.clone(),
-            (Backend::Gpu, _) => gpu::Kernels::compile(device, matrix, &encoded)?,
-        };
-        Ok(Self::Gpu(Box::new(gpu::Product::upload(device, matrix, &encoded, kernels)?)))
+    pub fn new(
+        kernels: &Kernels,
+        shape: [usize; 2],
+        design: &Design,
+        encoded: Encoded,
+    ) -> Result<(Self, Summary)> {
+        let summary = Summary::of(design, &encoded);
+        if target_of(&kernels.device).backend == Backend::Cpu {
+            return Ok((Self::Cpu(Arc::new(encoded)), summary));
+        }
+        let product = Product::upload(kernels, shape, &encoded)?;
+        let details = product.tiles().map_or(summary.details, explain::of_tiles);
+        let summary = Summary { details, bytes: product.bytes(), ..summary };
+        Ok((Self::Gpu(Box::new(product)), summary))
     }
 }

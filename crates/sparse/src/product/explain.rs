@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use kernsmith_runtime::DType;
 use serde::Serialize;
 
-use crate::layout::diagonal::count_stored;
-use crate::layout::{Encoded, Part};
-use crate::{Layout, Matrix};
+use crate::Layout;
+use crate::layout::diagonal::{Diagonal, count_stored};
+use crate::layout::{Design, Encoded, Part};
 
 /// How a [`Plan`](crate::Plan) stores its matrix, and why. It prints as `kernsmith spmv --explain` does.
 #[derive(Clone, Debug, Serialize)]
@@ -28,32 +29,66 @@ pub struct Explanation {
     pub reason: String,
 }
 
-impl Explanation {
-    pub(crate) fn new(matrix: &Matrix, layout: Layout, encoded: &Encoded, reason: String) -> Self {
-        let per_entry =
-            |bytes: usize| if matrix.nnz() == 0 { 0.0 } else { bytes as f64 / matrix.nnz() as f64 };
+/// How a matrix was encoded, by the host or by the device.
+pub(crate) struct Summary {
+    pub layout: Layout,
+    pub details: String,
+    pub bytes: usize,
+    pub dictionary: Option<usize>,
+    pub split_entries: usize,
+    /// Whether a diagonal is stored as one number.
+    pub has_constants: bool,
+}
+
+impl Summary {
+    pub fn of(design: &Design, encoded: &Encoded) -> Self {
         Self {
-            layout,
+            layout: design.layout(),
             details: details(&encoded.main),
-            bytes_per_entry: per_entry(encoded.bytes()),
-            csr_bytes_per_entry: per_entry(
-                matrix.nnz() * (matrix.dtype().size() + 4) + matrix.offsets().len() * 4,
-            ),
+            bytes: encoded.bytes(),
             dictionary: encoded.dictionary.as_ref().map(|&(_, used)| used),
             split_entries: encoded.split_entries(),
+            has_constants: design.has_constants(),
+        }
+    }
+
+    /// The explanation for a matrix of so many rows and entries.
+    pub fn explained(self, rows: usize, entries: usize, dtype: DType, reason: String) -> Explanation {
+        let Self { layout, details, bytes, dictionary, split_entries, .. } = self;
+        let per_entry = |bytes: usize| if entries == 0 { 0.0 } else { bytes as f64 / entries as f64 };
+        let csr_bytes_per_entry = per_entry(entries * (dtype.size() + 4) + (rows + 1) * 4);
+        Explanation {
+            layout,
+            details,
+            bytes_per_entry: per_entry(bytes),
+            csr_bytes_per_entry,
+            dictionary,
+            split_entries,
             reason,
         }
     }
 }
 
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(super) fn of_tiles(count: usize) -> String {
+    format!("{} of equal work", counted(count, "tile"))
+}
+
+pub(super) fn of_diagonals(all: &[Diagonal]) -> String {
+    format!("{}, {} constant", counted(all.len(), "diagonal"), all.len() - count_stored(all))
+}
+
+pub(super) fn of_panels(count: usize) -> String {
+    format!("{} sorted by column", counted(count, "panel"))
+}
+
 fn details(part: &Part) -> String {
-    let counted = |count: usize, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     match part {
-        Part::General(part) => format!("{} of equal work", counted(part.tiles(), "tile")),
-        Part::Diagonal(part) => {
-            let all = part.diagonals.len();
-            format!("{}, {} constant", counted(all, "diagonal"), all - count_stored(&part.diagonals))
-        }
+        Part::General(part) => of_tiles(part.tiles()),
+        Part::Diagonal(part) => of_diagonals(&part.diagonals),
         Part::Sliced(part) => {
             let (side, bits) = (part.slicing.block, 8 * part.slicing.index_size());
             let blocks = if side > 1 { format!("{side} x {side}, ") } else { String::new() };
@@ -61,7 +96,7 @@ fn details(part: &Part) -> String {
             let sorted = if part.slicing.sorted { ", rows sorted by length" } else { "" };
             format!("{blocks}{bits}-bit column offsets{sorted}{window}")
         }
-        Part::Tiled(part) => format!("{} sorted by column", counted(part.panels.len(), "panel")),
+        Part::Tiled(part) => of_panels(part.panels.len()),
     }
 }
 

@@ -2,12 +2,16 @@
 
 mod backend;
 pub(crate) mod cpu;
+mod csr;
 mod explain;
 pub(crate) mod gpu;
+mod multiply;
 mod operand;
 mod plan;
+mod replace;
 
 pub(crate) use self::backend::Stored;
 pub use self::explain::Explanation;
 pub use self::operand::Output;
-pub use self::plan::{Plan, Replacement};
+pub use self::plan::Plan;
+pub use self::replace::Replacement;

@@ -41,10 +41,20 @@ pub(crate) struct Expected<'a> {
 }
 
 impl Expected<'_> {
-    /// Checks an input and an output, each given with its name and the length that it must have.
+    /// Checks an input and an output vector, each given with its name and the length that it must have.
     pub fn check(&self, input: (&str, &DynView, usize), output: (&str, &DynView, usize)) -> Result<()> {
+        self.check_columns(1, input, output)
+    }
+
+    /// The same for matrices of so many `vectors`, in either order.
+    pub fn check_columns(
+        &self,
+        vectors: usize,
+        input: (&str, &DynView, usize),
+        output: (&str, &DynView, usize),
+    ) -> Result<()> {
         let (read, written) = (addresses(input.1), addresses(output.1));
-        let reason = self.mismatch(input).or_else(|| self.mismatch(output)).or_else(|| {
+        let reason = self.mismatch(vectors, input).or_else(|| self.mismatch(vectors, output)).or_else(|| {
             if output.1.buffer().is_read_only() {
                 return Some(format!("{} is read-only", output.0));
             }
@@ -54,14 +64,16 @@ impl Expected<'_> {
         reason.map_or(Ok(()), |reason| Err(Error::Invalid { operation: self.operation, reason }))
     }
 
-    fn mismatch(&self, (name, vector, len): (&str, &DynView, usize)) -> Option<String> {
-        if vector.shape() != [len] && vector.shape() != [len, 1] {
-            Some(format!("{name} has the shape {:?}, but the matrix needs {len} elements", vector.shape()))
+    pub fn mismatch(&self, vectors: usize, (name, vector, len): (&str, &DynView, usize)) -> Option<String> {
+        if vector.shape() != [len, vectors] && (vectors != 1 || vector.shape() != [len]) {
+            let needed =
+                if vectors == 1 { format!("{len} elements") } else { format!("{:?}", [len, vectors]) };
+            Some(format!("{name} has the shape {:?}, but the matrix needs {needed}", vector.shape()))
         } else if vector.dtype() != self.dtype {
             Some(format!("{name} holds {}, but the matrix holds {}", vector.dtype(), self.dtype))
         } else if vector.device().id() != self.device.id() {
             Some(format!("{name} is on {}, but the plan is on {}", vector.device().id(), self.device.id()))
-        } else if !vector.layout().is_contiguous() {
+        } else if !vector.layout().is_contiguous() && !vector.layout().transpose().is_contiguous() {
             Some(format!("{name} is not contiguous; copy it first"))
         } else {
             None

@@ -1,46 +1,52 @@
 //! A matrix stored on a device for products.
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use kernsmith_array::{DynArray, DynView, DynViewMut, Storage};
-use kernsmith_runtime::internal::is_capturing;
-use kernsmith_runtime::{Complex, Device};
+use kernsmith_runtime::internal::outside_capture;
+use kernsmith_runtime::{DType, Device};
+use rayon::prelude::*;
 
 use super::backend::{Stored, target_of};
-use super::cpu;
-use super::operand::Expected;
-use crate::layout::{Choice, Design, Encoded, choose};
-use crate::{Error, Explanation, Matrix, Output, PlanOptions, Result, Scalar};
+use super::explain::Summary;
+use super::gpu::{self, Kernels, Rows, Segments};
+use super::replace::Orders;
+use crate::layout::{Choice, Design, Encoded, Sources, choose};
+use crate::matrix::scalar::{DTYPES, decode};
+use crate::{Error, Explanation, Matrix, PlanOptions, Result};
 
 /// A matrix stored on a device in the layout that suits it, with the kernels for that layout.
 ///
 /// Products run on the device's current stream, so `Stream::scope` moves them to another, and take their vectors
 /// without copying. They repeat bit for bit for a given matrix, options and kind of device.
 pub struct Plan {
-    device: Device,
-    matrix: Matrix,
-    options: PlanOptions,
-    design: Design,
-    /// The entries that were split off when the design was chosen.
-    planned_split: usize,
-    explanation: Explanation,
+    pub(super) kernels: Kernels,
+    pub(super) shape: [usize; 2],
+    pub(super) nnz: usize,
+    pub(super) options: PlanOptions,
+    pub(super) explanation: Explanation,
     pub(crate) stored: Stored,
-    transposed: OnceLock<Box<Plan>>,
+    /// `None` if the device planned the matrix.
+    pub(super) recipe: Option<Recipe>,
+    pub(super) has_constants: bool,
+    /// The compressed rows with the current values. At least one is there, and the other is copied when it is needed.
+    pub(super) on_host: OnceLock<Matrix>,
+    pub(super) on_device: OnceLock<Rows>,
+    pub(super) segments: OnceLock<Segments>,
+    /// No other plan has had it, and it changes with the values.
+    pub(crate) version: u64,
+    pub(super) transposed: OnceLock<Box<Plan>>,
+    pub(super) orders: Orders,
 }
 
-/// What [`Plan::replace_values`] had to do.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Replacement {
-    /// The layout still fits. Nothing was compiled.
-    Kept,
-    /// The layout no longer fitted, and the matrix was planned again.
-    #[non_exhaustive]
-    Replanned {
-        /// Why it did not fit.
-        reason: String,
-    },
+/// How the host encoded a matrix.
+pub(super) struct Recipe {
+    pub design: Design,
+    /// The entries that were split off when the design was chosen.
+    pub planned_split: usize,
+    /// Found for the CPU's first new values.
+    pub sources: Option<Sources>,
 }
 
 impl Plan {
@@ -51,30 +57,87 @@ impl Plan {
 
     /// Like [`new`](Self::new), with a forced layout or dictionary.
     pub fn with_options(device: &Device, matrix: &Matrix, options: PlanOptions) -> Result<Self> {
+        Self::of_matrix(&Kernels::new(device, matrix.dtype()), matrix, options)
+    }
+
+    pub(super) fn of_matrix(kernels: &Kernels, matrix: &Matrix, options: PlanOptions) -> Result<Self> {
+        let device = &kernels.device;
         let (Choice { design, reason, .. }, encoded) = device.install(|| encode(device, matrix, options))?;
-        let explanation = Explanation::new(matrix, design.layout(), &encoded, reason);
-        let stored = Stored::new(device, matrix, encoded, None)?;
-        let (device, matrix, planned_split) = (device.clone(), matrix.clone(), explanation.split_entries);
-        Ok(Self {
-            device,
-            matrix,
+        let (stored, summary) =
+            outside_capture(device, || Stored::new(kernels, matrix.shape(), &design, encoded))?;
+        let recipe = Some(Recipe { design, planned_split: summary.split_entries, sources: None });
+        let plan = Self::assemble(kernels, (matrix.shape(), matrix.nnz()), options, stored, summary, reason);
+        Ok(Self { recipe, on_host: matrix.clone().into(), ..plan })
+    }
+
+    pub(super) fn of_rows(kernels: &Kernels, rows: &Rows, options: PlanOptions) -> Result<Self> {
+        let plan = match gpu::plan(kernels, rows, target_of(&kernels.device), options)? {
+            Some((product, summary, reason)) => {
+                let size = (rows.pattern.shape, rows.pattern.nnz());
+                Self::assemble(kernels, size, options, Stored::Gpu(Box::new(product)), summary, reason)
+            }
+            None => Self::of_matrix(kernels, &rows.download()?, options)?,
+        };
+        Ok(Self { on_device: rows.share()?.into(), ..plan })
+    }
+
+    fn assemble(
+        kernels: &Kernels,
+        (shape, nnz): ([usize; 2], usize),
+        options: PlanOptions,
+        stored: Stored,
+        summary: Summary,
+        reason: String,
+    ) -> Self {
+        Self {
+            kernels: kernels.clone(),
+            shape,
+            nnz,
             options,
-            design,
-            planned_split,
-            explanation,
             stored,
+            recipe: None,
+            has_constants: summary.has_constants,
+            explanation: summary.explained(shape[0], nnz, kernels.dtype, reason),
+            on_host: OnceLock::new(),
+            on_device: OnceLock::new(),
+            segments: OnceLock::new(),
+            version: next_version(),
             transposed: OnceLock::new(),
-        })
+            orders: Orders::default(),
+        }
     }
 
     /// The device that holds the matrix, and must hold the vectors.
     pub fn device(&self) -> &Device {
-        &self.device
+        &self.kernels.device
+    }
+
+    /// The numbers of rows and columns.
+    pub fn shape(&self) -> [usize; 2] {
+        self.shape
+    }
+
+    /// The number of stored entries.
+    pub fn nnz(&self) -> usize {
+        self.nnz
+    }
+
+    /// The element type.
+    pub fn dtype(&self) -> DType {
+        self.kernels.dtype
     }
 
     /// The matrix on the host, with its current values.
+    ///
+    /// # Panics
+    /// If the values came from a GPU's arrays and cannot be downloaded. [`try_matrix`](Self::try_matrix) does not.
     pub fn matrix(&self) -> &Matrix {
-        &self.matrix
+        self.try_matrix().expect("the matrix is downloaded")
+    }
+
+    /// The matrix on the host, with its current values. If they came from a GPU's arrays, the first call downloads it.
+    pub fn try_matrix(&self) -> Result<&Matrix> {
+        self.lazily(&self.on_host, || self.on_device.get().expect("one copy is there").download())
     }
 
     /// The layout, the bytes per entry and the reason.
@@ -82,137 +145,111 @@ impl Plan {
         &self.explanation
     }
 
-    /// `y = A x`. What `y` held is never read.
-    ///
-    /// Both must be contiguous vectors of the matrix's element type on the plan's device, and must not overlap.
-    pub fn multiply(&self, x: &DynArray<impl Storage>, y: &mut impl Output) -> Result<()> {
-        self.multiply_add(1.0, x, 0.0, y)
-    }
-
-    /// `y = alpha A x + beta y`. `y` is not read when `beta` is 0.
-    ///
-    /// The factors are `f64` or `Complex<f64>`, and are rounded to the matrix's element type.
-    pub fn multiply_add(
-        &self,
-        alpha: impl Into<Complex<f64>>,
-        x: &DynArray<impl Storage>,
-        beta: impl Into<Complex<f64>>,
-        y: &mut impl Output,
-    ) -> Result<()> {
-        self.checked_product(alpha.into(), &x.view(), beta.into(), &mut y.as_view_mut())
-    }
-
     /// The plan of the transpose, which is not conjugated. It is made on first use, and takes memory of its own.
     ///
     /// A forced layout holds for it too, if that applies to the transpose.
     pub fn transposed(&self) -> Result<&Self> {
-        if let Some(plan) = self.transposed.get() {
-            return Ok(plan);
-        }
-        let matrix = self.device.install(|| self.matrix.transpose())?;
-        let plan = Self::with_options_that_apply(&self.device, &matrix, self.options)?;
-        Ok(self.transposed.get_or_init(|| Box::new(plan)))
+        let plan = self.lazily(&self.transposed, || {
+            let Some(rows) =
+                self.on_device.get().filter(|it| !self.belongs_to_host() && it.pattern.is_countable())
+            else {
+                let matrix = self.try_matrix()?;
+                let matrix = self.device().install(|| matrix.transpose())?;
+                return self
+                    .replanned(|options| Self::of_matrix(&self.kernels, &matrix, options))
+                    .map(Box::new);
+            };
+            let (pattern, order) = rows.pattern.transpose(&self.kernels)?;
+            // SAFETY: the order lists entries.
+            let values = unsafe { rows.pick(&self.kernels, &order) }?;
+            let rows = Rows { pattern: Arc::new(pattern), values };
+            self.orders.on_device.get_or_init(|| order);
+            self.replanned(|options| Self::of_rows(&self.kernels, &rows, options)).map(Box::new)
+        });
+        plan.map(|plan| &**plan)
     }
 
-    /// Gives the entries new values, in the order of [`Matrix::values`], and the transposed plan too.
+    /// A plan of the same matrix in another element type, as [`Matrix::cast`] gives it.
     ///
-    /// While the layout still fits, nothing is compiled. Otherwise the matrix is planned again, giving up a forced
-    /// choice only if it no longer applies. Graphs that were captured earlier keep the old values.
-    pub fn replace_values<T: Scalar>(&mut self, values: &[T]) -> Result<Replacement> {
-        if T::DTYPE != self.matrix.dtype() {
-            let reason = format!("the matrix holds {}, but they are {}", self.matrix.dtype(), T::DTYPE);
-            return Err(Error::Invalid { operation: "replace the values", reason });
-        }
-        self.replace(self.device.install(|| self.matrix.with_values(values))?)
+    /// A matrix that came from a GPU's arrays is widened there.
+    pub fn cast(&self, dtype: DType) -> Result<Self> {
+        let (kernels, own) = (Kernels::new(self.device(), dtype), self.dtype());
+        let widens = DTYPES.contains(&dtype)
+            && dtype.align() >= own.align()
+            && (dtype.is_complex() || !own.is_complex());
+        outside_capture(self.device(), || {
+            match self.on_device.get().filter(|_| widens && !self.belongs_to_host()) {
+                Some(rows) => {
+                    let rows = Rows { pattern: rows.pattern.clone(), values: rows.values.cast(dtype)? };
+                    Self::of_rows(&kernels, &rows, self.options)
+                }
+                None => {
+                    let matrix = self.try_matrix()?;
+                    Self::of_matrix(&kernels, &self.device().install(|| matrix.cast(dtype))?, self.options)
+                }
+            }
+        })
     }
 
-    fn replace(&mut self, matrix: Matrix) -> Result<Replacement> {
-        // Taken out first, so that a failure cannot leave it with other values than this plan's.
-        let transposed = self.transposed.take();
-        let mut outcome = match self.device.install(|| self.encode_as_before(&matrix)) {
-            Ok(encoded) => {
-                let reason = self.explanation.reason.clone();
-                let explanation = Explanation::new(&matrix, self.design.layout(), &encoded, reason);
-                self.stored = Stored::new(&self.device, &matrix, encoded, Some(&self.stored))?;
-                (self.matrix, self.explanation) = (matrix, explanation);
-                Replacement::Kept
-            }
-            Err(reason) => {
-                *self = Self::with_options_that_apply(&self.device, &matrix, self.options)?;
-                Replacement::Replanned { reason: reason.into() }
-            }
-        };
-        if let Some(mut plan) = transposed {
-            let its_outcome = plan.replace(self.device.install(|| self.matrix.transpose())?)?;
-            self.transposed = plan.into();
-            if outcome == Replacement::Kept {
-                outcome = its_outcome;
-            }
-        }
-        Ok(outcome)
+    /// Whether the host encoded the matrix, and has its current values.
+    pub(super) fn belongs_to_host(&self) -> bool {
+        self.recipe.is_some() && self.on_host.get().is_some()
     }
 
-    fn encode_as_before(&self, matrix: &Matrix) -> Result<Encoded, &'static str> {
-        let encoded = Encoded::new(
-            matrix,
-            &self.design,
-            self.explanation.dictionary.is_some(),
-            target_of(&self.device),
-        )
-        .ok_or("the values no longer fit a dictionary of 256")?;
-        let before = self.planned_split;
-        let allowed = if before == 0 { 0 } else { before.max(matrix.nnz() / 32) };
-        if encoded.split_entries() > allowed {
-            return Err("a diagonal that was constant no longer is");
-        }
-        Ok(encoded)
+    pub(super) fn rows(&self) -> Result<&Rows> {
+        self.lazily(&self.on_device, || {
+            Rows::upload(&self.kernels, self.on_host.get().expect("one copy is there"))
+        })
     }
 
-    /// Plans with as much of `options` as applies, and remembers all of them for the next time.
-    fn with_options_that_apply(device: &Device, matrix: &Matrix, options: PlanOptions) -> Result<Self> {
+    /// Fills `cell` on first use. That runs at once, even while a graph is recorded.
+    pub(super) fn lazily<'a, T>(
+        &self,
+        cell: &'a OnceLock<T>,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<&'a T> {
+        if let Some(made) = cell.get() {
+            return Ok(made);
+        }
+        let made = outside_capture(self.device(), make)?;
+        Ok(cell.get_or_init(|| made))
+    }
+
+    /// The real parts of the main diagonal of a square matrix.
+    pub(crate) fn real_diagonal(&self) -> Result<Vec<f64>> {
+        if let Some(matrix) = self.on_host.get() {
+            let rows = (0..self.shape[0]).into_par_iter();
+            return Ok(self.device().install(|| rows.map(|row| matrix.at(row, row).re).collect()));
+        }
+        let bytes = self.rows()?.diagonal(&self.kernels)?.to_bytes()?;
+        Ok(bytes.chunks(self.dtype().size()).map(|value| decode(self.dtype(), value).re).collect())
+    }
+
+    /// Plans with as much of this plan's options as applies, and remembers all of them for the next time.
+    pub(super) fn replanned(&self, make: impl Fn(PlanOptions) -> Result<Self>) -> Result<Self> {
+        let options = self.options;
         let fewer = [PlanOptions { dictionary: None, ..options }, PlanOptions { layout: None, ..options }];
-        let mut plan = Self::with_options(device, matrix, options);
+        let mut plan = make(options);
         for fewer in fewer.into_iter().chain([PlanOptions::new()]) {
             if let Err(Error::DoesNotApply { .. }) = plan {
-                plan = Self::with_options(device, matrix, fewer);
+                plan = make(fewer);
             }
         }
         Ok(Self { options, ..plan? })
-    }
-
-    pub(crate) fn expected(&self, operation: &'static str) -> Expected<'_> {
-        Expected { operation, device: &self.device, dtype: self.matrix.dtype() }
-    }
-
-    pub(crate) fn checked_product(
-        &self,
-        alpha: Complex<f64>,
-        x: &DynView,
-        beta: Complex<f64>,
-        y: &mut DynViewMut,
-    ) -> Result<()> {
-        let (operation, [rows, columns], dtype) = ("multiply", self.matrix.shape(), self.matrix.dtype());
-        self.expected(operation).check(("x", x, columns), ("y", &y.view(), rows))?;
-        if !dtype.is_complex() && (alpha.im != 0.0 || beta.im != 0.0) {
-            let reason = format!("alpha or beta is complex, but the matrix holds {dtype}");
-            return Err(Error::Invalid { operation, reason });
-        }
-        match &self.stored {
-            Stored::Cpu(_) if is_capturing(&self.device) => Err(Error::Invalid {
-                operation: "record a sparse product in a graph",
-                reason: "on the CPU it is not a kernel; multiply outside the graph".into(),
-            }),
-            Stored::Cpu(encoded) => cpu::multiply(&self.device, encoded, alpha, x, beta, y),
-            // SAFETY: the vectors were just checked.
-            Stored::Gpu(product) => unsafe { product.launch(alpha, x, beta, y, None) },
-        }
     }
 }
 
 impl fmt::Debug for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Plan({:?}, {} on {})", self.matrix, self.explanation.layout, self.device.id())
+        let ([rows, columns], nnz, dtype) = (self.shape, self.nnz, self.dtype());
+        let (layout, device) = (self.explanation.layout, self.device().id());
+        write!(f, "Plan(Matrix({rows} x {columns}, {nnz} entries of {dtype}), {layout} on {device})")
     }
+}
+
+pub(super) fn next_version() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 fn encode(device: &Device, matrix: &Matrix, options: PlanOptions) -> Result<(Choice, Encoded)> {

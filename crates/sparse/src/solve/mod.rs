@@ -80,7 +80,7 @@ impl fmt::Debug for Solver {
 }
 
 fn check(plan: &Plan, b: &DynView, x: &DynView, options: &SolveOptions) -> Result<()> {
-    let (operation, [rows, columns]) = ("solve", plan.matrix().shape());
+    let (operation, [rows, columns]) = ("solve", plan.shape());
     if rows != columns {
         return Err(Error::Invalid {
             operation,

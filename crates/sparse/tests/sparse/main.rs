@@ -1,9 +1,11 @@
 //! Sparse matrices through their public API, on the test device, and on the CPU also through the CUDA kernels.
 
 mod corpus;
+mod dense;
 mod files;
 mod fuzz;
 mod matrices;
+mod on_device;
 mod plans;
 mod products;
 mod reference;

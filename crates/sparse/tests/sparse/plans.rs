@@ -5,6 +5,7 @@ use kernsmith_array::{Array, DynArray};
 use kernsmith_runtime::{Buffer, Complex, DType, Device, DeviceId, DeviceOptions, Lender, Source, Stream};
 use kernsmith_sparse::{Layout, Matrix, Plan, PlanOptions, Replacement, SolveOptions, Solver};
 
+use crate::on_device::plan_on;
 use crate::reference::*;
 use crate::structures::{Structure, Values};
 
@@ -106,6 +107,70 @@ fn a_changing_time_step_keeps_a_plan_with_split_entries() {
             assert_eq!(plan.explain().split_entries, split);
             assert_multiplies(&plan, &triplets(&shape.with_values(&step(dt)).unwrap()));
         }
+    }
+}
+
+#[test]
+fn new_values_reach_every_layout_from_the_host_and_from_the_device() {
+    let rng = &mut Rng::with_seed(6);
+    let structure =
+        Structure::diagonals([150, 160], &[-9, 0, 1]).in_blocks(2).disturbed(rng, 9).with_full_row(7);
+    let mut fill = || build(structure.shape, &structure.fill(rng, DType::F64, Values::Random), DType::F64);
+    for device in devices() {
+        let plans = every_plan(&device, &fill(), PlanOptions::new());
+        assert_eq!(plans.len(), Layout::ALL.len());
+        for mut plan in plans {
+            let first = plan.matrix().clone();
+            let (before, version) = (triplets(&first), plan.explain().to_string());
+            plan.transposed().unwrap();
+            for on_device in [false, true, true, false] {
+                let matrix = fill();
+                let values = matrix.values::<f64>().unwrap();
+                let outcome = match on_device {
+                    true => plan.replace_values_from(&Array::from_slice(&device, values).unwrap()),
+                    false => plan.replace_values(values),
+                };
+                assert_eq!(
+                    (outcome.unwrap(), plan.explain().to_string()),
+                    (Replacement::Kept, version.clone())
+                );
+                assert_multiplies(&plan, &triplets(&matrix));
+                assert_multiplies(plan.transposed().unwrap(), &triplets(&matrix.transpose().unwrap()));
+                crate::dense::check(&plan, &triplets(&matrix), 2, [false; 2]);
+            }
+            assert_eq!(triplets(&first), before);
+        }
+    }
+}
+
+#[test]
+fn a_graph_records_products_and_keeps_their_values() {
+    let matrix = Matrix::from_triplets([2, 2], &[0, 0, 1], &[0, 1, 1], &[1.0, 2.0, 3.0]).unwrap();
+    for device in devices() {
+        let mut plan =
+            Plan::with_options(&device, &matrix, PlanOptions::new().layout(Layout::General)).unwrap();
+        let array = |values: &[f64]| Array::from_slice(&device, values).unwrap();
+        let (mut x, mut y) = (array(&[0.0; 2]), array(&[0.0; 2]));
+        let (block, mut image) = (
+            array(&[1.0, 0.0, 0.0, 1.0]).reshape([2, 2]).unwrap(),
+            Array::<f64>::zeros(&device, [2, 2]).unwrap(),
+        );
+        let graph = device.capture(|| {
+            plan.multiply_add(1.0, &x, 1.0, &mut y).unwrap();
+            plan.transposed().unwrap().multiply(&block, &mut image).unwrap();
+            assert!(message(plan.replace_values(&[0.0; 3])).contains("a graph cannot record that"));
+            Ok(())
+        });
+        assert_eq!(image.to_vec().unwrap(), [0.0; 4]);
+        x.upload(&[1.0, 10.0]).unwrap();
+        plan.replace_values(&[7.0; 3]).unwrap();
+        // SAFETY: nothing else uses the arrays.
+        (0..2).for_each(|_| unsafe { graph.as_ref().unwrap().launch() }.unwrap());
+        assert_eq!(
+            (y.to_vec().unwrap(), image.to_vec().unwrap()),
+            (vec![42.0, 60.0], vec![1.0, 0.0, 2.0, 3.0])
+        );
+        assert_multiplies(&plan, &triplets(&matrix.with_values(&[7.0; 3]).unwrap()));
     }
 }
 
@@ -212,8 +277,15 @@ fn every_kernel_compiles_under_nvrtc() {
         let plans = every_plan(&device, &matrix, PlanOptions::new().dictionary(values == Values::Few));
         let zeros = || DynArray::zeros(&device, dtype, 400).unwrap();
         Solver::new().solve(&plans[0], &zeros(), &mut zeros(), &SolveOptions::new()).unwrap();
+        let block = |vectors| DynArray::zeros(&device, dtype, [400, vectors]).unwrap();
+        plans[0].multiply(&block(dtype.size() / 2), &mut block(dtype.size() / 2)).unwrap();
+        if dtype == DType::F64 {
+            let mut by_columns = DynArray::zeros(&device, dtype, [3, 400]).unwrap().transpose();
+            plans[0].multiply(&block(3), &mut by_columns).unwrap();
+            plan_on(&device, &matrix, PlanOptions::new().layout(Layout::Tiled)).transposed().unwrap();
+        }
     }
-    let band = Structure::banded(rng, 270_000, 9, 1000).uneven(rng);
+    let band = Structure::banded(rng, 270_000, 13, 4000).uneven(rng);
     Plan::new(&device, &build(band.shape, &band.fill(rng, DType::F32, Values::Random), DType::F32)).unwrap();
 
     let mut compiled = 0;
@@ -221,7 +293,8 @@ fn every_kernel_compiles_under_nvrtc() {
         testkit::compile_for_cards(Source::from_file(file.unwrap().path()).unwrap()).unwrap();
         compiled += 1;
     }
-    assert_eq!(compiled, 4 * (Layout::ALL.len() + 1) + 1);
+    // For each type the layouts, the solver and a dense product; a window, a column-major product, and five that plan.
+    assert_eq!(compiled, 4 * (Layout::ALL.len() + 2) + 2 + 5);
 }
 
 #[test]

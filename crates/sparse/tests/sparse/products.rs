@@ -10,8 +10,8 @@ use crate::reference::*;
 use crate::structures::{Structure, Values};
 
 /// Overwriting, accumulating, repeating, and with infinities and NaNs in x.
-fn check(plan: &Plan, triplets: &[Triplet], rng: &mut Rng) {
-    let (device, dtype, [rows, columns]) = (plan.device(), plan.matrix().dtype(), plan.matrix().shape());
+pub fn check(plan: &Plan, triplets: &[Triplet], rng: &mut Rng) {
+    let (device, dtype, [rows, columns]) = (plan.device(), plan.dtype(), plan.shape());
     let mut x = random_vector(rng, dtype, columns);
     let (found, sums) = (multiply(plan, &x), product(rows, triplets, &x));
     assert_close(plan, &found, &sums);
@@ -145,7 +145,7 @@ fn a_large_band_gathers_from_shared_memory() {
     let (rng, device) = (&mut Rng::with_seed(7), devices().pop().unwrap());
     let rows = if device.is_gpu() { 2100 * device.info().multiprocessors.max(128) } else { 270_000 };
     let (even, uneven) =
-        (Structure::banded(rng, rows, 5, 1000), Structure::banded(rng, rows, 9, 1000).uneven(rng));
+        (Structure::banded(rng, rows, 5, 4000), Structure::banded(rng, rows, 13, 4000).uneven(rng));
     for (band, ending) in [(even, "offsets, x in shared memory"), (uneven, "length, x in shared memory")] {
         let triplets = band.fill(rng, DType::F32, Values::Random);
         let plan = Plan::new(&device, &build([rows; 2], &triplets, DType::F32)).unwrap();

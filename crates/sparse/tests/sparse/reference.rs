@@ -88,8 +88,8 @@ pub fn product(rows: usize, triplets: &[Triplet], x: &[Number]) -> Vec<(Number, 
 
 /// `A x`, into a y that starts as NaN.
 pub fn multiply(plan: &Plan, x: &[Number]) -> Vec<Number> {
-    let (device, dtype) = (plan.device(), plan.matrix().dtype());
-    let mut y = upload(device, dtype, &vec![Number::new(f64::NAN, f64::NAN); plan.matrix().shape()[0]]);
+    let (device, dtype) = (plan.device(), plan.dtype());
+    let mut y = upload(device, dtype, &vec![Number::new(f64::NAN, f64::NAN); plan.shape()[0]]);
     plan.multiply(&upload(device, dtype, x), &mut y).unwrap();
     download(&y)
 }
@@ -97,7 +97,7 @@ pub fn multiply(plan: &Plan, x: &[Number]) -> Vec<Number> {
 /// Rows that should be finite must be close, and the others must not be finite.
 #[track_caller]
 pub fn assert_close(plan: &Plan, found: &[Number], expected: &[(Number, f64)]) {
-    let tolerance = if plan.matrix().dtype().align() == 4 { 4e-6 } else { 1e-14 };
+    let tolerance = if plan.dtype().align() == 4 { 4e-6 } else { 1e-14 };
     assert_eq!(found.len(), expected.len());
     for (row, (&found, &(sum, size))) in found.iter().zip(expected).enumerate() {
         let right =
@@ -109,8 +109,8 @@ pub fn assert_close(plan: &Plan, found: &[Number], expected: &[(Number, f64)]) {
 
 #[track_caller]
 pub fn assert_multiplies(plan: &Plan, triplets: &[Triplet]) {
-    let [rows, columns] = plan.matrix().shape();
-    let x = random_vector(&mut Rng::with_seed(3), plan.matrix().dtype(), columns);
+    let [rows, columns] = plan.shape();
+    let x = random_vector(&mut Rng::with_seed(3), plan.dtype(), columns);
     assert_close(plan, &multiply(plan, &x), &product(rows, triplets, &x));
 }
 

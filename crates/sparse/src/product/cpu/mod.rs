@@ -1,5 +1,6 @@
 //! Products on the CPU, in plain Rust. The sums do not depend on the number of threads or on the instruction set.
 
+pub(super) mod dense;
 mod diagonal;
 mod general;
 mod lanes;
@@ -93,14 +94,8 @@ impl<'a, T: Scalar> Product<'a, T> {
         Self { beta: T::narrow(Complex::ONE), ..*self }
     }
 
-    /// Calls `work` on consecutive ranges of `0..count`, each at most `per_task` long.
     fn for_each_range(&self, count: usize, per_task: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
-        let (tasks, run) =
-            (0..count.div_ceil(per_task), |task| work(task * per_task..count.min((task + 1) * per_task)));
-        match self.pool.filter(|device| device.info().multiprocessors > 1) {
-            Some(device) => device.install(|| tasks.into_par_iter().for_each(run)),
-            None => tasks.for_each(run),
-        }
+        for_each_range(self.pool, count, per_task, work);
     }
 
     #[inline(always)]
@@ -143,4 +138,19 @@ impl<'a, T: Scalar> Product<'a, T> {
 #[inline(always)]
 fn times<T: Scalar>(factor: T, value: T) -> T {
     if factor.widen().im == 0.0 { value.scaled(factor.widen().re) } else { factor * value }
+}
+
+/// Calls `work` on consecutive ranges of `0..count`, each at most `per_task` long, among the threads of `pool`.
+fn for_each_range(
+    pool: Option<&Device>,
+    count: usize,
+    per_task: usize,
+    work: &(dyn Fn(Range<usize>) + Sync),
+) {
+    let (tasks, run) =
+        (0..count.div_ceil(per_task), |task| work(task * per_task..count.min((task + 1) * per_task)));
+    match pool.filter(|device| device.info().multiprocessors > 1) {
+        Some(device) => device.install(|| tasks.into_par_iter().for_each(run)),
+        None => tasks.for_each(run),
+    }
 }

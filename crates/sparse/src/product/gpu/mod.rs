@@ -1,89 +1,112 @@
-//! Products through the CUDA kernels: an encoded matrix on the device, as a list of launches.
+//! Products through the CUDA kernels: a matrix in its layout on the device, as a list of launches.
 
+mod dense;
+mod diagonal;
+mod general;
+mod planner;
+mod rows;
 mod source;
+mod tiled;
+mod transpose;
+mod upload;
 
 use std::sync::{Mutex, PoisonError};
 
-use kernsmith_array::{DynView, DynViewMut};
-use kernsmith_runtime::{Arg, Buffer, Complex, DType, Device, Elements, Grid, Kernel, Module};
+use kernsmith_array::{DynArray, DynView, DynViewMut};
+use kernsmith_runtime::{Arg, Buffer, Complex, DType, Elements, Grid, Kernel, Module};
 
-use self::source::Generator;
-pub(crate) use self::source::render;
-use crate::layout::general::{self, General};
-use crate::layout::{Encoded, LANES, Part};
+pub(crate) use self::dense::Segments;
+pub(crate) use self::planner::plan;
+pub(crate) use self::rows::{Pattern, Rows};
+pub(crate) use self::source::{Kernels, render};
+use crate::Result;
+use crate::layout::Sources;
 use crate::matrix::scalar::{Number, with_scalar};
-use crate::{Matrix, Result};
-
-/// The compiled code of a design, which outlives any one set of values.
-#[derive(Clone)]
-pub(crate) struct Kernels {
-    specialised: Option<Module>,
-    general: Option<Module>,
-}
-
-impl Kernels {
-    pub fn compile(device: &Device, matrix: &Matrix, encoded: &Encoded) -> Result<Self> {
-        let generator = Generator { matrix, dictionary: encoded.dictionary.is_some() };
-        let specialised = match &encoded.main {
-            Part::General(_) => None,
-            Part::Diagonal(part) => Some(generator.diagonal(part)?),
-            Part::Sliced(part) => Some(generator.sliced(part)?),
-            Part::Tiled(part) => Some(generator.tiled(part)?),
-        };
-        let general =
-            (specialised.is_none() || encoded.rest.is_some()).then(|| generator.general()).transpose()?;
-        let compile = |source: Option<_>| source.map(|source| device.compile(source)).transpose();
-        Ok(Self { specialised: compile(specialised)?, general: compile(general)? })
-    }
-}
 
 /// An argument that comes before a kernel's operands.
 enum Parameter {
-    Numbers(Buffer, DType),
+    Numbers(DynArray),
     Structs(Buffer),
     Null,
     Count(usize),
     ByValue(Vec<u8>),
+    /// The values of the launch's part.
+    Values,
 }
 
 struct Launch {
     kernel: Kernel,
     grid: Grid,
     parameters: Vec<Parameter>,
-    /// Whether the buffer of carries follows the parameters.
-    takes_carries: bool,
-    /// Whether it adds to what an earlier launch left in y.
-    accumulates: bool,
+}
+
+/// The entries in one layout. The first launch stores their product, and any other adds to it.
+struct Part {
+    module: Module,
+    launches: Vec<Launch>,
+    values: DynArray,
+    /// The entry of the matrix that each value comes from, counting from 1. Without it, they come in order.
+    sources: Option<DynArray>,
+    /// The tiles of the general layout, whose kernels take the buffer of carries, and arrange the values further.
+    tiles: Option<usize>,
+    /// The bytes that a product reads.
+    bytes: usize,
 }
 
 pub(crate) struct Product {
-    pub kernels: Kernels,
-    launches: Vec<Launch>,
+    /// The main part, and then the entries that were split off, if there are any.
+    parts: Vec<Part>,
     dictionary: Parameter,
     /// Locked while a product is queued, so that those on other streams or threads take turns.
     carries: Mutex<Buffer>,
 }
 
 impl Product {
-    pub fn upload(device: &Device, matrix: &Matrix, encoded: &Encoded, kernels: Kernels) -> Result<Self> {
-        let dtype = matrix.dtype();
-        let item = if encoded.dictionary.is_some() { DType::U8 } else { dtype };
-        let mut uploader = Uploader { device, kernels: &kernels, item, launches: Vec::new(), tiles: 0 };
-        uploader.main(matrix, &encoded.main)?;
-        if let Some(rest) = &encoded.rest {
-            uploader.general(rest)?;
-        }
-        let dictionary = match &encoded.dictionary {
-            Some((table, _)) => uploader.numbers(table.cast(), dtype)?,
-            None => Parameter::Null,
-        };
-        let carries = Mutex::new(Buffer::zeros(device, uploader.tiles * dtype.size())?);
-        Ok(Self { launches: uploader.launches, dictionary, carries, kernels })
+    fn new(kernels: &Kernels, parts: Vec<Part>, dictionary: Option<DynArray>) -> Result<Self> {
+        let tiles = parts.iter().filter_map(|part| part.tiles).max().unwrap_or(0);
+        let carries = Mutex::new(Buffer::zeros(&kernels.device, tiles * kernels.dtype.size())?);
+        Ok(Self { parts, dictionary: dictionary.map_or(Parameter::Null, Parameter::Numbers), carries })
+    }
+
+    /// The bytes of the matrix that a product reads.
+    pub fn bytes(&self) -> usize {
+        self.parts.iter().map(|part| part.bytes).sum()
+    }
+
+    /// The number of tiles, if the layout is the general one.
+    pub fn tiles(&self) -> Option<usize> {
+        self.parts[0].tiles
     }
 
     /// How many partial sums of `x* A x` a product writes.
     pub fn dots(&self) -> usize {
-        self.launches.iter().map(|launch| launch.grid.blocks.x as usize).sum()
+        self.parts.iter().flat_map(|part| &part.launches).map(|launch| launch.grid.blocks.x as usize).sum()
+    }
+
+    /// Whether each part knows the entries that its values come from.
+    pub fn knows_sources(&self) -> bool {
+        self.parts[0].tiles.is_some() || self.parts[0].sources.is_some()
+    }
+
+    pub fn learn_sources(&mut self, kernels: &Kernels, sources: &Sources) -> Result<()> {
+        for (part, sources) in self.parts.iter_mut().zip([&sources.main, &sources.rest]).rev() {
+            part.sources =
+                sources.as_ref().map(|it| kernels.upload::<u32>(DType::U32, it.cast())).transpose()?;
+        }
+        Ok(())
+    }
+
+    /// Gives the entries new values. They go to new memory, so that a graph keeps the old.
+    ///
+    /// # Safety
+    /// The product must know its sources, and `given` must have a value for each entry.
+    pub unsafe fn scatter(&mut self, given: &DynArray) -> Result<()> {
+        // SAFETY: the caller gives a value for each entry.
+        let placed = self.parts.iter().map(|part| unsafe { part.placed(given) });
+        for (values, part) in placed.collect::<Result<Vec<_>>>()?.into_iter().zip(&mut self.parts) {
+            part.values = values;
+        }
+        Ok(())
     }
 
     /// Queues `y = alpha A x + beta y`.
@@ -95,127 +118,100 @@ impl Product {
         &self,
         alpha: Complex<f64>,
         x: &DynView,
-        beta: Complex<f64>,
+        mut beta: Complex<f64>,
         y: &mut DynViewMut,
         mut dots: Option<&mut Buffer>,
     ) -> Result<()> {
         let (dtype, mut dots_written) = (x.dtype(), 0);
-        let scalar = |value| with_scalar!(dtype, T => Arg::from(T::narrow(value)));
         let mut carries = self.carries.lock().unwrap_or_else(PoisonError::into_inner);
-        for launch in &self.launches {
+        for (part, launch) in
+            self.parts.iter().flat_map(|part| part.launches.iter().map(move |it| (part, it)))
+        {
             let mut args = Vec::with_capacity(launch.parameters.len() + 7);
-            args.extend(launch.parameters.iter().map(Parameter::arg));
-            if launch.takes_carries {
+            args.extend(launch.parameters.iter().map(|parameter| parameter.arg(&part.values)));
+            if part.tiles.is_some() {
                 args.push(Arg::elements_mut(&mut carries, Elements::new(dtype, 0)));
             }
-            let beta = if launch.accumulates { Complex::ONE } else { beta };
-            args.extend([self.dictionary.arg(), x.into(), (&mut *y).into(), scalar(alpha), scalar(beta)]);
+            args.extend([self.dictionary.arg(&part.values), x.into(), (&mut *y).into()]);
+            args.extend([scalar(dtype, alpha), scalar(dtype, beta)]);
             let share = Elements::new(DType::F64, dots_written * size_of::<f64>());
             args.push(dots.as_deref_mut().map_or(Arg::null(), |dots| Arg::elements_mut(dots, share)));
             // SAFETY: the encoding keeps the kernel inside its own arrays, and inside vectors of these lengths.
             unsafe { launch.kernel.launch(launch.grid, args) }?;
             dots_written += launch.grid.blocks.x as usize;
+            beta = Complex::ONE;
         }
         Ok(())
+    }
+}
+
+impl Part {
+    /// A part of one launch, which reads all of its arrays.
+    fn new(
+        module: Module,
+        kernel: &str,
+        grid: Grid,
+        parameters: Vec<Parameter>,
+        values: DynArray,
+    ) -> Result<Self> {
+        let bytes = parameters.iter().map(Parameter::bytes).sum::<usize>() + values.buffer().len();
+        let launches = vec![Launch { kernel: module.kernel(kernel)?, grid, parameters }];
+        Ok(Self { module, launches, values, sources: None, tiles: None, bytes })
+    }
+
+    /// `given` in the order of this part's values.
+    ///
+    /// # Safety
+    /// `given` must have a value for each entry of the matrix, and the part must have sources or tiles.
+    unsafe fn placed(&self, given: &DynArray) -> Result<DynArray> {
+        // SAFETY: each kernel writes the whole of its array, and reads only values of entries.
+        unsafe {
+            let gather = |sources: &DynArray| -> Result<_> {
+                let mut values = DynArray::uninitialized(given.device(), given.dtype(), sources.len())?;
+                let args = (sources, sources.len(), given, &mut values);
+                self.module.kernel("gather_values")?.launch(Grid::covering(sources.len()), args)?;
+                Ok(values)
+            };
+            match (self.sources.as_ref().map(gather).transpose()?, self.tiles) {
+                (Some(gathered), None) => Ok(gathered),
+                (gathered, _) => general::arranged(self, gathered.as_ref().unwrap_or(given)),
+            }
+        }
     }
 }
 
 impl Parameter {
-    fn arg(&self) -> Arg<'_> {
+    fn arg<'a>(&'a self, values: &'a DynArray) -> Arg<'a> {
         match self {
-            Self::Numbers(buffer, dtype) => Arg::elements(buffer, Elements::new(*dtype, 0)),
+            Self::Numbers(numbers) => numbers.into(),
             Self::Structs(buffer) => buffer.into(),
             Self::Null => Arg::null(),
-            Self::Count(count) => Arg::integer(*count as i128),
+            Self::Count(number) => count(*number),
             Self::ByValue(bytes) => Arg::bytes(bytes),
+            Self::Values => values.into(),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Numbers(numbers) => numbers.buffer().len(),
+            Self::Structs(buffer) => buffer.len(),
+            _ => 0,
         }
     }
 }
 
-/// Copies the parts of a matrix to the device, in the order of their kernels' parameters.
-struct Uploader<'a> {
-    device: &'a Device,
-    kernels: &'a Kernels,
-    item: DType,
-    launches: Vec<Launch>,
-    tiles: usize,
+/// A number that takes its parameter's type, and is an error if it does not fit.
+fn count<'a>(number: usize) -> Arg<'a> {
+    Arg::integer(number as i128)
 }
 
-impl Uploader<'_> {
-    fn main(&mut self, matrix: &Matrix, part: &Part) -> Result<()> {
-        let (rows, dtype) = (matrix.shape()[0], matrix.dtype());
-        let (name, grid, parameters) = match part {
-            Part::General(part) => return self.general(part),
-            Part::Diagonal(part) => {
-                let parameters = vec![
-                    self.numbers(part.masks.cast(), DType::U8)?,
-                    self.numbers(part.values.cast(), self.item)?,
-                    Parameter::ByValue(part.constants.cast().to_vec()),
-                ];
-                ("multiply_diagonals", source::diagonal_grid(part, rows), parameters)
-            }
-            Part::Sliced(part) => {
-                let parameters = vec![
-                    self.structs(&part.slices)?,
-                    self.structs(&part.windows)?,
-                    self.numbers(bytemuck::cast_slice(&part.places), DType::U16)?,
-                    self.numbers(
-                        part.offsets.cast(),
-                        if part.slicing.narrow { DType::U16 } else { DType::U32 },
-                    )?,
-                    self.numbers(part.values.cast(), self.item)?,
-                    Parameter::Count(rows),
-                ];
-                ("multiply_slices", source::sliced_grid(part, dtype), parameters)
-            }
-            Part::Tiled(part) => {
-                let parameters = vec![
-                    self.structs(&part.panels)?,
-                    self.numbers(part.sum_ends.cast(), DType::U16)?,
-                    self.numbers(part.bases.cast(), DType::U32)?,
-                    self.numbers(part.keys.cast(), DType::U32)?,
-                    self.numbers(part.values.cast(), self.item)?,
-                ];
-                ("multiply_panels", source::tiled_grid(part, dtype), parameters)
-            }
-        };
-        let kernel =
-            self.kernels.specialised.as_ref().expect("it was compiled for this design").kernel(name)?;
-        self.push(kernel, grid, parameters, false);
-        Ok(())
-    }
+fn scalar<'a>(dtype: DType, value: Complex<f64>) -> Arg<'a> {
+    with_scalar!(dtype, T => Arg::from(T::narrow(value)))
+}
 
-    fn general(&mut self, part: &General) -> Result<()> {
-        let module = self.kernels.general.as_ref().expect("it was compiled for this design");
-        let row_ids = part.row_ids.as_ref().map(|ids| self.numbers(bytemuck::cast_slice(ids), DType::U32));
-        let parameters = vec![
-            self.structs(&part.corners)?,
-            self.numbers(bytemuck::cast_slice(&part.row_ends), DType::U16)?,
-            row_ids.unwrap_or(Ok(Parameter::Null))?,
-            self.numbers(part.columns.cast(), DType::U32)?,
-            self.numbers(part.values.cast(), self.item)?,
-        ];
-        let grid = |blocks: usize| Grid::new(blocks as u32, general::THREADS as u32);
-        self.tiles = part.tiles();
-        self.push(module.kernel("multiply_tiles")?, grid(part.tiles()), parameters, true);
-        if !part.spans.is_empty() {
-            let parameters = vec![self.structs(&part.spans)?, Parameter::Count(part.spans.len())];
-            let blocks = part.spans.len().div_ceil(general::THREADS / LANES);
-            self.push(module.kernel("add_carries")?, grid(blocks), parameters, true);
-        }
-        Ok(())
-    }
-
-    fn push(&mut self, kernel: Kernel, grid: Grid, parameters: Vec<Parameter>, takes_carries: bool) {
-        let accumulates = !self.launches.is_empty();
-        self.launches.push(Launch { kernel, grid, parameters, takes_carries, accumulates });
-    }
-
-    fn numbers(&self, bytes: &[u8], dtype: DType) -> Result<Parameter> {
-        Ok(Parameter::Numbers(Buffer::from_slice(self.device, bytes)?, dtype))
-    }
-
-    fn structs<T: bytemuck::Pod>(&self, structs: &[T]) -> Result<Parameter> {
-        Ok(Parameter::Structs(Buffer::from_slice(self.device, structs)?))
-    }
+/// A second handle to an array of the plan's, which nothing writes again.
+fn shared(array: &DynArray) -> Result<DynArray> {
+    // SAFETY: both handles only read.
+    Ok(DynArray::from_buffer(unsafe { array.buffer().alias() }, array.dtype(), array.layout().clone())?)
 }

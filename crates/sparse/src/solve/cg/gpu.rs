@@ -40,7 +40,7 @@ pub(super) struct Resources {
 impl Resources {
     pub fn new(plan: &Plan) -> Result<Self> {
         let device = plan.device();
-        let module = device.compile(source(plan.matrix().dtype())?)?;
+        let module = device.compile(source(plan.dtype())?)?;
         Ok(Self {
             total: module.kernel("total")?,
             measure: module.kernel("measure")?,
@@ -65,7 +65,7 @@ pub(super) struct Steps<'a> {
 
 impl<'a> Steps<'a> {
     pub fn new(plan: &Plan, product: &'a Product, resources: &'a mut Resources) -> Result<Self> {
-        let rows = plan.matrix().shape()[0];
+        let rows = plan.shape()[0];
         let blocks = rows.div_ceil(THREADS * ITEMS);
         let needed = product.dots().max(SUMS * blocks) * size_of::<f64>();
         if resources.shares.len() < needed {

@@ -27,14 +27,14 @@ pub(super) struct Workspace {
 
 impl Workspace {
     pub fn new(plan: &Plan) -> Result<Self> {
-        let (rows, size) = (plan.matrix().shape()[0], plan.matrix().dtype().size());
+        let (rows, size) = (plan.shape()[0], plan.dtype().size());
         // The offsets, b, x, the workspace, a best iterate, and the weights while they are made.
         let needed = rows * (7 * size + 3 * size_of::<f64>());
         if !plan.device().is_gpu() && !fits_in_memory(needed) {
             let reason = format!("there is no memory for the vectors of {rows} rows: {} GiB", needed >> 30);
             return Err(Error::Invalid { operation: "solve", reason });
         }
-        let vector = || DynArray::zeros(plan.device(), plan.matrix().dtype(), plan.matrix().shape()[0]);
+        let vector = || DynArray::zeros(plan.device(), plan.dtype(), plan.shape()[0]);
         let vectors = Vectors {
             residual: vector()?,
             direction: vector()?,
@@ -46,9 +46,9 @@ impl Workspace {
     }
 
     pub fn suits(&self, plan: &Plan) -> bool {
-        let (vector, matrix) = (&self.vectors.residual, plan.matrix());
+        let vector = &self.vectors.residual;
         (vector.len(), vector.dtype(), vector.device().id())
-            == (matrix.shape()[0], matrix.dtype(), plan.device().id())
+            == (plan.shape()[0], plan.dtype(), plan.device().id())
     }
 
     /// The workspace must suit `plan`, and `b` and `x` must have passed its checks.
@@ -80,7 +80,7 @@ impl Workspace {
             x.fill_zero()?;
             return Ok(Report { iterations: 0, residual: 0.0, relative_residual: 0.0 });
         }
-        let dtype = plan.matrix().dtype();
+        let dtype = plan.dtype();
         let (max_exponent, epsilon) =
             if is_single(dtype) { (120.0, f32::EPSILON.into()) } else { (1000.0, f64::EPSILON) };
         let exponent = (magnitude / b.len() as f64).log2().clamp(-max_exponent, max_exponent);

@@ -61,13 +61,21 @@ struct Output {
 };
 #define OUTPUT Output{x, y, alpha, beta, dots, 0.0}
 
+// Gives each slot of a layout the value of its entry. Entries count from 1, and 0 is padding.
+extern "C" __global__ void gather_values(
+    const unsigned* __restrict__ sources, size_t slots, const item* __restrict__ given, item* __restrict__ values) {
+    const size_t slot = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+    if (slot < slots) values[slot] = sources[slot] ? given[sources[slot] - 1] : item{};
+}
+
 // The product with 3 diagonal(s). A mask bit tells whether a row has an entry on each.
 
 constexpr int THREADS = 256, ROWS_PER_THREAD = 4, PLANES = 1, STORED = 3;
-constexpr long long ROWS = 200, COLUMNS = 200;
 
 // Parameters are read as fast as literals, and can change without compiling again.
 struct Constants { scalar of[3]; };
+// The first offset in each run of neighbouring diagonals.
+struct Runs { long long start[1]; };
 
 // Away from the edges the load need not wait for the mask, which halves the latency.
 template <bool AT_EDGE> __device__ inline scalar select(const scalar* x, bool present) {
@@ -77,38 +85,39 @@ template <bool AT_EDGE> __device__ inline scalar select(const scalar* x, bool pr
 }
 
 template <bool AT_EDGE> __device__ inline scalar row_sum(
-    const unsigned char* masks, const item* values, const Constants& constants, const scalar* dictionary,
-    const scalar* x) {
+    const unsigned char* masks, const item* values, const Constants& constants, const Runs& runs,
+    const scalar* dictionary, const scalar* x) {
     const unsigned mask0 = stream(masks + 0);
     scalar sum{};
-    sum = sum + VALUE(stream(values + 0)) * select<AT_EDGE>(x + (-1), mask0 & 1);
-    sum = sum + VALUE(stream(values + 32)) * select<AT_EDGE>(x + (0), mask0 & 2);
-    sum = sum + VALUE(stream(values + 64)) * select<AT_EDGE>(x + (1), mask0 & 4);
+    sum = sum + VALUE(stream(values + 0)) * select<AT_EDGE>(x + runs.start[0] + 0, mask0 & 1);
+    sum = sum + VALUE(stream(values + 32)) * select<AT_EDGE>(x + runs.start[0] + 1, mask0 & 2);
+    sum = sum + VALUE(stream(values + 64)) * select<AT_EDGE>(x + runs.start[0] + 2, mask0 & 4);
     return sum;
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 4) multiply_diagonals(
-    const unsigned char* __restrict__ masks, const item* __restrict__ values, const Constants constants, OPERANDS) {
+    const unsigned char* __restrict__ masks, const item* __restrict__ values, const Constants constants,
+    const Runs runs, long long rows, long long columns, OPERANDS) {
     const long long first = (long long)blockIdx.x * (THREADS * ROWS_PER_THREAD), end = first + THREADS * ROWS_PER_THREAD;
     const unsigned row = first + threadIdx.x;
     masks += (size_t)(row / 32) * (PLANES * 32) + row % 32;
     values += (size_t)(row / 32) * (STORED * 32) + row % 32;
 
     Output output = OUTPUT;
-    if (end <= ROWS && first + (-1) >= 0 && end + (1) <= COLUMNS) {
+    if (end <= rows && first + runs.start[0] >= 0 && end + runs.start[0] + 2 <= columns) {
         scalar sums[ROWS_PER_THREAD];
 #pragma unroll
         for (int i = 0; i < ROWS_PER_THREAD; ++i) {
             const int ahead = i * THREADS;
-            sums[i] = row_sum<false>(masks + ahead * PLANES, values + ahead * STORED, constants, dictionary, x + row + ahead);
+            sums[i] = row_sum<false>(masks + ahead * PLANES, values + ahead * STORED, constants, runs, dictionary, x + row + ahead);
         }
 #pragma unroll
         for (int i = 0; i < ROWS_PER_THREAD; ++i) output.store(row + i * THREADS, sums[i]);
     } else {
 #pragma unroll 1
-        for (int ahead = 0; ahead < THREADS * ROWS_PER_THREAD && row + ahead < ROWS; ahead += THREADS) {
+        for (int ahead = 0; ahead < THREADS * ROWS_PER_THREAD && row + ahead < rows; ahead += THREADS) {
             output.store(row + ahead,
-                row_sum<true>(masks + ahead * PLANES, values + ahead * STORED, constants, dictionary, x + row + ahead));
+                row_sum<true>(masks + ahead * PLANES, values + ahead * STORED, constants, runs, dictionary, x + row + ahead));
         }
     }
     output.finish();

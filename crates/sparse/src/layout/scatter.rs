@@ -1,0 +1,87 @@
+//! New values for an encoded matrix: where each slot's value comes from, and copying it from there.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Design, Encoded, Part, Target, Values};
+use crate::matrix::memory::{Bytes, split};
+use crate::matrix::scalar::with_scalar;
+use crate::{Matrix, Scalar};
+
+/// The entries that are copied and then scattered while they are still in the cache.
+const TASK: usize = 1 << 14;
+
+/// For each slot of a part's values, its entry as a `u32` that counts from 1, or 0 for padding.
+pub(crate) struct Sources {
+    /// `None` in the general layout, whose values are in the matrix's order.
+    pub main: Option<Bytes>,
+    pub rest: Option<Bytes>,
+}
+
+impl Sources {
+    /// Found by encoding the entries' numbers in place of their values. The design must have no constants.
+    pub fn find(matrix: &Matrix, design: &Design, target: Target) -> Option<Self> {
+        if *design == Design::General {
+            return Some(Self { main: None, rest: None });
+        }
+        let entries = u32::try_from(matrix.nnz()).ok()?;
+        let mut numbers = Bytes::zeros(matrix.nnz() * size_of::<u32>());
+        numbers.cast_mut().iter_mut().zip(1..=entries).for_each(|(slot, number)| *slot = number);
+        let numbers = Values { items: Arc::new(numbers), size: size_of::<u32>() };
+        let Encoded { mut main, rest, .. } = Encoded::of_items(matrix, design, numbers, target);
+        let main = main.own_values().map(|values| std::mem::replace(values, Bytes::zeros(0)));
+        Some(Self { main, rest: rest.and_then(|rest| Arc::into_inner(rest.values)) })
+    }
+}
+
+impl Part {
+    /// The general layout shares the matrix's.
+    fn own_values(&mut self) -> Option<&mut Bytes> {
+        match self {
+            Self::General(_) => None,
+            Self::Diagonal(part) => Some(&mut part.values),
+            Self::Sliced(part) => Some(&mut part.values),
+            Self::Tiled(part) => Some(&mut part.values),
+        }
+    }
+}
+
+impl Encoded {
+    /// Gives this and the `matrix` that it was made from the bytes of new values. It must have no dictionary.
+    pub fn scatter(&mut self, matrix: &mut Matrix, sources: &Sources, given: &[u8]) {
+        if let Part::General(part) = &mut self.main {
+            part.values = Arc::new(Bytes::zeros(0));
+        }
+        if Arc::get_mut(&mut matrix.values).is_none() {
+            matrix.values = Arc::new(Bytes::zeros(given.len()));
+        }
+        with_scalar!(matrix.dtype(), T => {
+            let given: &[T] = bytemuck::cast_slice(given);
+            let copy = Arc::get_mut(&mut matrix.values).expect("it was just made unique").cast_mut();
+            let (slots, entries) = (self.main.own_values().map(Bytes::cast_mut), sources.main.as_ref().map(Bytes::cast));
+            copy_and_gather(given, copy, slots.unwrap_or_default(), entries.unwrap_or_default());
+            if let Some((rest, entries)) = self.rest.as_mut().zip(sources.rest.as_ref()) {
+                let slots = Arc::get_mut(&mut rest.values).expect("the split entries have values of their own");
+                copy_and_gather(given, &mut [], slots.cast_mut(), entries.cast());
+            }
+        });
+        if let Part::General(part) = &mut self.main {
+            part.values = matrix.values.clone();
+        }
+    }
+}
+
+/// Layouts keep roughly to the order of the rows, so a share of the slots takes from the same share of the entries.
+fn copy_and_gather<T: Scalar>(given: &[T], copy: &mut [T], slots: &mut [T], sources: &[u32]) {
+    let (tasks, entries, count) = (copy.len().max(slots.len()).div_ceil(TASK), copy.len(), slots.len());
+    let start = |task: usize, len: usize| (task as u128 * len as u128 / tasks as u128) as usize;
+    let shares = |len| (0..tasks).map(move |task| start(task + 1, len) - start(task, len));
+    let work = split(copy, shares(entries)).into_par_iter().zip(split(slots, shares(count)));
+    work.enumerate().for_each(|(task, (copy, slots))| {
+        copy.copy_from_slice(&given[start(task, entries)..][..copy.len()]);
+        for (slot, &source) in slots.iter_mut().zip(&sources[start(task, count)..]) {
+            *slot = given.get((source as usize).wrapping_sub(1)).copied().unwrap_or(T::zeroed());
+        }
+    });
+}
