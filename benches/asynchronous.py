@@ -65,7 +65,7 @@ def expected(question: Question) -> tuple[int | None, list[Answer] | None]:
     stored = stored_answers(question.model) or {"settings": []}
     if question.task == "fixed-points":
         return stored.get("fixed_points"), None
-    setting = next((it for it in stored["settings"] if it["fixed"] == question.fixed), {})
+    setting: Answer = next((it for it in stored["settings"] if it["fixed"] == question.fixed), {})
     if question.task == "trap-spaces":
         spaces = setting.get("trap_spaces")
         return setting.get("trap_space_count"), spaces and [{"pattern": it, "states": None} for it in spaces]

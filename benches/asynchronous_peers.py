@@ -121,7 +121,7 @@ def ask(peer: Callable[[Question], Answer], question: Question) -> Answer:
     with os.fdopen(reading) as pipe:
         text = pipe.read()
     os.waitpid(child, 0)
-    return json.loads(text or "{}")
+    return dict(json.loads(text or "{}"))
 
 
 def peer_answers(question: Question, folder: Path, deadline: float) -> dict[str, Answer] | None:
