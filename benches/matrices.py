@@ -127,7 +127,8 @@ class Maker:
         side = int(count**0.5)
         grid = np.arange(side * side).reshape(side, side)
         ends = np.c_[[grid[:, :-1].ravel(), grid[:, 1:].ravel()], [grid[:-1].ravel(), grid[1:].ravel()]]
-        streets = with_values(random, *ends[:, random.random(ends.shape[1]) < 0.63], (side * side,) * 2)
+        starts, stops = ends[:, random.random(ends.shape[1]) < 0.63]
+        streets = with_values(random, starts, stops, (side * side,) * 2)
         return {"Roads": reordered(streets + streets.T)}
 
     def neighbours(self) -> dict[str, Any]:
