@@ -232,12 +232,8 @@ impl<'a> Excerpt<'a> {
                     writeln!(log, "{}: warning: {message}", Location::at(&file.name, &file.text, span.start));
             }
         };
-        for include in self
-            .text
-            .includes
-            .iter()
-            .filter(|it| it.is_quoted && self.missing.iter().any(|name| name == it.name))
-        {
+        let missing = self.text.includes.iter().filter(|it| self.missing.iter().any(|name| name == it.name));
+        for include in missing.filter(|it| it.is_quoted || headers::may_be_users(it.name)) {
             warn(
                 include.span,
                 format!("`{}` was not found, and the device code was compiled without it", include.name),

@@ -65,6 +65,11 @@ pub(super) fn is_host_library(name: &str) -> bool {
     HOST_LIBRARIES.split(' ').any(|start| name.starts_with(start))
 }
 
+/// Whether `<name>` may be a header of the user's project, whose macros device code could ask about.
+pub(super) fn may_be_users(name: &str) -> bool {
+    name.contains('.') && !is_host_standard(name) && !is_host_library(name)
+}
+
 /// The name that a line of `implicit.h` defines.
 fn defined_by(line: &str) -> Option<&str> {
     let mut words =

@@ -121,6 +121,13 @@ fn what_could_not_be_supplied_is_a_warning() {
 }
 
 #[test]
+fn a_missing_header_in_angle_brackets_is_a_warning_too() {
+    let module = compile("#include <project/absent.h>\n__global__ void k(int* y) { *y = 1; }");
+    let warnings: Vec<_> = module.warnings().into_iter().map(|it| it.message).collect();
+    assert!(warnings.iter().any(|it| it.contains("`project/absent.h` was not found")), "{warnings:?}");
+}
+
+#[test]
 fn the_names_that_nvcc_gives_for_free_give_way_to_the_users() {
     let free = "constexpr float lowest = -INFINITY;
         __global__ void f(int* y) {
