@@ -161,11 +161,12 @@ pub(crate) fn parse_log(log: &str, is_users: impl Fn(&str) -> bool) -> Vec<Diagn
 }
 
 fn parse_line(line: &str) -> Option<Diagnostic> {
-    const MARKS: [(&str, Severity); 5] = [
+    const MARKS: [(&str, Severity); 6] = [
         (": error", Severity::Error),
         (": fatal error", Severity::Error),
         (": catastrophic error", Severity::Error),
         ("ptxas error", Severity::Error),
+        ("ptxas fatal", Severity::Error),
         (": warning", Severity::Warning),
     ];
     if line.starts_with(char::is_whitespace) {

@@ -7,6 +7,7 @@ use super::ptx;
 use super::scratch::Scratch;
 use super::toolkit::Toolkit;
 use crate::Result;
+use crate::compile::device_code::CUDA_H;
 use crate::compile::source::Unit;
 use crate::compile::source::lexer::{Kind, tokenize};
 
@@ -65,7 +66,6 @@ const SHIELDED: &[(&str, &str)] = embed![
 /// The toolkit's headers that add nothing to the prelude.
 const EMPTY: &[&str] = &[
     "builtin_types.h",
-    "cuda.h",
     "cuda_device_runtime_api.h",
     "cuda_runtime.h",
     "cuda_runtime_api.h",
@@ -102,6 +102,7 @@ pub(super) fn files(unit: &Unit, toolkit: &Toolkit) -> Vec<(String, String)> {
     let show: String = macros.iter().map(|name| format!("#pragma pop_macro(\"{name}\")\n")).collect();
     SHIELDED.iter().for_each(|(name, text)| add(name, &format!("{hide}#line 1\n{text}{show}")));
     EMPTY.iter().for_each(|name| add(name, ""));
+    add("cuda.h", CUDA_H);
     add(ptx::HEADER, "");
     toolkit.stand_ins().iter().for_each(|(name, text)| add(name, text));
     files
@@ -123,6 +124,7 @@ fn macro_names(unit: &Unit) -> BTreeSet<&str> {
 /// Changes with the headers and with the code that decides what is compiled, so that no stale library is loaded.
 pub(super) fn fingerprint() -> String {
     const CODE: &[&str] = &[
+        CUDA_H,
         include_str!("architecture.rs"),
         include_str!("compiler.rs"),
         include_str!("guard/mod.rs"),

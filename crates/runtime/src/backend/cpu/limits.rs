@@ -3,20 +3,23 @@
 //! Both may depend on a template's arguments, so the compiler works them out. Shared variables are thread-local symbols
 //! of the library, and a bound becomes the size of a static array. The mangled name of each starts with its function's.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use super::elf::{self, Symbol};
 use crate::Result;
 use crate::compile::signature::{bare_name, probe};
-use crate::compile::source::lexer::{Token, closing, spell, split_commas, tokenize};
-use crate::compile::source::outline::{Form, outline};
+use crate::compile::source::lexer::{Kind, Token, closing, spell, split_commas, tokenize};
+use crate::compile::source::outline::{Declaration, Form, outline};
 
 /// CUDA's limit on the `__shared__` variables of a kernel.
 pub(super) const STATIC_SHARED_BYTES: usize = 48 << 10;
 
 const KEYWORD: &str = "__launch_bounds__";
 const BOUNDS_ARRAY: &str = "kernsmith_bounds";
+/// How the name of the flag starts that says whether a static variable has been initialised.
+const GUARD_PREFIX: &str = "_ZGV";
 const STT_TLS: u8 = 6;
 
 /// The tokens of each `__launch_bounds__(...)`.
@@ -42,6 +45,7 @@ pub(super) fn replace_bounds(text: String, wanted: bool) -> String {
     let mut tokens = tokenize(&text);
     tokens.retain(|token| !token.directive);
     let mut replacements = BTreeMap::new();
+    let declarations = LazyCell::new(|| outline(&tokens).unwrap_or_default());
     for range in attributes(&tokens) {
         replacements.extend(range.clone().map(|at| (at, String::new())));
         let threads = tokens.get(range.start + 2..range.end - 1).and_then(|list| split_commas(list).next());
@@ -49,14 +53,67 @@ pub(super) fn replace_bounds(text: String, wanted: bool) -> String {
         while tokens.get(at).is_some_and(|token| !matches!(token.text, "{" | ";")) {
             at = if tokens[at].text == "(" { closing(&tokens, at) } else { at } + 1;
         }
-        if let Some(threads) = threads.filter(|_| wanted && tokens.get(at).is_some_and(|it| it.text == "{")) {
-            replacements.insert(
-                at,
-                format!("{{ static char {BOUNDS_ARRAY}[{}] __attribute__((used));", spell(threads)),
-            );
+        let Some(threads) = threads.filter(|_| wanted) else { continue };
+        let array = |size| format!("{{ static char {BOUNDS_ARRAY}[{size}] __attribute__((used));");
+        if tokens.get(at).is_some_and(|it| it.text == "{") {
+            replacements.insert(at, array(spell(threads)));
+        } else if let Some(prototype) = declarations.iter().rfind(|it| it.tokens.contains(&range.start))
+            && let Some(found) = declarations.iter().find(|it| defines(&tokens, it, prototype))
+            && let Some(body) = found.body
+        {
+            let size = spell(&renamed(&tokens, threads, prototype, found));
+            replacements.entry(body).or_insert(array(size));
         }
     }
     super::rewrite::apply(&text, &tokens, replacements)
+}
+
+/// Whether `found` is the definition of `prototype`, as far as the spelling of their parameters tells.
+fn defines<'a>(tokens: &[Token<'a>], found: &Declaration, prototype: &Declaration) -> bool {
+    let scope =
+        |it: &Declaration| it.scope.clone() + &it.qualifier.map_or(String::new(), |it| format!("{it}::"));
+    if found.body.is_none() || found.name() != prototype.name() || scope(found) != scope(prototype) {
+        return false;
+    }
+    let types = |of: &Declaration| {
+        let list = of.parameters.and_then(|open| tokens.get(open + 1..closing(tokens, open)));
+        let list = renamed(tokens, list.unwrap_or_default(), of, found);
+        split_commas(&list).map(type_of).filter(|it| !it.is_empty() && *it != ["void"]).collect::<Vec<_>>()
+    };
+    found.template.is_some() == prototype.template.is_some() && types(found) == types(prototype)
+}
+
+/// The tokens of a parameter, without its name, default and qualifiers.
+fn type_of<'a>(parameter: &[Token<'a>]) -> Vec<&'a str> {
+    let before_default = parameter.iter().take_while(|it| it.text != "=");
+    let mut kept: Vec<_> =
+        before_default.filter(|it| !matches!(it.text, "const" | "__restrict__" | "__restrict")).collect();
+    if let [.., before, last] = kept[..]
+        && last.kind == Kind::Word
+        && before.text != "::"
+        && !matches!(last.text, "int" | "long" | "short" | "char" | "double")
+    {
+        kept.pop();
+    }
+    kept.iter().map(|token| token.text).collect()
+}
+
+/// `part` of the declaration `from`, with the names that `to` gives to the template's parameters.
+fn renamed<'a>(
+    tokens: &[Token<'a>],
+    part: &[Token<'a>],
+    from: &Declaration,
+    to: &Declaration,
+) -> Vec<Token<'a>> {
+    let names = |of: &Declaration| -> Vec<Option<Token<'a>>> {
+        let list = split_commas(&tokens[of.template.clone().unwrap_or_default()]);
+        list.map(|it| it.iter().take_while(|it| it.text != "=").skip(1).last().copied()).collect()
+    };
+    let pairs: Vec<_> =
+        names(from).into_iter().zip(names(to)).filter_map(|(old, new)| old.zip(new)).collect();
+    part.iter()
+        .map(|token| pairs.iter().find(|(old, _)| old.text == token.text).map_or(*token, |it| it.1))
+        .collect()
 }
 
 /// A line that puts the mangled name of `kernel` into the library's symbols.
@@ -80,8 +137,7 @@ impl<'a> Limits<'a> {
                 limits.identities.push(symbol.name);
             } else if symbol.name.contains(BOUNDS_ARRAY) {
                 limits.bounds.push((comparable(symbol.name), symbol.size));
-            } else if symbol.kind == STT_TLS && symbol.size > size_of::<usize>() {
-                // A smaller one may be a reference to the dynamic shared memory.
+            } else if symbol.kind == STT_TLS && !symbol.name.starts_with(GUARD_PREFIX) {
                 limits.shared.push((comparable(symbol.name), symbol));
             }
         }
@@ -112,12 +168,19 @@ impl<'a> Limits<'a> {
         let mut bytes = 0;
         // Which instance of a device function's template it calls is not known, so the smallest counts.
         let mut elsewhere = BTreeMap::new();
+        let fixed = static_shared_words(tokens);
         for (name, symbol) in &self.shared {
+            let written = probe::demangle(symbol.name).unwrap_or(symbol.name.into());
+            // A small one may be a reference to the dynamic shared memory.
+            if symbol.size <= size_of::<usize>()
+                && !fixed.contains(written.rsplit("::").next().unwrap_or_default())
+            {
+                continue;
+            }
             if name.starts_with(&prefix) {
                 bytes += symbol.size;
                 continue;
             }
-            let written = probe::demangle(symbol.name).unwrap_or(symbol.name.into());
             let owner = bare_name(&written).rsplit(' ').next().unwrap_or_default().to_owned();
             if reached.contains(owner.as_str()) {
                 let least = elsewhere
@@ -128,6 +191,16 @@ impl<'a> Limits<'a> {
         }
         Some(bytes + elsewhere.values().sum::<usize>()).filter(|&bytes| bytes > STATIC_SHARED_BYTES)
     }
+}
+
+/// The words of the `__shared__` declarations, apart from those of any that is `extern`.
+fn static_shared_words<'a>(tokens: &[Token<'a>]) -> HashSet<&'a str> {
+    let has = |statement: &[Token], word| statement.iter().any(|token| token.text == word);
+    let statements = tokens.split(|token| matches!(token.text, ";" | "{" | "}"));
+    let (dynamic, fixed): (Vec<_>, Vec<_>) =
+        statements.filter(|it| has(it, "__shared__")).partition(|it| has(it, "extern"));
+    let words = |all: Vec<&[Token<'a>]>| all.into_iter().flatten().map(|it| it.text).collect::<HashSet<_>>();
+    &words(fixed) - &words(dynamic)
 }
 
 /// The shared variables outside functions that `kernel` uses, and the functions that it calls and that have no overload.

@@ -134,6 +134,9 @@ fn refused_feature<'a>(tokens: &[Token<'a>], index: usize) -> Option<(String, &'
         "<" if is_launch(tokens, index) => {
             return Some(("dynamic parallelism (a `<<<...>>>` launch)".into(), "<<<"));
         }
+        "tiled_partition" if next == "<" && text(index + 3) == ">" && is_past_warp(text(index + 2)) => {
+            "a tile of more than 32 threads"
+        }
         "cudaLaunchDevice" | "cudaGetParameterBuffer" => "dynamic parallelism",
         "cudaGraphLaunch" | "cudaGraphSetConditional" => "steering a graph from a kernel",
         "__cluster_dims__" | "this_cluster" if next == "(" => "thread block clusters",
@@ -146,6 +149,10 @@ fn refused_feature<'a>(tokens: &[Token<'a>], index: usize) -> Option<(String, &'
 fn has_instructions(after_keyword: &[Token]) -> bool {
     let template = after_keyword.iter().skip_while(|token| token.kind == Kind::Word || token.text == "(");
     template.take_while(|token| token.kind == Kind::Literal).any(|token| token.text != "\"\"")
+}
+
+fn is_past_warp(number: &str) -> bool {
+    number.trim_end_matches(['u', 'U']).parse().is_ok_and(|threads: u32| threads > 32)
 }
 
 fn is_texture_function(word: &str) -> bool {

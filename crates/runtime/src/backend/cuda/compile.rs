@@ -12,7 +12,7 @@ use super::nvrtc::{Input, Nvrtc, c_string};
 use super::promote::{self, Promotions};
 use super::usage;
 use crate::compile::artifact::{Artifact, file_identity};
-use crate::compile::device_code::{self, LIMITS_H, MATH_H, STDINT_H};
+use crate::compile::device_code::{self, CUDA_H, LIMITS_H, MATH_H, STDINT_H};
 use crate::compile::signature::{name_overloads, probe};
 use crate::compile::source::include::{KEY_PREFIX, redirect};
 use crate::compile::source::scan::Declarations;
@@ -27,7 +27,7 @@ const NO_FOLDER: &str = "/dev/null";
 const CUB: &str = "cub/cub.cuh";
 
 /// The standard headers that NVRTC lacks, under each name that they answer to.
-const STANDARD_HEADERS: [(&[&str], &str); 9] = [
+const STANDARD_HEADERS: [(&[&str], &str); 10] = [
     (&["stdint.h", "cstdint", "stddef.h", "cstddef"], STDINT_H),
     (&["limits.h", "climits", "float.h", "cfloat"], LIMITS_H),
     (&["math.h", "cmath"], MATH_H),
@@ -35,6 +35,7 @@ const STANDARD_HEADERS: [(&[&str], &str); 9] = [
     (&["limits"], include_str!("include/numeric_limits.h")),
     (&["algorithm", "utility"], include_str!("include/algorithm.h")),
     (&["array"], include_str!("include/array.h")),
+    (&["cuda.h"], CUDA_H),
     (&[CUB], include_str!("include/cub.h")),
     // What kernels use of these is built in.
     (
@@ -47,7 +48,6 @@ const STANDARD_HEADERS: [(&[&str], &str); 9] = [
             "cstdlib",
             "string.h",
             "cstring",
-            "cuda.h",
             "cuda_runtime.h",
             "device_launch_parameters.h",
         ],

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::macros::Span;
+use super::prototypes::Prototype;
 use super::select::{Program, Side};
 use crate::compile::source::Unit;
 use crate::compile::source::lexer::{Token, spell, tokenize};
@@ -12,12 +13,13 @@ use crate::compile::source::outline::Form;
 const PRAGMAS: [&str; 7] =
     ["unroll", "nounroll", "omp", "acc", "ivdep", "nv_exec_check_disable", "hd_warning_disable"];
 
-/// The text of each file, with only the declarations that stay and without the `includes`.
+/// The text of each file, with only the declarations that stay and the `prototypes`, and without the `includes`.
 pub(super) fn texts(
     unit: &Unit,
     program: &Program,
     spans: &[Span],
     stays: &[bool],
+    prototypes: &[Prototype],
     includes: &[Span],
 ) -> Vec<String> {
     let mut edits: Vec<_> = unit.files().map(|file| Edits::new(&file.text)).collect();
@@ -36,18 +38,22 @@ pub(super) fn texts(
             keyword.into_iter().for_each(|at| needs_mark[at] = true);
         }
     }
+    let replaced: BTreeMap<_, _> =
+        prototypes.iter().map(|it| (program.declarations[it.index].tokens.start, it.text.as_str())).collect();
+    replaced.keys().for_each(|&at| is_kept[at] = true);
     let mut start = 0;
     for group in spans.chunk_by(|a, b| (a.file, a.start) == (b.file, b.start)) {
         let (range, file) = (start..start + group.len(), &mut edits[group[0].file]);
         let bytes = group[0].start..group.iter().map(|span| span.end).fold(0, usize::max);
         start = range.end;
-        if range.clone().all(|at| is_kept[at] && !needs_mark[at]) {
+        if range.clone().all(|at| is_kept[at] && !needs_mark[at] && !replaced.contains_key(&at)) {
             file.mark(bytes, false);
         } else if range.clone().any(|at| is_kept[at]) {
             // One use of a macro has written both kinds of code, so the part that stays takes its place.
             let kept = range.filter(|&at| is_kept[at]).flat_map(|at| {
                 let mark = Token { text: "__device__", ..program.tokens[at] };
-                needs_mark[at].then_some(mark).into_iter().chain([program.tokens[at]])
+                let text = replaced.get(&at).copied().unwrap_or(program.tokens[at].text);
+                needs_mark[at].then_some(mark).into_iter().chain([Token { text, ..program.tokens[at] }])
             });
             file.insertions.insert(bytes.start, spell(&kept.collect::<Vec<_>>()));
             file.mark(bytes, true);

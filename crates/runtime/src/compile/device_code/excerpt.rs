@@ -6,6 +6,7 @@ use std::fmt::Write;
 use super::launches::{self, Launch};
 use super::macros::Span;
 use super::preprocess::{Choices, Preprocessed};
+use super::prototypes::{self, Prototype};
 use super::select::{Program, Selection, Side};
 use super::{NOT_INSTALLED, PLATFORM, cut, headers};
 use crate::compile::source::Unit;
@@ -13,6 +14,9 @@ use crate::compile::source::include::includes;
 use crate::compile::source::lexer::{Kind, tokenize};
 use crate::compile::source::outline::Form;
 use crate::{CompileError, Diagnostic, Error, Location, Severity};
+
+/// Gives the 64-bit types of `implicit.h` the meaning that they have in libcu++.
+const LONG_LONG: &str = "#ifndef __INT64_TYPE__\n#define __INT64_TYPE__ long long\n#define __UINT64_TYPE__ unsigned long long\n#endif\n";
 
 /// The device code of a unit, as a unit.
 pub(crate) struct DeviceCode {
@@ -30,10 +34,12 @@ pub(super) struct Excerpt<'a> {
     launches: Vec<Launch<'a>>,
     /// Headers that the compiler did not find.
     pub missing: Vec<String>,
-    /// Declarations that stayed only because their name was mentioned, and that did not compile.
+    /// Declarations that stayed only because their name was mentioned or as prototypes, and that did not compile.
     rejected: HashSet<usize>,
     /// Launched instances that did not compile, each with the reason.
     failed: HashMap<String, String>,
+    /// Whether `int64_t` could not be `long`.
+    needs_long_long: bool,
 }
 
 impl<'a> Excerpt<'a> {
@@ -47,6 +53,7 @@ impl<'a> Excerpt<'a> {
             missing: Vec::new(),
             rejected: HashSet::new(),
             failed: HashMap::new(),
+            needs_long_long: false,
         }
     }
 
@@ -80,6 +87,12 @@ impl<'a> Excerpt<'a> {
         self.program.select(wanted.into_iter(), &self.rejected)
     }
 
+    fn prototypes(&self) -> Vec<Prototype> {
+        let mut exports = self.unit.exports.clone();
+        exports.extend(self.instances().into_iter().map(String::from));
+        prototypes::find(&self.program, &self.select(&exports).stays, &self.rejected)
+    }
+
     /// The next thing to compile, or `None` if that would be the unit as it is.
     pub fn device_code(&self) -> Option<DeviceCode> {
         let (mut unit, program) = (self.unit.clone(), &self.program);
@@ -94,13 +107,22 @@ impl<'a> Excerpt<'a> {
             stays.fill(true);
             words = program.tokens.iter().map(|token| token.text).chain(words).collect();
         }
-        let texts = cut::texts(self.unit, program, &self.text.spans, &stays, &skipped);
+        let prototypes = prototypes::find(program, &stays, &self.rejected);
+        let mut in_prototypes = HashSet::new();
+        for prototype in &prototypes {
+            prototype.needs.iter().for_each(|&at| stays[at] = true);
+            in_prototypes.extend(self.words_of(prototype));
+        }
+        let texts = cut::texts(self.unit, program, &self.text.spans, &stays, &prototypes, &skipped);
 
         let platform = PLATFORM.lines().filter_map(|line| line.split(' ').next());
         words.extend(platform.filter(|name| self.unit.files().any(|file| file.text.contains(name))));
         let is_users =
             |name: &str| program.by_name.contains_key(name) || self.text.macro_names.contains(name);
-        let mut preamble = headers::implicit_names(&words, is_users);
+        let mut preamble = headers::implicit_names(&(&words | &in_prototypes), is_users);
+        if self.needs_long_long {
+            preamble.insert_str(0, LONG_LONG);
+        }
         let kept = program.declarations.iter().zip(&stays).filter(|(_, stays)| **stays);
         let triples = kept.flat_map(|(it, _)| program.tokens[it.tokens.clone()].windows(3));
         let mut in_std: HashSet<_> =
@@ -181,6 +203,63 @@ impl<'a> Excerpt<'a> {
         is_news
     }
 
+    fn words_of(&self, prototype: &Prototype) -> Vec<&'a str> {
+        let needs = prototype.needs.iter().map(|&at| self.program.declarations[at].tokens.clone());
+        needs.chain([prototype.signature.clone()]).flat_map(|range| self.program.words(range)).collect()
+    }
+
+    /// Whether declaration `index` has a part on `line`.
+    fn is_on(&self, index: usize, line: &Span) -> bool {
+        let tokens = &self.program.declarations[index].tokens;
+        let (first, last) = (self.text.spans[tokens.start], self.text.spans[tokens.end - 1]);
+        line.file == first.file && line.start < last.end && first.start < line.end
+    }
+
+    /// Gives up the prototypes in which `error` lies, and says whether there were any.
+    pub fn learn_rejected_prototypes(&mut self, error: &Error) -> bool {
+        let Error::Compile(error) = error else { return false };
+        let (prototypes, known) = (self.prototypes(), self.rejected.len());
+        let errors = error.diagnostics.iter().filter(|it| it.severity == Severity::Error);
+        let (mut blamed, mut explained) = (Vec::new(), HashSet::new());
+        for Diagnostic { message, location, .. } in errors.filter(|it| !is_about_call(&it.message)) {
+            let Some(line) = location.as_ref().and_then(|place| self.line_at(place)) else { continue };
+            let there = prototypes.iter().filter(|it| {
+                !it.signature.is_empty()
+                    && it.needs.iter().chain([&it.index]).any(|&at| self.is_on(at, &line))
+            });
+            // Several may share a line, and one mistake may give several errors.
+            let (named, others): (Vec<_>, Vec<_>) =
+                there.partition(|it| self.words_of(it).iter().any(|word| mentions(message, word)));
+            if explained.insert((line.file, line.start)) {
+                blamed.extend(if named.is_empty() { others } else { named }.iter().map(|it| it.index));
+            }
+        }
+        self.rejected.extend(blamed);
+        self.rejected.len() > known
+    }
+
+    /// Gives up the host's destructors and copy constructors, and says whether there were any.
+    ///
+    /// A kernel may take such a class by value, although device code cannot copy or destroy it.
+    pub fn learn_passed_by_value(&mut self) -> bool {
+        let (program, known) = (&self.program, self.rejected.len());
+        let all = self.prototypes().into_iter().map(|it| it.index);
+        self.rejected
+            .extend(all.filter(|&at| prototypes::is_for_passing(program, &program.declarations[at])));
+        self.rejected.len() > known
+    }
+
+    /// Notes that NVRTC may have met libcu++'s `int64_t` or a `long long` beside ours, and says whether that was news.
+    pub fn learn_long_long(&mut self, code: &DeviceCode, messages: &[String]) -> bool {
+        let is_clash = |message: &String| {
+            ["invalid redeclaration", "more than one", "no instance of"].iter().any(|it| message.contains(it))
+        };
+        let is_news =
+            !self.needs_long_long && code.preamble.contains("INT64_TYPE__") && messages.iter().any(is_clash);
+        self.needs_long_long |= is_news;
+        is_news
+    }
+
     /// Leaves out the optional declarations in which `error` lies, and gives their names.
     pub fn learn_rejected(&mut self, error: &CompileError) -> Vec<&'a str> {
         let (program, mut names) = (&self.program, Vec::new());
@@ -189,9 +268,7 @@ impl<'a> Excerpt<'a> {
             errors.filter(|it| !it.message.replace('_', " ").contains("static assert")).collect();
         let lines: Vec<_> = errors.iter().filter_map(|it| self.line_at(it.location.as_ref()?)).collect();
         for (index, found) in program.declarations.iter().enumerate() {
-            let (first, last) = (self.text.spans[found.tokens.start], self.text.spans[found.tokens.end - 1]);
-            let is_there =
-                |line: &Span| line.file == first.file && line.start < last.end && first.start < line.end;
+            let is_there = |line: &Span| self.is_on(index, line);
             if found.parent.is_some() || program.sides[index] != Side::Either || !lines.iter().any(is_there) {
                 continue;
             }
@@ -284,6 +361,8 @@ impl<'a> Excerpt<'a> {
                 .get(word)
                 .is_some_and(|all| all.iter().all(|&at| self.program.sides[at] == Side::Host))
         };
+        let declared: Vec<_> =
+            self.prototypes().iter().map(|it| self.program.declarations[it.index].name()).collect();
         for Diagnostic { message, location, severity, .. } in &mut error.diagnostics {
             if let Some((line, place)) =
                 location.as_mut().and_then(|place| Some((self.line_at(place)?, place)))
@@ -296,7 +375,15 @@ impl<'a> Excerpt<'a> {
             }
             let unquoted = message.replace(['"', '\''], " ");
             let words = tokenize(&unquoted).into_iter().filter(|it| it.kind == Kind::Word).map(|it| it.text);
-            if let Some(name) = words.filter(|word| is_about_unknown(message, word)).find(is_host) {
+            // A linker gives the name as it is written or as it is mangled.
+            let called = declared.iter().copied().find(|name| {
+                is_about_call(message)
+                    && [format!("{name}("), format!("{}{name}", name.len())]
+                        .iter()
+                        .any(|it| message.contains(it))
+            });
+            if let Some(name) = words.filter(|word| is_about_unknown(message, word)).find(is_host).or(called)
+            {
                 let _ = write!(
                     message,
                     "; `{name}` is host code, which device code can use only if it is marked `__device__`"
@@ -318,6 +405,12 @@ impl<'a> Excerpt<'a> {
 fn is_about_unknown(message: &str, name: &str) -> bool {
     const WORDS: [&str; 5] = ["undefined", "declared", "does not name", "unknown type", "no arguments to"];
     WORDS.iter().any(|it| message.contains(it)) && mentions(message, name)
+}
+
+/// Whether `message` says that a function which is called has no body.
+fn is_about_call(message: &str) -> bool {
+    const WORDS: [&str; 4] = ["undefined reference", "Unresolved extern", "but not defined", "never defined"];
+    WORDS.iter().any(|it| message.contains(it))
 }
 
 pub(super) fn mentions(message: &str, name: &str) -> bool {

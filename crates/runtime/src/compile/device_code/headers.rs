@@ -12,6 +12,8 @@ pub(crate) const LIMITS_H: &str = include_str!("include/limits.h");
 pub(crate) const MATH_H: &str = include_str!("include/math.h");
 pub(crate) const STDINT_H: &str = include_str!("include/stdint.h");
 
+pub(crate) const CUDA_H: &str = include_str!("include/cuda.h");
+
 /// Headers that device code has no use for, unless it mentions their name.
 const HOST_HEADERS: &str = "any atomic bitset chrono condition_variable ctime deque exception filesystem fstream functional \
     future iomanip ios iosfwd iostream istream iterator list locale map memory mutex numeric optional ostream queue random \

@@ -10,13 +10,14 @@ mod headers;
 mod launches;
 mod macros;
 mod preprocess;
+mod prototypes;
 mod select;
 
 use typed_arena::Arena;
 
 pub(crate) use self::excerpt::DeviceCode;
 use self::excerpt::{Excerpt, mentions};
-pub(crate) use self::headers::{LIMITS_H, MATH_H, STDINT_H};
+pub(crate) use self::headers::{CUDA_H, LIMITS_H, MATH_H, STDINT_H};
 use self::preprocess::{Choices, Preprocessed};
 use self::select::Program;
 use super::artifact::Artifact;
@@ -109,6 +110,9 @@ fn retry(
             cause = if names_a_package(&error) { error } else { cause };
             continue;
         }
+        if excerpt.learn_rejected_prototypes(&error) || excerpt.learn_long_long(&code, &messages) {
+            continue;
+        }
         if lost.iter().any(|name| messages.iter().any(|message| mentions(message, name))) {
             break;
         }
@@ -118,7 +122,7 @@ fn retry(
             _ => Vec::new(),
         };
         cause = if names_a_package(&cause) { cause } else { error };
-        if !has_fewer_instances && lost.is_empty() {
+        if !has_fewer_instances && lost.is_empty() && !excerpt.learn_passed_by_value() {
             break;
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Whatever is marked for the device stays, and a function or a variable that only the host can use goes. The rest,
 //! such as types and constants, stay if anything that stays mentions their name. So all that share a name stay or go
-//! together, and no overload or specialisation changes.
+//! together, and no specialisation changes. `prototypes.rs` does the same for overloads and members.
 
 use std::collections::{HashMap, HashSet};
 
@@ -64,7 +64,7 @@ impl<'a> Program<'a> {
     }
 
     /// Roughly what tells a function from others: its class, its name and its parameters as they are written.
-    fn identity(&self, found: &Declaration<'a>) -> (Option<&'a str>, &'a str, Vec<&'a str>) {
+    pub fn identity(&self, found: &Declaration<'a>) -> (Option<&'a str>, &'a str, Vec<&'a str>) {
         let list = found.parameters.map_or(&[][..], |open| &self.tokens[open..closing(self.tokens, open)]);
         (self.class_of(found), found.name(), list.iter().map(|token| token.text).collect())
     }
@@ -180,7 +180,7 @@ impl<'a> Program<'a> {
     }
 
     /// The words in `range`, apart from members after a dot.
-    fn words(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = &'a str> {
+    pub fn words(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = &'a str> {
         let follows_dot =
             |at: usize| at > 1 && self.tokens[at - 1].text == "." && self.tokens[at - 2].text != ".";
         range

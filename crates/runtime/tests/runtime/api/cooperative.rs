@@ -48,13 +48,24 @@ fn launch_bounds_limit_the_block() {
     let source = "#define WARPS 2
         extern \"C\" __global__ void __launch_bounds__(WARPS * 32, 2) plain(int a) {}
         namespace n { template <class T, int N> __launch_bounds__(N) static __global__ void sized(T a) {} }
+        __global__ void __launch_bounds__(128) early(int);
+        template <class U, int M> __global__ void __launch_bounds__(2 * M) renamed(U b);
+        __global__ void early(const int a) {}
+        template <class T, int N> __global__ void renamed(T a) {}
         __global__ void unbounded(int a) {}";
-    let options =
-        kernsmith_runtime::CompileOptions::new().export("n::sized<int, 32>").export("n::sized<int, 96>");
+    let options = kernsmith_runtime::CompileOptions::new()
+        .export("n::sized<int, 32>")
+        .export("n::sized<int, 96>")
+        .export("renamed<int, 8>");
     let module = device().compile_with(source, &options).unwrap();
-    for (name, most) in
-        [("plain", 64), ("n::sized<int, 32>", 32), ("n::sized<int, 96>", 96), ("unbounded", 1024)]
-    {
+    for (name, most) in [
+        ("plain", 64),
+        ("n::sized<int, 32>", 32),
+        ("n::sized<int, 96>", 96),
+        ("early", 128),
+        ("renamed<int, 8>", 16),
+        ("unbounded", 1024),
+    ] {
         let kernel = module.kernel(name).unwrap();
         unsafe { kernel.launch(Grid::new(1, most), (0,)) }.unwrap();
         assert_error(unsafe { kernel.launch(Grid::new(1, most + 1), (0,)) }, &[&format!("limit of {most}")]);

@@ -140,3 +140,72 @@ fn the_names_that_nvcc_gives_for_free_give_way_to_the_users() {
         __global__ void f(int* y) { *y = sizeof(uint64_t) + INFINITY + M_PI + sizeof(uint32_t); }";
     assert_eq!(result(&compile(own), "f"), 13);
 }
+
+const MAIN: &str = "\nint main() { f<<<1, 1>>>(0); }";
+
+#[test]
+fn host_members_and_overloads_still_decide_layouts_and_types() {
+    let text = "#include <string>
+        typedef double real;
+        struct A { A() {} int a; char b; };
+        struct Named { Named(std::string name) : a(name.size()) {} int a; char b; };
+        struct Owner { ~Owner() { release(a); } int a; char b; };
+        template <class T> struct Derived : T { char c; };
+        struct Sized { Unknown lost(); int size() const { return host(); } };
+        template <class T> __device__ auto has_size(T* it) -> decltype(it->size());
+        __device__ char has_size(...);
+        static inline real g(real x) { return host(x); }
+        void g(std::string name, cublasHandle_t handle);
+        __device__ float g(float x) { return x; }
+        __constant__ A constant;
+        static_assert(sizeof(Derived<A>) == 8 && sizeof(Derived<Named>) == 8 && sizeof(Derived<Owner>) == 8);
+        __global__ void f(int* y) {
+            static_assert(sizeof(g(1.0)) == 8 && sizeof(has_size((Sized*)0)) == 4);
+            *y = g(1.0f) + sizeof(Derived<A>) + sizeof(Derived<Named>) + sizeof(Derived<Owner>);
+        }";
+    assert_eq!(result(&compile(&format!("{text}{MAIN}")), "f"), 25);
+}
+
+#[test]
+fn a_call_to_a_host_overload_is_an_error() {
+    let free = "static int twice(int x) { return 2 * x; }
+        __device__ float twice(float x) { return 2 * x; }
+        __global__ void f(int* y) { *y = twice(5); }";
+    let member =
+        "struct S { int twice(int x) { return 2 * x; } __device__ float twice(float x) { return x; } };
+        __global__ void f(int* y) { *y = S().twice(5); }";
+    for text in [free, member] {
+        assert_both_fail(&format!("{text}{MAIN}"), &["`twice` is host code"]);
+    }
+}
+
+#[test]
+fn a_kernel_takes_by_value_a_class_that_only_the_host_can_copy() {
+    let text = "struct View { View(const View& it) { host(); }
+            ~View() { host(); }
+            int n; };
+        __global__ void f(int* y, View view) { *y = view.n; }";
+    let (kernel, mut y) =
+        (compile(&format!("{text}{MAIN}")).kernel("f").unwrap(), Array::from_slice(device(), &[0]).unwrap());
+    unsafe { kernel.launch(Grid::new(1, 1), vec![Arg::from(&mut y), Arg::bytes(&7i32.to_ne_bytes())]) }
+        .unwrap();
+    assert_eq!(y.to_vec().unwrap(), [7]);
+}
+
+#[test]
+fn int64_t_is_long_unless_libcudacxx_declares_it() {
+    let text = "template <class T> struct W { static const int n = 1; };
+        template <> struct W<long> { static const int n = 2; };
+        __global__ void f(int* y) { static_assert(W<int64_t>::n == 2); *y = sizeof(uint64_t); }";
+    for include in ["", "#include <stdint.h>\n"] {
+        assert_eq!(result(&compile(&format!("{include}{text}{MAIN}")), "f"), 8);
+    }
+    let text = "#include <cuda/std/cstdint>\n__global__ void f(int64_t* y) { *y = 1; }";
+    compile_for("sm_90", format!("{text}{MAIN}").as_str(), &CompileOptions::new()).unwrap();
+}
+
+#[test]
+fn cuda_h_gives_the_version() {
+    let text = "#include <cuda.h>\n#if CUDA_VERSION >= 12000\n__global__ void f(int* y) { *y = 1; }\n#endif";
+    assert_eq!(result(&compile(text), "f"), 1);
+}

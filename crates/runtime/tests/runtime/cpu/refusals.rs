@@ -14,6 +14,11 @@ fn each_feature_is_named() {
         ("", "cudaSurfaceObject_t surface;", "surface"),
         ("__global__ void child() {}", "child<<<1, 32>>>();", "dynamic parallelism"),
         (groups, "cooperative_groups::this_cluster().sync();", "clusters"),
+        (
+            groups,
+            "cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block());",
+            "32 threads",
+        ),
     ] {
         let text = format!("{first_line}\n__global__ void f() {{\n  {statement}\n}}");
         let error = device().compile(Source::new("ünï code.cu", text)).unwrap().kernel("f").unwrap_err();
@@ -69,6 +74,16 @@ fn static_shared_memory_ends_at_48_kilobytes() {
         module.kernel("sum<4097>").unwrap_err(),
         &["49156 bytes of static shared", "kernel.cu:5:"],
     );
+}
+
+#[test]
+fn small_shared_variables_count_too() {
+    let text = "#define USE a[threadIdx.x] = n = *y; __syncthreads(); *y += a[1] + n;
+        __global__ void fits(int* y) { __shared__ int a[12287], n; extern __shared__ int b[]; USE *y += *b; }
+        __global__ void past(int* y) { __shared__ int a[12288], n; USE }";
+    let module = device().compile(text).unwrap();
+    assert_eq!(module.refusal("fits"), None);
+    assert_contains(module.refusal("past").unwrap(), &["49156 bytes"]);
 }
 
 #[test]

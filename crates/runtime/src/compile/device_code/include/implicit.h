@@ -1,9 +1,9 @@
 // What the headers that nvcc always includes give to device code. A source gets only the lines whose names it uses and
 // does not define itself. Each definition has one line, and may use those above it.
 
-// The 64-bit types are those of the C library for a host compiler, and those of libcu++ for NVRTC.
-#define __INT64_TYPE__ long long
-#define __UINT64_TYPE__ unsigned long long
+// The 64-bit types are those of the C library, as under nvcc.
+#define __INT64_TYPE__ long
+#define __UINT64_TYPE__ unsigned long
 typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;

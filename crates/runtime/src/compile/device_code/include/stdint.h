@@ -1,15 +1,24 @@
-// <stdint.h> and <stddef.h> for NVRTC. The types are those that libcu++ declares, so both can be included.
+// <stdint.h> and <stddef.h> for NVRTC. The types are those that libcu++ declares, so both can be included,
+// unless implicit.h has chosen others.
 #ifndef KERNSMITH_STDINT_H
 #define KERNSMITH_STDINT_H
 
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
+#ifdef __INT64_TYPE__
+typedef __INT64_TYPE__ int64_t;
+#else
 typedef long long int64_t;
+#endif
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
+#ifdef __UINT64_TYPE__
+typedef __UINT64_TYPE__ uint64_t;
+#else
 typedef unsigned long long uint64_t;
+#endif
 typedef int64_t intptr_t;
 typedef uint64_t uintptr_t;
 
