@@ -229,23 +229,26 @@ class Matrix:
 
     def __add__(self, other: Any) -> Any:
         """The sum, which SciPy computes: a new matrix if `other` is sparse, and otherwise an array."""
-        other = other.tocsr() if isinstance(other, Matrix) else other
-        if library_of(other) != "scipy.sparse" and not isinstance(other, np.ndarray):
-            return NotImplemented
-        total = self.tocsr() + other
-        return Matrix(total, device=self.device) if library_of(total) else total
+        return self._combined(operator.add, other)
 
     __radd__ = __add__
 
     def __sub__(self, other: Any) -> Any:
-        return self + -1 * other
+        return self._combined(operator.sub, other)
 
     def __rsub__(self, other: Any) -> Any:
-        return -self + other
+        return self._combined(lambda own, given: given - own, other)
 
     def __abs__(self) -> Any:
         """The sizes of the entries, as SciPy's `csr_array`, of which its norms take sums."""
         return abs(self.tocsr())
+
+    def _combined(self, operation: Callable[[Any, Any], Any], other: Any) -> Any:
+        other = other.tocsr() if isinstance(other, Matrix) else other
+        if library_of(other) != "scipy.sparse" and not isinstance(other, np.ndarray):
+            return NotImplemented
+        total = operation(self.tocsr(), other)
+        return Matrix(total, device=self.device) if library_of(total) else total
 
     def _scaled(self, operation: Callable[[Any, Any], Any], number: Any) -> "Matrix":
         if not isinstance(number, numbers.Complex):
