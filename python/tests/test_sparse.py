@@ -301,6 +301,23 @@ def test_pytorch(device):
         Matrix(dense.to_sparse().requires_grad_())
 
 
+def test_subtraction_does_not_negate_in_the_other_type():
+    one = Matrix(sp.csr_array([[1.0]]))
+    assert (one - np.int8([[-128]])).tolist() == [[129]]
+    assert (one - sp.csr_array(np.uint8([[200]]))).toarray().tolist() == [[-199]]
+
+
+def test_values_from_the_gpu_keep_a_layout_that_only_the_host_plans(gpu):
+    sparse = pytest.importorskip("cupyx.scipy.sparse")
+    size = 100_000
+    strays = sp.coo_array((np.full(3, 0.5), ([5, 700, 9000], [60_000, 31, 77_777])), shape=(size, size))
+    source, x = sp.csr_matrix(laplacian(size) + strays), np.arange(size) % 7.0
+    matrix = Matrix(source, device=gpu)
+    assert_close(matrix @ x, source @ x)
+    assert matrix.replace_values(sparse.csr_matrix(2 * source))
+    assert_close(matrix @ x, 2 * source @ x)
+
+
 def test_cupy_on_a_stream_of_its_own(gpu):
     cupy, sparse = pytest.importorskip("cupy"), pytest.importorskip("cupyx.scipy.sparse")
     source, x = laplacian(100_000), np.arange(100_000.0)

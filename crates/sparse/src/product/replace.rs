@@ -50,7 +50,7 @@ impl Plan {
         self.replace_bytes(bytemuck::cast_slice(values))
     }
 
-    /// Like [`replace_values`](Self::replace_values), from a contiguous vector on the plan's device, where they stay.
+    /// Like [`replace_values`](Self::replace_values), from a contiguous vector on the plan's device.
     pub fn replace_values_from(&mut self, values: &DynArray<impl Storage>) -> Result<Replacement> {
         self.expect_values(values.dtype(), values.len())?;
         if let Some(reason) = self.expected(OPERATION).mismatch(1, ("the array", &values.view(), self.nnz()))
@@ -114,6 +114,11 @@ impl Plan {
 
     /// `values` has one for each entry, and nothing else may write it.
     pub(super) fn replace_on_device(&mut self, values: DynArray) -> Result<Replacement> {
+        // The GPU's planner knows fewer layouts, so what the host chose by the values is encoded there again.
+        if self.belongs_to_host() && !self.can_scatter() {
+            let given = values.to_bytes()?;
+            return self.replace_bytes(Bytes::copy_of(&given).cast());
+        }
         let (transposed, kernels) = (self.transposed.take(), self.kernels.clone());
         let rows = Rows { pattern: self.rows()?.pattern.clone(), values };
         let outcome = if self.scatter_on_device(&rows.values)? {
