@@ -2,7 +2,7 @@
 //!
 //! `KERNSMITH_TEST_DEVICE=cuda` runs them on a GPU.
 
-use kernsmith_runtime::compile_for;
+use kernsmith_runtime::{compile_for, toolchain};
 use testkit::conformance::case::Family;
 use testkit::conformance::cases;
 
@@ -16,6 +16,9 @@ fn agrees_with_its_reference(family: &Family) {
 
 /// Also shows that the two compilers agree on every signature, and that no kernel lacks a case.
 fn compiles_with_nvrtc(family: &Family) {
+    if family.file == "cub.cu" && toolchain::nvrtc().unwrap().version.starts_with("12.4") {
+        return testkit::skip("the CUB of CUDA 12.4 does not support NVRTC");
+    }
     let cubin = compile_for("sm_90", family.source(), &family.options()).unwrap();
     let module = testkit::device().compile_with(family.source(), &family.options()).unwrap();
     let sorted = |mut lines: Vec<String>| {
