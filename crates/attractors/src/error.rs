@@ -120,6 +120,13 @@ pub enum Error {
         /// What the reader found.
         cause: String,
     },
+    /// The bytes of a time course cannot be read.
+    #[error("a time course is damaged: {cause}")]
+    #[non_exhaustive]
+    DamagedTimeCourse {
+        /// What the reader found.
+        cause: String,
+    },
     /// The model cannot have the number of levels that was asked for.
     #[error("{model} cannot have {levels} levels: {reason}")]
     #[non_exhaustive]

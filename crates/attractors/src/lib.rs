@@ -1,5 +1,5 @@
 //! Exact attractors and basins of discrete network models, under synchronous update. [`Analysis`] finds
-//! asynchronous attractors, trap spaces and fixed points.
+//! asynchronous attractors, trap spaces and fixed points, and [`Stochastic`] gives probabilities over time.
 //!
 //! ```
 //! use kernsmith_attractors::{Model, Search};
@@ -22,6 +22,7 @@ mod model;
 mod network;
 mod output;
 mod share;
+mod stochastic;
 mod study;
 mod synchronous;
 
@@ -33,6 +34,10 @@ pub use model::format::ReadOptions;
 pub use model::{Model, Stepwise, Variable};
 pub use num_bigint::BigUint;
 pub use output::report::{Figure, Report};
+pub use stochastic::model::StochasticModel;
+pub use stochastic::result::{Estimate, TimeCourse, Window};
+pub use stochastic::simulation::Stochastic;
+pub use stochastic::start::Start;
 pub use study::by_condition::{Finding, Survey};
 pub use study::readout::{Behaviour, Phenotype, Readout};
 pub use study::screen::{
@@ -50,5 +55,5 @@ pub use synchronous::simulation::{Simulation, Trajectory};
 #[doc(hidden)]
 pub use {
     asynchronous::Methods, error::Advice, output::json::listing::Listed,
-    synchronous::plan::settings::SearchSettings,
+    stochastic::settings::StochasticSettings, synchronous::plan::settings::SearchSettings,
 };

@@ -42,3 +42,15 @@ pub(crate) const LISTED_LEVELS: usize = 1 << 28;
 pub(crate) const PHENOTYPES: usize = 1 << 18;
 /// Open regions past which an incomplete analysis names wider ones in place of more.
 pub(crate) const OPEN_REGIONS: usize = 100;
+/// Runs of one stochastic simulation, whose sums have 64 bits.
+pub(crate) const RUNS: u64 = 1 << 39;
+/// Windows of time in such a simulation.
+pub(crate) const WINDOWS: usize = 1 << 20;
+/// Its windows times the levels above 0 of the variables that it watches.
+pub(crate) const CURVE_POINTS: usize = 1 << 24;
+/// Patterns that it lists, counted once for each window. Past this it lists the commonest.
+pub(crate) const WINDOW_PATTERNS: usize = 1 << 22;
+/// Fixed points that it lists.
+pub(crate) const REACHED_FIXED_POINTS: usize = 1 << 18;
+/// Gates and steps of arithmetic in its kernel.
+pub(crate) const STOCHASTIC_KERNEL_STEPS: usize = 400_000;

@@ -58,6 +58,8 @@ enum Command {
     Screen(attractors::screen::Args),
     /// Follow one state of a network model to its attractor
     Simulate(attractors::simulate::Args),
+    /// Give a network model's probabilities over time, from many random asynchronous runs
+    Stochastic(attractors::stochastic::Args),
     /// Write a network model in another format
     Convert(attractors::convert::Args),
     /// Integrate the samples in a .npy file or a table
@@ -107,6 +109,7 @@ pub unsafe fn main(relaunch: &[OsString], arguments: impl IntoIterator<Item = Os
         Command::FixedPoints(args) => attractors::analysis::fixed_points(args, &options),
         Command::Screen(args) => attractors::screen::run(args, &options),
         Command::Simulate(args) => attractors::simulate::run(args, &options),
+        Command::Stochastic(args) => attractors::stochastic::run(args, &options),
         Command::Convert(args) => attractors::convert::run(args, &options),
         Command::Merge(args) => attractors::merge(args, &options),
         Command::Integrate(args) => integrate::run(args, &options),

@@ -3,6 +3,8 @@
 pub(crate) mod condition;
 pub(crate) mod expression;
 pub(crate) mod format;
+pub(crate) mod formula;
+pub(crate) mod rates;
 mod state;
 pub(crate) mod stored;
 

@@ -62,7 +62,11 @@ impl Readout {
     }
 
     fn of_indices(model: &Model, indices: Vec<usize>) -> Self {
-        Self { variables: indices.iter().map(|&index| model.variables[index].clone()).collect(), indices }
+        Self::among(&model.variables, indices)
+    }
+
+    pub(crate) fn among(variables: &[Variable], indices: Vec<usize>) -> Self {
+        Self { variables: indices.iter().map(|&index| variables[index].clone()).collect(), indices }
     }
 
     /// The variables, in the order of each pattern.

@@ -16,6 +16,8 @@ mod search;
 mod shares;
 pub mod simulate;
 mod states;
+pub mod stochastic;
+mod stochastic_listing;
 mod study;
 mod table;
 

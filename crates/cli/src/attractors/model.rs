@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use kernsmith::attractors::{Model, ReadOptions, Variable};
+use kernsmith::attractors::{Model, ReadOptions, StochasticModel, Variable};
 
 use super::study;
 use crate::output;
@@ -27,34 +27,49 @@ pub(super) struct Adjustments {
 
     /// Pin a variable, which shrinks the state space; may be repeated, and '*=0' pins the other inputs
     #[arg(long, value_name = "NAME=LEVEL", value_parser = parse_fix)]
-    fix: Vec<Pins>,
+    fix: Vec<Entries<u32>>,
 
     /// Variables that move one level per step [default: the file's; all in SBML-qual and GINML, or else none]
     #[arg(long, value_name = "all|none|NAME,...")]
     stepwise: Option<String>,
 }
 
+/// The value of a flag that is written `NAME=VALUE,...`.
 #[derive(Clone)]
-struct Pins(Vec<(String, u32)>);
+pub(super) struct Entries<T>(pub(super) Vec<(String, T)>);
 
-/// An SBML name may hold commas, so only one after a level ends an entry.
-fn parse_fix(mut rest: &str) -> Result<Pins, &'static str> {
-    let mut pins = Vec::new();
-    while pins.is_empty() || !rest.is_empty() {
-        let (name, after) = rest.split_once('=').ok_or("expected NAME=LEVEL")?;
-        let level;
-        (level, rest) = after.split_once(',').unwrap_or((after, ""));
-        pins.push((
-            name.trim().to_owned(),
-            level.trim().parse().map_err(|_| "a level is a whole number, from 0 up")?,
-        ));
+impl<T> Entries<T> {
+    /// An SBML name may hold commas, so only one after a value ends an entry.
+    pub(super) fn parse(
+        mut rest: &str,
+        form: &str,
+        read: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Self, String> {
+        let mut entries = Vec::new();
+        while entries.is_empty() || !rest.is_empty() {
+            let (name, after) = rest.split_once('=').ok_or_else(|| format!("expected {form}"))?;
+            let value;
+            (value, rest) = after.split_once(',').unwrap_or((after, ""));
+            entries.push((name.trim().to_owned(), read(value.trim())?));
+        }
+        Ok(Self(entries))
     }
-    Ok(Pins(pins))
+}
+
+fn parse_fix(text: &str) -> Result<Entries<u32>, String> {
+    Entries::parse(text, "NAME=LEVEL", |level| {
+        level.parse().map_err(|_| "a level is a whole number, from 0 up".into())
+    })
 }
 
 impl Args {
     pub(super) fn read(&self) -> Result<Model> {
         self.adjustments.read(&self.model)
+    }
+
+    pub(super) fn read_stochastic(&self, configs: &[PathBuf]) -> Result<StochasticModel> {
+        let mut model = self.adjustments.options().read_stochastic(&self.model, configs)?;
+        self.adjustments.apply(model.model_mut()).map(|()| model)
     }
 
     /// The files that a command reads.
@@ -65,11 +80,15 @@ impl Args {
 
 impl Adjustments {
     pub(super) fn read(&self, file: &Path) -> Result<Model> {
-        let mut options = ReadOptions::new();
-        if let Some(levels) = self.levels {
-            options = options.levels(levels);
-        }
-        let mut model = options.read(file)?;
+        let mut model = self.options().read(file)?;
+        self.apply(&mut model).map(|()| model)
+    }
+
+    fn options(&self) -> ReadOptions {
+        self.levels.map_or_else(ReadOptions::new, |levels| ReadOptions::new().levels(levels))
+    }
+
+    fn apply(&self, model: &mut Model) -> Result<()> {
         model.warnings().iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
         model.notes().iter().for_each(|note| output::note(format_args!("note: {note}")));
         if let Some(list) = &self.stepwise {
@@ -90,6 +109,6 @@ impl Adjustments {
             );
             model.fix(name, *level).with_context(|| format!("--fix {name}={level}"))?;
         }
-        Ok(model)
+        Ok(())
     }
 }

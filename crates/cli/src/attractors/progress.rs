@@ -65,6 +65,20 @@ impl Meter {
         }
     }
 
+    /// A stochastic simulation's progress.
+    pub(super) fn show_runs(&mut self, done: u64, total: u64) {
+        let elapsed = self.bar.elapsed();
+        if elapsed >= QUIET {
+            let mut status = format!("simulation: {} of {} runs", grouped(done), grouped(total));
+            let seconds_left = elapsed.as_secs_f64() * (total - done) as f64 / done as f64;
+            if let Ok(remaining) = Duration::try_from_secs_f64(seconds_left) {
+                self.warn_if_long("simulation", remaining, "fewer `--runs` or a lower `--time` shortens it");
+                status += &format!(", {} left", HumanDuration(remaining));
+            }
+            self.display(done, total, elapsed, status);
+        }
+    }
+
     fn warn_if_long(&mut self, job: impl Display, remaining: Duration, help: &str) {
         if remaining >= WORTH_A_WARNING && !std::mem::replace(&mut self.warned, true) {
             let left = HumanDuration(remaining);

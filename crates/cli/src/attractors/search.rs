@@ -60,7 +60,7 @@ pub(super) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
         .unwrap_or(Duration::MAX))
 }
 
-fn parse_count(text: &str) -> Result<u64, &'static str> {
+pub(super) fn parse_count(text: &str) -> Result<u64, &'static str> {
     let count = text.parse().ok().filter(|count: &f64| (1.0..1e18).contains(count) && count.fract() == 0.0);
     Ok(count.ok_or("expected a whole number, from 1 to about 1e15")? as u64)
 }

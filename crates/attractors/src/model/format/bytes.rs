@@ -15,7 +15,7 @@ use crate::limits;
 const ZIP: &[u8] = b"PK\x03\x04";
 
 /// The bytes of a text file or a zip archive. Any other file is named, without being read whole.
-pub(super) fn load_model(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn load_model(path: &Path) -> Result<Vec<u8>> {
     load(path, |file| match file.start.starts_with(ZIP) {
         true => read_to_limit(file.stream),
         false => foreign::read_text(file.stream, limits::FILE_BYTES + 1),

@@ -23,6 +23,8 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::Model;
 use crate::model::condition::Condition;
+use crate::model::rates::{Config, Rates};
+pub(crate) use bytes::load_model;
 use text::Text;
 use xml::Element;
 
@@ -66,6 +68,20 @@ impl ReadOptions {
             Err(mistake @ Error::Syntax(_)) => Err(unsupported::name(&text, &content).unwrap_or(mistake)),
             Err(other) => Err(other),
         }
+    }
+
+    /// Reads a model with its rates. Only a .bnd file writes any.
+    pub(crate) fn parse_with_rates(&self, name: &str, content: &[u8]) -> Result<(Model, Rates)> {
+        let decoded = bytes::decode(name, &bytes::unpack(name, content)?)?;
+        let text = Text::new(name, &decoded);
+        let is_aeon = text.lines().next().is_some_and(aeon::starts_with);
+        if !is_aeon && maboss::fits(&text) && matches!(self.levels, None | Some(2)) {
+            let (model, rates) = maboss::read_with_rates(&text)?;
+            return Ok((Model { remarks: text.remarks.take(), ..model }, rates));
+        }
+        let model = self.parse_named(name, content)?;
+        let rates = Rates::towards_rules(&model);
+        Ok((model, rates))
     }
 
     fn parse_text(&self, text: &Text) -> Result<Model> {
@@ -129,6 +145,15 @@ impl Model {
     /// Reads a model from the text of such a file.
     pub fn parse(text: &str) -> Result<Self> {
         ReadOptions::new().parse(text)
+    }
+}
+
+impl Config {
+    /// Adds the statements of a .cfg file for `model`. Gives the digest of its text.
+    pub(crate) fn add(&mut self, model: &Model, name: &str, content: &[u8]) -> Result<blake3::Hash> {
+        let decoded = bytes::decode(name, &bytes::unpack(name, content)?)?;
+        let text = Text::new(name, &decoded);
+        maboss::config::read(&text, model, self).map(|()| text.digest())
     }
 }
 

@@ -66,7 +66,7 @@ impl<'a> Text<'a> {
         Error::Syntax(Box::new(SyntaxError::new(self.origin, self.content, self.span(at), cause, earlier)))
     }
 
-    fn span(&self, part: &str) -> Range<usize> {
+    pub(super) fn span(&self, part: &str) -> Range<usize> {
         let start = part.as_ptr().addr() - self.content.as_ptr().addr();
         start..start + part.len()
     }

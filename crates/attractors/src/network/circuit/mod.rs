@@ -5,6 +5,7 @@ mod factor;
 pub(crate) mod lut;
 mod minimise;
 mod simulate;
+pub(crate) mod statements;
 mod support;
 mod translate;
 

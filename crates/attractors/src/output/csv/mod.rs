@@ -2,6 +2,7 @@
 
 mod listing;
 mod screen;
+mod time_course;
 
 use std::io;
 

@@ -5,6 +5,7 @@ mod landscape;
 pub(crate) mod listing;
 mod screen;
 mod shares;
+mod time_course;
 mod trajectory;
 
 use std::collections::BTreeMap;

@@ -20,7 +20,7 @@ use crate::limits;
 use crate::network::dynamics::{BATCH, Batch, Dynamics, ROW_WORDS};
 use crate::network::packing::Field;
 
-const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
+pub(crate) const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// The default size of a sample of a model with very large rules.
 pub(crate) const FEWEST_DEFAULT_SAMPLES: u64 = 10_000;
@@ -67,7 +67,8 @@ pub(crate) fn check_size(samples: u64) -> Result<()> {
 }
 
 /// SplitMix64's output function.
-fn mix(mut bits: u64) -> u64 {
+#[inline]
+pub(crate) fn mix(mut bits: u64) -> u64 {
     bits = (bits ^ bits >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     bits = (bits ^ bits >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
     bits ^ bits >> 31

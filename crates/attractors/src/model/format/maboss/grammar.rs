@@ -1,4 +1,4 @@
-//! The grammar of MaBoSS's .bnd files: nodes with attributes, whose values are C-like expressions in postfix order.
+//! The grammar of MaBoSS's files: nodes with attributes, and C-like expressions, which it puts in postfix order.
 
 use std::iter::Peekable;
 
@@ -9,6 +9,14 @@ use crate::model::format::text::{Text, quoted};
 pub(super) struct Node<'a> {
     pub(super) name: &'a str,
     pub(super) attributes: Vec<(&'a str, Vec<Term<'a>>)>,
+}
+
+impl<'a> Node<'a> {
+    /// An attribute's name in the file, and its last value.
+    pub(super) fn attribute(&self, name: &str) -> Option<(&'a str, &[Term<'a>])> {
+        let last = self.attributes.iter().rfind(|(written, _)| *written == name);
+        last.map(|(written, terms)| (*written, &terms[..]))
+    }
 }
 
 /// One instruction of a stack machine, and the token that it comes from.
@@ -43,6 +51,17 @@ pub(super) enum Kind {
     Function,
     /// `log(x, base)`
     LogWithBase,
+}
+
+impl Kind {
+    pub(super) fn operands(self) -> usize {
+        match self {
+            Self::Number(_) | Self::Node | Self::Parameter | Self::Attribute | Self::Quote => 0,
+            Self::Not | Self::Sign | Self::Function => 1,
+            Self::And | Self::Or | Self::Xor | Self::Comparison | Self::Arithmetic | Self::LogWithBase => 2,
+            Self::Choice => 3,
+        }
+    }
 }
 
 const CHOICE: u8 = 1;
@@ -102,11 +121,22 @@ fn token_length(rest: &str) -> Option<usize> {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     let is_exponents_sign = |at: usize, c| matches!(c, '+' | '-') && rest[..at].ends_with(['e', 'E']);
     Some(match first {
-        '"' => rest[1..].find('"').map_or(1, |end| end + 2),
+        '"' => closing_quote(rest).map_or(1, |end| end + 1),
+        '.' if !rest[1..].starts_with(|c: char| c.is_ascii_digit()) => 1,
         '0'..='9' | '.' => until(&|at, c| !in_word(c) && c != '.' && !is_exponents_sign(at, c)),
         _ if in_word(first) || matches!(first, '$' | '@') => until(&|_, c| !in_word(c)),
         _ if ["&&", "||", "==", "!=", "<=", ">=", "/*"].iter().any(|pair| rest.starts_with(pair)) => 2,
         _ => first.len_utf8(),
+    })
+}
+
+/// A backslash keeps the next character inside the text.
+fn closing_quote(rest: &str) -> Option<usize> {
+    let mut is_escaped = false;
+    (1..rest.len()).find(|&at| {
+        let (byte, was_escaped) = (rest.as_bytes()[at], is_escaped);
+        is_escaped = byte == b'\\' && !was_escaped;
+        byte == b'"' && !was_escaped
     })
 }
 
@@ -118,21 +148,32 @@ enum Pending<'a> {
     Question,
 }
 
-struct Parser<'a, Tokens: Iterator> {
+pub(super) struct Parser<'a> {
     text: &'a Text<'a>,
-    tokens: Peekable<Tokens>,
+    tokens: Peekable<Box<dyn Iterator<Item = &'a str> + 'a>>,
 }
 
 pub(super) fn parse<'a>(text: &'a Text<'a>) -> Result<Vec<Node<'a>>> {
-    let (mut parser, mut nodes) = (Parser { text, tokens: tokens(text.content).peekable() }, Vec::new());
+    let (mut parser, mut nodes) = (Parser::new(text), Vec::new());
     while parser.tokens.peek().is_some() {
         nodes.push(parser.node()?);
     }
     Ok(nodes)
 }
 
-impl<'a, Tokens: Iterator<Item = &'a str>> Parser<'a, Tokens> {
-    fn peek(&mut self) -> &'a str {
+impl<'a> Parser<'a> {
+    pub(super) fn new(text: &'a Text<'a>) -> Self {
+        let tokens: Box<dyn Iterator<Item = &'a str>> = Box::new(tokens(text.content));
+        Self { text, tokens: tokens.peekable() }
+    }
+
+    /// Passes `symbol` if it is next.
+    pub(super) fn skip(&mut self, symbol: &str) -> bool {
+        self.tokens.next_if_eq(&symbol).is_some()
+    }
+
+    /// The next token, which is empty at the end of the file.
+    pub(super) fn peek(&mut self) -> &'a str {
         self.tokens.peek().copied().unwrap_or_else(|| self.text.end())
     }
 
@@ -141,12 +182,12 @@ impl<'a, Tokens: Iterator<Item = &'a str>> Parser<'a, Tokens> {
         self.text.error(token, format!("expected {wanted}, found {found}"))
     }
 
-    fn expect(&mut self, wanted: &str, fits: impl FnOnce(&str) -> bool) -> Result<&'a str> {
+    pub(super) fn expect(&mut self, wanted: &str, fits: impl FnOnce(&str) -> bool) -> Result<&'a str> {
         let token = self.peek();
         self.tokens.next().filter(|token| fits(token)).ok_or_else(|| self.unexpected(token, wanted))
     }
 
-    fn symbol(&mut self, symbol: &str) -> Result<()> {
+    pub(super) fn symbol(&mut self, symbol: &str) -> Result<()> {
         self.expect(&format!("`{symbol}`"), |token| token == symbol).map(drop)
     }
 
@@ -155,12 +196,12 @@ impl<'a, Tokens: Iterator<Item = &'a str>> Parser<'a, Tokens> {
         if !first.eq_ignore_ascii_case("node") {
             self.symbol(":")?;
             let attributes = vec![("logic", self.expression()?)];
-            self.tokens.next_if_eq(&";");
+            self.skip(";");
             return Ok(Node { name: first, attributes });
         }
         let (name, mut attributes) = (self.expect("the node's name", is_name)?, Vec::new());
         self.symbol("{")?;
-        while self.tokens.next_if_eq(&"}").is_none() {
+        while !self.skip("}") {
             let attribute = self.expect("an attribute or `}`", is_name)?;
             self.symbol("=")?;
             attributes.push((attribute, self.expression()?));
@@ -170,7 +211,7 @@ impl<'a, Tokens: Iterator<Item = &'a str>> Parser<'a, Tokens> {
     }
 
     /// Reads up to the first token that cannot go on with the expression. It does not recurse, so any depth will do.
-    fn expression(&mut self) -> Result<Vec<Term<'a>>> {
+    pub(super) fn expression(&mut self) -> Result<Vec<Term<'a>>> {
         let (mut pending, mut output) = (Vec::new(), Vec::new());
         loop {
             output.push(self.operand(&mut pending)?);
@@ -189,7 +230,7 @@ impl<'a, Tokens: Iterator<Item = &'a str>> Parser<'a, Tokens> {
                 pending.push(Pending::Operator(term(kind), PREFIX));
             } else if token == "(" {
                 pending.push(Pending::Open(None));
-            } else if matches!(token, "log" | "exp") && self.tokens.next_if_eq(&"(").is_some() {
+            } else if matches!(token, "log" | "exp") && self.skip("(") {
                 pending.push(Pending::Open(Some(term(Kind::Function))));
             } else {
                 return Ok(term(match token.as_bytes() {

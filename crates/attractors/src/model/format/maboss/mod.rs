@@ -1,6 +1,8 @@
-//! A MaBoSS .bnd file as a Boolean model, where each node has plain logic and rates that only follow it.
+//! A MaBoSS .bnd file: as a Boolean model where its rates only follow plain logic, or with any rates.
 
+pub(super) mod config;
 mod grammar;
+mod rates;
 
 use std::collections::HashSet;
 
@@ -9,6 +11,7 @@ use super::text::{Text, quoted};
 use crate::error::Result;
 use crate::model::Model;
 use crate::model::expression::{Expression, Op};
+use crate::model::rates::Rates;
 use grammar::{Kind, Node, Term, is_name, tokens};
 
 /// Whether the file starts with a node. The short form looks like a setting of a rules file, which has `=` but no `{`.
@@ -25,27 +28,17 @@ pub(super) fn fits(text: &Text) -> bool {
 }
 
 pub(super) fn read(text: &Text) -> Result<Model> {
-    let (nodes, mut draft) = (grammar::parse(text)?, Draft::new(text));
+    let (nodes, mut draft) = (parse(text)?, Draft::new(text));
     let declared: HashSet<_> = nodes.iter().map(|node| node.name).collect();
     let mut has_parameters = false;
     for node in &nodes {
-        let itself = [Term { kind: Kind::Node, token: node.name }];
-        let logic = attribute(node, "logic").map(|(_, terms)| terms);
-        let rates = ["rate_up", "rate_down"].map(|name| attribute(node, name));
-        let is_still = rates.iter().all(|rate| rate.map_or(logic.is_none(), |(_, terms)| is_zero(terms)));
-        for (rate, is_up) in rates.into_iter().zip([true, false]).filter(|_| !is_still) {
-            let Some((name, terms)) = rate else { continue };
-            let speed = speed(terms, is_up).filter(|_| logic.is_some()).ok_or_else(|| {
-                let plain = if is_up { "@logic ? RATE : 0" } else { "@logic ? 0 : RATE" };
-                text.error(
-                    name,
-                    format!("this rate is not `{plain}`, so the MaBoSS node has no plain logical rule"),
-                )
-            })?;
-            has_parameters |= speed == Kind::Parameter;
-        }
-        let terms = logic.filter(|_| !is_still).unwrap_or(&itself);
-        let rule = terms.iter().map(|&term| op(&mut draft, &declared, term)).collect::<Result<_>>()?;
+        let logic = plain_logic(node, &mut has_parameters).map_err(|(rate, plain)| {
+            text.error(
+                rate,
+                format!("this rate is not `{plain}`, so the MaBoSS node has no plain logical rule"),
+            )
+        })?;
+        let rule = logic.into_iter().map(|term| op(&mut draft, &declared, term)).collect::<Result<_>>()?;
         draft.define(node.name.into(), node.name, Expression(rule))?;
     }
     if has_parameters {
@@ -54,12 +47,64 @@ pub(super) fn read(text: &Text) -> Result<Model> {
     draft.finish(2)
 }
 
-/// Its name in the file, and its last value.
-fn attribute<'n, 'a>(node: &'n Node<'a>, name: &str) -> Option<(&'a str, &'n [Term<'a>])> {
-    node.attributes
-        .iter()
-        .rfind(|(written, _)| *written == name)
-        .map(|(written, terms)| (*written, &terms[..]))
+/// Takes any rates. A node with no plain logic gets a rule that only says which nodes it depends on.
+pub(super) fn read_with_rates(text: &Text) -> Result<(Model, Rates)> {
+    let (nodes, mut draft) = (parse(text)?, Draft::new(text));
+    let declared: HashSet<_> = nodes.iter().map(|node| node.name).collect();
+    nodes.iter().try_for_each(|node| draft.mention(node.name.into(), node.name).map(drop))?;
+    let rates = rates::read(text, &nodes)?;
+    let is_plain = |term: &Term| {
+        matches!(term.kind, Kind::Number(_) | Kind::Node | Kind::Not | Kind::And | Kind::Or | Kind::Xor)
+    };
+    for (node, formulas) in nodes.iter().zip(&rates.of_variables) {
+        let rule = match plain_logic(node, &mut false).ok().filter(|logic| logic.iter().all(is_plain)) {
+            Some(logic) => {
+                logic.into_iter().map(|term| op(&mut draft, &declared, term)).collect::<Result<_>>()?
+            }
+            None => {
+                let regulators = rates.formulas.variables(formulas).into_iter();
+                let joined = regulators.flat_map(|index| [Op::Variable(index as u32), Op::Xor]);
+                [Op::Level(1)].into_iter().chain(joined).collect()
+            }
+        };
+        draft.define(node.name.into(), node.name, Expression(rule))?;
+    }
+    Ok((draft.finish(2)?, rates))
+}
+
+fn parse<'a>(text: &'a Text<'a>) -> Result<Vec<Node<'a>>> {
+    let nodes = grammar::parse(text)?;
+    let in_other_case = |name: &&str| {
+        ["logic", "rate_up", "rate_down"]
+            .iter()
+            .any(|known| name != known && name.eq_ignore_ascii_case(known))
+    };
+    if let Some(name) = nodes.iter().flat_map(|node| &node.attributes).map(|it| it.0).find(in_other_case) {
+        let (line, meant) = (text.line_of(name), name.to_lowercase());
+        text.warn(format!(
+            "`{name}` in line {line} has no effect, here or in MaBoSS; did you mean `{meant}`?"
+        ));
+    }
+    Ok(nodes)
+}
+
+/// The logic that a node's rates follow, or else a rate that does not and the form that it would need.
+fn plain_logic<'a>(
+    node: &Node<'a>,
+    has_parameters: &mut bool,
+) -> Result<Vec<Term<'a>>, (&'a str, &'static str)> {
+    let logic = node.attribute("logic").map(|(_, terms)| terms);
+    let rates = ["rate_up", "rate_down"].map(|name| node.attribute(name));
+    if rates.iter().all(|rate| rate.map_or(logic.is_none(), |(_, terms)| is_zero(terms))) {
+        return Ok(vec![Term { kind: Kind::Node, token: node.name }]);
+    }
+    for (rate, is_up) in rates.into_iter().zip([true, false]) {
+        let Some((name, terms)) = rate else { continue };
+        let plain = if is_up { "@logic ? RATE : 0" } else { "@logic ? 0 : RATE" };
+        let speed = speed(terms, is_up).filter(|_| logic.is_some()).ok_or((name, plain))?;
+        *has_parameters |= speed == Kind::Parameter;
+    }
+    Ok(logic.unwrap_or_default().to_vec())
 }
 
 fn is_zero(terms: &[Term]) -> bool {

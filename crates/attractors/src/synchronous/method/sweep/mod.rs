@@ -9,7 +9,6 @@ mod gpu;
 mod layout;
 mod source;
 mod stages;
-mod statements;
 mod tuner;
 mod uncompiled;
 mod units;

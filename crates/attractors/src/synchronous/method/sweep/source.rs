@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use super::layout::Layout;
 use super::stages::Stages;
-use super::statements;
 use crate::error::Result;
-use crate::network::circuit::Circuit;
+use crate::network::circuit::{Circuit, statements};
 use crate::network::packing::Packing;
 use crate::network::plane_ranges;
 

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::network::circuit::lut::{self, Lut, OPERAND_TABLES};
-use crate::network::circuit::{Circuit, Gate, Signal};
+use super::lut::{self, Lut, OPERAND_TABLES};
+use super::{Circuit, Gate, Signal};
 
 /// The statements so far, and for each node whether its variable holds its negation.
 struct Body<'a> {
@@ -48,7 +48,7 @@ impl<'a> Body<'a> {
 }
 
 /// One AND, AND-NOT, OR or XOR per gate. Negations are carried along unevaluated until an output needs one.
-pub(super) fn two_input(circuit: &Circuit) -> Vec<String> {
+pub(crate) fn two_input(circuit: &Circuit) -> Vec<String> {
     let mut body = Body::new(circuit);
     for (node, gate) in (circuit.first_gate()..).zip(&circuit.gates) {
         let (negation, value) = match *gate {
@@ -67,7 +67,7 @@ pub(super) fn two_input(circuit: &Circuit) -> Vec<String> {
 }
 
 /// One call of `lut` for up to two gates or more. Negations fold into the tables.
-pub(super) fn three_input(circuit: &Circuit) -> Vec<String> {
+pub(crate) fn three_input(circuit: &Circuit) -> Vec<String> {
     let mut body = Body::new(circuit);
     let wanted: FxHashMap<usize, bool> =
         circuit.outputs.iter().map(|out| (out.node(), out.is_negated())).collect();

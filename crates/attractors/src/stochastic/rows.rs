@@ -1,0 +1,88 @@
+//! The same runs under many sets of pins, which are data for one compiled kernel.
+
+use kernsmith_runtime::Device;
+
+use super::engine::Engine;
+use super::job::Job;
+use super::simulation::Stochastic;
+use super::totals::{Stop, Task, Wanted};
+use crate::error::{Error, Result};
+
+/// Levels of pins, and runs, in one task.
+const MOST_PINS: usize = 1 << 26;
+const MOST_RUNS: u64 = 1 << 48;
+
+/// The readout's patterns at the end of one row's runs, with their counts, commonest first.
+pub(crate) type LastPatterns = Vec<(Vec<u8>, u64)>;
+
+pub(crate) struct RowRunner<'a> {
+    simulation: Stochastic<'a>,
+    job: Job<'a>,
+    engine: Engine,
+}
+
+impl<'a> Stochastic<'a> {
+    /// Compiles what the device needs. `planned_rows` only guides the choice of a device.
+    pub(crate) fn for_rows(mut self, planned_rows: usize) -> Result<RowRunner<'a>> {
+        let job = self.job()?;
+        let engine = self.engine(&job, planned_rows)?;
+        Ok(RowRunner { simulation: self, job, engine })
+    }
+}
+
+impl RowRunner<'_> {
+    /// Each row lists variables and their levels, which override the model's pins and the start.
+    ///
+    /// Every row has the same seed and run numbers, so its result does not depend on the other rows.
+    pub(crate) fn run(&mut self, rows: &[Vec<(usize, u8)>]) -> Result<Vec<LastPatterns>> {
+        let Self { simulation: Stochastic { listener, cancel, .. }, job, engine } = self;
+        let (own_pins, wanted, runs) = (job.pins(), Wanted::default(), job.runs);
+        let mut batch = (MOST_PINS / own_pins.len().max(1)).min((MOST_RUNS / runs) as usize);
+        let mut found: Vec<LastPatterns> = Vec::new();
+        while found.len() < rows.len() {
+            let (done, count) = (found.len(), batch.min(rows.len() - found.len()));
+            let mut pins = own_pins.repeat(count);
+            for (row, pinned) in rows[done..][..count].iter().enumerate() {
+                pinned.iter().for_each(|&(variable, level)| pins[row * own_pins.len() + variable] = level);
+            }
+            let task = Task { pins: &pins, rows: count, runs, over_time: false, wanted: &wanted };
+            let mut report = |more| listener(done as u64 * runs + more, rows.len() as u64 * runs);
+            match engine.count(job, task, &mut report, cancel) {
+                Ok(totals) => {
+                    found.resize(done + count, Vec::new());
+                    for ((pattern, row), cell) in totals.pattern_cells {
+                        let pattern = job.layout.pattern.unpack(totals.patterns.words(pattern));
+                        found[done + row as usize].push((pattern, cell.change));
+                    }
+                }
+                Err(Stop::Failed(error)) => return Err(error),
+                Err(_) if count > 1 => batch = count.div_ceil(4),
+                Err(_) => {
+                    let excess =
+                        format!("a row has more than {} patterns, which is the limit", job.most_cells);
+                    return Err(Error::TooLarge { excess, help: "use a smaller readout", advice: None });
+                }
+            }
+        }
+        found
+            .iter_mut()
+            .for_each(|row| row.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0))));
+        Ok(found)
+    }
+
+    pub(crate) fn runs(&self) -> u64 {
+        self.job.runs
+    }
+
+    pub(crate) fn seed(&self) -> u64 {
+        self.job.seed
+    }
+
+    pub(crate) fn time(&self) -> f64 {
+        self.job.time
+    }
+
+    pub(crate) fn device(&self) -> &Device {
+        &self.engine.device
+    }
+}

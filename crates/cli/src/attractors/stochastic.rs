@@ -1,0 +1,159 @@
+//! `kernsmith stochastic`: probabilities over time, from many asynchronous runs.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use kernsmith::attractors::{Readout, Start, Stochastic, StochasticModel, StochasticSettings, TimeCourse};
+
+use super::model::Entries;
+use super::progress::Meter;
+use super::search::parse_count;
+use super::{csv, model, stochastic_listing, study};
+use crate::destination::check_output;
+use crate::interrupt::interruptible;
+use crate::options::{DeviceChoice, Options};
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    model: model::Args,
+    #[command(flatten)]
+    simulation: StochasticOptions,
+
+    /// The seed, on which a run depends together with its number [default: the .cfg files', or else 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    /// Count the patterns of these variables [default: those that no .cfg file marks as internal]
+    #[arg(long, value_name = "NAME,...")]
+    readout: Vec<String>,
+
+    /// Also give these variables' probabilities, without adding them to the patterns; '*' is all
+    #[arg(long, value_name = "NAME,...")]
+    watch: Vec<String>,
+
+    #[command(flatten)]
+    csv: csv::Args,
+
+    /// Write each variable's probability over time to this file
+    #[arg(long, value_name = "FILE.csv")]
+    levels_csv: Option<PathBuf>,
+}
+
+/// The arguments that a stochastic screen takes too.
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct StochasticOptions {
+    /// A MaBoSS .cfg file; may be repeated, later files win, and flags override them all
+    #[arg(long, value_name = "FILE.cfg")]
+    pub(super) config: Vec<PathBuf>,
+
+    #[arg(long, value_name = "N", value_parser = parse_count, help = with_default("The number of runs", StochasticSettings::RUNS))]
+    runs: Option<u64>,
+
+    #[arg(long, value_name = "T", allow_negative_numbers = true, help = with_default("The time at which each run ends", StochasticSettings::TIME))]
+    time: Option<f64>,
+
+    #[arg(long, value_name = "DT", allow_negative_numbers = true, help = with_default("The length of a window", StochasticSettings::TICK))]
+    tick: Option<f64>,
+
+    /// Let each event take one tick; --discrete=false overrides a .cfg file
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    discrete: Option<bool>,
+
+    /// Start a variable at a level, on with a probability (A=0.3), or with weights (A=1:2:1); '*' is the others
+    #[arg(long, value_name = "NAME=LEVEL,...", value_parser = parse_starts)]
+    start: Vec<Entries<Start>>,
+
+    /// Set a parameter; in formats other than .bnd, u_NAME and d_NAME are a variable's rates up and down
+    #[arg(long, value_name = "NAME=VALUE,...", value_parser = parse_parameters)]
+    set: Vec<Entries<f64>>,
+}
+
+fn with_default(help: &str, default: impl std::fmt::Display) -> String {
+    format!("{help} [default: the .cfg files', or else {default}]")
+}
+
+fn parse_starts(text: &str) -> Result<Entries<Start>, String> {
+    Entries::parse(text, "NAME=LEVEL", |value| value.parse::<Start>().map_err(|cause| cause.to_string()))
+}
+
+fn parse_parameters(text: &str) -> Result<Entries<f64>, String> {
+    Entries::parse(text, "NAME=VALUE", |value| {
+        value.parse().map_err(|_| format!("`{value}` is not a number"))
+    })
+}
+
+impl StochasticOptions {
+    /// The files that it reads, after `model`.
+    pub(super) fn inputs<'a>(&'a self, model: &'a model::Args) -> Vec<&'a Path> {
+        [&model.model].into_iter().chain(&self.config).map(PathBuf::as_path).collect()
+    }
+
+    pub(super) fn read(&self, model: &model::Args) -> Result<StochasticModel> {
+        model.read_stochastic(&self.config)
+    }
+
+    /// Opens any device that was named.
+    pub(super) fn settings(&self, seed: Option<u64>, options: &Options) -> Result<StochasticSettings> {
+        Ok(StochasticSettings {
+            runs: self.runs,
+            time: self.time,
+            tick: self.tick,
+            seed,
+            discrete: self.discrete,
+            start: self.start.iter().flat_map(|entries| entries.0.clone()).collect(),
+            parameters: self.set.iter().flat_map(|entries| entries.0.clone()).collect(),
+            device: (options.device != DeviceChoice::Auto).then(|| options.open_device()).transpose()?,
+            device_options: options.device_options(),
+            ..StochasticSettings::default()
+        })
+    }
+}
+
+pub fn run(args: Args, options: &Options) -> Result<()> {
+    let files = args.csv.check(args.simulation.inputs(&args.model), options)?;
+    if let Some(file) = &args.levels_csv {
+        check_output("--levels-csv", file, &files)?;
+    }
+    let model = args.simulation.read(&args.model)?;
+    let mut simulation = Stochastic::new(&model).settings(&args.simulation.settings(args.seed, options)?);
+    if let Some(names) = study::names(model.model(), "--readout", &args.readout)? {
+        simulation = simulation.readout(Readout::new(model.model(), names)?);
+    }
+    simulation = simulation.watch(match args.watch == ["*"] {
+        true => args.watch.clone(),
+        false => study::names(model.model(), "--watch", &args.watch)?.unwrap_or_default(),
+    });
+    let mut meter = Meter::new();
+    let simulation = simulation.on_progress(move |done, total| meter.show_runs(done, total));
+    let course = interruptible(|cancel| simulation.cancel_token(cancel).run())??;
+    warn_of_unlisted(&course);
+    output::print_with(|out| match options.json {
+        true => course.write_json(&mut *out).and_then(|()| writeln!(out)),
+        false if args.csv.is_printed() => course.write_csv(out),
+        false => stochastic_listing::write(out, &course),
+    })?;
+    if let Some(file) = args.csv.file() {
+        course.save_csv(file)?;
+    }
+    if let Some(file) = &args.levels_csv {
+        course.save_levels_csv(file)?;
+    }
+    Ok(())
+}
+
+fn warn_of_unlisted(course: &TimeCourse) {
+    if !course.lists_every_pattern() {
+        output::note(
+            "warning: the readout has too many patterns to hold, so only common ones are listed\n  \
+             = help: use a smaller `--readout` or a longer `--tick`; `--watch` follows variables one by one",
+        );
+    }
+    if !course.lists_every_fixed_point() {
+        output::note(
+            "warning: the runs reached too many fixed points to hold, so only common ones are listed",
+        );
+    }
+}
