@@ -153,7 +153,7 @@ impl Backend {
         match self {
             Self::Cpu => {
                 let compiler = cpu::HostCompiler::find()?;
-                let identity = format!("cuda on cpu {}", compiler.identity());
+                let identity = compiler.cuda_identity(&unit);
                 Compiled::new(cache, unit, &identity, |unit| compiler.compile_cuda(unit))
             }
             Self::Cuda(context) => {

@@ -6,18 +6,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
+use super::link::Libraries;
 use super::listing::{Listing, split_output};
 use super::scratch::Scratch;
-use super::{architecture, headers};
+use super::toolkit::Toolkit;
+use super::{architecture, headers, link};
 use crate::compile::artifact::{Artifact, file_identity};
 use crate::compile::source::Unit;
 use crate::{Error, Result};
 
 const NATIVE: &str = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
-
-/// With these, a missing function is a compile error, loading does not pull in an unused C++ library, and a library
-/// calls its own functions even where the C library has one of the same name.
-const LINKER: &str = "-Wl,--no-undefined,--as-needed,-Bsymbolic";
 
 /// The variables that change where a compiler looks, or what it is told.
 const VARIABLES: [&str; 6] = [
@@ -105,6 +103,11 @@ impl HostCompiler {
         format!("{files:?} {:?} {variables:?} {machine}", self.arguments)
     }
 
+    /// The same for CUDA source, which may include NVIDIA's headers from wherever NVRTC is now.
+    pub fn cuda_identity(&self, unit: &Unit) -> String {
+        format!("cuda on cpu {} {:?}", self.identity(), Toolkit::of(unit).arguments())
+    }
+
     /// Compiles CUDA source to a library that [`Module`](super::Module) loads.
     pub fn compile_cuda(&self, unit: &Unit) -> Result<Artifact> {
         Ok(architecture::compile(self, unit)?.0)
@@ -119,7 +122,7 @@ impl HostCompiler {
         command.args(unit.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
         let listing = Listing::ask(&mut command, &scratch);
         // The user's options come last, so that they override ours and `-l` follows what needs it.
-        let (image, output) = link(command.arg(main), &unit.options, &scratch, unit)?;
+        let (image, output) = link::run(command.arg(main), Libraries::All, &unit.options, &scratch, unit)?;
         let (inputs, log) = (listing.inputs(&output, &scratch), messages(&output, &scratch));
         Ok(Artifact { image, log, inputs, ..Artifact::default() })
     }
@@ -148,21 +151,6 @@ impl HostCompiler {
         command.args(&self.arguments).env("LC_ALL", "C").stdin(Stdio::null());
         command
     }
-}
-
-/// Runs `command` with the output set to a shared library, and gives that library and what [`run`] does.
-pub(super) fn link(
-    command: &mut Command,
-    last: &[String],
-    scratch: &Scratch,
-    unit: &Unit,
-) -> Result<(Vec<u8>, String)> {
-    let library = scratch.path("module.so");
-    if cfg!(target_os = "linux") {
-        command.arg(LINKER);
-    }
-    let log = run(command.args(["-shared", "-o"]).arg(&library).args(last), scratch, unit)?;
-    Ok((std::fs::read(&library).map_err(Error::io("read the compiler's output", &library))?, log))
 }
 
 /// Runs a compiler and gives what it wrote to its standard error.

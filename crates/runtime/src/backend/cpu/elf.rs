@@ -9,7 +9,6 @@ use crate::{Error, Result};
 const SHT_SYMTAB: u32 = 2;
 const SHT_DYNSYM: u32 = 11;
 
-/// A symbol that the library defines.
 pub(super) struct Symbol<'a> {
     pub name: &'a str,
     /// Such as `STT_TLS`.
@@ -31,8 +30,18 @@ pub(super) fn bytes_of(section: &Elf64_Shdr) -> Range<usize> {
     section.sh_offset as usize..(section.sh_offset + section.sh_size) as usize
 }
 
-/// An exported symbol comes twice.
+/// Those that it defines. An exported symbol comes twice.
 pub(super) fn symbols(image: &[u8]) -> Result<Vec<Symbol<'_>>> {
+    symbols_that(image, |symbol| symbol.st_shndx != 0)
+}
+
+/// The names that it uses and does not define.
+pub(super) fn undefined_names(image: &[u8]) -> Result<Vec<&str>> {
+    let symbols = symbols_that(image, |symbol| symbol.st_shndx == 0 && symbol.st_name != 0)?;
+    Ok(symbols.iter().map(|symbol| symbol.name).collect())
+}
+
+fn symbols_that(image: &[u8], is_wanted: fn(&Elf64_Sym) -> bool) -> Result<Vec<Symbol<'_>>> {
     let (sections, mut symbols) = (sections(image)?, Vec::new());
     for table in sections.iter().filter(|section| matches!(section.sh_type, SHT_SYMTAB | SHT_DYNSYM)) {
         let names = sections
@@ -47,7 +56,7 @@ pub(super) fn symbols(image: &[u8]) -> Result<Vec<Symbol<'_>>> {
                 .and_then(|it| std::ffi::CStr::from_bytes_until_nul(it).ok());
             let name = name.and_then(|it| it.to_str().ok()).unwrap_or_default();
             let found = Symbol { name, kind: symbol.st_info & 0xf, size: symbol.st_size as usize };
-            symbols.extend((symbol.st_shndx != 0).then_some(found));
+            symbols.extend(is_wanted(&symbol).then_some(found));
         }
     }
     Ok(symbols)

@@ -7,7 +7,7 @@ use super::ptx;
 use super::scratch::Scratch;
 use super::toolkit::Toolkit;
 use crate::Result;
-use crate::compile::device_code::CUDA_H;
+use crate::compile::device_code::{CUB_H, CUDA_H};
 use crate::compile::source::Unit;
 use crate::compile::source::lexer::{Kind, tokenize};
 
@@ -124,6 +124,7 @@ fn macro_names(unit: &Unit) -> BTreeSet<&str> {
 /// Changes with the headers and with the code that decides what is compiled, so that no stale library is loaded.
 pub(super) fn fingerprint() -> String {
     const CODE: &[&str] = &[
+        CUB_H,
         CUDA_H,
         include_str!("architecture.rs"),
         include_str!("compiler.rs"),
@@ -131,6 +132,7 @@ pub(super) fn fingerprint() -> String {
         include_str!("guard/stride.rs"),
         include_str!("headers.rs"),
         include_str!("limits.rs"),
+        include_str!("link.rs"),
         include_str!("listing.rs"),
         include_str!("lockstep.rs"),
         include_str!("options.rs"),
@@ -143,6 +145,7 @@ pub(super) fn fingerprint() -> String {
         include_str!("rewrite.rs"),
         include_str!("toolkit.rs"),
         include_str!("translate.rs"),
+        include_str!("unused.rs"),
     ];
     let mut hasher = blake3::Hasher::new();
     for text in FILES.iter().chain(SHIELDED).map(|(_, text)| text).chain(CODE) {

@@ -13,6 +13,7 @@ mod headers;
 mod info;
 mod library;
 mod limits;
+mod link;
 mod listing;
 mod lockstep;
 mod module;
@@ -26,6 +27,7 @@ mod standalone;
 mod startup;
 mod toolkit;
 mod translate;
+mod unused;
 
 pub(crate) use compiler::HostCompiler;
 pub(crate) use info::describe;

@@ -40,6 +40,12 @@ impl Scratch {
         Ok(path)
     }
 
+    /// The bytes of the file `name`, which a compiler has written.
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+        let path = self.path(name);
+        std::fs::read(&path).map_err(Error::io("read the compiler's output", path))
+    }
+
     /// The `-I` options of `unit`. `built_in` comes before the user's folders, which may hold a toolkit.
     pub fn include_options(&self, unit: &Unit, built_in: Option<PathBuf>) -> Vec<OsString> {
         let folders = [self.path("user")].into_iter().chain(built_in).chain(unit.include_dirs.clone());

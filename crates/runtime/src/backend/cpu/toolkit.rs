@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::backend::cuda;
+use crate::compile::device_code::CUB_H;
 use crate::compile::source::Unit;
 use crate::compile::source::include::includes;
 
@@ -41,28 +42,6 @@ const STANDARD: &[&str] = &[
     "tuple",
     "type_traits",
     "utility",
-];
-
-/// What `cub/cub.cuh` stands for here. The real one also has the algorithms that a host launches.
-const CUB: &[&str] = &[
-    "block/block_adjacent_difference",
-    "block/block_discontinuity",
-    "block/block_exchange",
-    "block/block_histogram",
-    "block/block_load",
-    "block/block_merge_sort",
-    "block/block_radix_rank",
-    "block/block_radix_sort",
-    "block/block_reduce",
-    "block/block_scan",
-    "block/block_shuffle",
-    "block/block_store",
-    "warp/warp_exchange",
-    "warp/warp_load",
-    "warp/warp_merge_sort",
-    "warp/warp_reduce",
-    "warp/warp_scan",
-    "warp/warp_store",
 ];
 
 /// What one source needs of NVIDIA's headers.
@@ -114,7 +93,7 @@ fn package(name: &str) -> Option<&'static str> {
 
 fn stand_in(name: &str) -> String {
     let contents = match name {
-        "cub/cub.cuh" => CUB.iter().map(|part| format!("#include <cub/{part}.cuh>\n")).collect(),
+        "cub/cub.cuh" => CUB_H.to_owned(),
         _ => format!("#include_next <{name}>\n"),
     };
     let package = package(name).unwrap_or_default();

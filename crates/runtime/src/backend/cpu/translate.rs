@@ -9,12 +9,13 @@ use std::process::Command;
 use super::compiler::{self, HostCompiler};
 use super::guard::Guard;
 use super::limits::{self, Limits};
+use super::link::{self, Libraries};
 use super::listing::Listing;
 use super::options::HostOptions;
 use super::origin::Origins;
 use super::scratch::Scratch;
 use super::toolkit::Toolkit;
-use super::{guard, headers, lockstep, options, ptx, refuse, rewrite};
+use super::{guard, headers, lockstep, options, ptx, refuse, rewrite, unused};
 use crate::compile::artifact::{Artifact, GlobalInfo, KernelInfo};
 use crate::compile::inputs::Inputs;
 use crate::compile::signature::{Param, name_overloads, probe};
@@ -39,6 +40,8 @@ const FLAGS: &[&str] = &[
     // Each use of a thread-local variable is a call into the loader.
     "-fno-plt",
     "-ftls-model=local-dynamic",
+    // The link depends on the symbols of the object file.
+    "-fno-lto",
     // Warn and forgive as NVRTC does.
     "-Wunused-variable",
     "-Wno-narrowing",
@@ -50,7 +53,7 @@ const EXPORT: &str = r#"extern "C" __attribute__((visibility("default")))"#;
 pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> {
     let build = Build::prepare(compiler, unit)?;
     let (text, log, inputs) = build.preprocess()?;
-    let (text, refused) = refuse::cut_out(unit, text)?;
+    let (text, refused) = refuse::cut_out(unit, unused::remove(unit, text, &build.built_in))?;
     let mut tokens = tokenize(&text);
     let origins = Origins::new(unit, &text, &tokens);
     tokens.retain(|token| !token.directive);
@@ -217,25 +220,29 @@ impl<'a> Build<'a> {
         let listing = Listing::ask(&mut command, &self.scratch);
         let output = compiler::run(command.args(["-E", "-o"]).arg(&text), &self.scratch, self.unit)?;
         let log = compiler::messages(&output, &self.scratch);
-        Ok((read_lossy(&text)?, log, listing.inputs(&output, &self.scratch)))
+        let text = String::from_utf8_lossy(&self.scratch.read("main.ii")?).into_owned();
+        Ok((text, log, listing.inputs(&output, &self.scratch)))
     }
 
     /// The library and the log.
     fn compile(&self, host: &str, in_step: bool) -> Result<(Vec<u8>, String)> {
         let (scratch, arguments) = (&self.scratch, &self.options.arguments);
-        let (source, mut output) = (scratch.write("host.ii", host)?, String::new());
+        let (source, object) = (scratch.write("host.ii", host)?, scratch.path("host.o"));
         let mut command = self.compiler.native_command();
+        command.args(FLAGS).args(arguments);
+        if in_step {
+            command.args(lockstep::lockstep_options(self.compiler.is_gcc()));
+        }
+        let output = compiler::run(command.arg("-c").arg(source).arg("-o").arg(&object), scratch, self.unit)?;
+        let (mut command, mut libraries) = (self.compiler.native_command(), Libraries::All);
         command.args(FLAGS);
         if in_step {
-            let (object, mut first) = (scratch.path("host.o"), self.compiler.native_command());
-            first.args(FLAGS).args(arguments).args(lockstep::lockstep_options(self.compiler.is_gcc()));
-            output = compiler::run(first.arg("-c").arg(source).arg("-o").arg(&object), scratch, self.unit)?;
             let hooks = scratch.write("hooks.cpp", format!("#include <{}>\n", lockstep::HOOKS))?;
-            command.args(["-O1", "-I"]).arg(&self.built_in).arg(hooks).arg(object);
+            command.args(["-O1", "-I"]).arg(&self.built_in).arg(hooks);
         } else {
-            command.arg(source);
+            libraries = Libraries::of(&scratch.read("host.o")?);
         }
-        let (image, last_output) = compiler::link(&mut command, arguments, scratch, self.unit)?;
+        let (image, last_output) = link::run(command.arg(object), libraries, arguments, scratch, self.unit)?;
         Ok((image, compiler::messages(&(output + &last_output), scratch)))
     }
 
@@ -255,11 +262,6 @@ impl<'a> Build<'a> {
             _ => error,
         }
     }
-}
-
-fn read_lossy(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(Error::io("read the compiler's output", path))?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn symbol(index: usize) -> String {

@@ -12,7 +12,7 @@ use super::nvrtc::{Input, Nvrtc, c_string};
 use super::promote::{self, Promotions};
 use super::usage;
 use crate::compile::artifact::{Artifact, file_identity};
-use crate::compile::device_code::{self, CUDA_H, LIMITS_H, MATH_H, STDINT_H};
+use crate::compile::device_code::{self, CUB_H, CUDA_H, LIMITS_H, MATH_H, STDINT_H};
 use crate::compile::signature::{name_overloads, probe};
 use crate::compile::source::include::{KEY_PREFIX, redirect};
 use crate::compile::source::scan::Declarations;
@@ -36,7 +36,7 @@ const STANDARD_HEADERS: [(&[&str], &str); 10] = [
     (&["algorithm", "utility"], include_str!("include/algorithm.h")),
     (&["array"], include_str!("include/array.h")),
     (&["cuda.h"], CUDA_H),
-    (&[CUB], include_str!("include/cub.h")),
+    (&[CUB], CUB_H),
     // What kernels use of these is built in.
     (
         &[

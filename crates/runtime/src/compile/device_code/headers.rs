@@ -12,6 +12,8 @@ pub(crate) const LIMITS_H: &str = include_str!("include/limits.h");
 pub(crate) const MATH_H: &str = include_str!("include/math.h");
 pub(crate) const STDINT_H: &str = include_str!("include/stdint.h");
 
+/// What `cub/cub.cuh` stands for on both back ends.
+pub(crate) const CUB_H: &str = include_str!("include/cub.h");
 pub(crate) const CUDA_H: &str = include_str!("include/cuda.h");
 
 /// Headers that device code has no use for, unless it mentions their name.

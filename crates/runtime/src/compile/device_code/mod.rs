@@ -17,7 +17,7 @@ use typed_arena::Arena;
 
 pub(crate) use self::excerpt::DeviceCode;
 use self::excerpt::{Excerpt, mentions};
-pub(crate) use self::headers::{CUDA_H, LIMITS_H, MATH_H, STDINT_H};
+pub(crate) use self::headers::{CUB_H, CUDA_H, LIMITS_H, MATH_H, STDINT_H};
 use self::preprocess::{Choices, Preprocessed};
 use self::select::Program;
 use super::artifact::Artifact;

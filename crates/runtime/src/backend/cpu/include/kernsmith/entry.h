@@ -33,8 +33,8 @@ template <class T> inline u64 as_limit(const T& value) { return as_integer(value
 // With fewer blocks along x than this, and at most 1,024 threads, no global index overflows an int.
 constexpr u32 plain_blocks = 1 << 20;
 
-__attribute__((noinline)) inline void run_one_by_one(void (*run_thread)(const Launch*, const Position*),
-                                                     const Launch* current, uint3 first, u32 end) {
+__attribute__((noinline, cold)) inline void run_one_by_one(void (*run_thread)(const Launch*, const Position*),
+                                                           const Launch* current, uint3 first, u32 end) {
     for (Position at{first, {}}; at.block.x < end; ++at.block.x) {
         for (at.thread.z = 0; at.thread.z < current->block.z; ++at.thread.z) {
             for (at.thread.y = 0; at.thread.y < current->block.y; ++at.thread.y) {
