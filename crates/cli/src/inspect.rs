@@ -78,7 +78,9 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let (kernels, warnings, arch) = match &args.arch {
         Some(arch) => {
             let cubin = device.compile_for(arch, source, &compile)?;
-            (describe(cubin.signatures(), |name| cubin.usage(name)), cubin.warnings(), Some(arch.clone()))
+            let mut kernels = describe(cubin.signatures(), |name| cubin.usage(name));
+            kernels.iter_mut().for_each(|it| it.refusal = cubin.refusal(it.signature.name()));
+            (kernels, cubin.warnings(), Some(arch.clone()))
         }
         None => match device.compile_with(&source, &compile) {
             Ok(module) => {

@@ -39,6 +39,8 @@ impl DeviceOptions {
     }
 
     /// Makes libraries run their GPU kernels on the CPU too, in place of their faster CPU code, to test them.
+    ///
+    /// Such a CPU optimises all CUDA source less, which compiles sooner.
     pub fn cuda_path_on_cpu(self, cuda_path_on_cpu: bool) -> Self {
         Self { cuda_path_on_cpu, ..self }
     }

@@ -51,6 +51,12 @@ impl Cubin {
         self.0.signatures().iter().map(ToString::to_string).collect()
     }
 
+    /// For each kernel by name, why a GPU cannot run it, or None if it can.
+    #[getter]
+    fn refused(&self) -> BTreeMap<String, Option<String>> {
+        self.0.signatures().iter().map(|it| (it.name().to_owned(), self.0.refusal(it.name()))).collect()
+    }
+
     /// For each kernel's name, its "registers" and "static_shared_bytes".
     #[getter]
     fn resources(&self) -> BTreeMap<String, BTreeMap<&'static str, usize>> {

@@ -25,6 +25,19 @@ fn the_capture_from_a_gpu_replays_exports_and_passes_the_check() {
     assert_eq!(capture.check(&ReplayOptions::new()).unwrap(), []);
 }
 
+#[test]
+fn a_cooperative_capture_has_the_version_that_the_first_release_refuses() {
+    let stored = Capture::open("tests/format-2").unwrap();
+    assert_eq!(stored.grid(), Grid::new(2, 4).cooperative(true));
+    assert_replays(&stored, ReplayOptions::new());
+
+    let text = fs::read_to_string(stored.folder().join("source/swap.cu")).unwrap();
+    let kernel = testkit::device().compile(Source::new("swap.cu", text)).unwrap().kernel("swap").unwrap();
+    let (folder, mut y) = (folder(), buffer(&[0.0f32; 16]));
+    let new = capture(&folder, &kernel, stored.grid(), (floats(&mut y, 0),));
+    assert_eq!([new.folder(), stored.folder()].map(|it| manifest_of(it)["version"].clone()), [2, 2]);
+}
+
 /// A launch with every feature of the format. `KERNSMITH_KEEP_CAPTURE=DIR` keeps it, to be the next format's fixture.
 #[test]
 fn a_new_capture_has_the_fields_of_the_fixture() {
@@ -130,7 +143,7 @@ fn a_manifest_cannot_point_outside_its_folder() {
 
 #[test]
 fn damaged_truncated_and_newer_captures_are_clear_errors() {
-    assert_mentions(error_with("/version", json!(2)), &["version 2", "upgrade"]);
+    assert_mentions(error_with("/version", json!(3)), &["version 3", "upgrade"]);
     assert_mentions(error_with("/format", json!("other")), &["not a capture"]);
     for (field, value) in [
         ("/arguments/0/allocation", json!(99)),

@@ -1,4 +1,4 @@
-//! `manifest.json`, format 1. Every later version must read it, so nothing here may be renamed or given a new meaning.
+//! `manifest.json`, formats 1 and 2. Every later version must read it, so nothing here may be renamed or given a new meaning.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,7 @@ pub const FILE_NAME: &str = "manifest.json";
 /// The value of `format`.
 pub const FORMAT: &str = "kernsmith-capture";
 /// The newest value of `version`. It rises only when an older reader would misread a capture.
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = 2;
 /// Allocations keep their address modulo this.
 pub const ALIGNMENT: u64 = 256;
 
@@ -119,6 +119,11 @@ pub enum Outcome {
     Failed {
         error: String,
     },
+}
+
+/// The oldest version that can describe a launch, so that older releases still read all that they would replay rightly.
+pub fn version_for(is_cooperative: bool) -> u64 {
+    if is_cooperative { 2 } else { 1 }
 }
 
 /// The checksum of a stored file.

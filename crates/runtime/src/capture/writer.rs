@@ -57,7 +57,7 @@ impl Writer {
         let extents = |Dim3 { x, y, z }| [x, y, z];
         let manifest = Manifest {
             format: manifest::FORMAT.into(),
-            version: manifest::VERSION,
+            version: manifest::version_for(launch.grid.is_cooperative),
             made_by: MadeBy {
                 kernsmith: env!("CARGO_PKG_VERSION").into(),
                 device: device.id().to_string(),

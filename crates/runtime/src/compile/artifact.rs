@@ -47,6 +47,16 @@ pub(crate) struct Refusal {
     pub column: usize,
 }
 
+impl Refusal {
+    /// The reason for a kernel with `bytes` of `__shared__` variables.
+    pub fn too_much_shared(kernel: &str, bytes: usize, most: usize) -> String {
+        format!(
+            "`{kernel}` has {bytes} bytes of static shared memory, past a GPU's limit of {most}; \
+             use `extern __shared__` for more"
+        )
+    }
+}
+
 /// What a kernel uses of the GPU that it was compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

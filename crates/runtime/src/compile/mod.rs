@@ -5,6 +5,7 @@ pub(crate) mod cache;
 pub(crate) mod device_code;
 pub(crate) mod diagnostic;
 pub(crate) mod inputs;
+pub(crate) mod refusals;
 pub(crate) mod signature;
 pub(crate) mod source;
 
@@ -54,6 +55,11 @@ impl Compiled {
 
     pub fn usage(&self, kernel: &str) -> Option<Usage> {
         self.artifact.kernels.iter().find(|info| info.name == kernel)?.usage
+    }
+
+    pub fn refusal(&self, kernel: &str) -> Option<String> {
+        let refusal = self.artifact.kernels.iter().find(|info| info.name == kernel)?.refusal.as_ref()?;
+        Some(format!("{}:{}: {}", refusal.file, refusal.line, refusal.reason))
     }
 
     /// The PTX of a cubin. After a cache hit, `compile` makes it again from the same unit, past the cache.

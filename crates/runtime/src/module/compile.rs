@@ -19,6 +19,7 @@ impl Device {
     }
 
     pub(crate) fn load(&self, unit: Unit) -> Result<Module> {
+        let unit = Unit { is_for_testing: self.takes_cuda_path() && !self.is_gpu(), ..unit };
         Module::load(self, self.backend().compile(self.cache(), self.emitted(unit)?)?)
     }
 
@@ -67,7 +68,7 @@ impl Device {
 
 /// Compiles CUDA C++ with NVRTC for a GPU architecture such as `sm_90`. Needs no GPU and no driver.
 ///
-/// Call it in a test to learn what the GPU's compiler would reject.
+/// Call it in a test to learn what the GPU's compiler would reject, as a whole or by [kernel](Cubin::refusal).
 pub fn compile_for(arch: &str, source: impl Into<Source>, options: &CompileOptions) -> Result<Cubin> {
     DeviceOptions::new().threads(1).open(DeviceId::Cpu)?.compile_for(arch, source, options)
 }
@@ -95,6 +96,11 @@ impl Cubin {
     /// The registers, shared memory and units of the kernel that [`signatures`](Self::signatures) calls `kernel`.
     pub fn usage(&self, kernel: &str) -> Option<Usage> {
         self.0.usage(kernel)
+    }
+
+    /// Why a GPU cannot run the kernel that [`signatures`](Self::signatures) calls `kernel`, or `None` if it can.
+    pub fn refusal(&self, kernel: &str) -> Option<String> {
+        self.0.refusal(kernel)
     }
 
     /// The compiler's warnings.

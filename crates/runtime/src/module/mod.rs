@@ -77,9 +77,7 @@ impl Module {
 
     /// Why this device cannot run the kernel that [`signatures`](Self::signatures) calls `kernel`, or `None` if it can.
     pub fn refusal(&self, kernel: &str) -> Option<String> {
-        let refusal =
-            self.0.compiled.artifact.kernels.iter().find(|info| info.name == kernel)?.refusal.as_ref()?;
-        Some(format!("{}:{}: {}", refusal.file, refusal.line, refusal.reason))
+        self.0.compiled.refusal(kernel)
     }
 
     /// The compiler's warnings, which are kept with the cached code.

@@ -105,7 +105,7 @@ impl HostCompiler {
 
     /// The same for CUDA source, which may include NVIDIA's headers from wherever NVRTC is now.
     pub fn cuda_identity(&self, unit: &Unit) -> String {
-        format!("cuda on cpu {} {:?}", self.identity(), Toolkit::of(unit).arguments())
+        format!("cuda on cpu {} {:?} {}", self.identity(), Toolkit::of(unit).arguments(), unit.is_for_testing)
     }
 
     /// Compiles CUDA source to a library that [`Module`](super::Module) loads.

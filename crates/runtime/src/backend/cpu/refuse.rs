@@ -2,12 +2,13 @@
 //!
 //! The search is in preprocessed text, so comments and inactive `#if` branches do not count and macros do.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::origin::Origins;
 use super::{ptx, rewrite};
 use crate::Result;
 use crate::compile::artifact::Refusal;
+use crate::compile::refusals::{Refused, add_callers};
 use crate::compile::signature::bare_name;
 use crate::compile::source::Unit;
 use crate::compile::source::lexer::{Kind, Token, closing, is_launch, tokenize};
@@ -15,19 +16,6 @@ use crate::compile::source::outline::{Declaration, Form, outline};
 
 const HOST_LAUNCH: &str = "this launch is in host code, which could not be told apart from the device code; \
     put it under `#ifndef __CUDACC_RTC__`";
-
-/// The kernels that cannot run, by their namespace and name.
-#[derive(Default)]
-pub(super) struct Refused(HashMap<(String, String), Refusal>);
-
-impl Refused {
-    /// For a kernel or an instance of its template.
-    pub fn get(&self, kernel: &str) -> Option<Refusal> {
-        let (name, qualified) = (bare_name(kernel), kernel.split(['<', '(']).next().unwrap_or(kernel).trim());
-        let scope = qualified.trim_start_matches("::").strip_suffix(name).unwrap_or_default();
-        self.0.get(&(scope.to_owned(), name.to_owned())).cloned()
-    }
-}
 
 /// Finds the functions that use a refused feature or call one that does, and leaves only a trap of their bodies.
 ///
@@ -45,16 +33,16 @@ pub(super) fn cut_out(unit: &Unit, text: String) -> Result<(String, Refused)> {
         return Ok((text, Refused::default()));
     }
     let all = outline(&tokens).unwrap_or_default();
-    let functions: Vec<_> =
-        all.iter().filter(|it| it.form == Form::Function && it.body.as_ref().is_some_and(is_users)).collect();
+    let is_function = |it: &Declaration| it.form == Form::Function && it.body.as_ref().is_some_and(is_users);
+    let functions: Vec<_> = (0..all.len()).filter(|&at| is_function(&all[at])).collect();
     let (mut refusals, mut replacements) = (BTreeMap::new(), BTreeMap::new());
     for (at, (feature, spelling)) in uses {
         let refusal = |reason| place(unit, &origins, &tokens[at], spelling, reason);
-        let around = functions.iter().position(|function| function.tokens.contains(&at));
+        let around = functions.iter().copied().find(|&function| all[function].tokens.contains(&at));
         let is_device =
             |it: &Declaration| ["__global__", "__device__"].iter().any(|mark| it.is_marked(&tokens, mark));
         match around {
-            _ if spelling == "<<<" && !around.is_some_and(|it| is_device(functions[it])) => {
+            _ if spelling == "<<<" && !around.is_some_and(|it| is_device(&all[it])) => {
                 return Err(unit.refusal_error(&refusal(HOST_LAUNCH.into())));
             }
             Some(function) => drop(refusals.entry(function).or_insert_with(|| refusal(cannot_run(&feature)))),
@@ -67,27 +55,9 @@ pub(super) fn cut_out(unit: &Unit, text: String) -> Result<(String, Refused)> {
         }
     }
 
-    let mut pending: Vec<_> = refusals.keys().copied().collect();
-    while let Some(callee) = pending.pop() {
-        let (found, refusal) = (functions[callee], refusals[&callee].clone());
-        let class = found.parent.map(|parent| all[parent].name()).or(found.qualifier);
-        let is_implicit = class.is_some_and(|class| found.name() == class || found.name() == "operator");
-        let is_use = |pair: &[Token]| match class.filter(|_| is_implicit) {
-            Some(class) => pair[0].text == class,
-            None => pair[0].text == found.name() && matches!(pair[1].text, "(" | "<"),
-        };
-        for (index, caller) in
-            functions.iter().enumerate().filter(|_| !found.is_marked(&tokens, "__global__"))
-        {
-            let body = &tokens[caller.body.unwrap_or_default()..caller.tokens.end];
-            if !refusals.contains_key(&index) && body.windows(2).any(is_use) {
-                refusals.insert(index, refusal.clone());
-                pending.push(index);
-            }
-        }
-    }
-    let (mut refused, mut plain) = (Refused::default(), text.clone());
-    for (function, refusal) in refusals.into_iter().map(|(index, refusal)| (functions[index], refusal)) {
+    add_callers(&tokens, &all, &functions, &mut refusals);
+    let mut plain = text.clone();
+    for (function, refusal) in refusals.iter().map(|(index, refusal)| (&all[*index], refusal)) {
         let open = function.body.unwrap_or_default();
         let close = closing(&tokens, open);
         replacements.extend((open..close).map(|at| (at, String::new())));
@@ -99,11 +69,8 @@ pub(super) fn cut_out(unit: &Unit, text: String) -> Result<(String, Refused)> {
             "{{ ::kernsmith::fail(::kernsmith::Op::trap, {reason:?}, {{__builtin_FILE(), __builtin_LINE()}});"
         );
         replacements.insert(open, trap);
-        if function.is_marked(&tokens, "__global__") {
-            refused.0.insert((function.scope.clone(), function.name().to_owned()), refusal);
-        }
     }
-    Ok((rewrite::apply(&plain, &tokens, replacements), refused))
+    Ok((rewrite::apply(&plain, &tokens, replacements), Refused::kernels(&tokens, &all, &refusals)))
 }
 
 /// A refusal that points to the name of `kernel` where it is defined.

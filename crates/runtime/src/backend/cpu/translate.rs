@@ -16,7 +16,7 @@ use super::origin::Origins;
 use super::scratch::Scratch;
 use super::toolkit::Toolkit;
 use super::{guard, headers, lockstep, options, ptx, refuse, rewrite, unused};
-use crate::compile::artifact::{Artifact, GlobalInfo, KernelInfo};
+use crate::compile::artifact::{Artifact, GlobalInfo, KernelInfo, Refusal};
 use crate::compile::inputs::Inputs;
 use crate::compile::signature::{Param, name_overloads, probe};
 use crate::compile::source::lexer::{Token, closing, tokenize};
@@ -116,11 +116,8 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
     let limits = Limits::read(&image)?;
     let kernel = |(index, name): (usize, String)| {
         let refusal = refused.get(&name).or_else(|| {
-            let (bytes, most) = (limits.excess_shared(index, &name, &tokens)?, limits::STATIC_SHARED_BYTES);
-            let reason = format!(
-                "`{name}` has {bytes} bytes of static shared memory, past a GPU's limit of {most}; \
-                 use `extern __shared__` for more"
-            );
+            let bytes = limits.excess_shared(index, &name, &tokens)?;
+            let reason = Refusal::too_much_shared(&name, bytes, limits::STATIC_SHARED_BYTES);
             Some(refuse::at_definition(unit, &origins, &tokens, &name, reason))
         });
         let (params, max_threads) = (signature(&image, index)?, limits.max_threads(index));
@@ -229,7 +226,12 @@ impl<'a> Build<'a> {
         let (scratch, arguments) = (&self.scratch, &self.options.arguments);
         let (source, object) = (scratch.write("host.ii", host)?, scratch.path("host.o"));
         let mut command = self.compiler.native_command();
-        command.args(FLAGS).args(arguments);
+        command.args(FLAGS);
+        if self.unit.is_for_testing {
+            // Without the second, g++ would not fuse multiplications and additions.
+            command.arg("-O1").args(self.compiler.is_gcc().then_some("-fexpensive-optimizations"));
+        }
+        command.args(arguments);
         if in_step {
             command.args(lockstep::lockstep_options(self.compiler.is_gcc()));
         }

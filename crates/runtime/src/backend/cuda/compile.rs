@@ -10,7 +10,7 @@ use super::locate::Installation;
 use super::names::{expressions, read_answers};
 use super::nvrtc::{Input, Nvrtc, c_string};
 use super::promote::{self, Promotions};
-use super::usage;
+use super::{oversized, usage};
 use crate::compile::artifact::{Artifact, file_identity};
 use crate::compile::device_code::{self, CUB_H, CUDA_H, LIMITS_H, MATH_H, STDINT_H};
 use crate::compile::signature::{name_overloads, probe};
@@ -114,10 +114,14 @@ impl Compiler {
         let input = self.input(nvrtc, unit, arch, promotions)?;
         let attempt = |names: &Declarations| -> Result<Result<(Artifact, Declarations), String>> {
             let kernels: Vec<_> = names.kernels.iter().chain(&unit.exports).collect();
-            match nvrtc.compile(&input, &expressions(&kernels, &names.globals))? {
-                Ok(output) => read_answers(output, &kernels, &names.globals).map(Ok),
-                Err(log) => Ok(Err(log)),
-            }
+            let (output, oversized) =
+                match oversized::compile(nvrtc, &input, &expressions(&kernels, &names.globals))? {
+                    Ok(compiled) => compiled,
+                    Err(log) => return Ok(Err(log)),
+                };
+            let (mut artifact, missed) = read_answers(output, &kernels, &names.globals)?;
+            oversized.refuse(unit, &mut artifact);
+            Ok(Ok((artifact, missed)))
         };
         let mut names = unit.declarations();
         names.kernels.retain(|name| !unit.exports.contains(name));

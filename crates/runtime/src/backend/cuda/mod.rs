@@ -9,6 +9,7 @@ mod memory;
 mod module;
 mod names;
 mod nvrtc;
+mod oversized;
 mod promote;
 mod stream;
 mod usage;

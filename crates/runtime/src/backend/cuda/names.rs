@@ -3,6 +3,7 @@
 use cpp_demangle::{DemangleOptions, Symbol};
 
 use super::nvrtc::Output;
+use super::oversized::PLACEHOLDER;
 use super::usage;
 use crate::compile::artifact::{Artifact, GlobalInfo, KernelInfo};
 use crate::compile::signature::probe;
@@ -75,6 +76,9 @@ fn unasked_names(ptx: &str, asked: &[String]) -> Declarations {
         let name = source_name(symbol, DemangleOptions::new().no_params());
         // Asking about these would double the time that every use of such a library takes to compile.
         if ["cub::", "cuda::", "thrust::", "cooperative_groups::"].iter().any(|it| name.starts_with(it)) {
+            continue;
+        }
+        if symbol == PLACEHOLDER {
             continue;
         }
         if space == ".entry" {

@@ -46,6 +46,7 @@ pub(super) struct Abilities {
 }
 
 /// Everything that NVRTC is given but the name expressions.
+#[derive(Clone)]
 pub(super) struct Input {
     pub name: CString,
     pub text: CString,
@@ -60,6 +61,13 @@ pub(super) struct Output {
     pub log: String,
     /// The mangled name of each name expression.
     pub lowered: Vec<String>,
+}
+
+/// A compile that failed.
+pub(super) struct Failure {
+    pub log: String,
+    /// Empty unless it was the assembler that failed.
+    pub ptx: String,
 }
 
 impl Nvrtc {
@@ -101,8 +109,7 @@ impl Nvrtc {
         Ok(Abilities { version: self.version, capabilities })
     }
 
-    /// The inner error is the log of a compile that failed.
-    pub fn compile(&self, input: &Input, expressions: &[String]) -> Result<Result<Output, String>> {
+    pub fn compile(&self, input: &Input, expressions: &[String]) -> Result<Result<Output, Failure>> {
         let api = &self.functions;
         let pointers = |strings: &[CString]| strings.iter().map(|it| it.as_ptr()).collect::<Vec<_>>();
         let [names, texts, options] =
@@ -131,11 +138,9 @@ impl Nvrtc {
             let status = (api.nvrtcCompileProgram)(program.handle, options.len() as c_int, options.as_ptr());
             let log = text_of(program.read(api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog)?);
             if status != 0 {
-                return Ok(Err(if log.is_empty() {
-                    format!("NVRTC failed with status {status}")
-                } else {
-                    log
-                }));
+                let log = if log.is_empty() { format!("NVRTC failed with status {status}") } else { log };
+                let ptx = text_of(program.read(api.nvrtcGetPTXSize, api.nvrtcGetPTX).unwrap_or_default());
+                return Ok(Err(Failure { log, ptx }));
             }
             let lower = |expression: &CString| {
                 let mut name = std::ptr::null();
@@ -191,8 +196,9 @@ fn check(call: &'static str, status: c_int) -> Result<()> {
     if status == 0 { Ok(()) } else { Err(Error::Backend { call, reason: format!("NVRTC error {status}") }) }
 }
 
+/// A log has a NUL after each of its parts.
 fn text_of(bytes: Vec<u8>) -> String {
-    String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned()
+    String::from_utf8_lossy(&bytes).replace('\0', "")
 }
 
 pub(super) fn c_string(text: &str) -> Result<CString> {

@@ -6,7 +6,7 @@ use super::macros::Span;
 use super::prototypes::Prototype;
 use super::select::{Program, Side};
 use crate::compile::source::Unit;
-use crate::compile::source::lexer::{Token, spell, tokenize};
+use crate::compile::source::lexer::{Token, closing, spell, tokenize};
 use crate::compile::source::outline::Form;
 
 /// These are about the statement or function after them, and go with it.
@@ -14,12 +14,15 @@ const PRAGMAS: [&str; 7] =
     ["unroll", "nounroll", "omp", "acc", "ivdep", "nv_exec_check_disable", "hd_warning_disable"];
 
 /// The text of each file, with only the declarations that stay and the `prototypes`, and without the `includes`.
+///
+/// The functions numbered in `emptied` keep only a trap of their bodies.
 pub(super) fn texts(
     unit: &Unit,
     program: &Program,
     spans: &[Span],
     stays: &[bool],
     prototypes: &[Prototype],
+    emptied: &[usize],
     includes: &[Span],
 ) -> Vec<String> {
     let mut edits: Vec<_> = unit.files().map(|file| Edits::new(&file.text)).collect();
@@ -27,10 +30,7 @@ pub(super) fn texts(
     for (index, found) in program.declarations.iter().enumerate() {
         if !stays[index] {
             is_kept[found.tokens.clone()].fill(false);
-            // What lies between its tokens goes too, in case the compiler takes another branch of an `#if` there.
-            for run in spans[found.tokens.clone()].chunk_by(|a, b| a.file == b.file && a.start <= b.start) {
-                edits[run[0].file].mark(run[0].start..run[run.len() - 1].end, true);
-            }
+            blank(&mut edits, &spans[found.tokens.clone()]);
         } else if found.form == Form::Function && program.sides[index] == Side::Either {
             // nvcc evaluates the host's `constexpr` functions for device code. NVRTC wants them marked.
             let keyword =
@@ -38,8 +38,14 @@ pub(super) fn texts(
             keyword.into_iter().for_each(|at| needs_mark[at] = true);
         }
     }
-    let replaced: BTreeMap<_, _> =
+    let mut replaced: BTreeMap<_, _> =
         prototypes.iter().map(|it| (program.declarations[it.index].tokens.start, it.text.as_str())).collect();
+    for open in emptied.iter().filter_map(|&index| program.declarations[index].body) {
+        let inside = open + 1..closing(program.tokens, open);
+        is_kept[inside.clone()].fill(false);
+        blank(&mut edits, &spans[inside]);
+        replaced.insert(open, "{ for (;;) __trap();");
+    }
     replaced.keys().for_each(|&at| is_kept[at] = true);
     let mut start = 0;
     for group in spans.chunk_by(|a, b| (a.file, a.start) == (b.file, b.start)) {
@@ -61,6 +67,13 @@ pub(super) fn texts(
     }
     includes.iter().for_each(|line| edits[line.file].includes.push(line.start));
     edits.iter().map(Edits::apply).collect()
+}
+
+/// What lies between the tokens goes too, in case the compiler takes another branch of an `#if` there.
+fn blank(edits: &mut [Edits], spans: &[Span]) {
+    for run in spans.chunk_by(|a, b| a.file == b.file && a.start <= b.start) {
+        edits[run[0].file].mark(run[0].start..run[run.len() - 1].end, true);
+    }
 }
 
 struct Edits<'a> {

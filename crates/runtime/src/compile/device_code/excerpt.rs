@@ -1,6 +1,6 @@
 //! The device code of a unit, and what the errors of one attempt to compile it say about the next.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
 use super::launches::{self, Launch};
@@ -8,7 +8,9 @@ use super::macros::Span;
 use super::preprocess::{Choices, Preprocessed};
 use super::prototypes::{self, Prototype};
 use super::select::{Program, Selection, Side};
-use super::{NOT_INSTALLED, PLATFORM, cut, headers};
+use super::{NOT_INSTALLED, PLATFORM, cut, headers, stand_in, unsupported};
+use crate::compile::artifact::{Artifact, Refusal};
+use crate::compile::refusals::Refused;
 use crate::compile::source::Unit;
 use crate::compile::source::include::includes;
 use crate::compile::source::lexer::{Kind, tokenize};
@@ -40,6 +42,10 @@ pub(super) struct Excerpt<'a> {
     failed: HashMap<String, String>,
     /// Whether `int64_t` could not be `long`.
     needs_long_long: bool,
+    /// Device functions that this compiler cannot compile, by their numbers. Only a trap is left of each.
+    refused: BTreeMap<usize, Refusal>,
+    /// Names that device code calls and that the user gave only to host functions. It compiled without those.
+    built_ins: HashSet<&'a str>,
 }
 
 impl<'a> Excerpt<'a> {
@@ -54,6 +60,8 @@ impl<'a> Excerpt<'a> {
             rejected: HashSet::new(),
             failed: HashMap::new(),
             needs_long_long: false,
+            refused: BTreeMap::new(),
+            built_ins: HashSet::new(),
         }
     }
 
@@ -87,10 +95,14 @@ impl<'a> Excerpt<'a> {
         self.program.select(wanted.into_iter(), &self.rejected)
     }
 
-    fn prototypes(&self) -> Vec<Prototype> {
+    fn stays(&self) -> Vec<bool> {
         let mut exports = self.unit.exports.clone();
         exports.extend(self.instances().into_iter().map(String::from));
-        prototypes::find(&self.program, &self.select(&exports).stays, &self.rejected)
+        self.select(&exports).stays
+    }
+
+    fn prototypes(&self) -> Vec<Prototype> {
+        prototypes::find(&self.program, &self.stays(), &self.rejected, &self.built_ins)
     }
 
     /// The next thing to compile, or `None` if that would be the unit as it is.
@@ -107,13 +119,14 @@ impl<'a> Excerpt<'a> {
             stays.fill(true);
             words = program.tokens.iter().map(|token| token.text).chain(words).collect();
         }
-        let prototypes = prototypes::find(program, &stays, &self.rejected);
+        let prototypes = prototypes::find(program, &stays, &self.rejected, &self.built_ins);
         let mut in_prototypes = HashSet::new();
         for prototype in &prototypes {
             prototype.needs.iter().for_each(|&at| stays[at] = true);
             in_prototypes.extend(self.words_of(prototype));
         }
-        let texts = cut::texts(self.unit, program, &self.text.spans, &stays, &prototypes, &skipped);
+        let emptied: Vec<_> = self.refused.keys().copied().filter(|&at| stays[at]).collect();
+        let texts = cut::texts(self.unit, program, &self.text.spans, &stays, &prototypes, &emptied, &skipped);
 
         let platform = PLATFORM.lines().filter_map(|line| line.split(' ').next());
         words.extend(platform.filter(|name| self.unit.files().any(|file| file.text.contains(name))));
@@ -122,6 +135,9 @@ impl<'a> Excerpt<'a> {
         let mut preamble = headers::implicit_names(&(&words | &in_prototypes), is_users);
         if self.needs_long_long {
             preamble.insert_str(0, LONG_LONG);
+        }
+        if prototypes.iter().any(|it| it.text.contains(stand_in::RESULT)) {
+            preamble += &format!("struct {};\n", stand_in::RESULT);
         }
         let kept = program.declarations.iter().zip(&stays).filter(|(_, stays)| **stays);
         let triples = kept.flat_map(|(it, _)| program.tokens[it.tokens.clone()].windows(3));
@@ -157,6 +173,30 @@ impl<'a> Excerpt<'a> {
             }
         }
         choices.len() > known
+    }
+
+    /// Notes the device functions that `log` shows to be beyond this compiler, and says whether any is new.
+    pub fn learn_unsupported(&mut self, log: &str) -> bool {
+        unsupported::learn(self.unit, &self.program, &self.text.spans, log, &mut self.refused)
+    }
+
+    /// After a compile has succeeded, notes the host functions that may overload what it called. Says whether any is new.
+    ///
+    /// Declared from the start, they would turn each plain call of a host function into a less helpful error.
+    pub fn learn_overloaded_built_ins(&mut self) -> bool {
+        let (known, names) =
+            (self.built_ins.len(), prototypes::called_host_names(&self.program, &self.stays()));
+        self.built_ins.extend(names);
+        self.built_ins.len() > known
+    }
+
+    /// Adds our warnings and refusals to what the compiler made.
+    pub fn complete(&self, mut artifact: Artifact) -> Artifact {
+        let refused = Refused::kernels(self.program.tokens, &self.program.declarations, &self.refused);
+        for kernel in &mut artifact.kernels {
+            kernel.refusal = refused.get(&kernel.name).or(kernel.refusal.take());
+        }
+        Artifact { log: self.warnings() + &artifact.log, ..artifact }
     }
 
     /// Notes a header of the user's that `log` calls missing, and says whether that was news.
@@ -221,7 +261,8 @@ impl<'a> Excerpt<'a> {
         let (prototypes, known) = (self.prototypes(), self.rejected.len());
         let errors = error.diagnostics.iter().filter(|it| it.severity == Severity::Error);
         let (mut blamed, mut explained) = (Vec::new(), HashSet::new());
-        for Diagnostic { message, location, .. } in errors.filter(|it| !is_about_call(&it.message)) {
+        let is_of_call = |message: &str| is_about_call(message) || message.contains(stand_in::RESULT);
+        for Diagnostic { message, location, .. } in errors.filter(|it| !is_of_call(&it.message)) {
             let Some(line) = location.as_ref().and_then(|place| self.line_at(place)) else { continue };
             let there = prototypes.iter().filter(|it| {
                 !it.signature.is_empty()
@@ -300,7 +341,7 @@ impl<'a> Excerpt<'a> {
     }
 
     /// Lines of a log, about what was left out that the user may want.
-    pub fn warnings(&self) -> String {
+    fn warnings(&self) -> String {
         let (mut log, mut seen) = (String::new(), HashSet::new());
         let mut warn = |span: Span, message: String| {
             let file = self.unit.files().nth(span.file).unwrap_or(&self.unit.main);
@@ -378,11 +419,16 @@ impl<'a> Excerpt<'a> {
             // A linker gives the name as it is written or as it is mangled.
             let called = declared.iter().copied().find(|name| {
                 is_about_call(message)
-                    && [format!("{name}("), format!("{}{name}", name.len())]
+                    && [format!("{name}("), format!("{name}<"), format!("{}{name}", name.len())]
                         .iter()
                         .any(|it| message.contains(it))
             });
-            if let Some(name) = words.filter(|word| is_about_unknown(message, word)).find(is_host).or(called)
+            if message.contains(stand_in::RESULT) {
+                *message = "this call may choose an overload that is host code, which device code can use only if it is \
+                            marked `__device__`; to call another overload, give the arguments exactly its types"
+                    .into();
+            } else if let Some(name) =
+                words.filter(|word| is_about_unknown(message, word)).find(is_host).or(called)
             {
                 let _ = write!(
                     message,

@@ -81,6 +81,15 @@ fn defined_by(line: &str) -> Option<&str> {
     if line.starts_with('#') || line.starts_with("struct") { words.nth(1) } else { words.next_back() }
 }
 
+/// Whether device code has a type of this name without including anything.
+pub(super) fn is_implicit_type(name: &str) -> bool {
+    const COMPONENTS: [&str; 7] = ["char", "short", "int", "long", "longlong", "float", "double"];
+    let component = name.strip_suffix(['1', '2', '3', '4']).map(|it| it.trim_start_matches('u'));
+    name == "dim3"
+        || component.is_some_and(|it| COMPONENTS.contains(&it))
+        || IMPLICIT.lines().any(|line| line.starts_with("typedef") && line.ends_with(&format!(" {name};")))
+}
+
 /// The definitions of the implicit names that are `used`, apart from the user's own.
 pub(super) fn implicit_names(used: &HashSet<&str>, is_users: impl Fn(&str) -> bool) -> String {
     let (mut needed, mut text) = (HashSet::new(), String::new());

@@ -12,6 +12,8 @@ mod macros;
 mod preprocess;
 mod prototypes;
 mod select;
+mod stand_in;
+mod unsupported;
 
 use typed_arena::Arena;
 
@@ -89,16 +91,17 @@ fn retry(
     choices: &mut Choices,
     compile: impl Fn(&Unit) -> Result<Artifact>,
 ) -> Result<(Artifact, DeviceCode)> {
-    excerpt.learn_missing_header(&log_of(&first).unwrap_or_default());
+    let log = log_of(&first).unwrap_or_default();
+    excerpt.learn_missing_header(&log);
+    excerpt.learn_unsupported(&log);
     // The last error that was answered by leaving something out, and the names that this lost.
     let (mut cause, mut lost) = (first, Vec::<&str>::new());
     while let Some(code) = excerpt.device_code().filter(|_| excerpt.is_program()) {
         let error = match compile(&code.as_one_unit()) {
             // With no kernel left, the error of its instance says more than a warning would.
             Ok(artifact) if artifact.kernels.is_empty() && excerpt.has_failed_instances() => break,
-            Ok(artifact) => {
-                return Ok((Artifact { log: excerpt.warnings() + &artifact.log, ..artifact }, code));
-            }
+            Ok(_) if excerpt.learn_overloaded_built_ins() => continue,
+            Ok(artifact) => return Ok((excerpt.complete(artifact), code)),
             Err(error) => error,
         };
         let Some(log) = log_of(&error) else { return Err(error) };
@@ -110,7 +113,10 @@ fn retry(
             cause = if names_a_package(&error) { error } else { cause };
             continue;
         }
-        if excerpt.learn_rejected_prototypes(&error) || excerpt.learn_long_long(&code, &messages) {
+        if excerpt.learn_unsupported(&log)
+            || excerpt.learn_rejected_prototypes(&error)
+            || excerpt.learn_long_long(&code, &messages)
+        {
             continue;
         }
         if lost.iter().any(|name| messages.iter().any(|message| mentions(message, name))) {

@@ -1,11 +1,13 @@
 //! Keeps the declarations of host functions that decide what device code means: members and overloads.
 //!
 //! NVRTC takes no host function, so each is marked for the device. It has no body, so a call to it fails to link.
+//! `stand_in.rs` writes those that cannot keep their own signature.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use super::select::{Program, Side};
+use super::stand_in::HostFunction;
 use crate::compile::source::lexer::{Token, closing, spell};
 use crate::compile::source::outline::{Declaration, Form};
 
@@ -20,24 +22,82 @@ pub(super) struct Prototype {
     pub needs: Vec<usize>,
 }
 
-/// Those for the declarations that stay. The ones numbered in `rejected` did not compile.
-pub(super) fn find(program: &Program, stays: &[bool], rejected: &HashSet<usize>) -> Vec<Prototype> {
+/// Those for the declarations that stay, and for the overloads of `built_ins`. The ones numbered in `rejected` did not compile.
+pub(super) fn find(
+    program: &Program,
+    stays: &[bool],
+    rejected: &HashSet<usize>,
+    built_ins: &HashSet<&str>,
+) -> Vec<Prototype> {
+    let prototype = |index: usize, found: &Declaration| {
+        let (signature, mut needs) = (signature(program.tokens, found)?, Vec::new());
+        let mut host = HostFunction { program, index, stays, yields: false, meets_ellipsis: false };
+        if is_free(program, found) && built_ins.contains(found.name()) {
+            host.yields = true;
+            return Some(Prototype { index, text: host.stand_ins()?, signature, needs });
+        }
+        if !matters(program, found, stays) {
+            return None;
+        }
+        if !rejected.contains(&index) && gather(program, signature.clone(), stays, rejected, &mut needs) {
+            return Some(Prototype { index, text: text(program, found, &signature), signature, needs });
+        }
+        let rivals = rivals(program, found, stays);
+        host.meets_ellipsis =
+            rivals.iter().any(|it| spell(&program.tokens[parameters(program, it)]).ends_with("..."));
+        let may_be_chosen = !(rivals.is_empty() || is_for_passing(program, found));
+        let mut text = may_be_chosen.then(|| host.stand_ins()).flatten().unwrap_or_default();
+        let signature = if text.is_empty() { 0..0 } else { signature };
+        // Any constructor keeps a class from being an aggregate, which decides its layout.
+        if found.parent.is_some()
+            && program.class_of(found) == Some(found.name())
+            && !found.is_marked(program.tokens, "~")
+        {
+            text += &format!("__device__ explicit {}(char (*)[{index}]);", found.name());
+        }
+        (!text.is_empty()).then(|| Prototype { index, text, signature, needs: Vec::new() })
+    };
     let all = program.declarations.iter().enumerate();
     let host = all.filter(|(at, it)| it.form == Form::Function && program.sides[*at] == Side::Host);
-    host.filter(|(_, found)| matters(program, found, stays))
-        .filter_map(|(index, found)| {
-            let (signature, mut needs) = (signature(program.tokens, found)?, Vec::new());
-            if !rejected.contains(&index) && gather(program, signature.clone(), stays, rejected, &mut needs) {
-                return Some(Prototype { index, text: text(program, found, &signature), signature, needs });
-            }
-            // Any constructor keeps a class from being an aggregate, which decides its layout.
-            let text = format!("__device__ explicit {}(char (*)[{index}]);", found.name());
-            let is_constructor = found.parent.is_some()
-                && program.class_of(found) == Some(found.name())
-                && !found.is_marked(program.tokens, "~");
-            is_constructor.then(|| Prototype { index, text, signature: 0..0, needs: Vec::new() })
-        })
-        .collect()
+    host.filter_map(|(index, found)| prototype(index, found)).collect()
+}
+
+/// The names that the code which stays calls, and that outside classes only host functions have.
+pub(super) fn called_host_names<'a>(program: &Program<'a>, stays: &[bool]) -> HashSet<&'a str> {
+    let kept = program.declarations.iter().zip(stays).filter(|(it, stays)| **stays && it.form != Form::Type);
+    let kept = kept.map(|(it, _)| &program.tokens[it.body.unwrap_or(it.tokens.start)..it.tokens.end]);
+    let is_call = |three: &&[Token]| three[0].text != "." && matches!(three[2].text, "(" | "<");
+    let is_hosts = |name: &&str| {
+        let all = program.by_name.get(name).into_iter().flatten();
+        let mut free = all.filter(|&&at| program.class_of(&program.declarations[at]).is_none()).peekable();
+        free.peek().is_some()
+            && free
+                .all(|&at| program.sides[at] == Side::Host && program.declarations[at].form == Form::Function)
+    };
+    let called = kept.flat_map(|tokens| tokens.windows(3)).filter(is_call).map(|three| three[1].text);
+    called.filter(|name| *name != "operator").filter(is_hosts).collect()
+}
+
+/// Whether it first declares a function outside any class.
+fn is_free(program: &Program, found: &Declaration) -> bool {
+    let is_instance =
+        found.template.as_ref().map_or(found.is_marked(program.tokens, "template"), Range::is_empty);
+    found.parent.is_none() && found.qualifier.is_none() && !is_instance
+}
+
+/// The tokens from the `(` of its parameters to just before their `)`.
+fn parameters(program: &Program, found: &Declaration) -> Range<usize> {
+    found.parameters.map_or(0..0, |open| open..closing(program.tokens, open))
+}
+
+/// The functions that stay and that a call might choose in its place. No device code calls a kernel.
+fn rivals<'p, 'a>(program: &'p Program<'a>, found: &Declaration, stays: &[bool]) -> Vec<&'p Declaration<'a>> {
+    let kept = program.declarations.iter().zip(stays).filter(|(_, stays)| **stays).map(|(it, _)| it);
+    let namesakes: Vec<_> =
+        kept.filter(|it| it.form == Form::Function && it.name() == found.name()).collect();
+    let has_kernel =
+        found.parent.is_none() && namesakes.iter().any(|it| it.is_marked(program.tokens, "__global__"));
+    if has_kernel || !(found.parent.is_some() || is_free(program, found)) { Vec::new() } else { namesakes }
 }
 
 /// Whether it is a destructor or a copy constructor, which only the host runs for a kernel's parameter.

@@ -49,6 +49,8 @@ pub(crate) struct Unit {
     pub include_dirs: Vec<PathBuf>,
     /// False when the compiler may read a user's file that is not in `headers`, as for `#include MACRO`.
     pub cacheable: bool,
+    /// Whether the CPU may optimise less, because the code is only being tested.
+    pub is_for_testing: bool,
 }
 
 impl Unit {
@@ -83,7 +85,17 @@ impl Unit {
         };
         let cacheable = !resolver.computed && !options.options.iter().any(reads_files);
         let CompileOptions { options, defines, exports, .. } = options;
-        Ok(Self { source, main, headers, defines, options, exports, include_dirs, cacheable })
+        Ok(Self {
+            source,
+            main,
+            headers,
+            defines,
+            options,
+            exports,
+            include_dirs,
+            cacheable,
+            is_for_testing: false,
+        })
     }
 
     /// The main file, then the headers.

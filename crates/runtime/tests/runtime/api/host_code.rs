@@ -209,3 +209,76 @@ fn cuda_h_gives_the_version() {
     let text = "#include <cuda.h>\n#if CUDA_VERSION >= 12000\n__global__ void f(int* y) { *y = 1; }\n#endif";
     assert_eq!(result(&compile(text), "f"), 1);
 }
+
+#[test]
+fn a_call_that_may_choose_an_overload_without_a_signature_is_an_error() {
+    // Each is a host function, and the argument with which nvcc would call it.
+    let cases = [
+        ("std::vector<int> a(int x) { return {x}; }", "a(1)"),
+        ("int b(int x, const std::string& label = \"\") { return x; }", "b(1)"),
+        ("int c(index_t x) { return x; }", "c(1)"),
+        ("Log d(int x) { return {}; }", "d(1)"),
+        ("int e(Log x) { return 1; } __device__ int e(...);", "e(1)"),
+        ("struct S { cublasStatus_t g(int) const; __device__ int g(float) const; };", "S().g(1)"),
+        ("struct V {}; __device__ int operator*(V, float); int operator*(V, index_t);", "V() * 1"),
+    ];
+    let mut text =
+        "#include <vector>\n#include <project/absent.h>\nstruct Log { Log(int = 0); std::string text; };"
+            .to_owned();
+    text += "\n__device__ int a(float); __device__ int b(float); __device__ int c(float); __device__ int d(float);";
+    cases.iter().for_each(|(host, _)| text += &format!("\n{host}"));
+    text += "\n__global__ void f(int* y) {";
+    cases.iter().for_each(|(_, call)| text += &format!("\n{call};"));
+    let lines: Vec<_> = (0..cases.len()).map(|at| format!("broken.cu:{}:", cases.len() + 6 + at)).collect();
+    let parts: Vec<_> = lines.iter().map(String::as_str).chain(["an overload that is host code"]).collect();
+    assert_both_fail(&format!("{text} }}{MAIN}"), &parts);
+}
+
+#[test]
+fn a_host_overload_of_a_built_in_is_an_error_only_where_a_call_chooses_it() {
+    let host = "#include <string>
+        #include <project/absent.h>
+        inline int log2(int n) { return 31 - __builtin_clz(n); }
+        inline int min(int a, int b) { return a < b ? a : b; }
+        template <class T> T max(T a, T b) { return a < b ? b : a; }
+        inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+        int twice(std::string text);
+        int twice(index_t x);
+        __device__ float twice(float x) { return 2 * x; }
+        __global__ void f(int* y) {";
+    let right = "*y = log2(8.0f) + min(*y, 4) + max(*y, 10) + twice(rsqrtf(0.25f) + 0.1f); }";
+    assert_eq!(result(&compile(&format!("{host}{right}{MAIN}")), "f"), 16);
+    let wrong = "*y = log2(*y);\n*y = max('a', 'b'); }";
+    assert_both_fail(&format!("{host}{wrong}{MAIN}"), &["is host code", "broken.cu:10:", "broken.cu:11:"]);
+}
+
+#[test]
+fn a_gpu_refuses_by_kernel_too() {
+    let text = "__global__ void f(int* y) { *y = 7; }
+        __device__ int spawn(int* y) { f<<<1, 1>>>(y); return 1; }
+        __global__ void parent(int* y) { *y = spawn(y); }
+        __global__ void steering(cudaGraphConditionalHandle handle) { cudaGraphSetConditional(handle, 1); }
+        __global__ void allocating(int** y) { cudaMalloc((void**)y, 4); }
+        template <int N> __global__ void tiled(int* y) { __shared__ int a[N]; a[*y & 1] = 5; __syncthreads(); *y = a[1]; }
+        int main() { tiled<2><<<1, 1>>>(0); tiled<100000><<<1, 1>>>(0); }";
+    let (module, cubin) = (compile(text), compile_for("sm_90", text, &CompileOptions::new()).unwrap());
+    for (kernel, line, part) in [
+        ("parent", 2, "dynamic parallelism"),
+        ("steering", 4, "from a kernel"),
+        ("allocating", 5, "`cudaMalloc`"),
+        ("tiled<100000>", 6, "400000 bytes"),
+    ] {
+        let (place, refusal) = (format!("kernel.cu:{line}"), cubin.refusal(kernel).unwrap());
+        assert!(refusal.contains(&place) && refusal.contains(part), "{refusal}");
+        assert_error(module.kernel(kernel), &[&place, part]);
+    }
+    assert_eq!(
+        ["f", "tiled<2>"].map(|name| (result(&module, name), cubin.refusal(name))),
+        [(7, None), (5, None)]
+    );
+
+    let alone =
+        "__global__ void f(int* y) { __shared__ int a[100000]; a[*y] = 5; __syncthreads(); *y = a[1]; }";
+    let cubin = compile_for("sm_90", alone, &CompileOptions::new()).unwrap();
+    assert!(cubin.refusal("f").is_some() && names(cubin.signatures()) == ["f"]);
+}

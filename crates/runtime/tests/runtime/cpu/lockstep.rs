@@ -24,3 +24,16 @@ fn a_slow_lane_that_was_taken_to_spin_is_an_error_only_if_another_missed_its_wri
     }
     assert_eq!(run(&module, "in_turns", Grid::new(1, 40), 40).unwrap(), (0..40).collect::<Vec<_>>());
 }
+
+#[test]
+fn volatile_loads_and_stores_in_ptx_keep_lanes_in_step() {
+    let text = r#"__global__ void sum(int* out) {
+        int* mine = out + threadIdx.x;
+        for (int width = 16, total = threadIdx.x, other; width > 0; total += other, width /= 2) {
+            asm volatile("st.volatile.global.s32 [%0], %1;" :: "l"(mine), "r"(total));
+            asm volatile("ld.volatile.global.s32 %0, [%1];" : "=r"(other) : "l"(out + (threadIdx.x ^ width)));
+            if (width == 1) mine[32] = total + other;
+        }
+    }"#;
+    assert_eq!(run(&device().compile(text).unwrap(), "sum", Grid::new(1, 32), 64).unwrap()[32..], [496; 32]);
+}

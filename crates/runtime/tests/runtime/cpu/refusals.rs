@@ -60,6 +60,24 @@ fn only_the_kernels_that_reach_a_feature_are_refused() {
 }
 
 #[test]
+fn a_wide_tile_of_a_named_size_refuses_only_its_kernels() {
+    let text = "#include <cooperative_groups/reduce.h>
+        namespace cg = cooperative_groups;
+        constexpr int WIDE = 64, NARROW = 4;
+        __device__ int total(const cg::thread_block_tile<WIDE>& tile) { return cg::reduce(tile, 1, cg::plus<int>()); }
+        __global__ void wide(int* y) {
+            __shared__ cg::block_tile_memory<256> memory;
+            *y = total(cg::tiled_partition<WIDE>(cg::this_thread_block(memory))); }
+        template <int N> __device__ int count() { return cg::tiled_partition<2 * N>(cg::this_thread_block()).size(); }
+        __global__ void wider(int* y) { *y = count<WIDE>(); }
+        __global__ void narrow(int* y) { *y = cg::tiled_partition<NARROW>(cg::this_thread_block()).size(); }";
+    let module = device().compile(text).unwrap();
+    assert_contains(module.refusal("wide").unwrap(), &["kernel.cu:7", "more than 32 threads"]);
+    assert_contains(module.refusal("wider").unwrap(), &["kernel.cu:8", "more than 32 threads"]);
+    assert_eq!(run(&module, "narrow", Grid::new(1, 4), 1).unwrap(), [4]);
+}
+
+#[test]
 fn static_shared_memory_ends_at_48_kilobytes() {
     let text = "#define USE(array) array[threadIdx.x] = *y; __syncthreads(); *y += array[1] + 1;
         __shared__ int outer[4096];

@@ -106,12 +106,14 @@ template <unsigned int Size, class Parent = void> class thread_block_tile;
 
 template <unsigned int Size> class thread_block_tile<Size, void> : public coalesced_group {
     static_assert(Size > 0 && (Size & (Size - 1)) == 0, "a tile's size must be a power of two");
-    static_assert(Size <= 32, "a tile of more than 32 threads cannot run on the CPU");
 
 public:
     explicit thread_block_tile(const thread_group& parent)
         : coalesced_group((0xffffffffu >> (32 - Size)) << (kernsmith::lane() & -Size), parent.thread_rank() / Size,
-                          (parent.size() + Size - 1) / Size) {}
+                          (parent.size() + Size - 1) / Size) {
+        // unsupported.rs looks for these words, and refuses the kernels that lead here.
+        static_assert(Size <= 32, "a tile of more than 32 threads cannot run on the CPU");
+    }
 
     static constexpr unsigned int size() { return Size; }
     static constexpr unsigned int num_threads() { return Size; }
@@ -129,6 +131,9 @@ public:
 
 inline grid_group this_grid() { return {}; }
 inline thread_block this_thread_block() { return {}; }
+// Only tiles of more than 32 threads would use this memory.
+template <unsigned int most_threads = 1024> struct block_tile_memory {};
+template <unsigned int most_threads> thread_block this_thread_block(block_tile_memory<most_threads>&) { return {}; }
 inline thread_block_tile<1> this_thread() { return thread_block_tile<1>(this_thread_block()); }
 inline coalesced_group coalesced_threads(KERNSMITH_SITE) { return coalesced_group(__activemask(site)); }
 

@@ -11,6 +11,7 @@ mod table;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use super::lockstep::PTX_VOLATILE;
 use super::origin::Origins;
 use crate::compile::source::Unit;
 use crate::compile::source::lexer::{Kind, Token, closing, tokenize};
@@ -142,6 +143,10 @@ impl<'t, 'a> Statement<'t, 'a> {
         };
         (0..self.tokens.len() - 1).filter(move |&at| !is_kept(at)).map(|at| {
             let new = match at {
+                // The string is how `lockstep.rs` still sees the access.
+                0 if self.template.contains(PTX_VOLATILE) => {
+                    format!(" (void){PTX_VOLATILE:?}, ::kernsmith::ptx::{}", self.name())
+                }
                 0 => format!(" ::kernsmith::ptx::{}", self.name()),
                 _ if self.operands.iter().skip(1).any(|operand| operand.1 == at + 1) => ",".into(),
                 _ => String::new(),

@@ -146,8 +146,10 @@ pub(super) const INSTRUCTIONS: &[Row] = &[
 
     // Memory. An asynchronous copy is made at once.
     ("ld|ldu.weak?.$space?.$cache?.nc?.$vector?", "$any", "VA", "load<T, {cv} || {cg}>(d, a)"),
+    ("ld.volatile.$space?.$vector?", "$any", "VA", "load_volatile<T>(d, a)"),
     ("ld.$order.mmio?.$scope?.$space?.$vector?", "$any", "VA", "load_atomically<T>(d, a)"),
     ("st.weak?.$space?.$cache?.$vector?", "$any", "_AV", "store<T>(a, b)"),
+    ("st.volatile.$space?.$vector?", "$any", "_AV", "store_volatile<T>(a, b)"),
     ("st.$order.mmio?.$scope?.$space?.$vector?", "$any", "_AV", "store_atomically<T>(a, b)"),
     ("cvta.to.$shared", "u32|u64", "TB", "__cvta_generic_to_shared(global(a))"),
     ("cvta.$shared", "u64", "TT", "u64(shared(a))"),

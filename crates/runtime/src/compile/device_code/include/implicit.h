@@ -40,6 +40,7 @@ typedef unsigned long long CUsurfObject;
 typedef unsigned long long CUdeviceptr;
 typedef struct CUstream_st* cudaStream_t;
 typedef struct CUevent_st* cudaEvent_t;
+typedef struct CUgraphExec_st* cudaGraphExec_t;
 typedef unsigned long long cudaGraphConditionalHandle;
 struct cudaExtent { size_t width, height, depth; };
 struct cudaPitchedPtr { void* ptr; size_t pitch, xsize, ysize; };

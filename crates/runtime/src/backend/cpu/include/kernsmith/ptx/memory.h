@@ -23,6 +23,15 @@ template <class T, int count> inline void store(char* address, const u64 (&from)
     for (int i = 0; i < count; ++i) reinterpret_cast<Stored<T>*>(address)[i] = from[i];
 }
 
+// A library's header does not turn on lock-step, so a thread that spins on such a load must stand aside by itself.
+template <class T, int count> inline void load_volatile(u64 (&to)[count], const char* address) {
+    note_atomic(true);
+    for (int i = 0; i < count; ++i) to[i] = reinterpret_cast<const volatile Stored<T>*>(address)[i];
+}
+template <class T, int count> inline void store_volatile(char* address, const u64 (&from)[count]) {
+    for (int i = 0; i < count; ++i) reinterpret_cast<volatile Stored<T>*>(address)[i] = from[i];
+}
+
 template <class T, int count> inline void load_atomically(u64 (&to)[count], const char* address) {
     note_atomic(true);
     for (int i = 0; i < count; ++i) to[i] = __atomic_load_n(reinterpret_cast<const Stored<T>*>(address) + i, __ATOMIC_ACQUIRE);
