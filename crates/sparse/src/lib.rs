@@ -1,7 +1,7 @@
-//! Sparse products specialised to the matrix, and conjugate gradients, on an NVIDIA GPU or the CPU.
+//! Sparse products specialised to the matrix, and iterative solvers, on an NVIDIA GPU or the CPU.
 //!
 //! A [`Matrix`] lives on the host. A [`Plan`] looks at it once, stores it on a device in the [`Layout`] that moves
-//! the fewest bytes, and multiplies vectors and dense matrices by it. A [`Solver`] runs conjugate gradients on a plan.
+//! the fewest bytes, and multiplies vectors and dense matrices by it. A [`Solver`] solves systems with a plan.
 //!
 //! ```
 //! use kernsmith_array::Array;
@@ -43,4 +43,4 @@ pub use matrix::Matrix;
 pub use matrix::scalar::Scalar;
 pub use outcome::{Failure, Report, Unsolved};
 pub use product::{Explanation, Output, Plan, Replacement};
-pub use solve::{Preconditioner, SolveOptions, Solver};
+pub use solve::{Choice, Method, Operator, Preconditioner, SolveOptions, Solver, System};

@@ -12,6 +12,7 @@ mod replace;
 
 pub(crate) use self::backend::Stored;
 pub use self::explain::Explanation;
+pub(crate) use self::operand::Expected;
 pub use self::operand::Output;
 pub use self::plan::Plan;
 pub use self::replace::Replacement;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use kernsmith_runtime::internal::outside_capture;
-use kernsmith_runtime::{DType, Device};
+use kernsmith_runtime::{Complex, DType, Device};
 use rayon::prelude::*;
 
 use super::backend::{Stored, target_of};
@@ -215,14 +215,14 @@ impl Plan {
         Ok(cell.get_or_init(|| made))
     }
 
-    /// The real parts of the main diagonal of a square matrix.
-    pub(crate) fn real_diagonal(&self) -> Result<Vec<f64>> {
+    /// The main diagonal of a square matrix.
+    pub(crate) fn diagonal(&self) -> Result<Vec<Complex<f64>>> {
         if let Some(matrix) = self.on_host.get() {
             let rows = (0..self.shape[0]).into_par_iter();
-            return Ok(self.device().install(|| rows.map(|row| matrix.at(row, row).re).collect()));
+            return Ok(self.device().install(|| rows.map(|row| matrix.at(row, row)).collect()));
         }
         let bytes = self.rows()?.diagonal(&self.kernels)?.to_bytes()?;
-        Ok(bytes.chunks(self.dtype().size()).map(|value| decode(self.dtype(), value).re).collect())
+        Ok(bytes.chunks(self.dtype().size()).map(|value| decode(self.dtype(), value)).collect())
     }
 
     /// Plans with as much of this plan's options as applies, and remembers all of them for the next time.

@@ -2,17 +2,19 @@
 
 use kernsmith_runtime::{CancelToken, DType};
 
-use super::Preconditioner;
+use super::{Method, Preconditioner};
 use crate::matrix::scalar::is_single;
 
-/// When a solve stops. It has converged once `|b - A x| <= max(relative * |b|, absolute)` in the 2-norm.
+/// How a system is solved, and when that stops. It has converged once `|b - A x| <= max(relative * |b|, absolute)` in the 2-norm.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct SolveOptions {
     pub(super) relative: Option<f64>,
     pub(super) absolute: f64,
     pub(super) max_iterations: Option<usize>,
-    pub(super) preconditioner: Preconditioner,
+    pub(super) method: Method,
+    pub(super) restart: Option<usize>,
+    pub(super) preconditioner: Option<Preconditioner>,
     pub(super) cancel: Option<CancelToken>,
 }
 
@@ -40,14 +42,36 @@ impl SolveOptions {
         Self { absolute, ..self }
     }
 
-    /// The most iterations. The default is ten for each row.
+    /// The most iterations. The default is ten for each row, or for GMRES ten restarts for each row.
     pub fn max_iterations(self, iterations: usize) -> Self {
         Self { max_iterations: Some(iterations), ..self }
     }
 
-    /// The default is [`Preconditioner::Jacobi`].
+    pub(super) fn limit_for(&self, method: Method, rows: usize) -> usize {
+        let each = if method == Method::Gmres { self.restart_for(rows) } else { 1 };
+        self.max_iterations.unwrap_or((10 * rows).saturating_mul(each))
+    }
+
+    /// The default is [`Method::Cg`].
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// The iterations after which GMRES starts again. It keeps a vector for each. The default is 20.
+    pub fn restart(self, iterations: usize) -> Self {
+        Self { restart: Some(iterations), ..self }
+    }
+
+    /// The iterations between restarts that GMRES will use for so many rows.
+    #[doc(hidden)]
+    pub fn restart_for(&self, rows: usize) -> usize {
+        self.restart.unwrap_or(20).min(rows.max(1))
+    }
+
+    /// The default is [`Preconditioner::Jacobi`]. It is none for an operator, and where [`Method::Auto`] finds a zero
+    /// on the diagonal.
     pub fn preconditioner(self, preconditioner: Preconditioner) -> Self {
-        Self { preconditioner, ..self }
+        Self { preconditioner: Some(preconditioner), ..self }
     }
 
     /// Stops the solve within a few iterations once `token` is cancelled, leaving the latest iterate in x.

@@ -14,12 +14,12 @@ fn norm(vector: impl Iterator<Item = Number>) -> f64 {
     vector.fold(0.0, |norm, it| norm.hypot(it.norm()))
 }
 
-fn relative_residual(matrix: &Matrix, b: &[Number], x: &DynArray) -> f64 {
+pub fn relative_residual(matrix: &Matrix, b: &[Number], x: &DynArray) -> f64 {
     let image = product(b.len(), &triplets(matrix), &download(x));
     norm(b.iter().zip(image).map(|(b, (sum, _))| b - sum)) / norm(b.iter().copied())
 }
 
-fn solve(plan: &Plan, b: &[Number], options: &SolveOptions) -> (Result<Report, Error>, DynArray) {
+pub fn solve(plan: &Plan, b: &[Number], options: &SolveOptions) -> (Result<Report, Error>, DynArray) {
     let (device, dtype) = (plan.device(), plan.matrix().dtype());
     let mut x = DynArray::zeros(device, dtype, b.len()).unwrap();
     (Solver::new().solve(plan, &upload(device, dtype, b), &mut x, options), x)
@@ -35,7 +35,7 @@ pub fn assert_solves(plan: &Plan, b: &[Number], options: &SolveOptions, toleranc
 }
 
 #[track_caller]
-fn unsolved(plan: &Plan, b: &[Number], options: &SolveOptions) -> Unsolved {
+pub fn unsolved(plan: &Plan, b: &[Number], options: &SolveOptions) -> Unsolved {
     let (Err(Error::Unsolved(unsolved)), x) = solve(plan, b, options) else { panic!("it did not fail") };
     assert_eq!(download(&x), download(&unsolved.best));
     *unsolved
@@ -54,14 +54,14 @@ fn definite(structure: &Structure, dtype: DType, rng: &mut Rng) -> Matrix {
     build(structure.shape, &entries, dtype)
 }
 
-fn laplacian(rows: usize, diagonal: f64) -> Matrix {
+pub fn laplacian(rows: usize, diagonal: f64) -> Matrix {
     let positions = Structure::diagonals([rows; 2], &[-1, 0, 1]).positions.into_iter();
     let entries: Vec<_> =
         positions.map(|(i, j)| (i, j, if i == j { diagonal } else { -1.0 }.into())).collect();
     build([rows; 2], &entries, DType::F64)
 }
 
-fn plain() -> SolveOptions {
+pub fn plain() -> SolveOptions {
     SolveOptions::new().preconditioner(Preconditioner::None)
 }
 
