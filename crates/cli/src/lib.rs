@@ -66,7 +66,7 @@ enum Command {
     Integrate(integrate::Args),
     /// Multiply a sparse matrix by a vector
     Spmv(sparse::spmv::Args),
-    /// Solve a sparse positive definite system by conjugate gradients
+    /// Solve a sparse linear system by the iterative method that suits it
     Solve(sparse::solve::Args),
     /// Show the devices and compilers found, and how to get what is missing
     Doctor,

@@ -1,9 +1,13 @@
-//! `kernsmith solve`: conjugate gradients on a sparse positive definite system.
+//! `kernsmith solve`: a sparse system, by the iterative method that suits it.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use kernsmith::sparse::{Error, Failure, Plan, Preconditioner, Report, SolveOptions, Solver, Unsolved};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use kernsmith::sparse::{
+    Choice, Error, Failure, Method, Plan, Preconditioner, Report, SolveOptions, Solver, Unsolved,
+};
 use kernsmith::{CancelToken, DeviceId, DynArray};
 
 use super::MatrixArgs;
@@ -38,31 +42,31 @@ pub struct Args {
     #[arg(long, value_parser = parse_tolerance, allow_hyphen_values = true)]
     atol: Option<f64>,
 
-    /// The most iterations [default: ten for each row]
+    /// The most iterations [default: ten for each row, or for gmres ten restarts for each row]
     #[arg(long, value_name = "N")]
     max_iter: Option<usize>,
 
-    /// What to use in place of the matrix's inverse [default: jacobi]
-    #[arg(long, value_enum)]
-    preconditioner: Option<PreconditionerName>,
+    /// The iterative method. `auto` chooses from the matrix
+    #[arg(long, default_value_t = Method::Auto, value_parser = PossibleValuesParser::new(Method::ALL.iter().map(|it| it.name())).try_map(|it| it.parse::<Method>()))]
+    method: Method,
+
+    /// The iterations after which gmres starts again. It keeps a vector for each [default: 20]
+    #[arg(long, value_name = "N")]
+    restart: Option<NonZeroUsize>,
+
+    /// What to use in place of the matrix's inverse [default: jacobi, or none if `auto` finds a zero on the diagonal]
+    #[arg(long, value_parser = PossibleValuesParser::new(Preconditioner::ALL.iter().map(|it| it.name())).try_map(|it| it.parse::<Preconditioner>()))]
+    preconditioner: Option<Preconditioner>,
 
     /// Save the solution here, in place of printing it. After a failure, it gets the best iterate
     #[arg(long, value_name = "x.npy|.mtx|.csv")]
     out: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum PreconditionerName {
-    /// The inverse of the diagonal
-    Jacobi,
-    /// Nothing
-    None,
-}
-
 impl Args {
     /// What was not given keeps the library's default.
     fn settings(&self) -> SolveOptions {
-        let mut settings = SolveOptions::new();
+        let mut settings = SolveOptions::new().method(self.method);
         if let Some(tolerance) = self.tol {
             settings = settings.relative_tolerance(tolerance);
         }
@@ -72,11 +76,40 @@ impl Args {
         if let Some(limit) = self.max_iter {
             settings = settings.max_iterations(limit);
         }
-        match self.preconditioner {
-            Some(PreconditionerName::Jacobi) => settings.preconditioner(Preconditioner::Jacobi),
-            Some(PreconditionerName::None) => settings.preconditioner(Preconditioner::None),
-            None => settings,
+        if let Some(iterations) = self.restart {
+            settings = settings.restart(iterations.get());
         }
+        if let Some(preconditioner) = self.preconditioner {
+            settings = settings.preconditioner(preconditioner);
+        }
+        settings
+    }
+
+    /// What to try after `failure`, in terms of flags. Without any, the library's advice stands.
+    fn help(&self, failure: Failure, choice: &Choice, plan: &Plan) -> Option<String> {
+        let needs_symmetry =
+            matches!(choice.method, Method::Cg | Method::Minres) && self.method != Method::Auto;
+        if needs_symmetry
+            && failure != Failure::NotFinite
+            && let Some([i, j]) = plan.matrix().asymmetry().map(|position| position.map(|index| index + 1))
+        {
+            return Some(format!(
+                "cg and minres need a symmetric or Hermitian matrix, but ({i}, {j}) does not mirror ({j}, {i}); \
+                 drop --method"
+            ));
+        }
+        let or_double = if self.matrix.single { ", or drop --single" } else { "" };
+        Some(match failure {
+            Failure::IterationLimit => format!("raise --max-iter or --tol{or_double}"),
+            Failure::Stalled => format!("raise --tol{or_double}"),
+            Failure::NotPositiveDefinite | Failure::DiagonalNotPositive { .. } => "try --method minres".into(),
+            Failure::ZeroDiagonal { .. } => "try --preconditioner none".into(),
+            Failure::Breakdown | Failure::Diverged | Failure::PreconditionerNotDefinite => "try --method gmres".into(),
+            Failure::Stagnated => {
+                "try --method gmres with a larger --restart; if the matrix is singular, b must be in its range".into()
+            }
+            _ => return None,
+        })
     }
 }
 
@@ -90,40 +123,37 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 pub fn run(args: Args, options: &Options) -> Result<()> {
     // The starting guess may be replaced, which is how a solve is continued.
     check_out(args.out.as_deref(), [Some(&*args.matrix.matrix), args.b.as_deref()])?;
-    let (plan, x, outcome) = interruptible(|cancel| solve(&args, options, cancel))??;
+    let (plan, solver, x, outcome) = interruptible(|cancel| solve(&args, options, cancel))??;
+    let choice = solver.choice().expect("the solve began");
     let Report { iterations, residual, relative_residual, .. } =
         outcome.as_ref().map_or_else(|it| it.report, |it| *it);
     let mut document = args.matrix.document(&plan);
+    document["method"] = choice.method.name().into();
+    document["preconditioner"] = choice.preconditioner.map(Preconditioner::name).into();
+    document["reason"] = choice.reason.as_str().into();
     document["converged"] = outcome.is_ok().into();
     document["iterations"] = iterations.into();
     document["residual"] = number(residual);
     document["relative_residual"] = number(relative_residual);
     let text = format!(
-        "{}\nresult:  {} after {}, with a true residual of {residual:.2e} ({relative_residual:.2e} of |b|)",
+        "{}\nmethod:  {choice}\nresult:  {} after {}, with a true residual of {residual:.2e} ({relative_residual:.2e} of |b|)",
         args.matrix.heading(&plan),
         if outcome.is_ok() { "converged" } else { "not converged" },
         counted(iterations, "iteration"),
     );
     save_or_print("x", &x, args.out.as_deref(), options.json, document, &text)?;
     let Err(unsolved) = outcome else { return Ok(()) };
-    let asymmetry = (unsolved.failure != Failure::NotFinite).then(|| plan.matrix().asymmetry()).flatten();
-    let or_double = if args.matrix.single { ", or drop --single" } else { "" };
-    let help = match (unsolved.failure, asymmetry.map(|position| position.map(|index| index + 1))) {
-        (_, Some([i, j])) => format!(
-            "\n  = note: conjugate gradients need a symmetric or Hermitian matrix, but ({i}, {j}) does not mirror ({j}, {i})"
-        ),
-        (Failure::IterationLimit, _) => format!("\n  = help: raise --max-iter or --tol{or_double}"),
-        (Failure::Stalled, _) => format!("\n  = help: raise --tol{or_double}"),
-        _ => String::new(),
-    };
+    let message = unsolved.to_string();
+    let (cause, advice) = message.split_once("\n  = help: ").expect("the library gives advice");
+    let help = args.help(unsolved.failure, choice, &plan).unwrap_or(advice.into());
     let saved =
         args.out.map_or(String::new(), |out| format!("\n  = note: {} holds the best iterate", out.display()));
-    bail!("{unsolved}{saved}{help}")
+    bail!("{cause}{saved}\n  = help: {help}")
 }
 
 type Outcome = Result<Report, Box<Unsolved>>;
 
-fn solve(args: &Args, options: &Options, cancel: &CancelToken) -> Result<(Plan, DynArray, Outcome)> {
+fn solve(args: &Args, options: &Options, cancel: &CancelToken) -> Result<(Plan, Solver, DynArray, Outcome)> {
     let cpu = options.device_options().open(DeviceId::Cpu)?;
     let matrix = args.matrix.read(&cpu)?;
     let ([rows, columns], worth_a_gpu) = (matrix.shape(), matrix.nnz() >= WORTH_A_GPU);
@@ -142,9 +172,10 @@ fn solve(args: &Args, options: &Options, cancel: &CancelToken) -> Result<(Plan, 
         };
         meter.show(now.relative_residual.ln() / tolerance.ln(), status);
     };
-    let outcome = match Solver::new().solve_with_progress(&plan, &b, &mut x, &settings, show) {
+    let mut solver = Solver::new();
+    let outcome = match solver.solve_with_progress(&plan, &b, &mut x, &settings, show) {
         Err(Error::Unsolved(unsolved)) => Err(unsolved),
         other => Ok(other?),
     };
-    Ok((plan, x, outcome))
+    Ok((plan, solver, x, outcome))
 }

@@ -112,9 +112,43 @@ fn a_failed_solve_keeps_the_best_iterate() {
     let document: Value = serde_json::from_slice(&resumed.stdout).unwrap();
     assert!(document["converged"] == false && document["relative_residual"].as_f64().unwrap() < 0.9);
     let lopsided = Folder::with(&DEFINITE.replace("symmetric", "general"));
-    lopsided.assert_fails("solve a.mtx --max-iter 2", 1, "need a symmetric or Hermitian matrix");
+    lopsided.assert_fails("solve a.mtx --method cg --max-iter 2", 1, "need a symmetric or Hermitian matrix");
     let rounded = "%%MatrixMarket matrix coordinate real general\n2 2 4\n1 1 4\n1 2 0.30000000000000004\n2 1 0.3\n2 2 3\n";
     Folder::with(rounded).assert_fails("solve a.mtx --max-iter 1", 1, "raise --max-iter");
+}
+
+#[test]
+fn solve_says_which_method_it_chose_and_what_to_try() {
+    let negative =
+        "%%MatrixMarket matrix coordinate real symmetric\n3 3 5\n1 1 -2\n2 1 1\n2 2 -2\n3 2 1\n3 3 -2\n";
+    for (matrix, chosen, exact) in [
+        (negative, ["cg", "jacobi"], [-1.5, -2.0, -1.5]),
+        (&negative.replace("symmetric", "general"), ["bicgstab", "jacobi"], [-0.5, -0.75, -0.875]),
+        (&negative.replace("2 2 -2", "2 2 0"), ["minres", "none"], [0.5, 2.0, 0.5]),
+    ] {
+        let folder = Folder::with(matrix);
+        for (flags, method) in
+            [("", chosen[0]), (" --method gmres --restart 3 --preconditioner none", "gmres")]
+        {
+            let document = folder.json(&format!("solve a.mtx --out x.npy{flags}"));
+            assert!(document["method"] == method && document["reason"].is_string(), "{document}");
+            assert!(folder.load("x.npy").iter().zip(exact).all(|(x, exact)| (x - exact).abs() < 1e-9));
+        }
+        let text = String::from_utf8(folder.run("solve a.mtx").stdout).unwrap();
+        let with = chosen[1].replace("none", "no preconditioner");
+        assert!(text.contains(&format!("method:  {} with {with}, since the matrix is", chosen[0])), "{text}");
+    }
+    let saddle = Folder::with(&negative.replace("2 2 -2", "2 2 0"));
+    saddle.assert_fails("solve a.mtx --preconditioner jacobi", 1, "zero in row 2");
+    saddle.assert_fails("solve a.mtx --method gmres", 1, "try --preconditioner none");
+    saddle.assert_fails("solve a.mtx --method cg", 1, "try --method minres");
+    saddle.assert_fails("solve a.mtx --method lu", 2, "bicgstab");
+    saddle.assert_fails("solve a.mtx --restart 0", 2, "--restart");
+    Folder::with(&negative.replace("2 1 1", "2 1 nan")).assert_fails(
+        "solve a.mtx",
+        1,
+        "look for such numbers",
+    );
 }
 
 #[test]
