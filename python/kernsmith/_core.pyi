@@ -388,14 +388,10 @@ class SparseOperator:
         beta: tuple[float, float],
         form: tuple[bool, bool],
     ) -> None: ...
-    def solve(
-        self,
-        b: object,
-        guess: object,
-        form: tuple[bool, bool],
-        goal: tuple[float, float, int | None, bool],
-        progress: Progress,
-    ) -> tuple[Any, int, str | None]: ...
+
+def sparse_solve(
+    request: dict[str, Any], b: object, guess: object, progress: Progress
+) -> tuple[Any, tuple[float, float], str]: ...
 
 @final
 class Capturing:

@@ -278,8 +278,9 @@ def test_cg_takes_scipys_other_arguments():
     np.testing.assert_allclose(cg(linalg.aslinearoperator(source), b, rtol=1e-10)[0], x)
     x, info = cg(source.toarray(), 1j * b, maxiter=1e3, atol=1e-3, rtol=0)
     assert info == 0 and np.linalg.norm(source @ x - 1j * b) <= 1e-3
+    np.testing.assert_array_equal(cg(-source, b)[0], -cg(source, b)[0])
     with pytest.warns(RuntimeWarning, match="not positive definite"):
-        assert cg(-source, b)[1] == -1
+        assert cg(source - sp.eye_array(50) * source.diagonal().mean(), np.arange(50.0))[1] == -1
 
 
 @pytest.mark.filterwarnings("ignore:Sparse")

@@ -1,8 +1,10 @@
 //! What `kernsmith.sparse` calls: a matrix with its plans, products, and the solver.
 
 mod entries;
+mod functions;
 mod operator;
 mod plans;
+mod solve;
 mod vectors;
 
 use kernsmith::sparse::Error;
@@ -12,7 +14,8 @@ use crate::error::Failure;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<entries::SparseEntries>()?;
-    module.add_class::<operator::SparseOperator>()
+    module.add_class::<operator::SparseOperator>()?;
+    module.add_function(wrap_pyfunction!(solve::sparse_solve, module)?)
 }
 
 impl From<Error> for Failure {

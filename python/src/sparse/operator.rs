@@ -1,8 +1,8 @@
-//! Products and solves on the arrays of any library.
+//! Products on the arrays of any library.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use kernsmith::sparse::{self, Error, Plan, PlanOptions, Preconditioner, SolveOptions, Solver};
+use kernsmith::sparse::{Plan, PlanOptions, Solver};
 use kernsmith::{Complex, DType, Device, DeviceId, DynArray};
 use pyo3::prelude::*;
 
@@ -11,16 +11,19 @@ use super::plans::{NewValues, Plans};
 use super::vectors::{converted_on_host, moved_to, on_device, promoted};
 use crate::array::alias;
 use crate::error::{Failure, Result};
-use crate::long_call::{detached, interruptible};
+use crate::long_call::detached;
 use crate::{device, exchange, stream};
 
 /// Whether the matrix is transposed, and whether it is conjugated.
 #[derive(Clone, Copy, FromPyObject)]
-struct Form(bool, bool);
+pub struct Form(bool, bool);
 
-/// `rtol`, `atol`, `maxiter`, and whether `M` is "jacobi". Their defaults are SciPy's, in the signature of `cg`.
-#[derive(FromPyObject)]
-struct SolveArguments(f64, f64, Option<usize>, bool);
+impl Form {
+    /// `plan` is already conjugated, if it has to be.
+    fn of(self, plan: &Plan) -> Result<&Plan> {
+        Ok(if self.0 { plan.transposed()? } else { plan })
+    }
+}
 
 #[pyclass(frozen, module = "kernsmith._core")]
 pub struct SparseOperator {
@@ -28,7 +31,7 @@ pub struct SparseOperator {
     shape: [usize; 2],
     #[pyo3(get)]
     nnz: usize,
-    dtype: DType,
+    pub dtype: DType,
     /// Without one, the device follows the vectors.
     device: Option<Device>,
     /// A workspace, kept between the solves of a time loop.
@@ -188,68 +191,14 @@ impl SparseOperator {
             })
         })
     }
-
-    /// The solution or the best iterate, SciPy's `info`, and the reason for a breakdown.
-    fn solve<'py>(
-        &self,
-        b: &Bound<'py, PyAny>,
-        guess: Option<&Bound<'py, PyAny>>,
-        form: Form,
-        goal: SolveArguments,
-        progress: &Bound<'py, PyAny>,
-    ) -> Result<(Bound<'py, PyAny>, i64, Option<String>)> {
-        if stream::is_recording() {
-            return Err(Failure::input(
-                "a graph cannot record a sparse solve, whose steps depend on its results",
-            ));
-        }
-        let (py, b, guess) = (b.py(), exchange::import(b)?, guess.map(exchange::import).transpose()?);
-        let dtype = promoted(guess.iter().chain([&b]).map(|it| it.array.dtype()).chain([self.dtype]));
-        let target = converted_on_host(py, alias(&b.array), dtype)?;
-        let start = guess.as_ref().map(|it| converted_on_host(py, alias(&it.array), dtype)).transpose()?;
-        let device = self.device_for(&b.array);
-        let stream = exchange::stream_for(device, [&b].into_iter().chain(&guess));
-        let (x, outcome) = interruptible(py, Some(progress), |call| {
-            stream.scope(|| {
-                let target = on_device(target, dtype, device)?;
-                let mut x = match start {
-                    Some(start) => on_device(start, dtype, device)?.copy_to(device)?,
-                    None => DynArray::zeros(device, dtype, self.shape[0])?,
-                };
-                let options = goal.options().cancel_token(call.token());
-                let report = |now: &sparse::Report| {
-                    call.report(
-                        now.iterations as u64,
-                        0,
-                        format!("relative residual {:.1e}", now.relative_residual),
-                    );
-                };
-                let idle = || self.solver.lock().unwrap_or_else(PoisonError::into_inner);
-                let mut solver = std::mem::take(&mut *idle());
-                let outcome = self.with_plan(device, dtype, form, |plan| {
-                    Ok(solver.solve_with_progress(plan, &target, &mut x, &options, report))
-                })?;
-                *idle() = solver;
-                let length = x.len();
-                Ok((moved_to(x.reshape(length)?, b.array.device())?, outcome))
-            })
-        })?;
-        let (info, breakdown) = match outcome {
-            Ok(_) => (0, None),
-            Err(Error::Unsolved(unsolved)) => match unsolved.failure {
-                sparse::Failure::IterationLimit | sparse::Failure::Stalled => {
-                    (unsolved.report.iterations.max(1) as i64, None)
-                }
-                _ => (-1, Some(unsolved.to_string())),
-            },
-            Err(error) => return Err(error.into()),
-        };
-        Ok((exchange::export(py, x, b.library)?, info, breakdown))
-    }
 }
 
 impl SparseOperator {
-    fn device_for<'a>(&'a self, vector: &'a DynArray) -> &'a Device {
+    pub fn solver(&self) -> MutexGuard<'_, Solver> {
+        self.solver.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn device_for<'a>(&'a self, vector: &'a DynArray) -> &'a Device {
         self.device.as_ref().unwrap_or(vector.device())
     }
 
@@ -259,17 +208,27 @@ impl SparseOperator {
         known.map_or_else(|| device::open(DeviceId::Cpu), Ok)
     }
 
-    fn with_plan<T>(
+    pub fn with_plan<T>(
         &self,
         device: &Device,
         dtype: DType,
         form: Form,
         work: impl FnOnce(&Plan) -> Result<T>,
     ) -> Result<T> {
-        let Form(transposed, conjugated) = form;
-        let conjugated = conjugated && self.dtype.is_complex();
-        self.plans
-            .with(device, dtype, conjugated, |plan| work(if transposed { plan.transposed()? } else { plan }))
+        self.plans.with(device, dtype, form.1 && self.dtype.is_complex(), |plan| work(form.of(plan)?))
+    }
+
+    /// Like [`with_plan`](Self::with_plan), but `work` may use this matrix in any way that keeps its values.
+    pub fn with_shared_plan<T>(
+        &self,
+        device: &Device,
+        dtype: DType,
+        form: Form,
+        work: impl FnOnce(&Plan) -> Result<T>,
+    ) -> Result<T> {
+        let plan =
+            self.plans.with(device, dtype, form.1 && self.dtype.is_complex(), |it| Ok(Arc::clone(it)))?;
+        work(form.of(&plan)?)
     }
 }
 
@@ -286,15 +245,4 @@ fn forced(layout: Option<&str>, dictionary: Option<bool>) -> Result<PlanOptions>
 
 fn import_all([offsets, columns, values]: &[Bound<'_, PyAny>; 3]) -> Result<[exchange::Imported; 3]> {
     Ok([exchange::import(offsets)?, exchange::import(columns)?, exchange::import(values)?])
-}
-
-impl SolveArguments {
-    fn options(&self) -> SolveOptions {
-        let Self(relative, absolute, max_iterations, jacobi) = *self;
-        let mut options = SolveOptions::new().relative_tolerance(relative).absolute_tolerance(absolute);
-        if let Some(limit) = max_iterations {
-            options = options.max_iterations(limit);
-        }
-        options.preconditioner(if jacobi { Preconditioner::Jacobi } else { Preconditioner::None })
-    }
 }

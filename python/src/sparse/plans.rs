@@ -1,13 +1,13 @@
 //! A matrix's plans: one for each device and element type of the vectors that it has met.
 
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use kernsmith::sparse::{Layout, Matrix, Plan, PlanOptions, Replacement};
 use kernsmith::{Complex, DType, Device, DeviceId, DynArray};
 
 use super::entries::elements;
 use super::with_scalar;
-use crate::error::Result;
+use crate::error::{Failure, Result};
 use crate::long_call::pooled;
 
 pub struct Plans {
@@ -18,8 +18,8 @@ pub struct Plans {
 struct State {
     /// The matrix, until a plan of its own type comes first and holds it. Then new values need no second copy.
     matrix: Option<Matrix>,
-    /// Each plan, and whether it is of the complex conjugate.
-    plans: Vec<(Plan, bool)>,
+    /// Each plan, and whether it is of the complex conjugate. A solve that calls Python shares its plan.
+    plans: Vec<(Arc<Plan>, bool)>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ impl Plans {
     }
 
     pub fn of_plan(plan: Plan, options: PlanOptions) -> Self {
-        Self { options, state: RwLock::new(State { matrix: None, plans: vec![(plan, false)] }) }
+        Self { options, state: RwLock::new(State { matrix: None, plans: vec![(plan.into(), false)] }) }
     }
 
     pub fn matrix(&self) -> Result<Matrix> {
@@ -49,9 +49,9 @@ impl Plans {
         device: &Device,
         dtype: DType,
         conjugated: bool,
-        work: impl FnOnce(&Plan) -> Result<T>,
+        work: impl FnOnce(&Arc<Plan>) -> Result<T>,
     ) -> Result<T> {
-        let fits = |(plan, of_conjugate): &&(Plan, bool)| {
+        let fits = |(plan, of_conjugate): &&(Arc<Plan>, bool)| {
             (plan.device().id(), plan.dtype(), *of_conjugate) == (device.id(), dtype, conjugated)
         };
         loop {
@@ -76,7 +76,7 @@ impl Plans {
                 if state.plans.is_empty() && !conjugated {
                     state.matrix.take_if(|matrix| matrix.dtype() == dtype);
                 }
-                state.plans.push((plan, conjugated));
+                state.plans.push((plan.into(), conjugated));
             }
         }
     }
@@ -90,6 +90,9 @@ impl Plans {
     /// Says whether every plan kept its layout.
     pub fn replace(&self, values: NewValues) -> Result<bool> {
         let state = &mut *self.state.write().unwrap_or_else(PoisonError::into_inner);
+        for (plan, _) in &mut state.plans {
+            unshared(plan)?;
+        }
         let mut kept = true;
         if let Some(matrix) = &mut state.matrix {
             // This plan shares the matrix's arrays, and costs next to nothing.
@@ -98,7 +101,7 @@ impl Plans {
             values.give_to(&mut plan)?;
             *matrix = plan.try_matrix()?.clone();
         } else {
-            kept = values.give_to(&mut state.plans[0].0)? == Replacement::Kept;
+            kept = values.give_to(unshared(&mut state.plans[0].0)?)? == Replacement::Kept;
         }
         // They are taken out, so that a failure leaves none with the old values.
         for (mut plan, conjugated) in state.plans.split_off(usize::from(state.matrix.is_none())) {
@@ -108,8 +111,8 @@ impl Plans {
             }
             let (matrix, dtype) = (state.matrix()?, plan.dtype());
             let matrix = pooled(|| adapted(&matrix, dtype, conjugated))?;
-            kept &=
-                with_scalar!(dtype, T => plan.replace_values(matrix.values::<T>()?)?) == Replacement::Kept;
+            kept &= with_scalar!(dtype, T => unshared(&mut plan)?.replace_values(matrix.values::<T>()?)?)
+                == Replacement::Kept;
             state.plans.push((plan, conjugated));
         }
         Ok(kept)
@@ -119,7 +122,7 @@ impl Plans {
 impl State {
     /// The plan that holds the matrix, if one does.
     fn holder(&self) -> Option<&Plan> {
-        self.matrix.is_none().then(|| &self.plans[0].0)
+        self.matrix.is_none().then(|| &*self.plans[0].0)
     }
 
     fn matrix(&self) -> Result<Matrix> {
@@ -159,6 +162,11 @@ impl<'a> NewValues<'a> {
     fn give_from_host(values: &DynArray, plan: &mut Plan) -> Result<Replacement> {
         Ok(with_scalar!(values.dtype(), T => plan.replace_values(elements::<T>(values)?)?))
     }
+}
+
+fn unshared(plan: &mut Arc<Plan>) -> Result<&mut Plan> {
+    Arc::get_mut(plan)
+        .ok_or_else(|| Failure::input("cannot replace the values: a solve with the matrix is under way"))
 }
 
 fn adapted(matrix: &Matrix, dtype: DType, conjugated: bool) -> Result<Matrix> {

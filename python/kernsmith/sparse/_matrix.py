@@ -1,21 +1,18 @@
-"""Sparse products in the layout that suits each matrix, and conjugate gradients."""
+"""A sparse matrix, and its products."""
 
 import contextlib
 import json
 import numbers
 import operator
-import sys
-import warnings
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._errors import ArgumentError, InputError
-from ._progress import Progress
-from ._sparse_input import (
+from .. import _core
+from .._errors import ArgumentError, InputError
+from ._input import (
     converted,
     entries_of,
     gpu_of,
@@ -25,9 +22,6 @@ from ._sparse_input import (
     rows_on_host,
     widened,
 )
-from ._values import real
-
-__all__ = ["Matrix", "cg"]
 
 
 class Matrix:
@@ -285,62 +279,6 @@ class Matrix:
     @property
     def _form(self) -> tuple[bool, bool]:
         return self._transposed, self._conjugated
-
-
-def cg(
-    A: Any,
-    b: Any,
-    x0: Any = None,
-    *,
-    rtol: float = 1e-5,
-    atol: float = 0.0,
-    maxiter: int | None = None,
-    M: Any = None,
-    callback: Callable[[Any], object] | None = None,
-    progress: Progress = None,
-) -> tuple[Any, int]:
-    """Solve `A x = b` by conjugate gradients, for a symmetric or Hermitian positive definite `A`.
-
-    Args:
-        A: A `Matrix`, anything that makes one, a NumPy array or a `LinearOperator`. Keep a `Matrix` to solve
-            with it again.
-        b: The right-hand side. The solution is the same kind of array.
-        x0: The starting guess, which is not changed. The default is zero.
-        rtol: With `atol`, the goal: `norm(b - A @ x) <= max(rtol * norm(b), atol)`, by the true residual.
-        maxiter: The most iterations. The default is ten for each row.
-        M: None, "jacobi" for the inverse of the diagonal, or a preconditioner as SciPy takes it.
-        callback: Called with each iterate. This, or an operator or preconditioner of your own, needs every
-            iterate in Python, so then SciPy's slower loop runs over our product, on NumPy arrays.
-        progress: Whether to show a long solve's progress, or a function that is told of it.
-
-    Returns:
-        `(x, info)`. `info` is 0 on success, the number of iterations if the goal was not reached, and -1
-        after a breakdown, whose reason is a warning. Without success `x` is the best iterate.
-    """
-    if isinstance(A, np.ndarray):
-        A = import_module("scipy.sparse").csr_array(A)
-    matrix = A if hasattr(A, "matvec") else Matrix(A)
-    jacobi = isinstance(M, str)
-    if jacobi and M != "jacobi":
-        raise InputError(f'there is no preconditioner {M!r}: expected "jacobi", None or an operator')
-    maxiter = None if maxiter is None else int(min(maxiter, sys.maxsize))
-    if maxiter is not None and maxiter < 0:
-        raise InputError(f"`maxiter` must not be negative, but it is {maxiter}")
-    rtol, atol = real("rtol", rtol), real("atol", atol)
-    if callback is not None or not (M is None or jacobi) or not isinstance(matrix, Matrix):
-        if jacobi and not isinstance(matrix, Matrix):
-            raise InputError('"jacobi" needs the diagonal, which an operator does not give')
-        M = import_module("scipy.sparse").diags(1 / matrix.diagonal()) if jacobi else M
-        b, x0 = (it if it is None or isinstance(it, str) else _core.asarray(it).numpy() for it in (b, x0))
-        solve = import_module("scipy.sparse.linalg").cg
-        x, info = solve(matrix, b, x0, rtol=rtol, atol=atol, maxiter=maxiter, M=M, callback=callback)
-        return x, info
-    if isinstance(x0, str) and x0 == "Mb" and M is None:
-        x0 = b
-    x, info, breakdown = matrix._operator.solve(b, x0, matrix._form, (rtol, atol, maxiter, jacobi), progress)
-    if breakdown:
-        warnings.warn(breakdown, RuntimeWarning, stacklevel=2)
-    return x, info
 
 
 def _parts(factor: Any) -> tuple[float, float]:

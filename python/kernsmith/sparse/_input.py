@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._errors import ArgumentError, InputError
-from ._libraries import dtype_name
+from .. import _core
+from .._errors import ArgumentError, InputError
+from .._libraries import dtype_name
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
 
