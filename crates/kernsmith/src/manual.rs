@@ -19,5 +19,6 @@ pages! {
     kernels: "docs/kernels.md",
     replay: "docs/replay.md",
     screens: "docs/screens.md",
+    solvers: "docs/solvers.md",
     sparse: "docs/sparse.md",
 }
