@@ -146,6 +146,7 @@ pub(super) fn fingerprint() -> String {
         include_str!("toolkit.rs"),
         include_str!("translate.rs"),
         include_str!("unused.rs"),
+        include_str!("waiting.rs"),
     ];
     let mut hasher = blake3::Hasher::new();
     for text in FILES.iter().chain(SHIELDED).map(|(_, text)| text).chain(CODE) {

@@ -28,6 +28,7 @@ mod startup;
 mod toolkit;
 mod translate;
 mod unused;
+mod waiting;
 
 pub(crate) use compiler::HostCompiler;
 pub(crate) use info::describe;

@@ -15,10 +15,10 @@ use super::options::HostOptions;
 use super::origin::Origins;
 use super::scratch::Scratch;
 use super::toolkit::Toolkit;
-use super::{guard, headers, lockstep, options, ptx, refuse, rewrite, unused};
+use super::{guard, headers, lockstep, options, ptx, refuse, rewrite, unused, waiting};
 use crate::compile::artifact::{Artifact, GlobalInfo, KernelInfo, Refusal};
 use crate::compile::inputs::Inputs;
-use crate::compile::signature::{Param, name_overloads, probe};
+use crate::compile::signature::{Param, bare_name, name_overloads, probe};
 use crate::compile::source::lexer::{Token, closing, tokenize};
 use crate::compile::source::{Unit, scan};
 use crate::{CompileError, Error, Result, Severity};
@@ -53,7 +53,7 @@ const EXPORT: &str = r#"extern "C" __attribute__((visibility("default")))"#;
 pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> {
     let build = Build::prepare(compiler, unit)?;
     let (text, log, inputs) = build.preprocess()?;
-    let (text, refused) = refuse::cut_out(unit, unused::remove(unit, text, &build.built_in))?;
+    let (text, refused) = refuse::cut_out(unit, text)?;
     let mut tokens = tokenize(&text);
     let origins = Origins::new(unit, &text, &tokens);
     tokens.retain(|token| !token.directive);
@@ -86,12 +86,18 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
     // One mention is our own declaration.
     let prints = tokens.iter().filter(|token| token.text == "printf").count() > 1;
 
+    let waiting = waiting::kernels(&tokens);
     let with_entry_points = |guards: &[Guard], with_bounds| {
         let mut host = limits::replace_bounds(rewrite::to_host(&text, &tokens, guards), with_bounds)
             + "\n# 1 \"<entry points>\"\n"
             + &definitions;
         for (index, name) in kernels.iter().enumerate() {
-            host += &kernel_entry(index, &export_name(index), guard::limit_of(guards, name), in_step);
+            let form = match guard::limit_of(guards, name) {
+                _ if in_step => Form::InStep,
+                _ if waiting.contains(bare_name(name)) => Form::Waiting,
+                limit => Form::Loop(limit),
+            };
+            host += &kernel_entry(index, &export_name(index), form);
             host += &limits::identify(index, &export_name(index));
         }
         for (index, name) in found.globals.iter().enumerate() {
@@ -203,13 +209,16 @@ impl<'a> Build<'a> {
         command
     }
 
-    /// The preprocessed text with C++ in place of its PTX, the log, and what the compiler read.
+    /// The preprocessed text with C++ in place of its PTX and without unused built-ins, the log, and what the compiler read.
     fn preprocess(&self) -> Result<(String, String, Inputs)> {
-        let first = self.preprocess_once()?;
-        let Some(definitions) = ptx::definitions(&first.0) else { return Ok(first) };
-        self.scratch.write(self.built_in.join(ptx::HEADER), definitions)?;
-        let (text, log, inputs) = self.preprocess_once()?;
-        Ok((ptx::replace_in(self.unit, &text), log, inputs))
+        let (whole, log, inputs) = self.preprocess_once()?;
+        let text = unused::remove(self.unit, &whole, &self.built_in);
+        if !ptx::is_in(&text) {
+            return Ok((text, log, inputs));
+        }
+        self.scratch.write(self.built_in.join(ptx::HEADER), ptx::definitions(&whole).unwrap_or_default())?;
+        let (whole, log, inputs) = self.preprocess_once()?;
+        Ok((unused::remove(self.unit, &ptx::replace_in(self.unit, &whole), &self.built_in), log, inputs))
     }
 
     fn preprocess_once(&self) -> Result<(String, String, Inputs)> {
@@ -310,11 +319,21 @@ fn name_kernel(index: usize, name: &str, list: Option<&[Token]>) -> String {
     )
 }
 
-fn kernel_entry(index: usize, kernel: &str, limit: Option<usize>, in_step: bool) -> String {
-    let value = if in_step {
-        format!("kernsmith::entry_in_step<{kernel}>({kernel})")
-    } else {
-        format!("kernsmith::entry<{kernel}, {}>({kernel})", limit.map_or(-1, |it| it as isize))
+/// How the threads of a block start.
+enum Form {
+    /// In a loop that may vectorise, with the number of the parameter that bounds the index.
+    Loop(Option<usize>),
+    Waiting,
+    InStep,
+}
+
+fn kernel_entry(index: usize, kernel: &str, form: Form) -> String {
+    let value = match form {
+        Form::Loop(limit) => {
+            format!("kernsmith::entry<{kernel}, {}>({kernel})", limit.map_or(-1, |it| it as isize))
+        }
+        Form::Waiting => format!("kernsmith::entry_that_waits<{kernel}>({kernel})"),
+        Form::InStep => format!("kernsmith::entry_in_step<{kernel}>({kernel})"),
     };
     entry(index, "constexpr kernsmith::KernelEntry", &value, &probe::kernel_type(kernel))
 }

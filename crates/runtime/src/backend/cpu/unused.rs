@@ -15,12 +15,12 @@ const KEPT_WHOLE: [&str; 3] = ["thread.h", "shortcuts.h", "entry.h"];
 const MOST_BYTES: usize = 1 << 20;
 
 /// Gives preprocessed `text` without those functions, and with all else on its old line. `built_in` holds our headers.
-pub(super) fn remove(unit: &Unit, text: String, built_in: &Path) -> String {
+pub(super) fn remove(unit: &Unit, text: &str, built_in: &Path) -> String {
     if text.len() > MOST_BYTES {
-        return text;
+        return text.into();
     }
-    let tokens = tokenize(&text);
-    let origins = Origins::new(unit, &text, &tokens);
+    let tokens = tokenize(text);
+    let origins = Origins::new(unit, text, &tokens);
     let (mut ours, mut named) = (Vec::new(), Vec::new());
     for run in tokens.split(|token| token.directive).filter(|run| !run.is_empty()) {
         let file = Path::new(origins.file(&run[0]).0);
@@ -30,7 +30,7 @@ pub(super) fn remove(unit: &Unit, text: String, built_in: &Path) -> String {
             named.push(run);
         }
     }
-    let Some(declarations) = outline(&ours) else { return text };
+    let Some(declarations) = outline(&ours) else { return text.into() };
     let (mut unnamed, mut start) = (HashMap::<_, Vec<_>>::new(), 0);
     for function in declarations.iter().filter(|it| is_used_only_by_name(it, &ours)) {
         unnamed.entry(function.name()).or_default().push(&ours[function.tokens.clone()]);
@@ -88,7 +88,7 @@ inline void entry() {}
 inline void mine() { outer(); }
 "#;
         let unit = Unit::new("".into(), &CompileOptions::new()).unwrap();
-        let left = remove(&unit, text.into(), "/ours".as_ref());
+        let left = remove(&unit, text, "/ours".as_ref());
         let lost = [
             "template <class T> T lost(T x) {",
             "#pragma unroll",

@@ -19,6 +19,12 @@ use crate::compile::source::lexer::{Kind, Token, closing, tokenize};
 /// The prelude includes this header, which is empty for a source without PTX.
 pub(super) const HEADER: &str = "kernsmith/ptx_statements.h";
 
+/// Whether a preprocessed source has any PTX.
+pub(super) fn is_in(text: &str) -> bool {
+    text.contains("asm")
+        && statements(&code_tokens(text)).any(|it| it.looks_like_ptx() || it.translate().is_ok())
+}
+
 /// The text of [`HEADER`] for a preprocessed source, if that has any PTX.
 pub(super) fn definitions(text: &str) -> Option<String> {
     let tokens = code_tokens(text);

@@ -120,6 +120,18 @@ template <auto kernel, int limit, class... Params> constexpr KernelEntry entry(v
     return {Run::run_blocks, Run::run_thread};
 }
 
+template <auto run_thread> void run_each_thread(const Launch* current, const uint3* first, u32 count) {
+    has_waited = false;
+    start_blocks();
+    run_one_by_one(run_thread, current, *first, first->x + count);
+}
+
+// For a kernel whose first thread will wait, which a plain loop would not speed up. See waiting.rs.
+template <auto kernel, class... Params> constexpr KernelEntry entry_that_waits(void (*)(Params...)) {
+    constexpr auto run_thread = Runner<kernel, -1, typename CountTo<sizeof...(Params)>::type, Params...>::run_thread;
+    return {run_each_thread<run_thread>, run_thread};
+}
+
 // In lockstep.h.
 void run_in_step(void (*run_thread)(const Launch*, const Position*), void (*step)(const Step*), const Launch*,
                  const Position*);
@@ -130,15 +142,9 @@ template <auto run_thread> void run_thread_in_step(const Launch* current, const 
     run_in_step(run_thread, take_step, current, position);
 }
 
-template <auto run_thread> void run_blocks_in_step(const Launch* current, const uint3* first, u32 count) {
-    has_waited = false;
-    start_blocks();
-    run_one_by_one(run_thread_in_step<run_thread>, current, *first, first->x + count);
-}
-
 template <auto kernel, class... Params> constexpr KernelEntry entry_in_step(void (*)(Params...)) {
     constexpr auto run_thread = Runner<kernel, -1, typename CountTo<sizeof...(Params)>::type, Params...>::run_thread;
-    return {run_blocks_in_step<run_thread>, run_thread_in_step<run_thread>};
+    return {run_each_thread<run_thread_in_step<run_thread>>, run_thread_in_step<run_thread>};
 }
 
 }  // namespace kernsmith
