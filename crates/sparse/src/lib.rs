@@ -43,4 +43,6 @@ pub use matrix::Matrix;
 pub use matrix::scalar::Scalar;
 pub use outcome::{Failure, Report, Unsolved};
 pub use product::{Explanation, Output, Plan, Replacement};
-pub use solve::{Choice, Method, Operator, Preconditioner, SolveOptions, Solver, System};
+pub use solve::{
+    AmgOptions, Choice, Level, Levels, Method, Operator, Preconditioner, SolveOptions, Solver, System,
+};

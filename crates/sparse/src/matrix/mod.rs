@@ -207,6 +207,12 @@ impl Matrix {
         Self { values: Arc::new(values), ..self.clone() }
     }
 
+    /// The same positions with the bytes of values of `dtype`.
+    pub(crate) fn with_bytes_of(&self, dtype: DType, values: Bytes) -> Self {
+        assert_eq!(values.len(), self.nnz() * dtype.size());
+        Self { dtype, values: Arc::new(values), ..self.clone() }
+    }
+
     /// The entries of `row`.
     #[inline]
     pub(crate) fn row(&self, row: usize) -> Range<usize> {

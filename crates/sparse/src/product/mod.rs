@@ -4,6 +4,7 @@ mod backend;
 pub(crate) mod cpu;
 mod csr;
 mod explain;
+mod factor;
 pub(crate) mod gpu;
 mod multiply;
 mod operand;
@@ -12,6 +13,7 @@ mod replace;
 
 pub(crate) use self::backend::Stored;
 pub use self::explain::Explanation;
+pub(crate) use self::factor::Factor;
 pub(crate) use self::operand::Expected;
 pub use self::operand::Output;
 pub use self::plan::Plan;

@@ -37,6 +37,8 @@ pub struct Plan {
     /// No other plan has had it, and it changes with the values.
     pub(crate) version: u64,
     pub(super) transposed: OnceLock<Box<Plan>>,
+    /// No other plan has it, and new values keep it.
+    pub(crate) origin: u64,
     pub(super) orders: Orders,
 }
 
@@ -103,6 +105,7 @@ impl Plan {
             segments: OnceLock::new(),
             version: next_version(),
             transposed: OnceLock::new(),
+            origin: next_version(),
             orders: Orders::default(),
         }
     }

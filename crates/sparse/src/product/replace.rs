@@ -222,7 +222,7 @@ impl Plan {
 
     /// `plan` has the same positions.
     fn become_plan(&mut self, plan: Self) {
-        *self = Self { orders: std::mem::take(&mut self.orders), ..plan };
+        *self = Self { orders: std::mem::take(&mut self.orders), origin: self.origin, ..plan };
     }
 }
 

@@ -20,7 +20,7 @@ use self::choice::Traits;
 pub use self::choice::{Choice, Method};
 pub use self::options::SolveOptions;
 use self::precondition::Kept;
-pub use self::precondition::Preconditioner;
+pub use self::precondition::{AmgOptions, Level, Levels, Preconditioner};
 pub use self::system::{Operator, System};
 use self::vectors::{Space, Vector};
 use crate::matrix::scalar::DTYPES;
@@ -88,6 +88,13 @@ impl Solver {
         self.choice.as_ref()
     }
 
+    /// The levels of the last solve's multigrid, if that was its preconditioner and could be set up.
+    pub fn levels(&self) -> Option<&Levels> {
+        self.preconditioners
+            .levels()
+            .filter(|_| self.choice().is_some_and(|it| it.preconditioner == Some(Preconditioner::Amg)))
+    }
+
     fn run(
         &mut self,
         system: &mut System,
@@ -124,7 +131,7 @@ impl Solver {
         let mut iterations = 0;
         loop {
             let inverse =
-                self.preconditioners.prepare(choice.preconditioner, system.plan(), choice.method)?;
+                self.preconditioners.prepare(choice.preconditioner, system.plan(), choice.method, options)?;
             let (report, failure) =
                 restart::solve(space, system, (choice.method, inverse), options, iterations)?;
             let Some(failure) = failure else { return Ok(report) };

@@ -2,7 +2,7 @@
 
 use kernsmith_runtime::{CancelToken, DType};
 
-use super::{Method, Preconditioner};
+use super::{AmgOptions, Method, Preconditioner};
 use crate::matrix::scalar::is_single;
 
 /// How a system is solved, and when that stops. It has converged once `|b - A x| <= max(relative * |b|, absolute)` in the 2-norm.
@@ -15,6 +15,7 @@ pub struct SolveOptions {
     pub(super) method: Method,
     pub(super) restart: Option<usize>,
     pub(super) preconditioner: Option<Preconditioner>,
+    pub(super) amg: AmgOptions,
     pub(super) cancel: Option<CancelToken>,
 }
 
@@ -72,6 +73,11 @@ impl SolveOptions {
     /// on the diagonal.
     pub fn preconditioner(self, preconditioner: Preconditioner) -> Self {
         Self { preconditioner: Some(preconditioner), ..self }
+    }
+
+    /// What [`Preconditioner::Amg`] should know of the problem. Other preconditioners ignore it.
+    pub fn amg(self, amg: AmgOptions) -> Self {
+        Self { amg, ..self }
     }
 
     /// Stops the solve within a few iterations once `token` is cancelled, leaving the latest iterate in x.

@@ -81,6 +81,9 @@ impl Run<'_, '_> {
             (Some(own), _) => self.space.apply(r, z, |r, z| own.apply(&r.view(), &mut z.view_mut()))?,
             (None, Inverse::Diagonal(None)) => return Ok(r),
             (None, Inverse::Diagonal(Some(weights))) => self.space.weigh(weights, r, z)?,
+            (None, Inverse::Amg(amg)) => {
+                self.space.apply(r, z, |r, z| amg.apply(&r.view(), &mut z.view_mut()))?
+            }
         }
         Ok(z)
     }

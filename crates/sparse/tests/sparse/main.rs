@@ -2,9 +2,11 @@
 
 mod corpus;
 mod dense;
+mod elements;
 mod files;
 mod fuzz;
 mod matrices;
+mod multigrid;
 mod on_device;
 mod plans;
 mod products;

@@ -1,5 +1,6 @@
 //! The preconditioners, and keeping one between solves.
 
+mod amg;
 mod jacobi;
 
 use std::fmt;
@@ -8,9 +9,11 @@ use std::str::FromStr;
 use kernsmith_array::DynArray;
 use serde::Serialize;
 
+use self::amg::Amg;
+pub use self::amg::{AmgOptions, Level, Levels};
 use self::jacobi::Jacobi;
-use super::Method;
 use super::choice::named;
+use super::{Method, SolveOptions};
 use crate::{Error, Failure, Plan, Result};
 
 /// What a method uses in place of the matrix's inverse. One of your own is an [`Operator`](crate::Operator).
@@ -23,17 +26,20 @@ pub enum Preconditioner {
     /// The inverse of the diagonal, which must have no zero. MINRES takes its absolute values.
     #[default]
     Jacobi,
+    /// Algebraic multigrid, for diffusion, elasticity and convection. [`AmgOptions`] tell it more of the problem.
+    Amg,
 }
 
 impl Preconditioner {
     /// Every preconditioner.
-    pub const ALL: &[Self] = &[Self::Jacobi, Self::None];
+    pub const ALL: &[Self] = &[Self::Jacobi, Self::None, Self::Amg];
 
     /// Its name in lower case, which also parses.
     pub fn name(self) -> &'static str {
         match self {
             Self::None => "none",
             Self::Jacobi => "jacobi",
+            Self::Amg => "amg",
         }
     }
 }
@@ -56,12 +62,14 @@ impl FromStr for Preconditioner {
 pub(super) enum Inverse<'a> {
     /// Weights, which a method may apply within its own passes. Without any, it is the identity.
     Diagonal(Option<&'a DynArray>),
+    Amg(&'a mut Amg),
 }
 
 /// What was set up for earlier solves.
 #[derive(Default)]
 pub(super) struct Kept {
     jacobi: Jacobi,
+    amg: Option<Amg>,
 }
 
 impl Kept {
@@ -71,6 +79,7 @@ impl Kept {
         preconditioner: Option<Preconditioner>,
         plan: Option<&Plan>,
         method: Method,
+        options: &SolveOptions,
     ) -> Result<Result<Inverse<'_>, Failure>> {
         match (preconditioner, plan) {
             (None | Some(Preconditioner::None), _) => Ok(Ok(Inverse::Diagonal(None))),
@@ -82,6 +91,17 @@ impl Kept {
             (Some(Preconditioner::Jacobi), Some(plan)) => {
                 Ok(self.jacobi.weights(plan, method)?.map(Inverse::Diagonal))
             }
+            (Some(Preconditioner::Amg), Some(plan)) if plan.shape()[0] == 0 => {
+                Ok(Ok(Inverse::Diagonal(None)))
+            }
+            (Some(Preconditioner::Amg), Some(plan)) => {
+                let amg = Amg::update(self.amg.take(), plan, &options.amg, options.cancel.as_ref())?;
+                Ok(amg.map(|amg| Inverse::Amg(self.amg.insert(amg))))
+            }
         }
+    }
+
+    pub fn levels(&self) -> Option<&Levels> {
+        self.amg.as_ref().map(Amg::levels)
     }
 }
