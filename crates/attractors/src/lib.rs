@@ -30,6 +30,7 @@ pub use asynchronous::analysis::Analysis;
 pub use asynchronous::listing::{AsynchronousAttractor, FixedPoint, Listing, PhenotypeCount, TrapSpace};
 pub use error::{Error, Result, SyntaxError};
 pub use model::condition::Condition;
+pub use model::drug::Drug;
 pub use model::format::ReadOptions;
 pub use model::{Model, Stepwise, Variable};
 pub use num_bigint::BigUint;
@@ -40,9 +41,10 @@ pub use stochastic::simulation::Stochastic;
 pub use stochastic::start::Start;
 pub use study::by_condition::{Finding, Survey};
 pub use study::readout::{Behaviour, Phenotype, Readout};
+pub use study::score::Score;
 pub use study::screen::{
-    AsynchronousChange, AsynchronousRow, AsynchronousScreen, Change, Perturbation, RowOutcome, Screen,
-    ScreenOptions, ScreenResult, ScreenRow,
+    AsynchronousChange, AsynchronousRow, AsynchronousScreen, Change, Effect, Measure, Perturbation,
+    RowOutcome, Screen, ScreenOptions, ScreenResult, ScreenRow,
 };
 pub use study::shares::{PhenotypeSample, PhenotypeSampler, PhenotypeShares};
 pub use synchronous::method::Method;
@@ -54,6 +56,10 @@ pub use synchronous::simulation::{Simulation, Trajectory};
 // For the command and Python, and free to change.
 #[doc(hidden)]
 pub use {
-    asynchronous::Methods, error::Advice, output::json::listing::Listed,
-    stochastic::settings::StochasticSettings, synchronous::plan::settings::SearchSettings,
+    asynchronous::Methods,
+    error::Advice,
+    output::json::listing::Listed,
+    stochastic::settings::StochasticSettings,
+    study::screen::{AnyScreen, RowSummary},
+    synchronous::plan::settings::SearchSettings,
 };

@@ -2,6 +2,9 @@
 
 use num_bigint::BigUint;
 
+/// The standard errors that a 95% interval reaches to each side.
+pub(crate) const Z: f64 = 1.959_963_984_540_054;
+
 pub(crate) fn ratio(part: &BigUint, whole: &BigUint) -> f64 {
     let (part, whole) = (approximate(part), approximate(whole));
     part.0 / whole.0 * 2f64.powi(part.1 - whole.1)
@@ -15,7 +18,6 @@ fn approximate(count: &BigUint) -> (f64, i32) {
 
 /// Wilson's 95% interval for the share of a population of which `hits` in `samples` were drawn.
 pub(crate) fn interval(hits: &BigUint, samples: u64) -> (f64, f64) {
-    const Z: f64 = 1.959_963_984_540_054;
     let (hits, samples) = (u64::try_from(hits).unwrap_or(samples) as f64, samples as f64);
     let centre = (hits + Z * Z / 2.0) / (samples + Z * Z);
     let reach = Z * (hits * (samples - hits) / samples + Z * Z / 4.0).sqrt() / (samples + Z * Z);

@@ -54,7 +54,7 @@ enum Command {
     FixedPoints(attractors::analysis::AnalysisArgs),
     /// Join the parts of a sweep that was split with --shard
     Merge(attractors::MergeArgs),
-    /// Show what each knock-out and over-expression does to a network model's phenotypes
+    /// Show what each knock-out, over-expression or drug does to a network model's phenotypes
     Screen(attractors::screen::Args),
     /// Follow one state of a network model to its attractor
     Simulate(attractors::simulate::Args),

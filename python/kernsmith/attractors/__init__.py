@@ -17,7 +17,8 @@ from .._errors import ArgumentError, InputError
 from .._progress import Progress
 from . import _cluster
 from ._analyses import Listing, asynchronous, fixed_points, trap_spaces
-from ._results import AsynchronousScreen, Attractors, Phenotypes, Screen, Trajectory
+from ._results import Attractors, Phenotypes, Trajectory
+from ._screens import AsynchronousScreen, Screen, screen
 from ._settings import METHOD, REDUCE, SEED, Settings
 from ._study import (
     Conditions,
@@ -25,7 +26,6 @@ from ._study import (
     Names,
     check_output,
     define,
-    listed,
     study_of,
     whole,
 )
@@ -135,75 +135,6 @@ def find(
             stacklevel=2,
         )
     return found
-
-
-def screen(
-    model: File,
-    *,
-    update: str = "synchronous",
-    pairs: bool = False,
-    only: Names | None = None,
-    fix: Mapping[str, int] | None = None,
-    levels: int | None = None,
-    stepwise: bool | Names | None = None,
-    conditions: "Conditions | None" = None,
-    readout: Names | None = None,
-    method: str = METHOD,
-    time_limit: float | None = None,
-    reduce: bool = REDUCE,
-    samples: float | None = None,
-    seed: int = SEED,
-    device: str | Device | None = None,
-    threads: int | None = None,
-    checkpoint: File | None = None,
-    client: "Client | None" = None,
-    progress: Progress = None,
-) -> Screen:
-    """Show what each knock-out and over-expression does to a model's phenotypes.
-
-    A screen compiles nothing, and runs on CPUs. It warns if a row had to be sampled, or was past a limit.
-
-    Args:
-        update: "synchronous" gives each phenotype's share. "asynchronous" gives an `AsynchronousScreen` of
-            the phenotypes that each perturbation allows; it takes no method, checkpoint or client.
-        pairs: Whether to try every two perturbations too.
-        only: The variables to perturb. The default is all that are not fixed.
-        readout: The variables that tell phenotypes apart. The default is the model's outputs.
-        checkpoint: A folder that keeps the finished rows, and from which a later call goes on. One with a
-            higher `time_limit` tries the sampled rows again.
-
-    The other arguments are those of `find`, and `time_limit` holds for each row.
-    """
-    definition = define(model, levels, fix, stepwise, conditions, readout)
-    settings = Settings(method, time_limit, reduce, samples, seed, device, threads)
-    recipe = (listed(only), bool(pairs))
-    if update not in ("synchronous", "asynchronous"):
-        raise InputError(f'`update` must be "synchronous" or "asynchronous", not {update!r}')
-    is_asynchronous = update == "asynchronous"
-    if is_asynchronous:
-        if (method, reduce, samples, seed, checkpoint, client) != (METHOD, REDUCE, None, SEED, None, None):
-            raise InputError(
-                "`method`, `reduce`, `samples`, `seed`, `checkpoint` and `client` are for synchronous update"
-            )
-        outcome = study_of(definition).screen(*recipe).run_asynchronous(settings, progress)
-    elif client is not None or checkpoint is not None:
-        with _cluster.opened(client, definition, settings, progress) as workers:
-            outcome = _cluster.screen(workers, checkpoint, *recipe)
-    else:
-        outcome = study_of(definition).screen(*recipe).run(settings, progress)
-    rows, inexact, refused = outcome.counts()
-    if inexact and method != "sample":
-        flaw = (
-            "incomplete, and may allow more phenotypes; raise `time_limit`"
-            if is_asynchronous
-            else "sampled: their shares are estimates, and phenotypes may be missing"
-        )
-        warnings.warn(f"{inexact} of {rows} rows are {flaw}", stacklevel=2)
-    if refused:
-        warnings.warn(
-            f"{refused} of {rows} rows are past a limit and have no result; each says why", stacklevel=2
-        )
-    return (AsynchronousScreen if is_asynchronous else Screen)(definition, outcome, recipe)
 
 
 def simulate(

@@ -82,7 +82,8 @@ class Checkpoint:
             self.shards = None
             return
         ours = self._manifest["run"]
-        differences = [f"`{name}`" for name in ours if name not in run or run[name] != ours[name]]
+        names = ours | run if run.get("job") == ours["job"] else ["job"]
+        differences = [f"`{name}`" for name in names if run.get(name) != ours.get(name)]
         if differences:
             raise InputError(
                 f"{self.folder} is the checkpoint of a run that differs in {', '.join(differences)}"

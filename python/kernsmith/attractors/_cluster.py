@@ -19,6 +19,7 @@ from .. import _core
 from .._errors import ArgumentError, Error, InputError
 from .._progress import Meter, Progress
 from . import _checkpoint
+from ._screen_plan import Recipe, plan_of
 from ._settings import Settings
 from ._study import Definition, File, study_of
 
@@ -189,17 +190,23 @@ def find(workers: Workers, checkpoint: File | None, shards: int | None) -> _core
     return study.assemble([landscapes[condition] for condition in conditions])
 
 
-def screen(workers: Workers, checkpoint: File | None, only: str | None, pairs: bool) -> _core.Outcome:
+def screen(workers: Workers, checkpoint: File | None, recipe: Recipe) -> _core.Outcome:
     """Every row of a screen, a few to a task."""
     definition, settings = workers.definition, workers.settings
-    plan = _plan(definition, only, pairs)
+    plan = plan_of(definition, recipe)
     choices = {name: getattr(settings, name) for name in ("method", "reduce", "samples", "seed")}
-    choices.update(readout=definition.readout, only=only, pairs=pairs)
+    # Rows do not depend on a score's weights, so a finished checkpoint can be scored in another way.
+    readout = definition.readout if recipe.score is None else ",".join(plan.readout)
+    choices.update(readout=readout, only=recipe.only, pairs=recipe.pairs)
+    # The first release knew none of these, and wrote none.
+    update = None if recipe.update == "synchronous" else recipe.update
+    later = {"update": update, "knock_outs": recipe.knock_outs, "drugs": recipe.drugs}
+    choices.update({name: value for name, value in later.items() if value})
     with _checkpoint.opened(checkpoint, definition, job="screen", **choices) as store:
         outcomes = _kept_rows(plan, store.folder, settings.auto_seconds)
         left = [row for row in range(plan.rows) if row not in outcomes]
         size = max(1, min(MOST_ROWS_PER_TASK, len(left) // (ROW_TASKS_PER_THREAD * workers.threads())))
-        jobs = deque(_Rows(only, pairs, left[start : start + size]) for start in range(0, len(left), size))
+        jobs = deque(_Rows(recipe, left[start : start + size]) for start in range(0, len(left), size))
         workers.counter.begin("rows", len(outcomes), plan.rows)
         with contextlib.closing(workers.run(_screen, jobs)) as batches:
             for job, found in batches:
@@ -209,9 +216,7 @@ def screen(workers: Workers, checkpoint: File | None, only: str | None, pairs: b
                 outcomes.update(zip(job.rows, found, strict=False))
                 workers.counter.advance(len(found))
                 rest, size = job.rows[len(found) :], len(found)
-                jobs.extend(
-                    _Rows(only, pairs, rest[start : start + size]) for start in range(0, len(rest), size)
-                )
+                jobs.extend(_Rows(recipe, rest[start : start + size]) for start in range(0, len(rest), size))
     return plan.assemble(list(outcomes.values()))
 
 
@@ -235,7 +240,9 @@ def _kept_rows(plan: _core.ScreenPlan, folder: Path, time_limit: float) -> dict[
             time_given, *outcomes = gzip.decompress(file.read_bytes()).split(b"\n")
             had_time = float(time_given) >= time_limit
             for outcome in outcomes:
-                row, exact = plan.row_of(outcome)
+                if (known := plan.row_of(outcome)) is None:
+                    continue
+                row, exact = known
                 if exact or (had_time and row not in kept):
                     kept[row] = outcome
         except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
@@ -247,8 +254,8 @@ def _kept_rows(plan: _core.ScreenPlan, folder: Path, time_limit: float) -> dict[
 class _Rows:
     """Some rows of a screen. Dask would search a tuple or a list for keys, element by element."""
 
-    def __init__(self, only: str | None, pairs: bool, rows: list[int]) -> None:
-        self.only, self.pairs, self.rows = only, pairs, rows
+    def __init__(self, recipe: Recipe, rows: list[int]) -> None:
+        self.recipe, self.rows = recipe, rows
 
 
 def _call(
@@ -278,11 +285,6 @@ def _stop_if_withdrawn(*_: int) -> None:
         raise distributed.Reschedule
 
 
-@functools.lru_cache(maxsize=1)
-def _plan(definition: Definition, only: str | None, pairs: bool) -> _core.ScreenPlan:
-    return study_of(definition).screen(only, pairs)
-
-
 def _sweep_time(definition: Definition, settings: Settings, condition: int) -> float:
     return study_of(definition).sweep_time(condition, settings, False)
 
@@ -301,10 +303,10 @@ def _sweep(definition: Definition, settings: Settings, job: tuple[int, int, int]
 
 
 def _screen(definition: Definition, settings: Settings, job: _Rows) -> list[bytes]:
-    plan, deadline, found = _plan(definition, job.only, job.pairs), time.monotonic() + ROWS_SECONDS, []
+    plan, deadline, found = plan_of(definition, job.recipe), time.monotonic() + ROWS_SECONDS, []
     for row in job.rows:
         _stop_if_withdrawn()
-        found.append(plan.run_row(row, settings))
+        found += plan.run_rows([row], settings, False)
         if time.monotonic() > deadline:
             break
     return found

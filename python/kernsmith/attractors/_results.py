@@ -1,4 +1,4 @@
-"""What `find`, `screen` and `simulate` return."""
+"""What every result can do, and what `find` and `simulate` return."""
 
 import html
 import json
@@ -80,7 +80,7 @@ class _Result:
         return self._FORMAT, vars(self._definition), self._recipe, self._outcome.pieces()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        if state[0] != self._FORMAT:
+        if state[0] > self._FORMAT:
             raise InputError("a later version of kernsmith pickled this result; upgrade kernsmith")
         _, fields, self._recipe, pieces = state
         self._definition = Definition(**fields)
@@ -98,7 +98,7 @@ class _Result:
     def _frame(
         self,
         rows: list[dict[str, Any]],
-        counts: Sequence[str] = ("basin", "states"),
+        counts: Sequence[str] = (),
         columns: list[str] | None = None,
     ) -> "pandas.DataFrame":
         import pandas
@@ -156,7 +156,7 @@ class Attractors(_Result):
                 for name, levels in zip(names, zip(*attractor["cycle"], strict=True), strict=True):
                     row[name] = levels[0] if min(levels) == max(levels) else "oscillating"
                 rows.append(row)
-        return self._frame(rows)
+        return self._frame(rows, counts=["basin"])
 
     def __len__(self) -> int:
         """The number of attractors, under all conditions together."""
@@ -205,87 +205,6 @@ class Phenotypes(Attractors):
         return study.restore_shares(pieces[0])
 
 
-class Screen(_Result):
-    """What each perturbation does to a model's phenotypes."""
-
-    @property
-    def exact(self) -> bool:
-        """Whether every row was counted, and none is sampled, incomplete or refused."""
-        return self._outcome.counts()[1:] == (0, 0)
-
-    def to_pandas(self) -> "pandas.DataFrame":
-        """A row for each pattern of each perturbation.
-
-        The columns are `condition`, `perturbation`, each readout variable's level or "oscillating", `share`,
-        `unperturbed`, `change`, `low` and `high` if sampled, `basin`, `states`, `attractors`, `shift`,
-        `exact` and `refusal`.
-        """
-        document = self.to_dict()
-        figures = {"share": "fraction", "unperturbed": "unperturbed", "change": "change"}
-        facts = ("states", "shift", "exact", "refusal")
-        taken = {"condition", "perturbation", "low", "high", "basin", "attractors", *figures, *facts}
-        names, rows = _columns(document["readout"], taken), []
-        for found, label in zip(document["rows"], self._outcome.labels(), strict=True):
-            for phenotype in found["phenotypes"] or [{}]:
-                row = {"condition": found["condition"], "perturbation": label}
-                row.update(zip(names, phenotype.get("pattern", ()), strict=False))
-                row.update({column: phenotype.get(key) for column, key in figures.items()})
-                row.update(zip(("low", "high"), phenotype.get("interval", ()), strict=False))
-                row.update(basin=phenotype.get("basin"), attractors=phenotype.get("attractor_count"))
-                rows.append(row | {fact: found.get(fact) for fact in facts})
-        return self._frame(rows)
-
-    def save_csv(self, file: File) -> None:
-        """Write the table that the command writes with `--csv`."""
-        self._outcome.save_csv(file)
-
-    def __len__(self) -> int:
-        """The number of rows: the unperturbed model and each perturbation, under each condition."""
-        return self._outcome.counts()[0]
-
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        """Each row as `to_dict` has it."""
-        yield from self.to_dict()["rows"]
-
-    def __repr__(self) -> str:
-        rows, sampled, refused = self._outcome.counts()
-        accuracy = "all exact" if self.exact else f"{sampled} sampled, {refused} refused"
-        return f"<screen of {_counted(rows, 'row')}: {accuracy}>"
-
-    def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
-        return study.screen(*self._recipe).assemble(pieces)
-
-
-class AsynchronousScreen(Screen):
-    """The phenotypes that each perturbation allows when one variable changes at a time."""
-
-    def to_pandas(self) -> "pandas.DataFrame":
-        """A row for each pattern of each perturbation.
-
-        The columns are `condition`, `perturbation`, each readout variable's level or "oscillating", the
-        pattern's `count` of attractors and its `unperturbed` count, `change` ("kept", "gained", "lost" or
-        "unknown"), `exact` and `refusal`.
-        """
-        document, rows = self.to_dict(), []
-        figures, facts = ("count", "unperturbed", "change"), ("exact", "refusal")
-        names = _columns(document["readout"], {"condition", "perturbation", *figures, *facts})
-        for found, label in zip(document["rows"], self._outcome.labels(), strict=True):
-            for phenotype in found["phenotypes"] or [{"pattern": [None] * len(names)}]:
-                row = {"condition": found["condition"], "perturbation": label}
-                row.update(zip(names, phenotype["pattern"], strict=True))
-                row.update({figure: phenotype.get(figure) for figure in figures})
-                rows.append(row | {fact: found.get(fact) for fact in facts})
-        return self._frame(rows, counts=figures[:2])
-
-    def __repr__(self) -> str:
-        rows, incomplete, refused = self._outcome.counts()
-        accuracy = "all exact" if self.exact else f"{incomplete} incomplete, {refused} refused"
-        return f"<asynchronous screen of {_counted(rows, 'row')}: {accuracy}>"
-
-    def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
-        return study.screen(*self._recipe).restore_asynchronous(pieces[0])
-
-
 class Trajectory(_Result):
     """The states from a start to its attractor, and once around that."""
 
@@ -327,5 +246,5 @@ def _counted(count: int, noun: str) -> str:
 
 
 # Pickles name a class by its module, which must therefore be the public one.
-for _class in (AsynchronousScreen, Attractors, Phenotypes, Screen, Trajectory):
+for _class in (Attractors, Phenotypes, Trajectory):
     _class.__module__ = "kernsmith.attractors"

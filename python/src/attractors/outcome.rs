@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use kernsmith::attractors::{
-    AsynchronousScreen, Finding, Landscape, Model, PhenotypeShares, Report, ScreenResult, Survey, Trajectory,
+    AnyScreen, Finding, Landscape, Model, PhenotypeShares, Report, Survey, Trajectory,
 };
 use pyo3::prelude::*;
 
@@ -20,10 +20,9 @@ pub struct Outcome {
 enum Subject {
     Survey(Survey),
     Shares(PhenotypeShares),
-    Screen(ScreenResult),
+    Screen(AnyScreen),
     Trajectory(Trajectory),
     Listings(Box<dyn Listings>),
-    AsynchronousScreen(AsynchronousScreen),
 }
 
 #[pymethods]
@@ -50,7 +49,6 @@ impl Outcome {
                 Subject::Screen(screen) => screen.write_json(&mut text),
                 Subject::Trajectory(trajectory) => trajectory.write_json(&mut text),
                 Subject::Listings(listings) => listings.write_json(&mut text),
-                Subject::AsynchronousScreen(screen) => screen.write_json(&mut text),
             }
             .map_err(Failure::other)?;
             Ok(text)
@@ -66,19 +64,14 @@ impl Outcome {
                 0,
             ),
             Subject::Shares(shares) => (0, shares.samples().len(), 0),
-            Subject::Screen(screen) => (
-                screen.rows().len(),
-                screen.rows().filter_map(|row| row.samples()).count(),
-                screen.rows().filter_map(|row| row.refusal()).count(),
-            ),
+            Subject::Screen(screen) => {
+                let (inexact, refused) = screen.flaws();
+                (screen.screen().row_count(), inexact, refused)
+            }
             Subject::Trajectory(trajectory) => (trajectory.states().len(), 0, 0),
             Subject::Listings(listings) => {
                 let (listed, incomplete) = listings.counts();
                 (listed, incomplete, 0)
-            }
-            Subject::AsynchronousScreen(screen) => {
-                let refused = screen.rows().filter_map(|row| row.refusal()).count();
-                (screen.rows().len(), screen.rows().filter(|row| !row.is_exact()).count() - refused, refused)
             }
         }
     }
@@ -100,10 +93,7 @@ impl Outcome {
     }
 
     fn labels(&self) -> Result<Vec<String>> {
-        match &self.subject {
-            Subject::AsynchronousScreen(screen) => Ok(screen.rows().map(|row| row.label()).collect()),
-            _ => Ok(self.screen()?.rows().map(|row| row.label()).collect()),
-        }
+        Ok(self.screen()?.summaries().into_iter().map(|row| row.label).collect())
     }
 
     fn period(&self) -> Option<usize> {
@@ -114,10 +104,9 @@ impl Outcome {
     fn pieces(&self, py: Python<'_>) -> Result<Vec<Vec<u8>>> {
         detached(py, || {
             Ok(match &self.subject {
-                Subject::Screen(screen) => screen.outcomes().map(|row| row.to_bytes()).collect(),
+                Subject::Screen(screen) => screen.outcomes().iter().map(|row| row.to_bytes()).collect(),
                 Subject::Shares(shares) => vec![shares.to_bytes()],
                 Subject::Listings(listings) => listings.pieces(),
-                Subject::AsynchronousScreen(screen) => vec![screen.to_bytes()],
                 _ => self.landscapes().map(Landscape::to_bytes).collect(),
             })
         })
@@ -141,7 +130,6 @@ impl Outcome {
     fn save_csv(&self, py: Python<'_>, file: PathBuf) -> Result<()> {
         detached(py, || match &self.subject {
             Subject::Listings(listings) => Ok(listings.save_csv(&file)?),
-            Subject::AsynchronousScreen(screen) => Ok(screen.save_csv(&file)?),
             _ => Ok(self.screen()?.save_csv(&file)?),
         })
     }
@@ -156,7 +144,7 @@ impl Outcome {
         Self { model: model.clone(), subject: Subject::Shares(shares) }
     }
 
-    pub(super) fn of_screen(model: &Model, screen: ScreenResult) -> Self {
+    pub(super) fn of_screen(model: &Model, screen: AnyScreen) -> Self {
         Self { model: model.clone(), subject: Subject::Screen(screen) }
     }
 
@@ -168,16 +156,12 @@ impl Outcome {
         Self { model: model.clone(), subject: Subject::Listings(listings) }
     }
 
-    pub(super) fn of_asynchronous_screen(model: &Model, screen: AsynchronousScreen) -> Self {
-        Self { model: model.clone(), subject: Subject::AsynchronousScreen(screen) }
-    }
-
     pub(super) fn landscapes(&self) -> impl Iterator<Item = &Landscape> {
         let findings = if let Subject::Survey(survey) = &self.subject { survey.findings() } else { &[] };
         findings.iter().map(Finding::landscape)
     }
 
-    fn screen(&self) -> Result<&ScreenResult> {
+    fn screen(&self) -> Result<&AnyScreen> {
         if let Subject::Screen(screen) = &self.subject {
             Ok(screen)
         } else {
@@ -189,10 +173,9 @@ impl Outcome {
         let report = match &self.subject {
             Subject::Survey(survey) => Report::of_survey(survey),
             Subject::Shares(shares) => Report::of_shares(shares),
-            Subject::Screen(screen) => Report::of_screen(screen),
+            Subject::Screen(screen) => Report::of_any_screen(screen),
             Subject::Trajectory(trajectory) => Report::of_trajectory(trajectory),
             Subject::Listings(listings) => listings.report(&self.model)?,
-            Subject::AsynchronousScreen(screen) => Report::of_asynchronous_screen(screen),
         };
         match variables {
             Some(list) => Ok(report.variables(self.model.names_in(list)?)?),

@@ -1,24 +1,63 @@
-//! A screen's rows: running them all here, or one at a time for a cluster.
+//! A screen's rows under any update: running them all here, or a few at a time for a cluster.
 
-use kernsmith::attractors::{Model, RowOutcome, Screen};
+use kernsmith::attractors::{AnyScreen, Drug, Model, RowOutcome, Score, Screen, ScreenOptions};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::outcome::Outcome;
 use super::settings::Settings;
-use super::study::silently;
+use super::study::Pins;
 use crate::error::Result;
-use crate::long_call::{CallStatus, detached, interruptible};
+use crate::long_call::{detached, interruptible};
+
+/// As `kernsmith.attractors._screen_plan.Recipe`.
+#[derive(FromPyObject)]
+pub struct Recipe {
+    only: Option<String>,
+    pairs: bool,
+    update: String,
+    knock_outs: bool,
+    drugs: Vec<(String, Pins)>,
+    score: Option<Weights>,
+}
+
+#[derive(FromPyObject)]
+enum Weights {
+    Sum(String),
+    Named(Vec<(String, f64)>),
+}
+
+enum Update {
+    Synchronous,
+    Asynchronous,
+}
 
 #[pyclass(frozen, module = "kernsmith._core")]
 pub struct ScreenPlan {
-    pub(super) model: Model,
-    pub(super) screen: Screen,
+    model: Model,
+    screen: Screen,
+    update: Update,
 }
 
 impl ScreenPlan {
-    fn report(&self, call: &CallStatus, done: usize) {
-        call.report(done as u64, self.rows() as u64, format!("screen: {done} of {} rows", self.rows()));
+    /// `options` has the study's conditions and readout.
+    pub(super) fn new(model: &Model, options: ScreenOptions, recipe: Recipe) -> Result<Self> {
+        let drug = |(name, pins): (String, Pins)| {
+            pins.into_iter().fold(Drug::new(name), |drug, (target, level)| drug.target(target, level))
+        };
+        let drugs = recipe.drugs.into_iter().map(drug);
+        let mut options = options.pairs(recipe.pairs).knock_outs(recipe.knock_outs).drugs(drugs);
+        if let Some(list) = recipe.only {
+            options = options.only(model.names_in(&list)?);
+        }
+        if let Some(weights) = recipe.score {
+            options = options.score(match weights {
+                Weights::Sum(text) => Score::parse(model, &text),
+                Weights::Named(weights) => Score::new(model, weights),
+            }?);
+        }
+        let update = if recipe.update == "asynchronous" { Update::Asynchronous } else { Update::Synchronous };
+        Ok(Self { model: model.clone(), screen: Screen::new(model, options)?, update })
     }
 }
 
@@ -29,51 +68,73 @@ impl ScreenPlan {
         self.screen.row_count()
     }
 
+    #[getter]
+    fn readout(&self) -> Vec<&str> {
+        self.screen.readout().variables().iter().map(|variable| variable.name()).collect()
+    }
+
     fn run(&self, settings: Settings, progress: &Bound<'_, PyAny>) -> Result<Outcome> {
         interruptible(progress.py(), Some(progress), |call| {
-            let (settings, report) = (settings.open()?, |done| self.report(call, done));
-            Ok(Outcome::of_screen(
-                &self.model,
-                self.screen.run(|search| search.settings(&settings).cancel_token(call.token()), report)?,
-            ))
+            let (screen, settings, rows) = (&self.screen, settings.open()?, self.rows());
+            let report =
+                |done| call.report(done as u64, rows as u64, format!("screen: {done} of {rows} rows"));
+            let result = match self.update {
+                Update::Synchronous => AnyScreen::Shares(
+                    screen.run(|it| it.settings(&settings).cancel_token(call.token()), report)?,
+                ),
+                Update::Asynchronous => AnyScreen::Asynchronous(screen.run_asynchronous(
+                    settings.threads()?,
+                    |it| it.limits(None, settings.time_limit).cancel_token(call.token()),
+                    report,
+                )?),
+            };
+            Ok(Outcome::of_screen(&self.model, result))
         })
     }
 
-    fn run_asynchronous(&self, settings: Settings, progress: &Bound<'_, PyAny>) -> Result<Outcome> {
+    fn run_rows(
+        &self,
+        rows: Vec<usize>,
+        settings: Settings,
+        progress: &Bound<'_, PyAny>,
+    ) -> Result<Vec<Vec<u8>>> {
         interruptible(progress.py(), Some(progress), |call| {
-            let result = self.screen.run_asynchronous(
-                settings.open()?.threads()?,
-                |analysis| analysis.limits(None, settings.time_limit()).cancel_token(call.token()),
-                |done| self.report(call, done),
-            );
-            Ok(Outcome::of_asynchronous_screen(&self.model, result?))
+            let (screen, settings, rows) = (&self.screen, settings.open()?, rows.iter());
+            let outcomes: Result<Vec<_>, _> = match self.update {
+                Update::Synchronous => rows
+                    .map(|&row| screen.run_row(row, |it| it.settings(&settings).cancel_token(call.token())))
+                    .collect(),
+                Update::Asynchronous => rows
+                    .map(|&row| {
+                        screen.run_asynchronous_row(row, |it| {
+                            it.limits(None, settings.time_limit).cancel_token(call.token())
+                        })
+                    })
+                    .collect(),
+            };
+            Ok(outcomes?.iter().map(RowOutcome::to_bytes).collect())
         })
     }
 
-    fn restore_asynchronous(&self, bytes: &[u8]) -> Result<Outcome> {
-        Ok(Outcome::of_asynchronous_screen(&self.model, self.screen.restore_asynchronous(bytes)?))
-    }
-
-    fn run_row(&self, py: Python<'_>, row: usize, settings: Settings) -> Result<Vec<u8>> {
-        silently(py, |call| {
-            let settings = settings.open()?;
-            Ok(self
-                .screen
-                .run_row(row, |search| search.settings(&settings).cancel_token(call.token()))?
-                .to_bytes())
-        })
-    }
-
-    /// The row's number, and whether it is exact.
-    fn row_of(&self, outcome: &[u8]) -> Result<(usize, bool)> {
-        Ok(RowOutcome::from_bytes(outcome).map(|row| (row.index(), row.is_exact()))?)
+    /// The row's number and whether it is exact, unless it has to be run again.
+    fn row_of(&self, outcome: &[u8]) -> Result<Option<(usize, bool)>> {
+        let row = RowOutcome::from_bytes(outcome)?;
+        Ok((!row.lacks_means()).then(|| (row.index(), row.is_exact())))
     }
 
     fn assemble(&self, py: Python<'_>, outcomes: Vec<PyBackedBytes>) -> Result<Outcome> {
         detached(py, || {
             let outcomes = outcomes.iter().map(|bytes| RowOutcome::from_bytes(bytes));
-            let result = self.screen.assemble(outcomes.collect::<Result<Vec<_>, _>>()?)?;
+            let outcomes = outcomes.collect::<Result<Vec<_>, _>>()?;
+            let result = match self.update {
+                Update::Asynchronous => AnyScreen::Asynchronous(self.screen.assemble_asynchronous(outcomes)?),
+                _ => AnyScreen::Shares(self.screen.assemble(outcomes)?),
+            };
             Ok(Outcome::of_screen(&self.model, result))
         })
+    }
+
+    fn restore_asynchronous(&self, bytes: &[u8]) -> Result<Outcome> {
+        Ok(Outcome::of_screen(&self.model, AnyScreen::Asynchronous(self.screen.restore_asynchronous(bytes)?)))
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use kernsmith::attractors::{
-    Analysis, Condition, Error, Landscape, Model, Part, PhenotypeSampler, ReadOptions, Readout, Screen,
+    Analysis, Condition, Drug, Error, Landscape, Model, Part, PhenotypeSampler, ReadOptions, Readout,
     ScreenOptions, Search, SearchSettings, Shard, Simulation, Survey,
 };
 use pyo3::prelude::*;
@@ -13,12 +13,12 @@ use pyo3::types::PyBool;
 
 use super::listings::Source;
 use super::outcome::Outcome;
-use super::screen::ScreenPlan;
+use super::screen::{Recipe, ScreenPlan};
 use super::settings::Settings;
 use crate::error::{Failure, Result};
 use crate::long_call::{CallStatus, detached, interruptible};
 
-type Pins = Vec<(String, u32)>;
+pub type Pins = Vec<(String, u32)>;
 
 /// As `kernsmith.attractors._study.Definition`.
 #[derive(FromPyObject)]
@@ -97,6 +97,18 @@ impl Study {
             .iter()
             .map(|one| (one.name().to_owned(), pins(one)))
             .collect())
+    }
+
+    fn read_drugs(&self, file: PathBuf) -> Result<Vec<(String, Pins)>> {
+        Ok(Drug::read_all(&self.model, file)?.iter().map(named_targets).collect())
+    }
+
+    fn parse_drugs(&self, text: &str) -> Result<Vec<(String, Pins)>> {
+        Ok(Drug::parse_all(&self.model, text)?.iter().map(named_targets).collect())
+    }
+
+    fn names_in(&self, list: &str) -> Result<Vec<String>> {
+        Ok(self.model.names_in(list)?)
     }
 
     fn find(
@@ -232,16 +244,13 @@ impl Study {
         })
     }
 
-    fn screen(&self, py: Python<'_>, only: Option<String>, pairs: bool) -> Result<ScreenPlan> {
+    fn screen(&self, py: Python<'_>, recipe: Recipe) -> Result<ScreenPlan> {
         detached(py, || {
-            let mut options = ScreenOptions::new().pairs(pairs).conditions(self.conditions.clone());
+            let mut options = ScreenOptions::new().conditions(self.conditions.clone());
             if let Some(readout) = &self.readout {
                 options = options.readout(readout.clone());
             }
-            if let Some(list) = only {
-                options = options.only(self.model.names_in(&list)?);
-            }
-            Ok(ScreenPlan { model: self.model.clone(), screen: Screen::new(&self.model, options)? })
+            ScreenPlan::new(&self.model, options, recipe)
         })
     }
 
@@ -296,6 +305,10 @@ fn new_search<'a>(
         let rate = now.states_per_second().map(|rate| format!(" at {rate:.2e} states/s"));
         call.report(now.done(), now.total(), format!("{}{}", now.method(), rate.unwrap_or_default()));
     })
+}
+
+fn named_targets(drug: &Drug) -> (String, Pins) {
+    (drug.name().to_owned(), drug.targets().map(|(name, level)| (name.to_owned(), level)).collect())
 }
 
 fn condition(name: &str, pins: Pins) -> Condition {

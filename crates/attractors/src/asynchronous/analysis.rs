@@ -1,7 +1,7 @@
 //! The public way to ask for asynchronous attractors, trap spaces and fixed points.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use kernsmith_runtime::CancelToken;
@@ -21,7 +21,7 @@ use crate::error::{Advice, Error, Result};
 use crate::limits;
 use crate::model::Model;
 use crate::model::condition::Condition;
-use crate::study::readout::Readout;
+use crate::study::readout::{Behaviour, Readout};
 
 const DEFAULT_LIMIT: usize = 1000;
 /// Without a limit, this many attractors are still listed whole.
@@ -206,6 +206,7 @@ impl<'a> Analysis<'a> {
             open: Vec::new(),
             readout: self.readout.cloned(),
             phenotypes: Vec::new(),
+            unsteady: Vec::new(),
         };
         let solved = run_for(self.seconds(), &self.cancel, |stop| {
             let mut rules =
@@ -220,10 +221,18 @@ impl<'a> Analysis<'a> {
         listing.found = solver.tree.count(root).clone();
         solver.tree.open_regions(root, &whole, &mut listing.open);
         if self.readout.is_some() {
-            let mut groups = solver.tree.group(root, readout, &whole, &self.cancel)?;
-            groups.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+            let mut counts = BTreeMap::<Vec<Behaviour>, BigUint>::new();
+            for (ranges, count) in solver.tree.group(root, readout, &whole, &self.cancel)? {
+                let pattern =
+                    ranges.iter().map(|&(low, high)| Behaviour::of_level((low == high).then_some(low)));
+                *counts.entry(pattern.collect()).or_default() += &count;
+                if ranges.iter().any(|(low, high)| low < high) {
+                    listing.unsteady.push((ranges, count));
+                }
+            }
             listing.phenotypes =
-                groups.into_iter().map(|(pattern, count)| PhenotypeCount { pattern, count }).collect();
+                counts.into_iter().map(|(pattern, count)| PhenotypeCount { pattern, count }).collect();
+            listing.phenotypes.sort_by(|a, b| b.count.cmp(&a.count));
         }
         let listed = self.listed(goal, &listing.found, whole.len())?;
         let solutions = solver.tree.list(root, listed as u64, &whole, &solver.rules);

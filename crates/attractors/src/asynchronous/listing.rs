@@ -20,6 +20,8 @@ pub struct Listing<T> {
     pub(super) open: Vec<Pattern>,
     pub(super) readout: Option<Readout>,
     pub(super) phenotypes: Vec<PhenotypeCount>,
+    /// Each set of the readout's ranges that is not steady, with its count. A screen reads this, and it is not stored.
+    pub(crate) unsteady: Vec<(Vec<(u8, u8)>, BigUint)>,
 }
 
 /// A set of states that reach each other and nothing else, when one variable changes at a time.

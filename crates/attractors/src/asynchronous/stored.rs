@@ -86,6 +86,7 @@ impl<T: Item> Listing<T> {
             open,
             readout: readout.cloned(),
             phenotypes: phenotypes.collect::<Result<_>>()?,
+            unsteady: Vec::new(),
         })
     }
 }

@@ -11,7 +11,6 @@ use super::problem::Rule;
 use super::rules::{Rules, Setting};
 use crate::error::{Advice, Error, Result};
 use crate::limits;
-use crate::study::readout::Behaviour;
 
 /// The lowest and the highest level of each variable.
 pub(super) type Pattern = Vec<(u8, u8)>;
@@ -61,8 +60,8 @@ pub(super) struct Solution {
     pub(super) oscillations: Vec<usize>,
 }
 
-/// The solutions of each phenotype. A part has none of the variables of other parts.
-type Groups = BTreeMap<Vec<Option<Behaviour>>, BigUint>;
+/// The solutions that give the readout the same ranges. A part has none of the variables of other parts.
+type Groups = BTreeMap<Vec<Option<(u8, u8)>>, BigUint>;
 
 fn saturated(count: &BigUint) -> u64 {
     count.try_into().unwrap_or(u64::MAX)
@@ -153,7 +152,7 @@ impl Tree {
         }
     }
 
-    /// The solutions by what the `readout` does, none of which is an output. Those of its variables that are
+    /// The solutions by the ranges of the `readout`, none of which is an output. Those of its variables that are
     /// outside the part have one level in `whole`.
     pub(super) fn group(
         &self,
@@ -161,13 +160,13 @@ impl Tree {
         readout: &[usize],
         whole: &Pattern,
         cancel: &CancelToken,
-    ) -> Result<Vec<(Vec<Behaviour>, BigUint)>> {
+    ) -> Result<Vec<(Pattern, BigUint)>> {
         let columns = readout.iter().map(|&variable| variable as u32).zip(0..).collect();
         let groups =
             Grouping { tree: self, columns, known: FxHashMap::default(), bytes: 0, cancel }.of(part)?;
-        let filled = |pattern: &[Option<Behaviour>]| {
+        let filled = |pattern: &[Option<(u8, u8)>]| {
             let pairs = pattern.iter().zip(readout);
-            pairs.map(|(found, &variable)| found.unwrap_or(Behaviour::Steady(whole[variable].0))).collect()
+            pairs.map(|(found, &variable)| found.unwrap_or((whole[variable].0, whole[variable].0))).collect()
         };
         Ok(groups.iter().map(|(pattern, count)| (filled(pattern), count.clone())).collect())
     }
@@ -190,10 +189,9 @@ impl Grouping<'_> {
         let mut groups = Groups::new();
         for (branch, _) in &self.tree.parts[part].branches {
             let mut own = vec![None; self.columns.len()];
-            for (variable, (low, high)) in &branch.ranges {
+            for (variable, range) in &branch.ranges {
                 if let Some(&column) = self.columns.get(variable) {
-                    own[column] =
-                        Some(if low == high { Behaviour::Steady(*low) } else { Behaviour::Oscillating });
+                    own[column] = Some(*range);
                 }
             }
             let mut product = vec![(own, BigUint::from(1u8))];
@@ -201,14 +199,14 @@ impl Grouping<'_> {
                 let factor = self.of(part)?;
                 self.check(product.len() * factor.len())?;
                 let pairs = product.iter().flat_map(|a| factor.iter().map(move |b| (a, b)));
-                let joined = |a: &[Option<Behaviour>], b| {
+                let joined = |a: &[Option<(u8, u8)>], b| {
                     a.iter().zip(b).map(|(a, b): (_, &Option<_>)| a.or(*b)).collect()
                 };
                 product = pairs.map(|((a, m), (b, n))| (joined(a, b), m * n)).collect();
             }
             product.into_iter().for_each(|(pattern, count)| *groups.entry(pattern).or_default() += count);
         }
-        self.bytes += 600 + groups.len() * (128 + 2 * self.columns.len());
+        self.bytes += 600 + groups.len() * (128 + 3 * self.columns.len());
         self.check(groups.len())?;
         Ok(self.known.entry(part).or_insert(Rc::new(groups)).clone())
     }

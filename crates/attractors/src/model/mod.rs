@@ -1,6 +1,7 @@
 //! A network model: its variables, their rules, and which of them are stepwise or fixed.
 
 pub(crate) mod condition;
+pub(crate) mod drug;
 pub(crate) mod expression;
 pub(crate) mod format;
 pub(crate) mod formula;

@@ -2,5 +2,6 @@
 
 pub(crate) mod by_condition;
 pub(crate) mod readout;
+pub(crate) mod score;
 pub(crate) mod screen;
 pub(crate) mod shares;

@@ -14,6 +14,7 @@ mod reports;
 mod routes;
 mod samples;
 mod sbml;
+mod scores;
 mod screens;
 mod searches;
 mod time_limits;

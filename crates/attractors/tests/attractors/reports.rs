@@ -1,7 +1,8 @@
 //! Figures and pages: what they draw, and that names stay text.
 
 use kernsmith_attractors::{
-    Analysis, Condition, Figure, Model, Readout, Report, Screen, ScreenOptions, Search, Simulation, Survey,
+    Analysis, Condition, Drug, Figure, Model, Readout, Report, Score, Screen, ScreenOptions, Search,
+    Simulation, Survey,
 };
 use roxmltree::Document;
 
@@ -35,15 +36,18 @@ fn names_stay_text_in_every_figure_page_and_table() {
     let survey =
         Survey::run(&model, &conditions, Some(readout.clone()), |model| Search::new(model).run()).unwrap();
     let listings = [Analysis::new(&model).readout(&readout).condition(&conditions[0]).attractors().unwrap()];
-    let screen =
-        Screen::new(&model, ScreenOptions::new().readout(readout).conditions(conditions).pairs(true))
-            .unwrap();
+    let options = ScreenOptions::new().readout(readout).conditions(conditions).pairs(true);
+    let drugs = [Drug::new(HOSTILE).target("a", 0), Drug::new("other").target("b", 0)];
+    let scored = options.clone().drugs(drugs).score(Score::new(&model, [(HOSTILE, 1.0)]).unwrap());
+    let scored = Screen::new(&model, scored).unwrap().run(|search| search, |_| {}).unwrap();
+    let screen = Screen::new(&model, options).unwrap();
     let allowed = screen.run_asynchronous(1, |analysis| analysis, |_| {}).unwrap();
     let screen = screen.run(|search| search, |_| {}).unwrap();
     let trajectory = Simulation::new(&model, [1, 0, 1]).run().unwrap();
     for report in [
         Report::of_survey(&survey),
         Report::of_screen(&screen),
+        Report::of_screen(&scored),
         Report::of_trajectory(&trajectory),
         Report::of_listings(&model, &listings).unwrap(),
         Report::of_asynchronous_screen(&allowed),

@@ -81,10 +81,14 @@ fn each_row_of_a_screen_allows_the_phenotypes_of_its_graph() {
                 next.map(|(level, variable)| variable.fixed().unwrap_or(level)).collect()
             });
             let mut counts = BTreeMap::<Behaviour, BigUint>::new();
+            let mut middles = Vec::new();
             for (low, high) in graph.attractors().iter().map(|set| graph.pattern(set)[last]) {
+                middles.push(f64::from(low + high) / 2.0);
                 let behaviour = if low == high { Behaviour::Steady(low) } else { Behaviour::Oscillating };
                 *counts.entry(behaviour).or_default() += 1u8;
             }
+            let mean = middles.iter().sum::<f64>() / middles.len() as f64;
+            assert_eq!(row.effect().means()[0].value(), mean, "seed {seed}, {}", row.label());
             if row.perturbations().is_empty() {
                 before = counts.clone();
             }
@@ -120,5 +124,5 @@ fn an_incomplete_row_claims_no_loss() {
     let rows: Vec<_> = result.rows().collect();
     assert_eq!([rows[0].is_exact(), rows[2].is_exact()], [false, false]);
     let off = rows[2].changes().into_iter().find(|it| it.pattern() == [Behaviour::Steady(0)]).unwrap();
-    assert_eq!(off.kind(), "unknown");
+    assert_eq!((off.kind(), rows[2].effect().means()), ("unknown", &[][..]));
 }

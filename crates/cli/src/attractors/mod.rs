@@ -12,6 +12,7 @@ mod progress;
 mod report;
 pub mod screen;
 mod screen_listing;
+mod screen_scores;
 mod search;
 mod shares;
 pub mod simulate;

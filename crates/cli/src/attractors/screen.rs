@@ -1,10 +1,11 @@
-//! `kernsmith screen`: what each knock-out and over-expression does to a model's phenotypes.
+//! `kernsmith screen`: what each knock-out, over-expression or drug does to a model's phenotypes.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use kernsmith::DeviceId;
-use kernsmith::attractors::{Model, Report, Screen, ScreenOptions, SearchSettings};
+use kernsmith::attractors::{AnyScreen, Drug, Model, Report, Score, Screen, ScreenOptions, SearchSettings};
 
 use super::{Update, csv, misuse, model, progress, report, screen_listing, search, study};
 use crate::interrupt::interruptible;
@@ -27,9 +28,21 @@ pub struct Args {
     #[arg(long)]
     pairs: bool,
 
-    /// Perturb only these variables [default: all that are not fixed]
+    /// Perturb only these variables [default: all that are not fixed, or none beside --drugs]
     #[arg(long, value_name = "NAME,...")]
     only: Vec<String>,
+
+    /// Leave out over-expression
+    #[arg(long)]
+    knock_outs: bool,
+
+    /// Try the drugs in this table, whose columns are drug, target and level
+    #[arg(long, value_name = "FILE.csv")]
+    drugs: Option<PathBuf>,
+
+    /// A weighted sum of mean levels to lower, such as 'Growth - 0.5 * Death'; it gives pairs their synergy
+    #[arg(long, value_name = "SUM", allow_hyphen_values = true)]
+    score: Option<String>,
 
     #[command(flatten)]
     csv: csv::Args,
@@ -43,7 +56,9 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     if args.update == Update::Asynchronous && args.search.is_synchronous() {
         return Err(misuse("--method, --no-reduce, --samples and --seed are for synchronous update"));
     }
-    let files = args.csv.check(args.model.inputs(&args.study), options)?;
+    let mut inputs = args.model.inputs(&args.study);
+    inputs.extend(args.drugs.as_deref());
+    let files = args.csv.check(inputs, options)?;
     let model = args.model.read()?;
     let screen = args.plan(&model)?;
     args.report.check(&model, &files)?;
@@ -54,12 +69,20 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let rows = screen.row_count();
     args.search.note_limit(rows);
     let pace = Pace { settings, rows, left: AtomicUsize::new(rows) };
-    let refused = match args.update {
-        Update::Synchronous => args.run_synchronous(&model, &screen, &pace, options),
-        Update::Asynchronous => args.run_asynchronous(&model, &screen, &pace, options),
-    }?;
-    ensure!(refused == 0, "{refused} of {rows} rows are past a limit and have no result; each says why");
-    Ok(())
+    let threads = pace.settings.threads()?;
+    let result = interruptible(|cancel| match args.update {
+        Update::Synchronous => screen
+            .run(|it| it.settings(&pace.next_row()).cancel_token(cancel), pace.follow())
+            .map(AnyScreen::Shares),
+        Update::Asynchronous => screen
+            .run_asynchronous(
+                threads,
+                |it| it.limits(None, pace.next_row().time_limit).cancel_token(cancel),
+                pace.follow(),
+            )
+            .map(AnyScreen::Asynchronous),
+    })??;
+    args.write(&model, &result, options)
 }
 
 /// How far the screen is, which decides each row's share of a total time limit.
@@ -84,15 +107,18 @@ impl Pace {
     }
 }
 
-fn warn(count: usize, screen: &Screen, flaw: &str) {
-    if count > 0 {
-        output::note(format_args!("warning: {count} of {} rows are {flaw}", screen.row_count()));
-    }
-}
-
 impl Args {
     fn plan(&self, model: &Model) -> Result<Screen> {
-        let mut options = ScreenOptions::new().pairs(self.pairs).conditions(self.study.conditions(model)?);
+        let mut options = ScreenOptions::new()
+            .pairs(self.pairs)
+            .knock_outs(self.knock_outs)
+            .conditions(self.study.conditions(model)?);
+        if let Some(file) = &self.drugs {
+            options = options.drugs(Drug::read_all(model, file)?);
+        }
+        if let Some(sum) = &self.score {
+            options = options.score(Score::parse(model, sum).with_context(|| format!("--score {sum}"))?);
+        }
         if let Some(readout) = self.study.readout(model)? {
             options = options.readout(readout);
         }
@@ -102,58 +128,27 @@ impl Args {
         Ok(Screen::new(model, options)?)
     }
 
-    /// Returns the number of rows that were refused.
-    fn run_synchronous(
-        &self,
-        model: &Model,
-        screen: &Screen,
-        pace: &Pace,
-        options: &Options,
-    ) -> Result<usize> {
-        let result = interruptible(|cancel| {
-            screen.run(|search| search.settings(&pace.next_row()).cancel_token(cancel), pace.follow())
-        })??;
+    fn write(&self, model: &Model, result: &AnyScreen, options: &Options) -> Result<()> {
         output::print_with(|out| match (options.json, self.csv.is_printed()) {
             (true, _) => result.write_json(&mut *out).and_then(|()| writeln!(out)),
             (_, true) => result.write_csv(out),
-            _ => screen_listing::write(out, model, &result),
+            _ => screen_listing::write(out, model, result),
         })?;
         if let Some(file) = self.csv.file() {
             result.save_csv(file)?;
         }
-        self.report.write(model, Report::of_screen(&result))?;
-        let sampled = result.rows().filter_map(|row| row.samples()).count();
-        warn(sampled, screen, "sampled: their shares are estimates, and phenotypes may be missing");
-        Ok(result.rows().filter_map(|row| row.refusal()).count())
-    }
-
-    fn run_asynchronous(
-        &self,
-        model: &Model,
-        screen: &Screen,
-        pace: &Pace,
-        options: &Options,
-    ) -> Result<usize> {
-        let threads = pace.settings.threads()?;
-        let result = interruptible(|cancel| {
-            screen.run_asynchronous(
-                threads,
-                |it| it.limits(None, pace.next_row().time_limit).cancel_token(cancel),
-                pace.follow(),
-            )
-        })??;
-        output::print_with(|out| match (options.json, self.csv.is_printed()) {
-            (true, _) => result.write_json(&mut *out).and_then(|()| writeln!(out)),
-            (_, true) => result.write_csv(out),
-            _ => screen_listing::write_asynchronous(out, model, &result),
-        })?;
-        if let Some(file) = self.csv.file() {
-            result.save_csv(file)?;
+        self.report.write(model, Report::of_any_screen(result))?;
+        let (rows, (inexact, refused)) = (result.screen().row_count(), result.flaws());
+        let flaw = match self.update {
+            Update::Synchronous => Some("sampled: their shares are estimates, and phenotypes may be missing"),
+            Update::Asynchronous => {
+                Some("incomplete, and may allow more phenotypes\n  = help: raise `--time-limit`")
+            }
+        };
+        if let Some(flaw) = flaw.filter(|_| inexact > 0) {
+            output::note(format_args!("warning: {inexact} of {rows} rows are {flaw}"));
         }
-        self.report.write(model, Report::of_asynchronous_screen(&result))?;
-        let refused = result.rows().filter_map(|row| row.refusal()).count();
-        let incomplete = result.rows().filter(|row| !row.is_exact()).count() - refused;
-        warn(incomplete, screen, "incomplete, and may allow more phenotypes\n  = help: raise `--time-limit`");
-        Ok(refused)
+        ensure!(refused == 0, "{refused} of {rows} rows are past a limit and have no result; each says why");
+        Ok(())
     }
 }

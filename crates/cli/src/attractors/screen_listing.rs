@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 
 use kernsmith::attractors::{
-    AsynchronousRow, AsynchronousScreen, Model, Readout, ScreenResult, ScreenRow, Variable,
+    AnyScreen, AsynchronousRow, Behaviour, Effect, Model, Readout, RowSummary, ScreenRow, Variable,
 };
 
 use super::listing::{estimate, percent, rounded, write_model};
+use super::screen_scores::{self, brief};
 use super::states::write_list;
 use super::table::Table;
 use crate::figures::{counted, grouped};
@@ -14,62 +15,78 @@ use crate::figures::{counted, grouped};
 /// Patterns that the table lists for one row.
 const MOST_PATTERNS: usize = 16;
 
-pub(super) fn write(out: &mut dyn Write, model: &Model, result: &ScreenResult) -> io::Result<()> {
-    let rows: Vec<_> = result.rows().collect();
-    let accuracy = accuracy(rows.iter().map(ScreenRow::is_exact));
-    write_head(out, model, result.readout(), "synchronous")?;
-    writeln!(out, "Screen:   {accuracy}; shares are of all states, and ~ is oscillating")?;
-    for rows in rows.chunk_by(|_, next| !next.perturbations().is_empty()) {
-        let mut table =
-            Table::new("Perturbation", result.readout().variables(), &["Share", "Unperturbed", "Change"]);
-        rows.iter().for_each(|row| add_row(&mut table, row));
-        write_table(out, rows[0].condition(), &table)?;
-    }
-    Ok(())
-}
-
-pub(super) fn write_asynchronous(
-    out: &mut dyn Write,
-    model: &Model,
-    result: &AsynchronousScreen,
-) -> io::Result<()> {
-    let rows: Vec<_> = result.rows().collect();
-    let accuracy = accuracy(rows.iter().map(AsynchronousRow::is_exact));
-    write_head(out, model, result.readout(), "asynchronous")?;
-    writeln!(out, "Screen:   {accuracy}; ~ is oscillating")?;
-    for rows in rows.chunk_by(|_, next| !next.perturbations().is_empty()) {
-        let mut table =
-            Table::new("Perturbation", result.readout().variables(), &["Attractors", "Unperturbed"]);
-        rows.iter().for_each(|row| add_asynchronous_row(&mut table, row));
-        write_table(out, rows[0].condition(), &table)?;
-    }
-    Ok(())
-}
-
-fn write_head(out: &mut dyn Write, model: &Model, readout: &Readout, update: &str) -> io::Result<()> {
-    write_model(out, model.variables(), None, Some(update))?;
+pub(super) fn write(out: &mut dyn Write, model: &Model, result: &AnyScreen) -> io::Result<()> {
+    let (readout, rows) = (result.screen().readout(), result.summaries());
+    let score = result.screen().score();
+    write_model(out, model.variables(), None, Some(result.update()))?;
     write_list(out, "Readout: ", readout.variables().iter().map(Variable::label))?;
-    if *readout == Readout::outputs(model) {
+    if score.is_none() && *readout == Readout::outputs(model) {
         writeln!(out, "          (the default; --readout NAME,... chooses others)")?;
     }
+    writeln!(out, "Screen:   {}", describe(result, &rows))?;
+    if let Some(score) = score {
+        writeln!(out, "Score:    {score}")?;
+    }
+    let mut first = 0;
+    for rows in RowSummary::by_condition(&rows) {
+        writeln!(out)?;
+        if let Some(name) = rows[0].condition {
+            writeln!(out, "Condition: {name}")?;
+        }
+        match score {
+            Some(_) => screen_scores::write(out, readout, rows),
+            None => patterns(result, first, rows.len()).write(out),
+        }?;
+        first += rows.len();
+    }
     Ok(())
 }
 
-fn accuracy(is_exact: impl ExactSizeIterator<Item = bool>) -> String {
-    let (rows, exact) = (is_exact.len(), is_exact.filter(|&it| it).count());
-    format!(
-        "{}, {} exact",
-        counted(rows, "row"),
-        if exact == rows { "all".to_owned() } else { grouped(exact) }
-    )
+fn describe(result: &AnyScreen, rows: &[RowSummary]) -> String {
+    let (size, exact) = (counted(rows.len(), "row"), rows.iter().filter(|row| row.is_exact).count());
+    let exact = if exact == rows.len() { "all".to_owned() } else { grouped(exact) };
+    let (runs, key) = match result {
+        AnyScreen::Shares(result) => (
+            result.rows().next().and_then(|row| row.samples()).zip(result.time()),
+            "shares are of all states, and ~ is oscillating",
+        ),
+        AnyScreen::Asynchronous(_) => (None, "~ is oscillating"),
+    };
+    match (runs, result.screen().score()) {
+        (Some((runs, time)), _) => format!("{size} of {} each, at time {time}", counted(runs, "run")),
+        (None, Some(_)) => format!("{size}, {exact} exact; levels are means"),
+        (None, None) => format!("{size}, {exact} exact; {key}"),
+    }
 }
 
-fn write_table(out: &mut dyn Write, condition: Option<&str>, table: &Table) -> io::Result<()> {
-    writeln!(out)?;
-    if let Some(name) = condition {
-        writeln!(out, "Condition: {name}")?;
+/// The phenotypes of so many `rows`, from the `first`.
+fn patterns(result: &AnyScreen, first: usize, rows: usize) -> Table {
+    let new = |figures| Table::new("Perturbation", result.screen().readout().variables(), figures);
+    match result {
+        AnyScreen::Shares(result) => {
+            let mut table = new(&["Share", "Unperturbed", "Change"]);
+            result.rows().skip(first).take(rows).for_each(|row| add_row(&mut table, &row));
+            table
+        }
+        AnyScreen::Asynchronous(result) => {
+            let mut table = new(&["Attractors", "Unperturbed"]);
+            result.rows().skip(first).take(rows).for_each(|row| add_asynchronous_row(&mut table, &row));
+            table
+        }
     }
-    table.write(out)
+}
+
+/// The mean levels, unless they only repeat the row's one pattern.
+fn add_means(table: &mut Table, effect: &Effect, patterns: &[&[Behaviour]]) {
+    let is_plain = matches!(patterns, [only] if !only.contains(&Behaviour::Oscillating));
+    if !is_plain && !effect.means().is_empty() {
+        table.push("  mean", effect.means().iter().map(|mean| brief(mean.value())), &[""; 0], "");
+    }
+}
+
+/// Whether the means differ by more than rounding.
+fn has_moved(now: &Effect, before: &Effect) -> bool {
+    now.means().iter().zip(before.means()).any(|(now, before)| (now.value() - before.value()).abs() > 1e-12)
 }
 
 fn add_omitted(table: &mut Table, patterns: usize) {
@@ -87,9 +104,14 @@ fn add_asynchronous_row(table: &mut Table, row: &AsynchronousRow) {
         return table.remark(&label, &format!("refused: {refusal}"));
     }
     let mut changes = row.changes();
+    let patterns: Vec<_> = row.phenotypes().iter().map(|it| it.pattern()).collect();
     let is_same = changes.iter().all(|change| change.kind() == "kept");
     if perturbed && row.is_exact() && row.baseline().is_exact() && is_same {
-        return table.remark(&label, "the same phenotypes");
+        table.remark(&label, "the same phenotypes");
+        if has_moved(row.effect(), row.baseline().effect()) {
+            add_means(table, row.effect(), &patterns);
+        }
+        return;
     }
     if changes.len() > MOST_PATTERNS {
         changes.sort_by_key(|change| change.kind() == "kept");
@@ -100,6 +122,7 @@ fn add_asynchronous_row(table: &mut Table, row: &AsynchronousRow) {
         table.push(&std::mem::take(&mut label), change.pattern(), figures, remark);
     }
     add_omitted(table, changes.len());
+    add_means(table, row.effect(), &patterns);
     if !row.is_exact() {
         table.remark(&label, "incomplete: there may be more");
     }
@@ -111,7 +134,8 @@ fn add_row(table: &mut Table, row: &ScreenRow) {
         return table.remark(&label, &format!("refused: {refusal}"));
     }
     let mut changes = row.changes();
-    if perturbed && row.is_exact() && row.baseline().is_exact() && row.shift() == Some(0.0) {
+    let is_same = row.shift() == Some(0.0) && !has_moved(row.effect(), row.baseline().effect());
+    if perturbed && row.is_exact() && row.baseline().is_exact() && is_same {
         return table.remark(&label, "no change");
     }
     if perturbed && changes.len() > MOST_PATTERNS {
@@ -136,4 +160,5 @@ fn add_row(table: &mut Table, row: &ScreenRow) {
         );
     }
     add_omitted(table, changes.len());
+    add_means(table, row.effect(), &row.phenotypes().iter().map(|it| it.pattern()).collect::<Vec<_>>());
 }

@@ -75,17 +75,17 @@ a over-expression  no change
     let listing = study.text("screen m --fix u=1 --only a --csv rows.csv");
     assert!(listing.ends_with(table), "{listing}");
     let csv = "\
-condition,perturbation,out,share,unperturbed,change,low,high,basin,states,attractors,result,update
-,unperturbed,1,1.0,1.0,0.0,,,8,8,1,exact,synchronous
-,a knock-out,0,1.0,0.0,1.0,,,4,4,1,exact,synchronous
-,a knock-out,1,0.0,1.0,-1.0,,,0,4,0,exact,synchronous
-,a over-expression,1,1.0,1.0,0.0,,,4,4,1,exact,synchronous
+condition,perturbation,out,share,unperturbed,change,low,high,basin,states,attractors,result,update,mean_out
+,unperturbed,1,1.0,1.0,0.0,,,8,8,1,exact,synchronous,1.0
+,a knock-out,0,1.0,0.0,1.0,,,4,4,1,exact,synchronous,0.0
+,a knock-out,1,0.0,1.0,-1.0,,,0,4,0,exact,synchronous,0.0
+,a over-expression,1,1.0,1.0,0.0,,,4,4,1,exact,synchronous,1.0
 ";
     assert_eq!([study.file("rows.csv"), study.text("screen m --fix u=1 --only a --csv")], [csv; 2]);
     let document = study.json("screen m --conditions c.csv --pairs --method table");
     let row = json!({
         "condition": "signal", "perturbations": [{"variable": "a", "level": 0, "kind": "knock-out"}],
-        "exact": true, "method": "table", "states": 4, "shift": 1.0,
+        "exact": true, "method": "table", "states": 4, "shift": 1.0, "means": [0.0],
         "phenotypes": [
             {"pattern": [0], "basin": 4, "fraction": 1.0, "unperturbed": 0.0, "change": 1.0, "attractor_count": 1},
             {"pattern": [1], "basin": 0, "fraction": 0.0, "unperturbed": 1.0, "change": -1.0, "attractor_count": 0},
@@ -93,6 +93,64 @@ condition,perturbation,out,share,unperturbed,change,low,high,basin,states,attrac
     });
     assert_eq!((document["rows"].as_array().unwrap().len(), &document["rows"][20]), (38, &row));
     assert!(study.text("screen m --method sample --samples 100").contains("sampled, 95% interval"));
+}
+
+#[test]
+fn drugs_are_scored_and_their_pairs_ranked_by_synergy() {
+    let study = Study::of("growth, (a | b) & (c | d)\n");
+    std::fs::write(study.0.path().join("d.csv"), "drug,target\nA,a\n=C,c\nB,b\n").unwrap();
+    let table = "
+Pair    growth  Score  Best single  Bliss
+A + B        0      0        0.375   0.25  synergy
+A + =C    0.25   0.25        0.125      0  synergy
+=C + B    0.25   0.25        0.125      0  synergy
+";
+    let listing = study.text("screen m --drugs d.csv --pairs --score growth --csv rows.csv");
+    assert!(listing.ends_with(table), "{listing}");
+    let csv = study.file("rows.csv");
+    let heading = "condition,perturbation,score,score_low,score_high,bliss,bliss_low,bliss_high,best_single,\
+                   best_single_low,best_single_high,mean_growth,low_growth,high_growth,result,update\n";
+    assert!(
+        csv.starts_with(heading)
+            && csv.ends_with("\n,'=C + B,0.25,,,0.0,,,0.125,,,0.25,,,exact,synchronous\n")
+    );
+    let document = study.json("screen m --drugs d.csv --score -growth --update asynchronous");
+    let pin = json!({"variable": "a", "level": 0, "kind": "knock-out", "drug": "A"});
+    assert_eq!(
+        (&document["score"], &document["rows"][1]["perturbations"][0]),
+        (&json!({"growth": -1.0}), &pin)
+    );
+    assert_eq!(document["rows"][1]["score"], -0.375);
+}
+
+#[test]
+fn a_row_whose_oscillation_changes_has_changed() {
+    let study = Study::of("a, !a & !b\nb, a & on\n");
+    let listing = study.text("screen m --only on --readout a");
+    assert!(listing.contains("  mean            0.333\n") && !listing.contains("no change"), "{listing}");
+}
+
+/// Flobak and others, "Discovery of drug synergies in gastric cancer cells predicted by logical modeling", 2015.
+#[test]
+fn the_four_confirmed_synergies_of_flobaks_model_are_found() {
+    let Some(file) = testkit::corpus("models/formats/Flobak_FullModel_S2_Dataset.zginml") else { return };
+    let study = Study::of("");
+    std::fs::copy(file, study.0.path().join("m")).unwrap();
+    let line = "screen m --knock-outs --pairs --only MEK,TAK1,p38alpha,AKT,PI3K,GSK3,betacatenin \
+                --score Prosurvival-Antisurvival --update";
+    for update in ["synchronous --method sample --samples 2000", "asynchronous"] {
+        let document = study.json(&format!("{line} {update}"));
+        let rows = document["rows"].as_array().unwrap().iter();
+        let pairs = rows.filter(|row| {
+            row["best_single_interval"][0].as_f64().or(row["best_single"].as_f64()) > Some(0.0)
+        });
+        let names = |row: &Value| {
+            [0, 1].map(|side| row["perturbations"][side]["variable"].as_str().unwrap()).join("+")
+        };
+        // The paper predicts MEK with p38 too, which its experiments did not confirm.
+        let found: Vec<_> = pairs.map(names).filter(|pair| pair != "MEK+p38alpha").collect();
+        assert_eq!(found, ["MEK+AKT", "MEK+PI3K", "TAK1+AKT", "TAK1+PI3K"], "{update}");
+    }
 }
 
 #[test]
@@ -153,6 +211,8 @@ fn mistakes_stop_the_command_before_it_searches() {
         ("attractors m --report r.html --variables z", 1, "no variable `z`"),
         ("attractors m --variables a", 2, "--report"),
         ("screen m --conditions c.csv --csv c.csv", 1, "overwrite an input"),
+        ("screen m --drugs c.csv --csv c.csv", 1, "overwrite an input"),
+        ("screen m --score a-oot", 1, "did you mean `out`?"),
         ("screen m --json --csv", 2, "both print"),
         ("screen m --method sweep", 1, "compile"),
         ("simulate m --from 01", 1, "needs 4 levels, found 2"),

@@ -13,12 +13,12 @@ use crate::model::condition::Condition;
 const REMARKS: [&str; 4] = ["note", "comment", "remark", "description"];
 
 /// A cell's value, and its place in the file.
-struct Cell<'a> {
-    value: String,
-    at: &'a str,
+pub(super) struct Cell<'a> {
+    pub(super) value: String,
+    pub(super) at: &'a str,
 }
 
-type Row<'a> = Vec<Cell<'a>>;
+pub(super) type Row<'a> = Vec<Cell<'a>>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Column {
@@ -35,36 +35,42 @@ impl Column {
     }
 }
 
-pub(super) fn read(model: &Model, text: &Text) -> Result<Vec<Condition>> {
+/// The rows from the header on, which is known by its cells that `is_heading`.
+pub(super) fn table<'a>(text: &Text<'a>, is_heading: &dyn Fn(&str) -> bool) -> Result<Vec<Row<'a>>> {
     let unreadable = |cause| Error::Read { path: text.origin.into(), cause };
     let table = Table::open(text.content.as_bytes()).map_err(unreadable)?;
     let fit = |&delimiter: &u8| {
-        let head = rows(model, text, table.head(delimiter));
+        let head = rows(is_heading, text, table.head(delimiter));
         let header = head.first().map_or(&[][..], |header| header);
-        let variables = header.iter().filter(|cell| names_a_variable(model, &cell.value)).count();
-        (variables, delimiter != SPACES, header.len())
+        let headings = header.iter().filter(|cell| is_heading(&cell.value)).count();
+        (headings, delimiter != SPACES, header.len())
     };
     // A heading such as `Level of A` is no reason to split a table at its spaces.
     let plain = [b'\t', b';', b','].into_iter().max_by_key(fit).filter(|delimiter| fit(delimiter).0 > 0);
     let delimiter = table.declared.or(plain).or([SPACES, b'\t', b';', b','].into_iter().max_by_key(fit));
     let all = table.rows(delimiter.unwrap_or(b',')).collect::<std::io::Result<_>>().map_err(unreadable)?;
-    let rows = rows(model, text, all);
+    Ok(rows(is_heading, text, all))
+}
+
+/// `noun` is what a row is called.
+pub(super) fn read(model: &Model, text: &Text, noun: &str) -> Result<Vec<Condition>> {
+    let rows = table(text, &|cell| names_a_variable(model, cell))?;
     let Some((header, body)) = rows.split_first() else {
         return Err(text.error(
             text.end(),
-            "the file is empty: it needs a header of variables, then a row for each condition",
+            format!("the file is empty: it needs a header of variables, then a row for each {noun}"),
         ));
     };
-    let columns = columns(model, text, header, body)?;
+    let columns = columns(model, text, header, body, noun)?;
     if body.is_empty() {
-        return Err(text.error(text.end(), "the file has a header but no conditions"));
+        return Err(text.error(text.end(), format!("the file has a header but no {noun}s")));
     }
     let mut seen = HashMap::new();
     let condition = |row| {
         let (name, condition) = condition(model, text, &columns, row)?;
         match name.and_then(|name: &Cell| Some((name, seen.insert(name.value.clone(), name.at)?))) {
             Some((name, first)) => {
-                Err(text.clash(name.at, "a second condition of this name".into(), first, "the first"))
+                Err(text.clash(name.at, format!("a second {noun} of this name"), first, "the first"))
             }
             None => Ok(condition),
         }
@@ -72,14 +78,18 @@ pub(super) fn read(model: &Model, text: &Text) -> Result<Vec<Condition>> {
     body.iter().map(condition).collect()
 }
 
-fn names_a_variable(model: &Model, cell: &str) -> bool {
+pub(super) fn is_remarks(heading: &str) -> bool {
+    REMARKS.contains(&heading.to_lowercase().trim_end_matches('s'))
+}
+
+pub(super) fn names_a_variable(model: &Model, cell: &str) -> bool {
     model.variables.iter().any(|variable| variable.name == cell || variable.label() == cell)
 }
 
 /// The rows from the header on, without blank rows, comments and a row of units.
-fn rows<'a>(model: &Model, text: &Text<'a>, mut table: Vec<table::Row>) -> Vec<Row<'a>> {
+fn rows<'a>(is_heading: &dyn Fn(&str) -> bool, text: &Text<'a>, mut table: Vec<table::Row>) -> Vec<Row<'a>> {
     table.retain(|row| !row.is_blank());
-    let names = |row: &table::Row| row.cells().any(|cell| names_a_variable(model, cell.trim_matches('"')));
+    let names = |row: &table::Row| row.cells().any(|cell| is_heading(cell.trim_matches('"')));
     let is_levels = |row: &table::Row| row.filled().all(|cell| level(cell).is_ok());
     let above_levels = || table.iter().take_while(|row| !is_levels(row));
     let header = above_levels().position(|row| names(row) && !row.is_comment());
@@ -105,27 +115,24 @@ fn rows<'a>(model: &Model, text: &Text<'a>, mut table: Vec<table::Row>) -> Vec<R
     let mut header = locate(first);
     if first.cell(0) == "#" && body.iter().any(|row| row.width() + 1 == first.width() && !row.is_comment()) {
         header.remove(0);
-    } else if names_a_variable(model, first.cell(0).trim_start_matches(['#', ' '])) {
+    } else if is_heading(first.cell(0).trim_start_matches(['#', ' '])) {
         header[0].value = first.cell(0).trim_start_matches(['#', ' ']).to_owned();
     }
     // A condition may be named `#1`.
-    let (width, has_names) = (header.len(), !names_a_variable(model, &header[0].value));
+    let (width, has_names) = (header.len(), !is_heading(&header[0].value));
     let is_comment = |row: &table::Row| {
         let has_levels = row.cells().skip(1).any(|cell| level(cell).is_ok());
         row.is_comment() && !(has_names && row.width() >= width && has_levels)
     };
     let is_units = |row: &&table::Row| {
         row.filled().all(|cell| cell.starts_with(['(', '[']))
-            && row
-                .cells()
-                .zip(&header)
-                .any(|(cell, name)| !cell.is_empty() && names_a_variable(model, &name.value))
+            && row.cells().zip(&header).any(|(cell, name)| !cell.is_empty() && is_heading(&name.value))
     };
     let body: Vec<_> = body.iter().filter(|row| !is_comment(row)).skip_while(is_units).map(locate).collect();
     std::iter::once(header).chain(body).collect()
 }
 
-fn columns(model: &Model, text: &Text, header: &[Cell], body: &[Row]) -> Result<Vec<Column>> {
+fn columns(model: &Model, text: &Text, header: &[Cell], body: &[Row], noun: &str) -> Result<Vec<Column>> {
     let mut columns = Vec::new();
     for (place, cell) in header.iter().enumerate() {
         let mut values = body.iter().filter_map(|row| row.get(place)).map(|cell| cell.value.as_str());
@@ -139,8 +146,8 @@ fn columns(model: &Model, text: &Text, header: &[Cell], body: &[Row]) -> Result<
                     Column::Unused
                 }
             }
-            Err(_) if ["condition", "name"].contains(&cell.value.to_lowercase().as_str()) => Column::Name,
-            Err(_) if REMARKS.contains(&cell.value.to_lowercase().trim_end_matches('s')) => Column::Remarks,
+            Err(_) if [noun, "name"].contains(&cell.value.to_lowercase().as_str()) => Column::Name,
+            Err(_) if is_remarks(&cell.value) => Column::Remarks,
             // A column of levels under an unknown heading is a typo, not a list of names.
             Err(unknown)
                 if !leading || values.clone().any(|value| !value.is_empty() && level(value).is_ok()) =>
@@ -152,7 +159,7 @@ fn columns(model: &Model, text: &Text, header: &[Cell], body: &[Row]) -> Result<
                     || values.clone().all(is_a_switch) && values.any(|it| !it.is_empty()) =>
             {
                 return Err(
-                    text.error(cell.at, format!("{unknown} (a column of names can be headed `condition`)"))
+                    text.error(cell.at, format!("{unknown} (a column of names can be headed `{noun}`)"))
                 );
             }
             Err(_) => Column::Name,
@@ -205,23 +212,8 @@ fn condition<'r, 'a>(
             Column::Remarks => {}
             Column::Unused => return Err(text.error(cell.at, "this cell is in a column without a heading")),
             &Column::Variable(index) => {
-                let Some(level) = level(&cell.value).map_err(|cause| text.error(cell.at, cause))? else {
-                    continue;
-                };
-                let variable = &model.variables[index];
-                if variable.levels > 2 && level == 1 && cell.value.starts_with(char::is_alphabetic) {
-                    let cause = format!(
-                        "`{}` has {} levels, so give one by its number",
-                        variable.label(),
-                        variable.levels
-                    );
-                    return Err(text.error(cell.at, cause));
-                }
-                model
-                    .checked_level(index, level)
-                    .and_then(|_| model.check_condition(index, level, || "this condition".to_owned()))
-                    .map_err(|cause| text.error(cell.at, cause.to_string()))?;
-                levels.push((variable, level));
+                let level = read_level(model, text, index, cell)?;
+                levels.extend(level.map(|level| (&model.variables[index], level)));
             }
         }
     }
@@ -233,6 +225,24 @@ fn condition<'r, 'a>(
         name,
         levels.into_iter().fold(named, |condition, (variable, level)| condition.fix(&variable.name, level)),
     ))
+}
+
+/// The level that `cell` gives the variable at `index`, if it gives one.
+pub(super) fn read_level(model: &Model, text: &Text, index: usize, cell: &Cell) -> Result<Option<u32>> {
+    let Some(level) = level(&cell.value).map_err(|cause| text.error(cell.at, cause))? else {
+        return Ok(None);
+    };
+    let variable = &model.variables[index];
+    if variable.levels > 2 && level == 1 && cell.value.starts_with(char::is_alphabetic) {
+        let cause =
+            format!("`{}` has {} levels, so give one by its number", variable.label(), variable.levels);
+        return Err(text.error(cell.at, cause));
+    }
+    model
+        .checked_level(index, level)
+        .and_then(|_| model.check_condition(index, level, || "this condition".to_owned()))
+        .map_err(|cause| text.error(cell.at, cause.to_string()))?;
+    Ok(Some(level))
 }
 
 /// `None` leaves the variable free.

@@ -1,4 +1,4 @@
-//! Reading model files, and tables of conditions.
+//! Reading model files, and tables of conditions and drugs.
 
 mod aeon;
 mod boolnet;
@@ -6,6 +6,7 @@ mod bytes;
 mod conditions;
 mod counting;
 mod draft;
+mod drugs;
 mod ginml;
 mod infix;
 mod maboss;
@@ -23,6 +24,7 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::Model;
 use crate::model::condition::Condition;
+use crate::model::drug::Drug;
 use crate::model::rates::{Config, Rates};
 pub(crate) use bytes::load_model;
 use text::Text;
@@ -163,6 +165,24 @@ impl Condition {
     /// One more column may hold the conditions' names. An empty cell leaves its variable free.
     pub fn read_all(model: &Model, path: impl AsRef<Path>) -> Result<Vec<Self>> {
         let path = path.as_ref();
-        conditions::read(model, &Text::new(&path.display().to_string(), &bytes::load_text(path)?))
+        conditions::read(
+            model,
+            &Text::new(&path.display().to_string(), &bytes::load_text(path)?),
+            "condition",
+        )
+    }
+}
+
+impl Drug {
+    /// Reads a CSV file with the columns `drug`, `target` and `level`, in which a drug may have several rows and a
+    /// row several targets. A missing level is 0. A table like that of [conditions](Condition::read_all) serves too.
+    pub fn read_all(model: &Model, path: impl AsRef<Path>) -> Result<Vec<Self>> {
+        let path = path.as_ref();
+        drugs::read(model, &Text::new(&path.display().to_string(), &bytes::load_text(path)?))
+    }
+
+    /// Reads the text of such a file.
+    pub fn parse_all(model: &Model, text: &str) -> Result<Vec<Self>> {
+        drugs::read(model, &Text::new("<drugs>", &bytes::decode("<drugs>", text.as_bytes())?))
     }
 }

@@ -4,6 +4,7 @@ mod listing;
 mod screen;
 mod time_course;
 
+use std::collections::HashSet;
 use std::io;
 
 use crate::model::Variable;
@@ -17,9 +18,18 @@ struct Table {
 }
 
 impl Table {
+    /// A variable that is called like another column is marked, as in Python's tables.
     fn new(names: &[&str], variables: &[Variable], figures: &[&str]) -> io::Result<Self> {
         let mut writer = csv::Writer::from_writer(Vec::new());
-        let labels: Vec<_> = variables.iter().map(|variable| as_text(variable.label())).collect();
+        let mut taken: HashSet<String> = names.iter().chain(figures).map(|&it| it.to_owned()).collect();
+        let heading = |variable: &Variable| {
+            let mut heading = as_text(variable.label());
+            while !taken.insert(heading.clone()) {
+                heading += " (variable)";
+            }
+            heading
+        };
+        let labels: Vec<_> = variables.iter().map(heading).collect();
         let labels = labels.iter().map(String::as_str);
         writer.write_record(names.iter().copied().chain(labels).chain(figures.iter().copied()))?;
         Ok(Self { writer, columns: variables.len() + figures.len() })

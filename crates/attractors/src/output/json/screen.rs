@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::{Count, Share, Streamed, fixed_levels, labels};
 use crate::model::Variable;
 use crate::study::readout::Behaviour;
 use crate::study::screen::{
-    AsynchronousChange, AsynchronousRow, AsynchronousScreen, Change, Perturbation, Screen, ScreenResult,
-    ScreenRow,
+    AnyScreen, AsynchronousChange, AsynchronousRow, AsynchronousScreen, Change, Effect, Measure,
+    Perturbation, Screen, ScreenResult, ScreenRow,
 };
 
 #[derive(Serialize)]
@@ -21,8 +22,44 @@ struct Document<'a, Rows> {
     update: &'static str,
     fixed: BTreeMap<&'a str, u8>,
     readout: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    score: Option<BTreeMap<&'a str, f64>>,
+    #[serde(flatten)]
+    runs: Option<Runs>,
     exact: bool,
     rows: Rows,
+}
+
+#[derive(Serialize)]
+struct Runs {
+    runs: Option<u64>,
+    time: Option<f64>,
+    seed: u64,
+}
+
+/// An [`Effect`], with only the keys that have a value.
+struct Figures<'a>(&'a Effect);
+
+impl Serialize for Figures<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (effect, means, mut map) = (self.0, self.0.means().iter(), serializer.serialize_map(None)?);
+        map.serialize_entry(
+            "means",
+            &(means.len() > 0).then(|| Streamed(means.clone().map(Measure::value))),
+        )?;
+        if means.clone().any(|mean| mean.interval().is_some()) {
+            map.serialize_entry("mean_intervals", &Streamed(means.map(Measure::bounds)))?;
+        }
+        let measures =
+            [("score", effect.score()), ("bliss", effect.bliss()), ("best_single", effect.best_single())];
+        for (key, measure) in measures.into_iter().filter_map(|(key, measure)| Some((key, measure?))) {
+            map.serialize_entry(key, &measure.value())?;
+            if let Some(interval) = measure.interval() {
+                map.serialize_entry(&format!("{key}_interval"), &interval)?;
+            }
+        }
+        map.end()
+    }
 }
 
 #[derive(Serialize)]
@@ -37,6 +74,8 @@ struct Row<'a> {
     method: Option<&'a str>,
     states: Option<Count<'a>>,
     shift: Option<f64>,
+    #[serde(flatten)]
+    effect: Figures<'a>,
     phenotypes: Vec<Entry>,
 }
 
@@ -45,14 +84,23 @@ struct Pin<'a> {
     variable: &'a str,
     level: u8,
     kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    drug: Option<&'a str>,
 }
 
 fn pins(perturbations: &[Perturbation]) -> Vec<Pin<'_>> {
     let pins = perturbations.iter();
-    pins.map(|one| Pin { variable: one.variable().name(), level: one.level(), kind: one.kind() }).collect()
+    pins.map(|one| Pin {
+        variable: one.variable().name(),
+        level: one.level(),
+        kind: one.kind(),
+        drug: one.drug(),
+    })
+    .collect()
 }
 
-struct Entry(Change);
+/// A change, and whether attractors were counted.
+struct Entry(Change, bool);
 
 impl Serialize for Entry {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -62,10 +110,12 @@ impl Serialize for Entry {
             share: Share<'a>,
             unperturbed: f64,
             change: f64,
-            attractor_count: usize,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            attractor_count: Option<usize>,
         }
-        let Self(change) = self;
-        let (share, attractor_count) = (Share::of(change.phenotype()), change.phenotype().attractors);
+        let Self(change, has_attractors) = self;
+        let (share, attractor_count) =
+            (Share::of(change.phenotype()), has_attractors.then_some(change.phenotype().attractors));
         Fields { share, unperturbed: change.unperturbed(), change: change.difference(), attractor_count }
             .serialize(serializer)
     }
@@ -80,9 +130,14 @@ impl<'a> Row<'a> {
             refusal: row.refusal(),
             samples: row.samples(),
             method: row.found().map(|found| found.method.as_str()),
-            states: row.found().map(|found| Count(&found.states)),
+            states: row.states().map(Count),
             shift: row.shift(),
-            phenotypes: row.changes().into_iter().map(Entry).collect(),
+            effect: Figures(row.effect()),
+            phenotypes: row
+                .changes()
+                .into_iter()
+                .map(|change| Entry(change, row.states().is_some()))
+                .collect(),
         }
     }
 }
@@ -94,6 +149,8 @@ struct AllowingRow<'a> {
     exact: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     refusal: Option<&'a str>,
+    #[serde(flatten)]
+    effect: Figures<'a>,
     phenotypes: Vec<Allowed<'a>>,
 }
 
@@ -118,6 +175,7 @@ impl<'a> AllowingRow<'a> {
             perturbations: pins(row.perturbations()),
             exact: row.is_exact(),
             refusal: row.refusal(),
+            effect: Figures(row.effect()),
             phenotypes: row.changes().into_iter().map(allowed).collect(),
         }
     }
@@ -127,7 +185,9 @@ impl ScreenResult {
     /// Writes the document that `kernsmith screen --json` prints, without a final newline.
     pub fn write_json(&self, writer: impl io::Write) -> io::Result<()> {
         let exact = self.rows().all(|row| row.is_exact());
-        write(writer, &self.screen, "synchronous", exact, Streamed(self.rows().map(Row::of)))
+        let runs = self.rows().next().and_then(|row| row.samples());
+        let runs = self.runs().map(|made| Runs { runs, time: self.time(), seed: made.seed });
+        write(writer, &self.screen, self.update(), runs, exact, Streamed(self.rows().map(Row::of)))
     }
 }
 
@@ -135,7 +195,16 @@ impl AsynchronousScreen {
     /// Writes the document that `kernsmith screen --update asynchronous --json` prints, without a final newline.
     pub fn write_json(&self, writer: impl io::Write) -> io::Result<()> {
         let exact = self.rows().all(|row| row.is_exact());
-        write(writer, &self.screen, "asynchronous", exact, Streamed(self.rows().map(AllowingRow::of)))
+        write(writer, &self.screen, "asynchronous", None, exact, Streamed(self.rows().map(AllowingRow::of)))
+    }
+}
+
+impl AnyScreen {
+    pub fn write_json(&self, writer: impl io::Write) -> io::Result<()> {
+        match self {
+            Self::Shares(result) => result.write_json(writer),
+            Self::Asynchronous(result) => result.write_json(writer),
+        }
     }
 }
 
@@ -143,6 +212,7 @@ fn write(
     writer: impl io::Write,
     screen: &Screen,
     update: &'static str,
+    runs: Option<Runs>,
     exact: bool,
     rows: impl Serialize,
 ) -> io::Result<()> {
@@ -153,6 +223,8 @@ fn write(
         update,
         fixed: fixed_levels(variables),
         readout: screen.readout().names(),
+        score: screen.score().map(|score| score.terms().map(|(it, weight)| (it.name(), weight)).collect()),
+        runs,
         exact,
         rows,
     };

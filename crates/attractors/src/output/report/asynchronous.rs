@@ -8,12 +8,12 @@ use super::counts::{self, Line};
 use super::page::Section;
 use super::palette::{Shades, counted, magnitude};
 use super::sections::MOST_LINES;
-use super::{Scene, heat_map};
+use super::{Scene, heat_map, scores};
 use crate::asynchronous::listing::{Listing, PhenotypeCount};
 use crate::model::Variable;
 use crate::output::json::listing::Listed;
 use crate::study::readout::{Behaviour, Readout};
-use crate::study::screen::{AsynchronousRow, AsynchronousScreen};
+use crate::study::screen::{AsynchronousRow, AsynchronousScreen, RowSummary};
 
 /// Items of one listing that are drawn.
 const MOST_ITEMS: usize = 1000;
@@ -149,9 +149,10 @@ pub(super) fn screen(scene: &Scene, result: &AsynchronousScreen, in_chosen_order
         let changed = row.changes().iter().filter(|change| change.kind() != "kept").count();
         Some((places.len(), Reverse(if in_chosen_order { 0 } else { changed }), places))
     };
-    let rows: Vec<_> = result.rows().collect();
+    let (rows, summaries): (Vec<_>, _) = (result.rows().collect(), result.summaries());
+    let groups = rows.chunk_by(|_, next| !next.perturbations().is_empty());
     let mut sections = Vec::new();
-    for (number, rows) in (1..).zip(rows.chunk_by(|_, next| !next.perturbations().is_empty())) {
+    for ((number, rows), summaries) in (1..).zip(groups).zip(RowSummary::by_condition(&summaries)) {
         let scene = Scene { condition: rows[0].condition().map(|name| (number, name)), ..*scene };
         let mut ranked: Vec<_> = rows.iter().filter_map(|row| Some((rank(row)?, row))).collect();
         ranked.sort_by(|a, b| a.0.cmp(&b.0));
@@ -167,15 +168,14 @@ pub(super) fn screen(scene: &Scene, result: &AsynchronousScreen, in_chosen_order
             scene.canvas_with("Phenotypes by perturbation", "Asynchronous update", scene.model.variables());
         canvas.note("Each cell counts the attractors that show the pattern above it.");
         if lines.len() < rows.len() {
-            canvas.note(&format!(
-                "{} of {} rows are drawn; the CSV and the JSON have all.",
-                lines.len(),
-                rows.len()
-            ));
+            canvas.note(&format!("{} of {} rows are drawn; the JSON has all.", lines.len(), rows.len()));
         }
         counts::draw(&mut canvas, scene.shades, result.readout(), &lines, true);
-        let section =
-            Section::new(rows[0].condition().unwrap_or("Screen"), vec![canvas.finish(scene.name("screen"))]);
+        let mut figures =
+            scores::figures(&scene, &result.screen, summaries, "Asynchronous update", in_chosen_order);
+        let place = if result.screen.score().is_some() { figures.len() } else { 0 };
+        figures.insert(place, canvas.finish(scene.name("screen")));
+        let section = Section::new(rows[0].condition().unwrap_or("Screen"), figures);
         sections.push(Section { closed: number > 1, ..section });
     }
     sections

@@ -11,7 +11,7 @@ use crate::study::screen::ScreenRow;
 /// Rarer patterns are summed in one more column.
 pub(super) const MOST_PATTERNS: usize = 20;
 /// Perturbations on each side of the matrix of pairs.
-const MOST_PAIRED: usize = 100;
+pub(super) const MOST_PAIRED: usize = 100;
 pub(super) const PITCH: f64 = 16.0;
 pub(super) const COLUMN: f64 = 46.0;
 
@@ -29,6 +29,14 @@ impl<'a> Line<'a> {
             None => " (refused)",
         };
         Self { label: shortened(name) + mark, phenotypes }
+    }
+
+    /// The rows of a stochastic screen are all sampled, which its figures say once.
+    pub(super) fn of_row(row: ScreenRow<'a>) -> Self {
+        match row.samples().is_some() && row.states().is_none() {
+            true => Self { label: shortened(&row.label()), phenotypes: row.phenotypes() },
+            false => Self::new(&row.label(), row.phenotypes()),
+        }
     }
 
     /// The share of each of `patterns`, then that of all others.
@@ -160,9 +168,7 @@ pub(super) fn pairs(canvas: &mut Canvas, singles: &[ScreenRow], pairs: &[ScreenR
     let fill = |shift: f64| blend(BLANK, RUST, shift);
     let scale = [0.0, 0.25, 0.5, 0.75, 1.0].map(|shift| (fill(shift), percent(shift)));
     canvas.legend(scale.into_iter().chain([(RULE.to_owned(), "refused".to_owned())]));
-    let key =
-        |row: &ScreenRow, side: usize| row.perturbations().get(side).map(|one| (one.index, one.level()));
-    let places: BTreeMap<_, usize> = singles.iter().map(|single| key(single, 0)).zip(0..).collect();
+    let places: BTreeMap<_, usize> = singles.iter().map(|single| single.index).zip(0..).collect();
     let names: Vec<_> = singles.iter().map(|single| shortened(&single.label())).collect();
     let left = Font::LABEL.widest(&names) + 10.0;
     let top = canvas.column_heads(left, CELL, &names);
@@ -170,15 +176,15 @@ pub(super) fn pairs(canvas: &mut Canvas, singles: &[ScreenRow], pairs: &[ScreenR
         canvas.text(left - 6.0, top + (row as f64 + 0.5) * CELL, name, Font::LABEL.right());
     }
     for row in singles.iter().chain(pairs) {
-        let sides = [0, row.perturbations().len() - 1].map(|side| places.get(&key(row, side)));
+        let sides = row.singles().unwrap_or([row.index; 2]).map(|single| places.get(&single));
         let [Some(&a), Some(&b)] = sides else { continue };
         let (x, y) = (left + a.min(b) as f64 * CELL, top + a.max(b) as f64 * CELL);
-        let line = Line::new(&row.label(), row.phenotypes());
+        let line = Line::of_row(*row);
         canvas.with_tip(
             &format!("{} {}", line.label, row.shift().map(percent).unwrap_or_default()),
             |canvas| {
                 canvas.rect(x, y, CELL - 1.0, CELL - 1.0, &row.shift().map_or(RULE.to_owned(), fill));
-                if row.samples().is_some() {
+                if row.samples().is_some() && row.states().is_some() {
                     canvas.text(x + CELL / 2.0 - 0.5, y + CELL / 2.0 - 0.5, "≈", Font::CELL);
                 }
             },

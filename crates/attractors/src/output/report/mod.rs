@@ -9,6 +9,8 @@ mod layout;
 mod matrix;
 mod page;
 mod palette;
+mod scores;
+mod screen;
 mod sections;
 mod wiring;
 
@@ -20,7 +22,7 @@ use crate::file::write_whole;
 use crate::model::{Model, Variable};
 use crate::output::json::listing::Listed;
 use crate::study::by_condition::Survey;
-use crate::study::screen::{AsynchronousScreen, ScreenResult};
+use crate::study::screen::{AnyScreen, AsynchronousScreen, ScreenResult};
 use crate::study::shares::PhenotypeShares;
 use crate::synchronous::result::Landscape;
 use crate::synchronous::simulation::Trajectory;
@@ -102,7 +104,7 @@ impl<'a> Report<'a> {
         Self { subject: Subject::Shares(shares), ..Self::of_model(&shares.model) }
     }
 
-    /// The screen's matrices, the unperturbed model's attractors, and the wiring diagram.
+    /// The screen's matrices, under synchronous update the unperturbed model's attractors, and the wiring diagram.
     pub fn of_screen(screen: &'a ScreenResult) -> Self {
         Self { subject: Subject::Screen(screen), ..Self::of_model(&screen.screen.model) }
     }
@@ -110,6 +112,14 @@ impl<'a> Report<'a> {
     /// The phenotypes that each perturbation allows, and the wiring diagram.
     pub fn of_asynchronous_screen(screen: &'a AsynchronousScreen) -> Self {
         Self { subject: Subject::AsynchronousScreen(screen), ..Self::of_model(&screen.screen.model) }
+    }
+
+    #[doc(hidden)]
+    pub fn of_any_screen(screen: &'a AnyScreen) -> Self {
+        match screen {
+            AnyScreen::Shares(result) => Self::of_screen(result),
+            AnyScreen::Asynchronous(result) => Self::of_asynchronous_screen(result),
+        }
     }
 
     /// The phenotypes if there is a readout, heat maps of what is listed, and the wiring diagram. There is one
@@ -152,6 +162,7 @@ impl<'a> Report<'a> {
         let update = match &self.subject {
             Subject::Listings(listings) if !listings.iter().any(|it| it.is_asynchronous) => "",
             Subject::Listings(_) | Subject::AsynchronousScreen(_) => ", updated one at a time (asynchronous)",
+            Subject::Screen(screen) if screen.time().is_some() => ", updated at random times (stochastic)",
             _ => ", all updated together (synchronous)",
         };
         page::render(self.model, update, &self.sections(false))

@@ -3,10 +3,9 @@
 use super::matrix::{self, Line};
 use super::page::{Section, accuracy};
 use super::palette::{Shades, counted, magnitude};
-use super::{Figure, Report, Scene, Subject, asynchronous, bars, heat_map, wiring};
+use super::{Figure, Report, Scene, Subject, asynchronous, bars, heat_map, screen, wiring};
 use crate::study::by_condition::Survey;
 use crate::study::readout::{Phenotype, Readout};
-use crate::study::screen::{ScreenResult, ScreenRow};
 use crate::study::shares::PhenotypeShares;
 use crate::synchronous::result::{Landscape, Overlap};
 
@@ -15,13 +14,13 @@ const MOST_CELLS: usize = 3_000_000;
 /// Lines in one matrix.
 pub(super) const MOST_LINES: usize = 300;
 /// Pairs among those lines. Their own matrix has the rest.
-const MOST_PAIR_LINES: usize = 30;
+pub(super) const MOST_PAIR_LINES: usize = 30;
 
 /// How the attractors of each landscape are drawn.
 #[derive(Clone, Copy)]
-struct HeatMaps {
-    cells: usize,
-    separate: bool,
+pub(super) struct HeatMaps {
+    pub(super) cells: usize,
+    pub(super) separate: bool,
 }
 
 impl Report<'_> {
@@ -38,7 +37,7 @@ impl Report<'_> {
             Subject::Landscape(landscape) => vec![attractors(&scene, landscape, None, maps)],
             Subject::Survey(subject) => survey(&scene, subject, maps),
             Subject::Shares(subject) => vec![shares(&scene, subject)],
-            Subject::Screen(subject) => screen(&scene, subject, self.chosen.is_some(), maps),
+            Subject::Screen(subject) => screen::sections(&scene, subject, self.chosen.is_some(), maps),
             Subject::Listings(ref listings) => asynchronous::listings(&scene, listings, maps.cells),
             Subject::AsynchronousScreen(subject) => {
                 asynchronous::screen(&scene, subject, self.chosen.is_some())
@@ -54,7 +53,7 @@ impl Report<'_> {
     }
 }
 
-fn attractors(
+pub(super) fn attractors(
     scene: &Scene,
     landscape: &Landscape,
     phenotypes: Option<(&Readout, &[Phenotype])>,
@@ -133,88 +132,4 @@ fn shares(scene: &Scene, shares: &PhenotypeShares) -> Section {
     );
     matrix::patterns(&mut canvas, scene.shades, shares.readout(), &lines.collect::<Vec<_>>(), false);
     Section::new("Phenotypes", vec![canvas.finish("phenotypes".to_owned())])
-}
-
-fn screen(scene: &Scene, result: &ScreenResult, in_chosen_order: bool, maps: HeatMaps) -> Vec<Section> {
-    let rows: Vec<_> = result.rows().collect();
-    let groups: Vec<_> = rows.chunk_by(|_, next| !next.perturbations().is_empty()).collect();
-    let mut sections = Vec::new();
-    for (number, rows) in (1..).zip(&groups) {
-        let scene = Scene { condition: rows[0].condition().map(|name| (number, name)), ..*scene };
-        let heading = |what: &str| {
-            rows[0]
-                .condition()
-                .map_or_else(|| what.to_owned(), |name| format!("{name}: {}", what.to_lowercase()))
-        };
-        let figures = matrices(&scene, result.readout(), rows, in_chosen_order);
-        sections.push(Section { closed: number > 1, ..Section::new(&heading("Screen"), figures) });
-        if let Some(landscape) = rows[0].landscape() {
-            let maps = HeatMaps { cells: maps.cells / groups.len(), ..maps };
-            let section = attractors(&scene, landscape, Some((result.readout(), rows[0].phenotypes())), maps);
-            sections.push(Section { heading: heading("Unperturbed"), closed: number > 1, ..section });
-        }
-    }
-    sections
-}
-
-/// `rows` are those of one condition, the unperturbed first.
-fn matrices<'a>(
-    scene: &Scene,
-    readout: &Readout,
-    rows: &[ScreenRow<'a>],
-    in_chosen_order: bool,
-) -> Vec<Figure> {
-    let ranked = |size: usize| {
-        let rank = |row: &ScreenRow<'a>| {
-            let places = row
-                .perturbations()
-                .iter()
-                .map(|one| scene.chosen.iter().position(|&index| index == one.index));
-            let first = places.collect::<Option<Vec<_>>>()?[0];
-            Some((
-                if in_chosen_order && size == 1 { first as f64 } else { -row.shift().unwrap_or(0.0) },
-                *row,
-            ))
-        };
-        let mut ranked: Vec<_> =
-            rows.iter().filter(|row| row.perturbations().len() == size).filter_map(rank).collect();
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        ranked.into_iter().map(|(_, row)| row).collect::<Vec<_>>()
-    };
-    let (singles, pairs) = (ranked(1), ranked(2));
-    let shown =
-        rows[..1].iter().chain(singles.iter().take(MOST_LINES)).chain(pairs.iter().take(MOST_PAIR_LINES));
-    let lines: Vec<_> = shown.map(|row| Line::new(&row.label(), row.phenotypes())).collect();
-    let start = |title, note| {
-        let mut canvas = scene.canvas(title, None);
-        canvas.note(note);
-        if lines.len() < rows.len() {
-            canvas.note(&format!(
-                "{} of {} rows are drawn; the CSV and the JSON have all.",
-                lines.len(),
-                rows.len()
-            ));
-        }
-        canvas
-    };
-
-    let mut by_pattern = start(
-        "Phenotypes by perturbation",
-        "Each cell is the share of all states that end in the pattern above it.",
-    );
-    matrix::patterns(&mut by_pattern, scene.shades, readout, &lines, true);
-    let mut by_variable = start(
-        "Readouts by perturbation",
-        "Each cell is divided by the shares of all states that end with the variable at each level.",
-    );
-    matrix::variables(&mut by_variable, scene.shades, readout, &lines);
-    let mut figures =
-        vec![by_pattern.finish(scene.name("screen")), by_variable.finish(scene.name("screen-readouts"))];
-    if !pairs.is_empty() {
-        let mut canvas = scene.canvas("Pairs of perturbations", None);
-        canvas.note("The share of all states that shifts to another phenotype. Single perturbations are on the diagonal; ≈ is sampled.");
-        matrix::pairs(&mut canvas, &singles, &pairs);
-        figures.push(canvas.finish(scene.name("screen-pairs")));
-    }
-    figures
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use num_bigint::BigUint;
 
+use super::levels::{Levels, Oscillation};
+use super::outcome::{Allowed, Answer};
 use super::plan::RowPlan;
-use super::{Perturbation, Screen};
+use super::{Effect, Perturbation, RowOutcome, RowSummary, Screen};
 use crate::asynchronous::analysis::Analysis;
 use crate::asynchronous::listing::PhenotypeCount;
 use crate::asynchronous::stored::{PackedPhenotype, damaged};
 use crate::error::Result;
-use crate::model::Model;
 use crate::model::condition::Condition;
 use crate::study::readout::{Behaviour, Readout};
 
@@ -19,11 +20,13 @@ use crate::study::readout::{Behaviour, Readout};
 pub struct AsynchronousScreen {
     pub(crate) screen: Screen,
     found: Vec<Found>,
+    effects: Vec<Effect>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Found {
     phenotypes: Vec<PhenotypeCount>,
+    oscillations: Vec<Oscillation>,
     is_exact: bool,
     refusal: Option<String>,
 }
@@ -43,9 +46,6 @@ pub struct AsynchronousChange<'a> {
     unperturbed: &'a BigUint,
     kind: &'static str,
 }
-
-/// Pickles hold this, so it must not change.
-type Packed = (Vec<PackedPhenotype>, bool, Option<String>);
 
 static NONE: BigUint = BigUint::ZERO;
 
@@ -71,37 +71,71 @@ impl Screen {
         configure: impl Fn(Analysis<'_>) -> Analysis<'_> + Sync,
         on_row: impl FnMut(usize),
     ) -> Result<AsynchronousScreen> {
-        let analyse =
-            |model: &Model| configure(Analysis::new(model)).readout(&self.readout).limit(0).attractors();
-        let run_row = |index| {
-            let found = match self.search_row(index, analyse)? {
-                Ok(listing) => Found {
-                    phenotypes: listing.phenotypes().to_vec(),
-                    is_exact: listing.count().is_some(),
-                    refusal: None,
-                },
-                Err(excess) => Found { phenotypes: Vec::new(), is_exact: false, refusal: Some(excess) },
-            };
-            Ok((index, found))
-        };
-        let mut rows = self.each_row(threads, run_row, on_row)?;
-        rows.sort_by_key(|row| row.0);
-        Ok(AsynchronousScreen { screen: self.clone(), found: rows.into_iter().map(|row| row.1).collect() })
+        let run_row = |index| self.run_asynchronous_row(index, &configure);
+        self.assemble_asynchronous(self.each_row(threads, run_row, on_row)?)
     }
 
-    /// The result that gave these [bytes](AsynchronousScreen::to_bytes).
+    /// The same for one row, as [`run_row`](Self::run_row) is.
+    pub fn run_asynchronous_row(
+        &self,
+        index: usize,
+        configure: impl FnOnce(Analysis<'_>) -> Analysis<'_>,
+    ) -> Result<RowOutcome> {
+        self.search_row(index, |model| {
+            let listing = configure(Analysis::new(model)).readout(&self.readout).limit(0).attractors()?;
+            let oscillations =
+                listing.unsteady.iter().map(|(ranges, count)| Oscillation::of_ranges(ranges, count));
+            Ok(Answer::Allowed(Allowed {
+                phenotypes: listing.phenotypes().iter().map(PhenotypeCount::pack).collect(),
+                exact: listing.count().is_some(),
+                oscillations: oscillations.collect(),
+            }))
+        })
+    }
+
+    /// Puts together the outcomes of all asynchronous rows, as [`assemble`](Self::assemble) does.
+    pub fn assemble_asynchronous(
+        &self,
+        outcomes: impl IntoIterator<Item = RowOutcome>,
+    ) -> Result<AsynchronousScreen> {
+        let unpack = |packed| PhenotypeCount::unpack(packed, Some(&self.readout)).ok();
+        let found = self.in_order(outcomes, |answer| match answer {
+            Answer::Allowed(Allowed { phenotypes, exact, oscillations }) => Some(Found {
+                phenotypes: phenotypes.into_iter().map(unpack).collect::<Option<_>>()?,
+                oscillations: Some(oscillations).filter(|all| all.iter().all(|it| it.fits(&self.readout)))?,
+                is_exact: exact,
+                refusal: None,
+            }),
+            Answer::Refused(excess) => Some(Found { refusal: Some(excess), ..Found::default() }),
+            Answer::Shares(_) => None,
+        })?;
+        let effects = self.effects(found.iter().map(Found::levels));
+        Ok(AsynchronousScreen { screen: self.clone(), found, effects })
+    }
+
+    /// The result in a pickle of format 1, which has all rows in one piece.
     #[doc(hidden)]
     pub fn restore_asynchronous(&self, bytes: &[u8]) -> Result<AsynchronousScreen> {
-        let rows: Vec<Packed> = serde_json::from_slice(bytes).map_err(damaged)?;
-        if rows.len() != self.plans.len() {
-            return Err(damaged("its rows are not those of the screen"));
-        }
-        let unpack = |(phenotypes, is_exact, refusal): Packed| {
-            let phenotypes = phenotypes.into_iter().map(|it| PhenotypeCount::unpack(it, Some(&self.readout)));
-            Ok(Found { phenotypes: phenotypes.collect::<Result<_>>()?, is_exact, refusal })
-        };
-        let found = rows.into_iter().map(unpack).collect::<Result<_>>()?;
-        Ok(AsynchronousScreen { screen: self.clone(), found })
+        let rows: Vec<(Vec<PackedPhenotype>, bool, Option<String>)> =
+            serde_json::from_slice(bytes).map_err(damaged)?;
+        self.assemble_asynchronous(rows.into_iter().zip(0..).map(|((phenotypes, exact, refusal), index)| {
+            let allowed = Answer::Allowed(Allowed { phenotypes, exact, oscillations: Vec::new() });
+            self.outcome(index, refusal.map_or(allowed, Answer::Refused))
+        }))
+    }
+}
+
+impl Found {
+    /// A mean over only some of the attractors would mislead.
+    fn levels(&self) -> Option<Levels> {
+        let phenotypes = self.phenotypes.iter().map(|it| (it.pattern(), it.count()));
+        Levels::of(phenotypes, &self.oscillations, None).filter(|_| self.is_exact)
+    }
+
+    fn answer(&self) -> Answer {
+        let phenotypes = self.phenotypes.iter().map(PhenotypeCount::pack).collect();
+        let allowed = Allowed { phenotypes, exact: self.is_exact, oscillations: self.oscillations.clone() };
+        self.refusal.clone().map_or(Answer::Allowed(allowed), Answer::Refused)
     }
 }
 
@@ -116,12 +150,15 @@ impl AsynchronousScreen {
         (0..self.found.len()).map(|index| AsynchronousRow { result: self, index })
     }
 
-    #[doc(hidden)]
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let pack = |it: &Found| -> Packed {
-            (it.phenotypes.iter().map(PhenotypeCount::pack).collect(), it.is_exact, it.refusal.clone())
-        };
-        serde_json::to_vec(&self.found.iter().map(pack).collect::<Vec<_>>()).expect("it is plain data")
+    /// The outcomes from which [`Screen::assemble_asynchronous`] makes this result again.
+    pub fn outcomes(&self) -> impl ExactSizeIterator<Item = RowOutcome> {
+        self.found.iter().enumerate().map(|(index, found)| self.screen.outcome(index, found.answer()))
+    }
+
+    pub(crate) fn summaries(&self) -> Vec<RowSummary<'_>> {
+        self.rows()
+            .map(|row| self.screen.summary(row.index, row.effect(), row.is_exact(), row.refusal()))
+            .collect()
     }
 }
 
@@ -131,7 +168,7 @@ impl<'a> AsynchronousRow<'a> {
         self.result.screen.settings[self.plan().setting].condition.as_ref().map(Condition::name)
     }
 
-    /// None, one or two.
+    /// None, one or two, where a drug has one for each target.
     pub fn perturbations(&self) -> &'a [Perturbation] {
         &self.plan().perturbations
     }
@@ -180,6 +217,12 @@ impl<'a> AsynchronousRow<'a> {
             changes.push(AsynchronousChange { pattern, count: &NONE, unperturbed, kind: lost });
         }
         changes
+    }
+
+    /// The mean levels, the score and a pair's synergies. Each attractor counts once, and a variable that
+    /// oscillates in it counts at the middle of its range.
+    pub fn effect(&self) -> &'a Effect {
+        &self.result.effects[self.index]
     }
 
     fn plan(&self) -> &'a RowPlan {

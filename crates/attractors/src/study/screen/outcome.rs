@@ -3,18 +3,46 @@
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
+use super::levels::{Levels, Oscillation};
+use crate::asynchronous::stored::PackedPhenotype;
 use crate::error::{Error, Result};
 use crate::study::readout::{Behaviour, Phenotype, Readout};
 use crate::synchronous::result::Landscape;
 use crate::synchronous::result::stored::PackedLandscape;
 
-/// The outcome of [`Screen::run_row`](super::Screen::run_row), for [`Screen::assemble`](super::Screen::assemble).
+/// The outcome of [`Screen::run_row`](super::Screen::run_row), or of a row under another update, to be assembled.
 #[derive(Clone, Debug)]
 pub struct RowOutcome {
     pub(super) screen: String,
     pub(super) index: usize,
-    /// Or the limit that the row is past.
-    pub(super) found: std::result::Result<Found, String>,
+    pub(super) answer: Answer,
+}
+
+/// Checkpoints and pickles hold the names of the variants.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Answer {
+    #[serde(rename = "Ok")]
+    Shares(Found),
+    Allowed(Allowed),
+    /// The limit that the row is past.
+    #[serde(rename = "Err")]
+    Refused(String),
+}
+
+/// An asynchronous row. It may only gain fields.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Allowed {
+    pub(super) phenotypes: Vec<PackedPhenotype>,
+    pub(super) exact: bool,
+    pub(super) oscillations: Vec<Oscillation>,
+}
+
+/// How the runs of a stochastic row were made.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Runs {
+    /// The bits of the time at which they end.
+    pub(crate) time: u64,
+    pub(crate) seed: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,6 +54,8 @@ pub(crate) struct Found {
     pub(super) phenotypes: Vec<Phenotype>,
     /// Kept for an unperturbed row, so that a report can draw it.
     pub(super) landscape: Option<Box<Landscape>>,
+    oscillations: Vec<Oscillation>,
+    pub(super) runs: Option<Runs>,
 }
 
 /// Only counts travel, as decimal text, so the shares come out the same to the last bit. Checkpoints hold this, so
@@ -37,6 +67,10 @@ struct Packed {
     samples: Option<u64>,
     phenotypes: Vec<(Vec<Option<u8>>, usize, String)>,
     landscape: Option<PackedLandscape>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    oscillations: Vec<Oscillation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    runs: Option<Runs>,
 }
 
 impl RowOutcome {
@@ -45,22 +79,32 @@ impl RowOutcome {
         self.index
     }
 
-    /// Whether the row has shares, and they are counted rather than sampled.
+    /// Whether the row is neither sampled, incomplete nor refused.
     pub fn is_exact(&self) -> bool {
-        self.found.as_ref().is_ok_and(|found| found.samples.is_none())
+        match &self.answer {
+            Answer::Shares(found) => found.samples.is_none(),
+            Answer::Allowed(allowed) => allowed.exact,
+            Answer::Refused(_) => false,
+        }
+    }
+
+    /// Whether the first release stored it without what its mean levels need.
+    #[doc(hidden)]
+    pub fn lacks_means(&self) -> bool {
+        matches!(&self.answer, Answer::Shares(found) if found.landscape.is_none() && found.levels().is_none())
     }
 
     /// The outcome as one line of text, which every later version of kernsmith reads.
     pub fn to_bytes(&self) -> Vec<u8> {
-        serde_json::to_vec(&(&self.screen, self.index, &self.found))
+        serde_json::to_vec(&(&self.screen, self.index, &self.answer))
             .expect("it holds only text, numbers and lists")
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (screen, index, found) =
+        let (screen, index, answer) =
             serde_json::from_slice(bytes).map_err(|cause| Error::DamagedRow { cause: cause.to_string() })?;
-        Ok(Self { screen, index, found })
+        Ok(Self { screen, index, answer })
     }
 }
 
@@ -71,7 +115,9 @@ impl Found {
             states: landscape.states().clone(),
             samples: landscape.sampling().map(|sampling| sampling.samples),
             phenotypes: readout.phenotypes(&landscape)?,
+            oscillations: Oscillation::of_cycles(&landscape, readout),
             landscape: keep.then(|| Box::new(landscape)),
+            runs: None,
         })
     }
 
@@ -80,13 +126,28 @@ impl Found {
         self.samples.map_or_else(|| self.states.clone(), BigUint::from)
     }
 
-    pub(super) fn fits(&self, readout: &Readout) -> bool {
-        self.phenotypes.iter().all(|phenotype| phenotype.pattern.len() == readout.indices.len())
+    /// The row, unless it is of another readout.
+    pub(super) fn fitted_to(mut self, readout: &Readout) -> Option<Self> {
+        // The first release stored no oscillations.
+        if let Some(landscape) = self.landscape.as_deref().filter(|_| self.oscillations.is_empty()) {
+            readout.check(landscape.variables()).ok()?;
+            self.oscillations = Oscillation::of_cycles(landscape, readout);
+        }
+        let fits = self.phenotypes.iter().all(|phenotype| phenotype.pattern.len() == readout.indices.len());
+        (fits && self.oscillations.iter().all(|it| it.fits(readout))).then_some(self)
+    }
+
+    pub(super) fn levels(&self) -> Option<Levels> {
+        Levels::of(
+            self.phenotypes.iter().map(|it| (it.pattern(), &it.count)),
+            &self.oscillations,
+            self.samples,
+        )
     }
 }
 
 impl From<Found> for Packed {
-    fn from(Found { method, states, samples, phenotypes, landscape }: Found) -> Self {
+    fn from(Found { method, states, samples, phenotypes, landscape, oscillations, runs }: Found) -> Self {
         let pack = |one: Phenotype| {
             (one.pattern.into_iter().map(Behaviour::level).collect(), one.attractors, one.count.to_string())
         };
@@ -96,6 +157,8 @@ impl From<Found> for Packed {
             samples,
             phenotypes: phenotypes.into_iter().map(pack).collect(),
             landscape: landscape.as_deref().map(PackedLandscape::of),
+            oscillations,
+            runs,
         }
     }
 }
@@ -113,7 +176,8 @@ impl TryFrom<Packed> for Found {
         }
         let counted: BigUint = phenotypes.iter().map(|phenotype| &phenotype.count).sum();
         let landscape = packed.landscape.map(PackedLandscape::unpack).transpose()?.map(Box::new);
-        let found = Self { method: packed.method, states, samples, phenotypes, landscape };
+        let Packed { method, oscillations, runs, .. } = packed;
+        let found = Self { method, states, samples, phenotypes, landscape, oscillations, runs };
         if counted == found.total() { Ok(found) } else { Err("its counts do not add up") }
     }
 }

@@ -4,24 +4,25 @@ use std::collections::BTreeMap;
 
 use num_bigint::BigUint;
 
-use super::outcome::Found;
-use super::{Perturbation, RowOutcome, Screen};
+use super::outcome::{Answer, Found, Runs};
+use super::{Effect, Perturbation, RowOutcome, RowSummary, Screen};
 use crate::model::condition::Condition;
 use crate::study::readout::{Phenotype, Readout};
 use crate::synchronous::result::Landscape;
 
-/// What a [`Screen`] found.
+/// What a [`Screen`] found under synchronous or stochastic update.
 #[derive(Clone, Debug)]
 pub struct ScreenResult {
     pub(crate) screen: Screen,
     pub(super) found: Vec<Result<Found, String>>,
+    pub(super) effects: Vec<Effect>,
 }
 
 /// The unperturbed model, or one perturbation or pair, under one condition.
 #[derive(Clone, Copy, Debug)]
 pub struct ScreenRow<'a> {
     result: &'a ScreenResult,
-    index: usize,
+    pub(crate) index: usize,
 }
 
 /// One pattern's share in a row and in the unperturbed model.
@@ -44,12 +45,28 @@ impl ScreenResult {
 
     /// The outcomes from which [`Screen::assemble`] makes this result again.
     pub fn outcomes(&self) -> impl ExactSizeIterator<Item = RowOutcome> {
-        let screen = &self.screen.fingerprint;
-        self.found.iter().enumerate().map(|(index, found)| RowOutcome {
-            screen: screen.clone(),
-            index,
-            found: found.clone(),
-        })
+        let answer =
+            |found: &Result<Found, String>| found.clone().map_or_else(Answer::Refused, Answer::Shares);
+        self.found.iter().enumerate().map(move |(index, found)| self.screen.outcome(index, answer(found)))
+    }
+
+    /// The time at which the runs end, if the update is stochastic.
+    pub fn time(&self) -> Option<f64> {
+        self.runs().map(|runs| f64::from_bits(runs.time))
+    }
+
+    pub(crate) fn runs(&self) -> Option<Runs> {
+        self.found[0].as_ref().ok()?.runs
+    }
+
+    pub(crate) fn update(&self) -> &'static str {
+        if self.runs().is_some() { "stochastic" } else { "synchronous" }
+    }
+
+    pub(crate) fn summaries(&self) -> Vec<RowSummary<'_>> {
+        self.rows()
+            .map(|row| self.screen.summary(row.index, row.effect(), row.is_exact(), row.refusal()))
+            .collect()
     }
 }
 
@@ -59,7 +76,7 @@ impl<'a> ScreenRow<'a> {
         self.setting().condition.as_ref().map(Condition::name)
     }
 
-    /// None, one or two.
+    /// None, one or two, where a drug has one for each target.
     pub fn perturbations(&self) -> &'a [Perturbation] {
         &self.result.screen.plans[self.index].perturbations
     }
@@ -79,7 +96,7 @@ impl<'a> ScreenRow<'a> {
         self.found().is_some_and(|found| found.samples.is_none())
     }
 
-    /// The number of states that were sampled, if the shares are estimates.
+    /// The number of states that were sampled, or of runs, if the shares are estimates.
     pub fn samples(&self) -> Option<u64> {
         self.found()?.samples
     }
@@ -125,6 +142,21 @@ impl<'a> ScreenRow<'a> {
     pub fn shift(&self) -> Option<f64> {
         let moved = self.changes().iter().map(|change| change.difference().abs()).sum::<f64>();
         self.found().map(|_| (moved / 2.0).min(1.0))
+    }
+
+    /// The mean levels, the score and a pair's synergies.
+    pub fn effect(&self) -> &'a Effect {
+        &self.result.effects[self.index]
+    }
+
+    /// Runs do not count states.
+    pub(crate) fn states(&self) -> Option<&'a BigUint> {
+        self.found().filter(|found| found.runs.is_none()).map(|found| &found.states)
+    }
+
+    /// The indices of a pair's two singles.
+    pub(crate) fn singles(&self) -> Option<[usize; 2]> {
+        self.result.screen.plans[self.index].singles
     }
 
     pub(crate) fn landscape(&self) -> Option<&'a Landscape> {
