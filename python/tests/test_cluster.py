@@ -185,6 +185,19 @@ def test_a_screen_equals_one_machines_and_resumes(client, tmp_path):
         attractors.screen(SWITCH, checkpoint=tmp_path, method="table")
 
 
+@pytest.mark.parametrize(
+    "options", [{"update": "asynchronous"}, {"update": "stochastic", "runs": 500, "config": "max_time = 5;"}]
+)
+def test_screens_of_the_other_updates_equal_one_machines_and_resume(client, options, tmp_path):
+    options = {**options, "pairs": True, "knock_outs": True, "score": "out - a"}
+    expected = attractors.screen(SWITCH, **options)
+    assert attractors.screen(SWITCH, client=client, checkpoint=tmp_path, **options) == expected
+    lost, *kept = sorted(tmp_path.glob("rows-*"))
+    lost.unlink()
+    assert attractors.screen(SWITCH, checkpoint=tmp_path, **options) == expected
+    assert len(kept) > 1 and len(set(tmp_path.glob("rows-*")) - set(kept)) == 1
+
+
 def test_rows_that_a_slow_task_hands_back_are_run(monkeypatch, tmp_path):
     monkeypatch.setattr(attractors._cluster, "ROWS_SECONDS", 0)
     monkeypatch.setattr(attractors._cluster, "ROW_TASKS_PER_THREAD", 4)

@@ -15,6 +15,7 @@ pages! {
     ascend: "docs/ascend.md",
     asynchronous: "docs/asynchronous.md",
     attractors: "docs/attractors.md",
+    drugs: "docs/drugs.md",
     integration: "docs/integration.md",
     kernels: "docs/kernels.md",
     replay: "docs/replay.md",

@@ -1,6 +1,7 @@
 """Exact attractors and basins of discrete network models.
 
-`find` is for synchronous update. `asynchronous`, `trap_spaces` and `fixed_points` are the other analyses.
+`find` is for synchronous update. `asynchronous`, `trap_spaces` and `fixed_points` are the other analyses, and
+`stochastic` gives probabilities over time.
 
 >>> from kernsmith import attractors
 >>> attractors.find("a, !b\\nb, !a").to_dict()["attractors"][0]
@@ -18,8 +19,9 @@ from .._progress import Progress
 from . import _cluster
 from ._analyses import Listing, asynchronous, fixed_points, trap_spaces
 from ._results import Attractors, Phenotypes, Trajectory
-from ._screens import AsynchronousScreen, Screen, screen
+from ._screens import AsynchronousScreen, Screen, StochasticScreen, screen
 from ._settings import METHOD, REDUCE, SEED, Settings
+from ._stochastic import TimeCourse, stochastic
 from ._study import (
     Conditions,
     File,
@@ -39,6 +41,8 @@ __all__ = [
     "Listing",
     "Phenotypes",
     "Screen",
+    "StochasticScreen",
+    "TimeCourse",
     "Trajectory",
     "asynchronous",
     "convert",
@@ -47,6 +51,7 @@ __all__ = [
     "merge",
     "screen",
     "simulate",
+    "stochastic",
     "trap_spaces",
     "write_shard",
 ]

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gzip
+import hashlib
 import math
 import queue
 import sys
@@ -37,6 +38,9 @@ SHARDS_PER_THREAD = 16
 # Rows differ in cost far more than shards do.
 ROW_TASKS_PER_THREAD = 64
 MOST_ROWS_PER_TASK = 256
+STOCHASTIC_TASKS_PER_THREAD = 4
+# Stochastic rows run together, in about so many runs: enough to fill a GPU, and some seconds of one core.
+RUNS_PER_TASK = 1 << 21
 # A task hands back the rows that it has not begun by then.
 ROWS_SECONDS = 5.0
 CLOSED = "the Dask client was closed, or has lost its scheduler"
@@ -202,10 +206,20 @@ def screen(workers: Workers, checkpoint: File | None, recipe: Recipe) -> _core.O
     update = None if recipe.update == "synchronous" else recipe.update
     later = {"update": update, "knock_outs": recipe.knock_outs, "drugs": recipe.drugs}
     choices.update({name: value for name, value in later.items() if value})
+    if recipe.runs is not None:
+        choices.update(
+            vars(recipe.runs),
+            config=[hashlib.sha256(text).hexdigest() for _, text in definition.configs or ()],
+        )
     with _checkpoint.opened(checkpoint, definition, job="screen", **choices) as store:
         outcomes = _kept_rows(plan, store.folder, settings.auto_seconds)
         left = [row for row in range(plan.rows) if row not in outcomes]
-        size = max(1, min(MOST_ROWS_PER_TASK, len(left) // (ROW_TASKS_PER_THREAD * workers.threads())))
+        if (runs := plan.runs()) is None:
+            size = max(1, min(MOST_ROWS_PER_TASK, len(left) // (ROW_TASKS_PER_THREAD * workers.threads())))
+        else:
+            size = max(
+                1, min(RUNS_PER_TASK // runs, len(left) // (STOCHASTIC_TASKS_PER_THREAD * workers.threads()))
+            )
         jobs = deque(_Rows(recipe, left[start : start + size]) for start in range(0, len(left), size))
         workers.counter.begin("rows", len(outcomes), plan.rows)
         with contextlib.closing(workers.run(_screen, jobs)) as batches:
@@ -304,6 +318,8 @@ def _sweep(definition: Definition, settings: Settings, job: tuple[int, int, int]
 
 def _screen(definition: Definition, settings: Settings, job: _Rows) -> list[bytes]:
     plan, deadline, found = plan_of(definition, job.recipe), time.monotonic() + ROWS_SECONDS, []
+    if job.recipe.runs is not None:
+        return plan.run_rows(job.rows, settings, _stop_if_withdrawn)
     for row in job.rows:
         _stop_if_withdrawn()
         found += plan.run_rows([row], settings, False)

@@ -77,7 +77,13 @@ class _Result:
         return isinstance(other, type(self)) and self._outcome.json() == other._outcome.json()
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._FORMAT, vars(self._definition), self._recipe, self._outcome.pieces()
+        # Format 1 has `configs` only in a time course.
+        fields = {
+            name: value
+            for name, value in vars(self._definition).items()
+            if name != "configs" or value is not None
+        }
+        return self._FORMAT, fields, self._recipe, self._outcome.pieces()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         if state[0] > self._FORMAT:
@@ -88,6 +94,10 @@ class _Result:
 
     def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
         raise NotImplementedError
+
+    def _timings(self) -> list[dict[str, Any]]:
+        keys = ("method", "device", "search", "setup")
+        return [dict(zip(keys, run, strict=True)) for run in self._outcome.timings()]
 
     @property
     def _scope(self) -> str:
@@ -124,8 +134,7 @@ class Attractors(_Result):
     @property
     def timings(self) -> list[dict[str, Any]]:
         """The method, device, and seconds of `search` and `setup` of each search that ran whole here."""
-        keys = ("method", "device", "search", "setup")
-        return [dict(zip(keys, run, strict=True)) for run in self._outcome.timings()]
+        return self._timings()
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each attractor.

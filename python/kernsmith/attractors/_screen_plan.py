@@ -3,12 +3,13 @@
 import functools
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import _core
 from .._errors import ArgumentError, InputError
 from .._values import real
+from ._settings import Runs
 from ._study import Definition, File, Names, Pins, listed, pins, study_of
 
 if TYPE_CHECKING:
@@ -28,6 +29,13 @@ class Recipe:
     knock_outs: bool = False
     drugs: tuple[tuple[str, Pins], ...] = ()
     score: str | tuple[tuple[str, float], ...] | None = None
+    runs: Runs | None = None
+
+    @staticmethod
+    def unpack(fields: tuple[Any, ...]) -> "Recipe":
+        """The reverse of `dataclasses.astuple`."""
+        recipe = Recipe(*fields)
+        return recipe if recipe.runs is None else replace(recipe, runs=Runs(*fields[6]))
 
 
 @functools.lru_cache(maxsize=1)

@@ -12,8 +12,8 @@ from .._progress import Progress
 from . import _cluster
 from ._results import _columns, _counted, _Result
 from ._screen_plan import Drugs, Recipe, Score, plan_of, targets, weights
-from ._settings import METHOD, REDUCE, SEED, Settings
-from ._study import Conditions, File, Names, define, listed
+from ._settings import METHOD, REDUCE, SEED, Runs, Settings, Start
+from ._study import Conditions, Configs, File, Names, define, listed
 
 if TYPE_CHECKING:
     import pandas
@@ -39,8 +39,8 @@ class Screen(_Result):
         `mean_NAME` for each readout variable.
 
         The first has each readout variable's level or "oscillating", `share`, `unperturbed`, `change`, `low`
-        and `high` if sampled, `basin`, `states`, `attractors` and `shift`. Under asynchronous update it has
-        the pattern's `count` of attractors, its `unperturbed` count, and `change`: "kept", "gained", "lost"
+        and `high` if sampled, `basin`, `states`, `attractors` and `shift`; runs have no basin, states or
+        attractors. Under asynchronous update it has the pattern's `count` of attractors, its `unperturbed` count, and `change`: "kept", "gained", "lost"
         or "unknown".
 
         The second has `score`, and the synergies `bliss` and `best_single`. Each has its interval in columns
@@ -91,7 +91,7 @@ class Screen(_Result):
         return cells | {"states": row["states"], "shift": row["shift"]}
 
     def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
-        return study.screen(Recipe(*self._recipe)).assemble(pieces)
+        return study.screen(Recipe.unpack(self._recipe)).assemble(pieces)
 
 
 class AsynchronousScreen(Screen):
@@ -112,11 +112,30 @@ class AsynchronousScreen(Screen):
             return super()._restore(study, pieces)
         # Format 1 named no update, and had all rows in one piece.
         self._recipe += ("asynchronous",)
-        return study.screen(Recipe(*self._recipe)).restore_asynchronous(pieces[0])
+        return study.screen(Recipe.unpack(self._recipe)).restore_asynchronous(pieces[0])
 
+
+class StochasticScreen(Screen):
+    """The share of random runs that end in each pattern, under each perturbation."""
+
+    _COUNTS: ClassVar[tuple[str, ...]] = ()
+
+    def __repr__(self) -> str:
+        runs, time = self._outcome.runs()
+        return f"<stochastic screen of {_counted(len(self), 'row')}: {_counted(runs, 'run')} each, to time {time:g}>"
+
+    def _figures(self, row: dict[str, Any], phenotype: dict[str, Any]) -> dict[str, Any]:
+        return _shares(phenotype) | {"shift": row["shift"]}
+
+
+class _DefaultSeed(int):
+    """Tells a seed that was left out, and so gives way to a .cfg file's, from the same number."""
+
+
+_SEED = _DefaultSeed(SEED)
 
 # Pickles name a class by its module, which must therefore be the public one.
-for _class in (AsynchronousScreen, Screen):
+for _class in (AsynchronousScreen, Screen, StochasticScreen):
     _class.__module__ = "kernsmith.attractors"
 
 
@@ -138,7 +157,14 @@ def screen(
     time_limit: float | None = None,
     reduce: bool = REDUCE,
     samples: float | None = None,
-    seed: int = SEED,
+    seed: int = _SEED,
+    config: Configs | None = None,
+    runs: float | None = None,
+    time: float | None = None,
+    tick: float | None = None,
+    discrete: bool | None = None,
+    start: Mapping[str, Start] | None = None,
+    parameters: Mapping[str, float] | None = None,
     device: str | _core.Device | None = None,
     threads: int | None = None,
     checkpoint: File | None = None,
@@ -151,7 +177,8 @@ def screen(
 
     Args:
         update: "synchronous" gives each phenotype's share of all states. "asynchronous" gives an
-            `AsynchronousScreen` of the phenotypes that each perturbation allows.
+            `AsynchronousScreen` of the phenotypes that each perturbation allows. "stochastic" gives a
+            `StochasticScreen` of where random runs end, and is the only one that uses a GPU.
         pairs: Whether to try every two perturbations too.
         only: The variables to perturb. The default is all that are not fixed, or none beside `drugs`.
         knock_outs: Whether to leave out over-expression.
@@ -160,21 +187,41 @@ def screen(
         score: A weighted sum of mean levels that a treatment should lower, as "Growth - 0.5 * Death" or as
             each name with its weight. It gives each pair its synergy.
         readout: The variables that tell phenotypes apart, beside the score's. With neither, it is the model's
-            outputs.
+            outputs, or the variables that are not internal if a .cfg file marks any.
         checkpoint: A folder that keeps the finished rows, and from which a later call goes on. One with a
             higher `time_limit` tries the sampled and incomplete rows again.
 
-    The other arguments are those of `find`, and `time_limit` holds for each row.
+    Those from `seed` to `parameters` are as in `stochastic`. The others are those of `find`, and
+    `time_limit` holds for each row.
     """
-    kinds = {"synchronous": Screen, "asynchronous": AsynchronousScreen}
+    kinds = {"synchronous": Screen, "asynchronous": AsynchronousScreen, "stochastic": StochasticScreen}
     if update not in kinds:
-        raise InputError(f'`update` must be "synchronous" or "asynchronous", not {update!r}')
-    if update != "synchronous" and (method, reduce, samples, seed) != (METHOD, REDUCE, None, SEED):
+        raise InputError(f'`update` must be "synchronous", "asynchronous" or "stochastic", not {update!r}')
+    is_stochastic = update == "stochastic"
+    chosen = Runs.of(
+        runs, time, tick, seed if is_stochastic and seed is not _SEED else None, discrete, start, parameters
+    )
+    if update == "asynchronous" and (method, reduce, samples, seed) != (METHOD, REDUCE, None, SEED):
         raise InputError("`method`, `reduce`, `samples` and `seed` are for synchronous update")
-    definition = define(model, levels, fix, stepwise, conditions, readout)
+    if is_stochastic and (method, reduce, samples, time_limit) != (METHOD, REDUCE, None, None):
+        raise InputError(
+            "`method`, `reduce`, `samples` and `time_limit` are not for stochastic update; `runs` and `time` set its work"
+        )
+    if not is_stochastic and (config is not None or chosen != Runs()):
+        raise InputError(
+            '`config`, `runs`, `time`, `tick`, `discrete`, `start` and `parameters` need `update="stochastic"`'
+        )
+    configs = () if is_stochastic and config is None else config
+    definition = define(model, levels, fix, stepwise, conditions, readout, configs)
     settings = Settings(method, time_limit, reduce, samples, seed, device, threads)
     recipe = Recipe(
-        listed(only), bool(pairs), update, bool(knock_outs), targets(definition, drugs), weights(score)
+        listed(only),
+        bool(pairs),
+        update,
+        bool(knock_outs),
+        targets(definition, drugs),
+        weights(score),
+        chosen if is_stochastic else None,
     )
     if client is not None or checkpoint is not None:
         with _cluster.opened(client, definition, settings, progress) as workers:

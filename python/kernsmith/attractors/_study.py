@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 File: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[str]
 Conditions: TypeAlias = "File | Mapping[str, Mapping[str, int | None]] | pandas.DataFrame"
+Configs: TypeAlias = File | Iterable[File]
 Pins: TypeAlias = tuple[tuple[str, int], ...]
 
 # Past the reader's limit, so that it refuses a huge file without all of it being loaded.
@@ -37,6 +38,8 @@ class Definition:
     stepwise: str | None
     conditions: tuple[tuple[str, Pins], ...] = ()
     readout: str | None = None
+    # The name and text of each .cfg file, if the model is read with its rates.
+    configs: tuple[tuple[str, bytes], ...] | None = None
 
 
 def define(
@@ -46,6 +49,7 @@ def define(
     stepwise: bool | Names | None,
     conditions: "Conditions | None" = None,
     readout: Names | None = None,
+    configs: Configs | None = None,
 ) -> Definition:
     """Read the model and any table of conditions, and check every name and level."""
     if isinstance(stepwise, bool):
@@ -58,6 +62,7 @@ def define(
         listed(stepwise),
         (),
         listed(readout),
+        None if configs is None else _load_configs(configs),
     )
     study = study_of(definition)
     for remark in study.remarks():
@@ -139,13 +144,31 @@ def _load(model: File) -> tuple[str, bytes]:
         return "<model>", model.encode()
     if not isinstance(model, str | os.PathLike):
         raise ArgumentError(f"`model` must be a path or a model's text, not a `{type(model).__name__}`")
-    name = os.fsencode(model).decode(errors="replace")
-    with file_errors(f"cannot read {name}"), open(model, "rb") as file:
+    return _read(model)
+
+
+def _load_configs(configs: Configs) -> tuple[tuple[str, bytes], ...]:
+    files = [configs] if isinstance(configs, str) or not isinstance(configs, Iterable) else list(configs)
+    if not all(isinstance(file, str | os.PathLike) for file in files):
+        raise ArgumentError(
+            f"`config` must be a path or a .cfg file's text, or a list of them, not {configs!r}"
+        )
+    return tuple(
+        ("<config>", file.encode())
+        if isinstance(file, str) and ("\n" in file or file.rstrip().endswith(";"))
+        else _read(file)
+        for file in files
+    )
+
+
+def _read(path: File) -> tuple[str, bytes]:
+    name = os.fsencode(path).decode(errors="replace")
+    with file_errors(f"cannot read {name}"), open(path, "rb") as file:
         return name, file.read(MOST_BYTES)
 
 
 def _is_text(model: str) -> bool:
     if "\n" in model or "\r" in model:
         return True
-    has_rule = any(mark in model for mark in ",=<")
+    has_rule = any(mark in model for mark in ",=<") or model.rstrip().endswith(";")
     return has_rule and not model.lower().endswith(SUFFIXES) and not os.path.exists(model)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use kernsmith::attractors::{
-    AnyScreen, Finding, Landscape, Model, PhenotypeShares, Report, Survey, Trajectory,
+    AnyScreen, Finding, Landscape, Model, PhenotypeShares, Report, Run, Survey, TimeCourse, Trajectory,
 };
 use pyo3::prelude::*;
 
@@ -23,6 +23,7 @@ enum Subject {
     Screen(AnyScreen),
     Trajectory(Trajectory),
     Listings(Box<dyn Listings>),
+    TimeCourse(Box<TimeCourse>),
 }
 
 #[pymethods]
@@ -49,6 +50,7 @@ impl Outcome {
                 Subject::Screen(screen) => screen.write_json(&mut text),
                 Subject::Trajectory(trajectory) => trajectory.write_json(&mut text),
                 Subject::Listings(listings) => listings.write_json(&mut text),
+                Subject::TimeCourse(course) => course.write_json(&mut text),
             }
             .map_err(Failure::other)?;
             Ok(text)
@@ -56,6 +58,7 @@ impl Outcome {
     }
 
     /// The attractors, rows or states; the searches that were sampled or are incomplete; and those that were refused.
+    /// A time course has its windows, and whether it leaves out patterns and fixed points.
     fn counts(&self) -> (usize, usize, usize) {
         match &self.subject {
             Subject::Survey(_) => (
@@ -69,6 +72,11 @@ impl Outcome {
                 (screen.screen().row_count(), inexact, refused)
             }
             Subject::Trajectory(trajectory) => (trajectory.states().len(), 0, 0),
+            Subject::TimeCourse(course) => (
+                course.windows().len(),
+                (!course.lists_every_pattern()).into(),
+                (!course.lists_every_fixed_point()).into(),
+            ),
             Subject::Listings(listings) => {
                 let (listed, incomplete) = listings.counts();
                 (listed, incomplete, 0)
@@ -85,11 +93,12 @@ impl Outcome {
     }
 
     fn timings(&self) -> Vec<(String, String, f64, f64)> {
-        let timing = |landscape: &Landscape| {
-            let (method, run) = (landscape.method().to_string(), landscape.run()?);
-            Some((method, run.device.id.to_string(), run.search.as_secs_f64(), run.setup.as_secs_f64()))
+        let timing = |method: String, run: &Run| {
+            (method, run.device.id.to_string(), run.search.as_secs_f64(), run.setup.as_secs_f64())
         };
-        self.landscapes().filter_map(timing).collect()
+        let searches = self.landscapes().filter_map(|it| Some(timing(it.method().to_string(), it.run()?)));
+        let simulation = self.time_course().ok().and_then(TimeCourse::run);
+        searches.chain(simulation.map(|run| timing("stochastic".to_owned(), run))).collect()
     }
 
     fn labels(&self) -> Result<Vec<String>> {
@@ -107,6 +116,7 @@ impl Outcome {
                 Subject::Screen(screen) => screen.outcomes().iter().map(|row| row.to_bytes()).collect(),
                 Subject::Shares(shares) => vec![shares.to_bytes()],
                 Subject::Listings(listings) => listings.pieces(),
+                Subject::TimeCourse(course) => vec![course.to_bytes()],
                 _ => self.landscapes().map(Landscape::to_bytes).collect(),
             })
         })
@@ -130,8 +140,27 @@ impl Outcome {
     fn save_csv(&self, py: Python<'_>, file: PathBuf) -> Result<()> {
         detached(py, || match &self.subject {
             Subject::Listings(listings) => Ok(listings.save_csv(&file)?),
+            Subject::TimeCourse(course) => Ok(course.save_csv(&file)?),
             _ => Ok(self.screen()?.save_csv(&file)?),
         })
+    }
+
+    fn save_levels_csv(&self, py: Python<'_>, file: PathBuf) -> Result<()> {
+        detached(py, || Ok(self.time_course()?.save_levels_csv(file)?))
+    }
+
+    fn save_maboss(&self, py: Python<'_>, prefix: PathBuf) -> Result<()> {
+        detached(py, || Ok(self.time_course()?.save_maboss(prefix)?))
+    }
+
+    /// The runs of a time course or of a stochastic screen's row, and the time at which they end.
+    fn runs(&self) -> Result<(u64, f64)> {
+        if let Subject::Screen(AnyScreen::Shares(screen)) = &self.subject
+            && let Some(runs) = screen.rows().find_map(|row| row.samples()).zip(screen.time())
+        {
+            return Ok(runs);
+        }
+        self.time_course().map(|course| (course.runs(), course.time()))
     }
 }
 
@@ -156,6 +185,17 @@ impl Outcome {
         Self { model: model.clone(), subject: Subject::Listings(listings) }
     }
 
+    pub(super) fn of_time_course(model: &Model, course: TimeCourse) -> Self {
+        Self { model: model.clone(), subject: Subject::TimeCourse(Box::new(course)) }
+    }
+
+    fn time_course(&self) -> Result<&TimeCourse> {
+        match &self.subject {
+            Subject::TimeCourse(course) => Ok(course),
+            _ => Err(Failure::other("not a time course")),
+        }
+    }
+
     pub(super) fn landscapes(&self) -> impl Iterator<Item = &Landscape> {
         let findings = if let Subject::Survey(survey) = &self.subject { survey.findings() } else { &[] };
         findings.iter().map(Finding::landscape)
@@ -176,6 +216,7 @@ impl Outcome {
             Subject::Screen(screen) => Report::of_any_screen(screen),
             Subject::Trajectory(trajectory) => Report::of_trajectory(trajectory),
             Subject::Listings(listings) => listings.report(&self.model)?,
+            Subject::TimeCourse(course) => Report::of_time_course(&self.model, course)?,
         };
         match variables {
             Some(list) => Ok(report.variables(self.model.names_in(list)?)?),

@@ -1,11 +1,14 @@
 //! A screen's rows under any update: running them all here, or a few at a time for a cluster.
 
-use kernsmith::attractors::{AnyScreen, Drug, Model, RowOutcome, Score, Screen, ScreenOptions};
+use kernsmith::attractors::{
+    AnyScreen, Drug, Model, RowOutcome, Score, Screen, ScreenOptions, Stochastic, StochasticModel,
+    StochasticSettings,
+};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::outcome::Outcome;
-use super::settings::Settings;
+use super::settings::{Runs, Settings, on_device_of};
 use super::study::Pins;
 use crate::error::Result;
 use crate::long_call::{detached, interruptible};
@@ -19,6 +22,7 @@ pub struct Recipe {
     knock_outs: bool,
     drugs: Vec<(String, Pins)>,
     score: Option<Weights>,
+    runs: Option<Runs>,
 }
 
 #[derive(FromPyObject)]
@@ -30,6 +34,7 @@ enum Weights {
 enum Update {
     Synchronous,
     Asynchronous,
+    Stochastic(Box<(StochasticModel, StochasticSettings)>),
 }
 
 #[pyclass(frozen, module = "kernsmith._core")]
@@ -41,7 +46,12 @@ pub struct ScreenPlan {
 
 impl ScreenPlan {
     /// `options` has the study's conditions and readout.
-    pub(super) fn new(model: &Model, options: ScreenOptions, recipe: Recipe) -> Result<Self> {
+    pub(super) fn new(
+        model: &Model,
+        rated: Option<&StochasticModel>,
+        options: ScreenOptions,
+        recipe: Recipe,
+    ) -> Result<Self> {
         let drug = |(name, pins): (String, Pins)| {
             pins.into_iter().fold(Drug::new(name), |drug, (target, level)| drug.target(target, level))
         };
@@ -55,6 +65,10 @@ impl ScreenPlan {
                 Weights::Sum(text) => Score::parse(model, &text),
                 Weights::Named(weights) => Score::new(model, weights),
             }?);
+        }
+        if let Some((rated, runs)) = rated.zip(recipe.runs) {
+            let update = Update::Stochastic(Box::new((rated.clone(), runs.settings()?)));
+            return Ok(Self { model: model.clone(), screen: Screen::of_stochastic(rated, options)?, update });
         }
         let update = if recipe.update == "asynchronous" { Update::Asynchronous } else { Update::Synchronous };
         Ok(Self { model: model.clone(), screen: Screen::new(model, options)?, update })
@@ -73,12 +87,26 @@ impl ScreenPlan {
         self.screen.readout().variables().iter().map(|variable| variable.name()).collect()
     }
 
+    /// The runs of each row of a stochastic screen.
+    fn runs(&self) -> Result<Option<u64>> {
+        let Update::Stochastic(simulation) = &self.update else { return Ok(None) };
+        Ok(Some(Stochastic::new(&simulation.0).settings(&simulation.1).planned_runs()?))
+    }
+
     fn run(&self, settings: Settings, progress: &Bound<'_, PyAny>) -> Result<Outcome> {
         interruptible(progress.py(), Some(progress), |call| {
             let (screen, settings, rows) = (&self.screen, settings.open()?, self.rows());
             let report =
                 |done| call.report(done as u64, rows as u64, format!("screen: {done} of {rows} rows"));
-            let result = match self.update {
+            let result = match &self.update {
+                Update::Stochastic(simulation) => {
+                    let settings = on_device_of(&settings, &simulation.1);
+                    AnyScreen::Shares(screen.run_stochastic(
+                        &simulation.0,
+                        |it| it.settings(&settings).cancel_token(call.token()),
+                        report,
+                    )?)
+                }
                 Update::Synchronous => AnyScreen::Shares(
                     screen.run(|it| it.settings(&settings).cancel_token(call.token()), report)?,
                 ),
@@ -99,12 +127,24 @@ impl ScreenPlan {
         progress: &Bound<'_, PyAny>,
     ) -> Result<Vec<Vec<u8>>> {
         interruptible(progress.py(), Some(progress), |call| {
-            let (screen, settings, rows) = (&self.screen, settings.open()?, rows.iter());
-            let outcomes: Result<Vec<_>, _> = match self.update {
+            let (screen, settings) = (&self.screen, settings.open()?);
+            let outcomes: Result<Vec<_>, _> = match &self.update {
+                Update::Stochastic(simulation) => {
+                    let settings = on_device_of(&settings, &simulation.1);
+                    let report = |done| call.report(done as u64, rows.len() as u64, "");
+                    screen.run_stochastic_rows(
+                        &simulation.0,
+                        &rows,
+                        |it| it.settings(&settings).cancel_token(call.token()),
+                        report,
+                    )
+                }
                 Update::Synchronous => rows
+                    .iter()
                     .map(|&row| screen.run_row(row, |it| it.settings(&settings).cancel_token(call.token())))
                     .collect(),
                 Update::Asynchronous => rows
+                    .iter()
                     .map(|&row| {
                         screen.run_asynchronous_row(row, |it| {
                             it.limits(None, settings.time_limit).cancel_token(call.token())

@@ -1,9 +1,9 @@
-//! How to search, as `kernsmith.attractors._study.Settings` says it.
+//! How to search or simulate, as `kernsmith.attractors._settings` says it.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use kernsmith::attractors::SearchSettings;
+use kernsmith::attractors::{SearchSettings, StochasticSettings};
 use kernsmith::{DeviceId, DeviceOptions};
 use pyo3::prelude::*;
 
@@ -19,6 +19,32 @@ pub struct Settings {
     device: Option<String>,
     threads: Option<usize>,
     emit_source: Option<PathBuf>,
+}
+
+#[derive(FromPyObject)]
+pub struct Runs {
+    runs: Option<u64>,
+    time: Option<f64>,
+    tick: Option<f64>,
+    seed: Option<u64>,
+    discrete: Option<bool>,
+    start: Vec<(String, String)>,
+    parameters: Vec<(String, f64)>,
+}
+
+impl Runs {
+    /// With no device yet.
+    pub fn settings(self) -> Result<StochasticSettings> {
+        let Self { runs, time, tick, seed, discrete, start, parameters } = self;
+        let start = start.into_iter().map(|(name, text)| Ok((name, text.parse()?))).collect::<Result<_>>()?;
+        Ok(StochasticSettings { runs, time, tick, seed, discrete, start, parameters, ..Default::default() })
+    }
+}
+
+/// A simulation on the device of `opened`.
+pub fn on_device_of(opened: &SearchSettings, simulation: &StochasticSettings) -> StochasticSettings {
+    let (device, device_options) = (opened.device.clone(), opened.device_options.clone());
+    StochasticSettings { device, device_options, ..simulation.clone() }
 }
 
 impl Settings {

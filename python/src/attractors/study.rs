@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use kernsmith::attractors::{
     Analysis, Condition, Drug, Error, Landscape, Model, Part, PhenotypeSampler, ReadOptions, Readout,
-    ScreenOptions, Search, SearchSettings, Shard, Simulation, Survey,
+    ScreenOptions, Search, SearchSettings, Shard, Simulation, Stochastic, StochasticModel, Survey,
+    TimeCourse,
 };
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -14,7 +15,7 @@ use pyo3::types::PyBool;
 use super::listings::Source;
 use super::outcome::Outcome;
 use super::screen::{Recipe, ScreenPlan};
-use super::settings::Settings;
+use super::settings::{Runs, Settings, on_device_of};
 use crate::error::{Failure, Result};
 use crate::long_call::{CallStatus, detached, interruptible};
 
@@ -30,6 +31,7 @@ struct Definition {
     stepwise: Option<String>,
     conditions: Vec<(String, Pins)>,
     readout: Option<String>,
+    configs: Option<Vec<(String, PyBackedBytes)>>,
 }
 
 #[derive(FromPyObject)]
@@ -42,6 +44,8 @@ enum Start {
 #[pyclass(frozen, module = "kernsmith._core")]
 pub struct Study {
     model: Model,
+    /// The same model with its rates, if it was read for stochastic update.
+    rated: Option<StochasticModel>,
     conditions: Vec<Condition>,
     readout: Option<Readout>,
 }
@@ -50,13 +54,21 @@ pub struct Study {
 impl Study {
     #[new]
     fn new(py: Python<'_>, definition: Definition) -> Result<Self> {
-        let Definition { name, text, levels, fix, stepwise, conditions, readout } = definition;
+        let Definition { name, text, levels, fix, stepwise, conditions, readout, configs } = definition;
         detached(py, || {
             let mut options = ReadOptions::new();
             if let Some(levels) = levels {
                 options = options.levels(levels);
             }
-            let mut model = options.parse_named(&name, &text)?;
+            let with_rates = |configs: Vec<(String, PyBackedBytes)>| {
+                let configs: Vec<_> = configs.iter().map(|(name, text)| (name.as_str(), &text[..])).collect();
+                options.parse_stochastic(&name, &text, &configs)
+            };
+            let mut rated = configs.map(with_rates).transpose()?;
+            let mut model = match &rated {
+                Some(rated) => rated.model().clone(),
+                None => options.parse_named(&name, &text)?,
+            };
             if let Some(list) = stepwise {
                 model.set_stepwise(&model.stepwise_in(&list)?)?;
             }
@@ -65,7 +77,10 @@ impl Study {
                 conditions.into_iter().map(|(name, pins)| condition(&name, pins)).collect();
             conditions.iter().try_for_each(|condition| condition.apply(&model).map(drop))?;
             let readout = readout.map(|list| Readout::new(&model, model.names_in(&list)?)).transpose()?;
-            Ok(Self { model, conditions, readout })
+            if let Some(rated) = &mut rated {
+                rated.model_mut().clone_from(&model);
+            }
+            Ok(Self { model, rated, conditions, readout })
         })
     }
 
@@ -250,8 +265,38 @@ impl Study {
             if let Some(readout) = &self.readout {
                 options = options.readout(readout.clone());
             }
-            ScreenPlan::new(&self.model, options, recipe)
+            ScreenPlan::new(&self.model, self.rated.as_ref(), options, recipe)
         })
+    }
+
+    fn stochastic(
+        &self,
+        runs: Runs,
+        watch: Option<&str>,
+        settings: Settings,
+        progress: &Bound<'_, PyAny>,
+    ) -> Result<Outcome> {
+        let rated =
+            self.rated.as_ref().ok_or_else(|| Failure::other("the model was read without its rates"))?;
+        let watch = match watch {
+            Some("*") => vec!["*".to_owned()],
+            _ => self.model.names_in(watch.unwrap_or_default())?,
+        };
+        interruptible(progress.py(), Some(progress), |call| {
+            let mut simulation =
+                Stochastic::new(rated).settings(&on_device_of(&settings.open()?, &runs.settings()?));
+            if let Some(readout) = &self.readout {
+                simulation = simulation.readout(readout.clone());
+            }
+            let report =
+                |done, total| call.report(done, total, format!("simulation: {done} of {total} runs"));
+            let course = simulation.watch(watch).on_progress(report).cancel_token(call.token()).run()?;
+            Ok(Outcome::of_time_course(&self.model, course))
+        })
+    }
+
+    fn restore_time_course(&self, py: Python<'_>, bytes: &[u8]) -> Result<Outcome> {
+        detached(py, || Ok(Outcome::of_time_course(&self.model, TimeCourse::from_bytes(bytes)?)))
     }
 
     /// The level of each variable.

@@ -3,4 +3,5 @@
 mod convert;
 mod csv;
 pub(crate) mod json;
+mod maboss;
 pub(crate) mod report;

@@ -9,7 +9,6 @@ pub(crate) mod model;
 mod moves;
 mod random;
 pub(crate) mod result;
-#[allow(dead_code)]
 pub(crate) mod rows;
 pub(crate) mod settings;
 pub(crate) mod simulation;

@@ -1,7 +1,5 @@
 //! The same runs under many sets of pins, which are data for one compiled kernel.
 
-use kernsmith_runtime::Device;
-
 use super::engine::Engine;
 use super::job::Job;
 use super::simulation::Stochastic;
@@ -22,6 +20,12 @@ pub(crate) struct RowRunner<'a> {
 }
 
 impl<'a> Stochastic<'a> {
+    /// The runs of each row, once every setting is checked.
+    #[doc(hidden)]
+    pub fn planned_runs(&self) -> Result<u64> {
+        Ok(self.job()?.runs)
+    }
+
     /// Compiles what the device needs. `planned_rows` only guides the choice of a device.
     pub(crate) fn for_rows(mut self, planned_rows: usize) -> Result<RowRunner<'a>> {
         let job = self.job()?;
@@ -80,9 +84,5 @@ impl RowRunner<'_> {
 
     pub(crate) fn time(&self) -> f64 {
         self.job.time
-    }
-
-    pub(crate) fn device(&self) -> &Device {
-        &self.engine.device
     }
 }

@@ -17,5 +17,6 @@ mod sbml;
 mod scores;
 mod screens;
 mod searches;
+mod stochastic_screens;
 mod time_limits;
 mod updates;

@@ -53,12 +53,12 @@ impl Meter {
         self.display(done, total, progress.elapsed(), status);
     }
 
-    /// A screen's progress.
-    pub(super) fn show_rows(&mut self, done: usize, total: usize) {
+    /// A screen's progress. `help` says how to shorten a long one.
+    pub(super) fn show_rows(&mut self, done: usize, total: usize, help: &str) {
         let elapsed = self.bar.elapsed();
-        if elapsed >= QUIET {
+        if elapsed >= QUIET && done > 0 {
             let remaining = elapsed.mul_f64((total - done) as f64 / done as f64);
-            self.warn_if_long("screen", remaining, "`--fix` or a lower `--time-limit` shortens it");
+            self.warn_if_long("screen", remaining, help);
             let left = HumanDuration(remaining);
             let status = format!("screen: {} of {} rows, {left} left", grouped(done), grouped(total));
             self.display(done as u64, total as u64, elapsed, status);

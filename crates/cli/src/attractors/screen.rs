@@ -1,13 +1,14 @@
 //! `kernsmith screen`: what each knock-out, over-expression or drug does to a model's phenotypes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use kernsmith::DeviceId;
 use kernsmith::attractors::{AnyScreen, Drug, Model, Report, Score, Screen, ScreenOptions, SearchSettings};
 
-use super::{Update, csv, misuse, model, progress, report, screen_listing, search, study};
+use super::stochastic::StochasticOptions;
+use super::{csv, misuse, model, progress, report, screen_listing, search, study};
 use crate::interrupt::interruptible;
 use crate::options::{DeviceChoice, Options};
 use crate::output;
@@ -17,7 +18,7 @@ pub struct Args {
     #[command(flatten)]
     model: model::Args,
 
-    /// Whether all variables change together, which gives shares, or one at a time
+    /// How the variables change
     #[arg(long, value_enum, default_value_t = Update::Synchronous)]
     update: Update,
 
@@ -50,38 +51,29 @@ pub struct Args {
     report: report::Args,
     #[command(flatten)]
     search: search::Args,
+    #[command(flatten, next_help_heading = "Under stochastic update")]
+    simulation: StochasticOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Update {
+    /// All together, which gives each phenotype's share of all states
+    Synchronous,
+    /// One at a time, which gives the phenotypes that are possible
+    Asynchronous,
+    /// One at a time and at random, which gives the share of runs that end in each pattern
+    Stochastic,
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
-    if args.update == Update::Asynchronous && args.search.is_synchronous() {
-        return Err(misuse("--method, --no-reduce, --samples and --seed are for synchronous update"));
-    }
+    args.check_update()?;
     let mut inputs = args.model.inputs(&args.study);
-    inputs.extend(args.drugs.as_deref());
+    inputs.extend(args.drugs.iter().chain(&args.simulation.config).map(PathBuf::as_path));
     let files = args.csv.check(inputs, options)?;
-    let model = args.model.read()?;
-    let screen = args.plan(&model)?;
-    args.report.check(&model, &files)?;
-    let settings = args.search.settings(options)?;
-    if matches!(options.device, DeviceChoice::Named(id) if id != DeviceId::Cpu) {
-        output::note("warning: a screen compiles nothing, so it runs on the CPU");
-    }
-    let rows = screen.row_count();
-    args.search.note_limit(rows);
-    let pace = Pace { settings, rows, left: AtomicUsize::new(rows) };
-    let threads = pace.settings.threads()?;
-    let result = interruptible(|cancel| match args.update {
-        Update::Synchronous => screen
-            .run(|it| it.settings(&pace.next_row()).cancel_token(cancel), pace.follow())
-            .map(AnyScreen::Shares),
-        Update::Asynchronous => screen
-            .run_asynchronous(
-                threads,
-                |it| it.limits(None, pace.next_row().time_limit).cancel_token(cancel),
-                pace.follow(),
-            )
-            .map(AnyScreen::Asynchronous),
-    })??;
+    let (model, result) = match args.update {
+        Update::Stochastic => args.simulate(&files, options),
+        _ => args.search(&files, options),
+    }?;
     args.write(&model, &result, options)
 }
 
@@ -102,13 +94,72 @@ impl Pace {
         let mut meter = progress::Meter::new();
         move |done| {
             self.left.store(self.rows - done, Ordering::Relaxed);
-            meter.show_rows(done, self.rows);
+            meter.show_rows(done, self.rows, "`--fix` or a lower `--time-limit` shortens it");
         }
     }
 }
 
 impl Args {
-    fn plan(&self, model: &Model) -> Result<Screen> {
+    fn check_update(&self) -> Result<()> {
+        let Self { search, simulation, .. } = self;
+        let has_time_limit = search.time_limit.or(search.total_time_limit).is_some();
+        Err(misuse(match self.update {
+            Update::Stochastic if search.chooses_method() || has_time_limit => {
+                "--method, --no-reduce, --samples and the time limits are not for stochastic update; --runs and --time set its work"
+            }
+            Update::Synchronous | Update::Asynchronous if simulation.is_given() => {
+                "--config, --runs, --time, --tick, --discrete, --start and --set need `--update stochastic`"
+            }
+            Update::Asynchronous if search.is_synchronous() => {
+                "--method, --no-reduce, --samples and --seed are for synchronous update"
+            }
+            _ => return Ok(()),
+        }))
+    }
+
+    fn search(&self, files: &[&Path], options: &Options) -> Result<(Model, AnyScreen)> {
+        let model = self.model.read()?;
+        let screen = Screen::new(&model, self.plan(&model)?)?;
+        self.report.check(&model, files)?;
+        let settings = self.search.settings(options)?;
+        if matches!(options.device, DeviceChoice::Named(id) if id != DeviceId::Cpu) {
+            output::note("warning: only a stochastic screen compiles a kernel, so this one runs on the CPU");
+        }
+        let (rows, threads) = (screen.row_count(), settings.threads()?);
+        self.search.note_limit(rows);
+        let pace = Pace { settings, rows, left: AtomicUsize::new(rows) };
+        let result = interruptible(|cancel| match self.update {
+            Update::Asynchronous => screen
+                .run_asynchronous(
+                    threads,
+                    |it| it.limits(None, pace.next_row().time_limit).cancel_token(cancel),
+                    pace.follow(),
+                )
+                .map(AnyScreen::Asynchronous),
+            _ => screen
+                .run(|it| it.settings(&pace.next_row()).cancel_token(cancel), pace.follow())
+                .map(AnyScreen::Shares),
+        })??;
+        Ok((model, result))
+    }
+
+    fn simulate(&self, files: &[&Path], options: &Options) -> Result<(Model, AnyScreen)> {
+        let model = self.simulation.read(&self.model)?;
+        let screen = Screen::of_stochastic(&model, self.plan(model.model())?)?;
+        self.report.check(model.model(), files)?;
+        let (settings, mut meter) =
+            (self.simulation.settings(self.search.seed, options)?, progress::Meter::new());
+        let rows = screen.row_count();
+        let follow = move |done| {
+            meter.show_rows(done, rows, "`--only`, fewer `--runs` or a lower `--time` shortens it")
+        };
+        let result = interruptible(|cancel| {
+            screen.run_stochastic(&model, |it| it.settings(&settings).cancel_token(cancel), follow)
+        })??;
+        Ok((model.model().clone(), AnyScreen::Shares(result)))
+    }
+
+    fn plan(&self, model: &Model) -> Result<ScreenOptions> {
         let mut options = ScreenOptions::new()
             .pairs(self.pairs)
             .knock_outs(self.knock_outs)
@@ -125,7 +176,7 @@ impl Args {
         if let Some(names) = study::names(model, "--only", &self.only)? {
             options = options.only(names);
         }
-        Ok(Screen::new(model, options)?)
+        Ok(options)
     }
 
     fn write(&self, model: &Model, result: &AnyScreen, options: &Options) -> Result<()> {
@@ -144,6 +195,7 @@ impl Args {
             Update::Asynchronous => {
                 Some("incomplete, and may allow more phenotypes\n  = help: raise `--time-limit`")
             }
+            Update::Stochastic => None,
         };
         if let Some(flaw) = flaw.filter(|_| inexact > 0) {
             output::note(format_args!("warning: {inexact} of {rows} rows are {flaw}"));

@@ -65,7 +65,8 @@ fn patterns(result: &AnyScreen, first: usize, rows: usize) -> Table {
     match result {
         AnyScreen::Shares(result) => {
             let mut table = new(&["Share", "Unperturbed", "Change"]);
-            result.rows().skip(first).take(rows).for_each(|row| add_row(&mut table, &row));
+            let mark = if result.time().is_some() { "" } else { "sampled, " };
+            result.rows().skip(first).take(rows).for_each(|row| add_row(&mut table, &row, mark));
             table
         }
         AnyScreen::Asynchronous(result) => {
@@ -128,7 +129,8 @@ fn add_asynchronous_row(table: &mut Table, row: &AsynchronousRow) {
     }
 }
 
-fn add_row(table: &mut Table, row: &ScreenRow) {
+/// `mark` goes before an interval.
+fn add_row(table: &mut Table, row: &ScreenRow, mark: &str) {
     let (label, perturbed) = (row.label(), !row.perturbations().is_empty());
     if let Some(refusal) = row.refusal() {
         return table.remark(&label, &format!("refused: {refusal}"));
@@ -148,10 +150,8 @@ fn add_row(table: &mut Table, row: &ScreenRow) {
             percent(change.unperturbed()),
             format!("{:+.2}", 100.0 * change.difference()),
         ];
-        let remark = phenotype
-            .interval()
-            .map(|interval| format!("sampled, {}", estimate(interval)))
-            .unwrap_or_default();
+        let remark =
+            phenotype.interval().map(|interval| format!("{mark}{}", estimate(interval))).unwrap_or_default();
         table.push(
             if line == 0 { &label } else { "" },
             phenotype.pattern(),

@@ -37,9 +37,9 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", value_parser = parse_count)]
     samples: Option<u64>,
 
-    /// The seed of a sample
-    #[arg(long, value_name = "N", default_value_t = SearchSettings::default().seed)]
-    seed: u64,
+    /// The seed of a sample [default: 0]
+    #[arg(long, value_name = "N")]
+    pub(super) seed: Option<u64>,
 }
 
 fn method_parser() -> impl TypedValueParser<Value = Method> {
@@ -68,8 +68,12 @@ pub(super) fn parse_count(text: &str) -> Result<u64, &'static str> {
 impl Args {
     /// Whether any argument is given that only a synchronous search takes.
     pub(super) fn is_synchronous(&self) -> bool {
-        let default = SearchSettings::default();
-        self.method != default.method || self.no_reduce || self.samples.is_some() || self.seed != default.seed
+        self.chooses_method() || self.seed.is_some_and(|seed| seed != SearchSettings::default().seed)
+    }
+
+    /// The same, apart from the seed.
+    pub(super) fn chooses_method(&self) -> bool {
+        self.method != SearchSettings::default().method || self.no_reduce || self.samples.is_some()
     }
 
     /// Opens any device that was named.
@@ -82,7 +86,7 @@ impl Args {
                 .and_then(|total| Instant::now().checked_add(total.max(LEAST_TOTAL))),
             reduce: !self.no_reduce,
             samples: self.samples,
-            seed: self.seed,
+            seed: self.seed.unwrap_or(SearchSettings::default().seed),
             device: (options.device != DeviceChoice::Auto).then(|| options.open_device()).transpose()?,
             device_options: options.device_options(),
             ..SearchSettings::default()

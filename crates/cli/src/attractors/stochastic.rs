@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use kernsmith::attractors::{Readout, Start, Stochastic, StochasticModel, StochasticSettings, TimeCourse};
+use kernsmith::attractors::{
+    Readout, Report, Start, Stochastic, StochasticModel, StochasticSettings, TimeCourse,
+};
 
 use super::model::Entries;
 use super::progress::Meter;
 use super::search::parse_count;
-use super::{csv, model, stochastic_listing, study};
+use super::{csv, model, report, stochastic_listing, study};
 use crate::destination::check_output;
 use crate::interrupt::interruptible;
 use crate::options::{DeviceChoice, Options};
@@ -39,6 +41,13 @@ pub struct Args {
     /// Write each variable's probability over time to this file
     #[arg(long, value_name = "FILE.csv")]
     levels_csv: Option<PathBuf>,
+
+    /// Write PREFIX_probtraj.csv and PREFIX_fp.csv, as MaBoSS does
+    #[arg(long, value_name = "PREFIX")]
+    maboss: Option<PathBuf>,
+
+    #[command(flatten)]
+    report: report::Args,
 }
 
 /// The arguments that a stochastic screen takes too.
@@ -91,6 +100,11 @@ impl StochasticOptions {
         [&model.model].into_iter().chain(&self.config).map(PathBuf::as_path).collect()
     }
 
+    pub(super) fn is_given(&self) -> bool {
+        let has_value = self.runs.is_some() || self.time.or(self.tick).is_some() || self.discrete.is_some();
+        has_value || !(self.config.is_empty() && self.start.is_empty() && self.set.is_empty())
+    }
+
     pub(super) fn read(&self, model: &model::Args) -> Result<StochasticModel> {
         model.read_stochastic(&self.config)
     }
@@ -113,11 +127,21 @@ impl StochasticOptions {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
-    let files = args.csv.check(args.simulation.inputs(&args.model), options)?;
+    let maboss_files = args.maboss.as_deref().map(TimeCourse::maboss_files);
+    let mut files = args.csv.check(args.simulation.inputs(&args.model), options)?;
     if let Some(file) = &args.levels_csv {
         check_output("--levels-csv", file, &files)?;
+        files.push(file);
+    }
+    for file in maboss_files.iter().flatten() {
+        check_output("--maboss", file, &files)?;
+        files.push(file);
     }
     let model = args.simulation.read(&args.model)?;
+    args.report.check(model.model(), &files)?;
+    if args.maboss.is_some() {
+        TimeCourse::check_maboss_names(model.model().variables())?;
+    }
     let mut simulation = Stochastic::new(&model).settings(&args.simulation.settings(args.seed, options)?);
     if let Some(names) = study::names(model.model(), "--readout", &args.readout)? {
         simulation = simulation.readout(Readout::new(model.model(), names)?);
@@ -141,7 +165,10 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     if let Some(file) = &args.levels_csv {
         course.save_levels_csv(file)?;
     }
-    Ok(())
+    if let Some(prefix) = &args.maboss {
+        course.save_maboss(prefix)?;
+    }
+    args.report.write(model.model(), Report::of_time_course(model.model(), &course)?)
 }
 
 fn warn_of_unlisted(course: &TimeCourse) {

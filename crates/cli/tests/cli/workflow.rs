@@ -127,7 +127,7 @@ A + =C    0.25   0.25        0.125      0  synergy
 fn a_row_whose_oscillation_changes_has_changed() {
     let study = Study::of("a, !a & !b\nb, a & on\n");
     let listing = study.text("screen m --only on --readout a");
-    assert!(listing.contains("  mean            0.333\n") && !listing.contains("no change"), "{listing}");
+    assert!(listing.ends_with("  mean              0.333\n") && !listing.contains("no change"), "{listing}");
 }
 
 /// Flobak and others, "Discovery of drug synergies in gastric cancer cells predicted by logical modeling", 2015.
@@ -138,7 +138,9 @@ fn the_four_confirmed_synergies_of_flobaks_model_are_found() {
     std::fs::copy(file, study.0.path().join("m")).unwrap();
     let line = "screen m --knock-outs --pairs --only MEK,TAK1,p38alpha,AKT,PI3K,GSK3,betacatenin \
                 --score Prosurvival-Antisurvival --update";
-    for update in ["synchronous --method sample --samples 2000", "asynchronous"] {
+    for update in
+        ["synchronous --method sample --samples 2000", "asynchronous", "stochastic --runs 2000 --time 100"]
+    {
         let document = study.json(&format!("{line} {update}"));
         let rows = document["rows"].as_array().unwrap().iter();
         let pairs = rows.filter(|row| {
@@ -213,6 +215,8 @@ fn mistakes_stop_the_command_before_it_searches() {
         ("screen m --conditions c.csv --csv c.csv", 1, "overwrite an input"),
         ("screen m --drugs c.csv --csv c.csv", 1, "overwrite an input"),
         ("screen m --score a-oot", 1, "did you mean `out`?"),
+        ("screen m --runs 10", 2, "need `--update stochastic`"),
+        ("screen m --update stochastic --samples 10", 2, "not for stochastic update"),
         ("screen m --json --csv", 2, "both print"),
         ("screen m --method sweep", 1, "compile"),
         ("simulate m --from 01", 1, "needs 4 levels, found 2"),

@@ -10,12 +10,13 @@ use crate::synchronous::result::{Attractor, Landscape};
 const MOST_BARS: usize = 24;
 const PITCH: f64 = 18.0;
 const LENGTH: f64 = 440.0;
+const AXIS: &str = "Share of all states";
 
-struct Bar {
-    label: String,
-    fraction: f64,
-    interval: Option<(f64, f64)>,
-    colour: &'static str,
+pub(super) struct Bar {
+    pub(super) label: String,
+    pub(super) fraction: f64,
+    pub(super) interval: Option<(f64, f64)>,
+    pub(super) colour: &'static str,
 }
 
 pub(super) fn basins(scene: &Scene, landscape: &Landscape) -> Figure {
@@ -29,7 +30,7 @@ pub(super) fn basins(scene: &Scene, landscape: &Landscape) -> Figure {
     });
     let bars = folded(bars, "attractor");
     let (left, top) = (Font::LABEL.widest(bars.iter().map(|bar| &bar.label)) + 10.0, canvas.bottom() + 10.0);
-    draw(&mut canvas, &bars, left, top);
+    draw(&mut canvas, &bars, (left, top), AXIS);
     canvas.finish(scene.name("basins"))
 }
 
@@ -57,7 +58,7 @@ pub(super) fn phenotypes(
             behaviour_cell(&mut canvas, scene.shades, behaviour, (x, y), (PITCH, PITCH));
         }
     }
-    draw(&mut canvas, &bars, left + names.len() as f64 * PITCH + 14.0, top);
+    draw(&mut canvas, &bars, (left + names.len() as f64 * PITCH + 14.0, top), AXIS);
     canvas.finish(scene.name("phenotypes"))
 }
 
@@ -87,7 +88,7 @@ pub(super) fn behaviour_cell(
     );
 }
 
-fn folded(mut bars: impl Iterator<Item = Bar>, noun: &str) -> Vec<Bar> {
+pub(super) fn folded(mut bars: impl Iterator<Item = Bar>, noun: &str) -> Vec<Bar> {
     let mut shown: Vec<_> = bars.by_ref().take(MOST_BARS).collect();
     let (count, fraction) = bars.fold((0, 0.0), |(count, sum), bar| (count + 1, sum + bar.fraction));
     let label = counted(count, &format!("more {noun}"));
@@ -96,7 +97,7 @@ fn folded(mut bars: impl Iterator<Item = Bar>, noun: &str) -> Vec<Bar> {
 }
 
 /// The axis fits the largest of the single bars. A sum of small ones that is longer runs off its end.
-fn draw(canvas: &mut Canvas, bars: &[Bar], left: f64, top: f64) {
+pub(super) fn draw(canvas: &mut Canvas, bars: &[Bar], (left, top): (f64, f64), axis: &str) {
     let reach = |bar: &Bar| bar.interval.map_or(bar.fraction, |(_, high)| high);
     let largest = bars.iter().take(MOST_BARS).map(reach).fold(1e-9, f64::max);
     let steps = (-9..=0).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| (digit * 10f64.powi(power), power)));
@@ -110,7 +111,7 @@ fn draw(canvas: &mut Canvas, bars: &[Bar], left: f64, top: f64) {
         let decimals = (-power - 2).max(0) as usize;
         canvas.text(place(tick), foot + 9.0, &format!("{:.decimals$}%", 100.0 * tick), Font::NOTE.centred());
     }
-    canvas.text(left + LENGTH / 2.0, foot + 25.0, "Share of all states", Font::NOTE.centred());
+    canvas.text(left + LENGTH / 2.0, foot + 25.0, axis, Font::NOTE.centred());
     for (row, bar) in bars.iter().enumerate() {
         let middle = top + (row as f64 + 0.5) * PITCH - 0.5;
         canvas.text(0.0, middle, &bar.label, Font::LABEL);

@@ -6,12 +6,14 @@ mod canvas;
 mod counts;
 mod heat_map;
 mod layout;
+mod lines;
 mod matrix;
 mod page;
 mod palette;
 mod scores;
 mod screen;
 mod sections;
+mod time_course;
 mod wiring;
 
 use std::path::Path;
@@ -21,6 +23,7 @@ use crate::error::{Error, Result};
 use crate::file::write_whole;
 use crate::model::{Model, Variable};
 use crate::output::json::listing::Listed;
+use crate::stochastic::result::TimeCourse;
 use crate::study::by_condition::Survey;
 use crate::study::screen::{AnyScreen, AsynchronousScreen, ScreenResult};
 use crate::study::shares::PhenotypeShares;
@@ -60,6 +63,7 @@ enum Subject<'a> {
     Trajectory(&'a Trajectory),
     Listings(Vec<Excerpt<'a>>),
     AsynchronousScreen(&'a AsynchronousScreen),
+    TimeCourse(&'a TimeCourse),
 }
 
 /// One labelled SVG picture.
@@ -104,7 +108,7 @@ impl<'a> Report<'a> {
         Self { subject: Subject::Shares(shares), ..Self::of_model(&shares.model) }
     }
 
-    /// The screen's matrices, under synchronous update the unperturbed model's attractors, and the wiring diagram.
+    /// The screen's matrices, and under synchronous update the unperturbed model's attractors and the wiring diagram.
     pub fn of_screen(screen: &'a ScreenResult) -> Self {
         Self { subject: Subject::Screen(screen), ..Self::of_model(&screen.screen.model) }
     }
@@ -137,6 +141,21 @@ impl<'a> Report<'a> {
         Self { subject: Subject::Trajectory(trajectory), ..Self::of_model(&trajectory.model) }
     }
 
+    /// The patterns and variables over time, and where the runs end. `course` must be `model`'s.
+    pub fn of_time_course(model: &'a Model, course: &'a TimeCourse) -> Result<Self> {
+        match course.variables() == model.variables() {
+            true => Ok(Self { subject: Subject::TimeCourse(course), ..Self::of_model(model) }),
+            false => Err(Error::OtherModel { what: "the time course" }),
+        }
+    }
+
+    fn is_stochastic(&self) -> bool {
+        match self.subject {
+            Subject::Screen(screen) => screen.time().is_some(),
+            _ => matches!(self.subject, Subject::TimeCourse(_)),
+        }
+    }
+
     /// Draws only these variables, in this order: in heat maps, in the wiring, and as a screen's rows.
     pub fn variables(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         Ok(Self { chosen: Some(self.model.choose(names, "a figure")?), ..self })
@@ -162,7 +181,7 @@ impl<'a> Report<'a> {
         let update = match &self.subject {
             Subject::Listings(listings) if !listings.iter().any(|it| it.is_asynchronous) => "",
             Subject::Listings(_) | Subject::AsynchronousScreen(_) => ", updated one at a time (asynchronous)",
-            Subject::Screen(screen) if screen.time().is_some() => ", updated at random times (stochastic)",
+            _ if self.is_stochastic() => ", updated at random times (stochastic)",
             _ => ", all updated together (synchronous)",
         };
         page::render(self.model, update, &self.sections(false))

@@ -73,3 +73,15 @@ pub(super) fn magnitude(count: &BigUint) -> String {
 pub(super) fn counted(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// Three digits, without zeros at the end.
+pub(super) fn brief(value: f64) -> String {
+    let decimals = match value.abs() {
+        0.0 => return "0".to_owned(),
+        ..0.001 | 1e6.. => return format!("{value:.1e}").replace(".0e", "e"),
+        ..1.0 => 3,
+        ..10.0 => 2,
+        _ => 1,
+    };
+    format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}

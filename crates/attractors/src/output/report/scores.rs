@@ -2,7 +2,7 @@
 
 use super::canvas::{Canvas, Font, shortened};
 use super::matrix::{COLUMN, MOST_PAIRED, PITCH};
-use super::palette::{BLANK, BLUE, FAINT, INK, PURPLE, RULE, RUST, blend};
+use super::palette::{BLANK, BLUE, FAINT, INK, PURPLE, RULE, RUST, blend, brief};
 use super::sections::{MOST_LINES, MOST_PAIR_LINES};
 use super::{Figure, Scene};
 use crate::study::score::Score;
@@ -71,18 +71,6 @@ pub(super) fn figures(
         figures.push(canvas.finish(scene.name("screen-pairs")));
     }
     figures
-}
-
-/// Three digits, without zeros at the end.
-fn brief(value: f64) -> String {
-    let decimals = match value.abs() {
-        0.0 => return "0".to_owned(),
-        ..0.0005 | 1e5.. => return format!("{value:.0e}"),
-        ..1.0 => 3,
-        ..10.0 => 2,
-        _ => 1,
-    };
-    format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
 fn described(measure: Option<Measure>) -> String {

@@ -3,7 +3,7 @@
 use super::matrix::{self, Line};
 use super::page::{Section, accuracy};
 use super::palette::{Shades, counted, magnitude};
-use super::{Figure, Report, Scene, Subject, asynchronous, bars, heat_map, screen, wiring};
+use super::{Figure, Report, Scene, Subject, asynchronous, bars, heat_map, screen, time_course, wiring};
 use crate::study::by_condition::Survey;
 use crate::study::readout::{Phenotype, Readout};
 use crate::study::shares::PhenotypeShares;
@@ -42,10 +42,15 @@ impl Report<'_> {
             Subject::AsynchronousScreen(subject) => {
                 asynchronous::screen(&scene, subject, self.chosen.is_some())
             }
+            Subject::TimeCourse(course) => time_course::sections(&scene, course),
             Subject::Trajectory(path) => {
                 vec![Section::new("Trajectory", vec![heat_map::trajectory(&scene, path)])]
             }
         };
+        // Rates can say more than the rules from which the wiring is drawn.
+        if self.is_stochastic() {
+            return sections;
+        }
         let mut wiring = Section::new("Wiring", vec![wiring::draw(&scene)]);
         wiring.notes.push("Point at a variable to see its influences alone.".to_owned());
         sections.push(wiring);

@@ -8,6 +8,7 @@ mod outcome;
 mod perturbation;
 mod plan;
 mod result;
+mod stochastic;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;

@@ -121,6 +121,30 @@ impl Found {
         })
     }
 
+    /// The patterns at the end of so many runs, with their counts.
+    pub(super) fn of_runs(patterns: Vec<(Vec<u8>, u64)>, count: u64, runs: Runs) -> Self {
+        let (states, samples) = (BigUint::from(count), Some(count));
+        let phenotype = |(levels, hits): (Vec<u8>, u64)| {
+            Phenotype::new(
+                levels.into_iter().map(Behaviour::Steady).collect(),
+                0,
+                hits.into(),
+                &states,
+                samples,
+            )
+        };
+        let (method, phenotypes) = ("stochastic".to_owned(), patterns.into_iter().map(phenotype).collect());
+        Self {
+            method,
+            states,
+            samples,
+            phenotypes,
+            landscape: None,
+            oscillations: Vec::new(),
+            runs: Some(runs),
+        }
+    }
+
     /// What the phenotypes' counts add up to.
     pub(super) fn total(&self) -> BigUint {
         self.samples.map_or_else(|| self.states.clone(), BigUint::from)

@@ -84,6 +84,10 @@ impl ScreenOptions {
         Self { score: Some(score), ..self }
     }
 
+    pub(super) fn has_readout(&self) -> bool {
+        self.readout.is_some() || self.score.is_some()
+    }
+
     fn full_readout(&self, model: &Model) -> Result<Readout> {
         self.readout.iter().try_for_each(|readout| readout.check(&model.variables))?;
         let Some(score) = &self.score else {
