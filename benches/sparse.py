@@ -29,6 +29,10 @@ def title(line: dict[str, Any]) -> str:
     return f"{line['matrix']}, {line['dtype']}"
 
 
+def layout(plan: dict[str, Any]) -> str:
+    return str(plan["layout"]) + (", dictionary" if plan["dictionary"] else "")
+
+
 def against_cusparse(bench: Bench, names: list[str]) -> Iterator[Record]:
     lines = bench.lines(SPARSE, "products", "cuda", f"--scale={0.001 if bench.quick else 1}", *names)
     tables = [
@@ -39,7 +43,7 @@ def against_cusparse(bench: Bench, names: list[str]) -> Iterator[Record]:
         for line in lines:
             saving, plan = line["plain"] - line["ours"], line["plan"]
             details = {
-                "Layout": plan["layout"] + (", dictionary" if plan["dictionary"] else ""),
+                "Layout": layout(plan),
                 "Bytes per entry": f"{plan['bytes_per_entry']:.2f}",
                 "Planning": f"{line['planning']:.2f} s",
                 "Products to repay it": f"{line['planning'] / saving:,.0f}" if saving > 0 else "never",
@@ -52,6 +56,12 @@ def against_cusparse(bench: Bench, names: list[str]) -> Iterator[Record]:
         if names == MATRICES:
             found = statistics.geometric_mean(line[key] / line["ours"] for line in lines)
             yield Record(table, "geometric mean of those", found, "speed-up", target=Target("ratio", mean))
+    for line in lines:
+        table, own, target = "Planned on the GPU", line["on_gpu"], Target("ratio", 0.95)
+        details = {"Layout": layout(own["plan"]), "Planning": f"{own['planning'] * 1e3:.1f} ms"}
+        yield Record(
+            table, title(line), own["ours"], "s", "cuSPARSE", line["plain"], target=target, details=details
+        )
 
 
 def products(bench: Bench) -> Iterator[Record]:

@@ -308,7 +308,7 @@ def test_subtraction_does_not_negate_in_the_other_type():
     assert (one - sp.csr_array(np.uint8([[200]]))).toarray().tolist() == [[-199]]
 
 
-def test_values_from_the_gpu_keep_a_layout_that_only_the_host_plans(gpu):
+def test_values_from_the_gpu_keep_a_layout_that_the_host_split(gpu):
     sparse = pytest.importorskip("cupyx.scipy.sparse")
     size = 100_000
     strays = sp.coo_array((np.full(3, 0.5), ([5, 700, 9000], [60_000, 31, 77_777])), shape=(size, size))

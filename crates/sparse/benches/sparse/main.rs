@@ -16,7 +16,8 @@ mod solver;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use kernsmith_runtime::{DType, Device, DeviceOptions};
+use kernsmith_array::{Array, DynArray};
+use kernsmith_runtime::{Buffer, DType, Device, DeviceOptions};
 use kernsmith_sparse::{Error, Layout, Matrix, Plan, PlanOptions};
 use serde_json::{Value, json};
 
@@ -64,14 +65,32 @@ fn products(device: &Device, names: &[&str], scale: f64, every_layout: bool) -> 
             let planning = start.elapsed().as_secs_f64();
             let [ours, plain, best] = peer(&|x, y| Ok(plan.multiply(x, y)?), &matrix, &mut operands)?;
             let forced = every_layout.then(|| other_layouts(&plan, &mut operands)).transpose()?;
+            let on_gpu = device.is_gpu().then(|| planned_on_gpu(&matrix, &mut operands)).transpose()?;
             let line = json!({
                 "matrix": name, "dtype": dtype.to_string(), "plan": plan.explain(), "planning": planning,
-                "ours": ours, "plain": plain, "best": best, "forced": forced,
+                "ours": ours, "plain": plain, "best": best, "forced": forced, "on_gpu": on_gpu,
             });
             println!("{line}");
         }
     }
     Ok(())
+}
+
+/// The same matrix from arrays that are on the GPU. Its products were compiled for the host's plan.
+fn planned_on_gpu(matrix: &Matrix, operands: &mut Operands) -> Result<Value> {
+    let device = &operands.device;
+    let offsets = Array::from_slice(device, &peer::narrow_offsets(matrix)?)?;
+    let columns = Array::<i32>::from_slice(device, bytemuck::cast_slice(matrix.columns()))?;
+    let values = Buffer::from_slice(device, peer::value_bytes(matrix)?)?;
+    let values = DynArray::from_buffer(values, matrix.dtype(), columns.layout().clone())?;
+    let plan = || Plan::from_csr(matrix.shape(), &offsets, &columns, &values, PlanOptions::new());
+    drop(plan()?);
+    device.synchronize()?;
+    let (start, plan) = (Instant::now(), plan()?);
+    device.synchronize()?;
+    let planning = start.elapsed().as_secs_f64();
+    let ours = operands.time(|x, y| Ok(plan.multiply(x, y)?))?;
+    Ok(json!({"plan": plan.explain(), "planning": planning, "ours": ours}))
 }
 
 /// What the choice was worth.

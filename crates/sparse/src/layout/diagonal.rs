@@ -3,13 +3,16 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::survey::Survey;
 use super::{LANES, Part, Stray, Values, sample};
-use crate::Matrix;
 use crate::matrix::memory::{Bytes, split};
+use crate::{Matrix, Result};
 
 /// Enough for a 125-point stencil. The constants of that many still fit a kernel's parameters.
-pub(crate) const MOST_DIAGONALS: usize = 128;
+const MOST_DIAGONALS: usize = 128;
 const SAMPLED_ROWS: usize = 4096;
+/// So many rows are enough to rule most matrices out.
+const GLANCED_ROWS: usize = 128;
 /// What an isolated entry costs in the general kernel, in bytes, with its scattered use of x and y.
 const STRAY_COST: f64 = 48.0;
 pub(crate) const SLICES_PER_TASK: usize = 256;
@@ -54,18 +57,31 @@ pub(crate) fn count_stored(diagonals: &[Diagonal]) -> usize {
 }
 
 /// The diagonals that are worth keeping when a value takes `value_size` bytes, and about how many entries they hold.
-pub(super) fn estimate(matrix: &Matrix, value_size: usize) -> (Vec<Diagonal>, f64) {
-    let (rows, plain) = (sample(matrix.shape()[0], SAMPLED_ROWS), Values::plain(matrix));
-    let sampled = rows.len() as f64;
-    let mut found = Vec::new();
+pub(super) fn estimate(matrix: &impl Survey, value_size: usize) -> Result<(Vec<Diagonal>, f64)> {
+    let glance = estimate_from(matrix, GLANCED_ROWS, value_size)?;
+    let is_hopeless = glance.1 < matrix.nnz() as f64 / 4.0;
+    if is_hopeless { Ok(glance) } else { estimate_from(matrix, SAMPLED_ROWS, value_size) }
+}
+
+/// A sample of the rows, by their numbers and as a matrix of their own.
+fn sample_rows(matrix: &impl Survey, count: usize) -> Result<(Vec<usize>, Matrix)> {
+    let rows = Vec::from_iter(sample(matrix.shape()[0], count));
     // A row with many more entries than there can be diagonals says nothing about them.
-    for row in rows.filter(|&row| matrix.row(row).len() <= 2 * MOST_DIAGONALS) {
-        found.extend(matrix.row(row).map(|entry| (i64::from(matrix.columns()[entry]) - row as i64, entry)));
+    let sampled = matrix.rows_at(&rows, 2 * MOST_DIAGONALS)?;
+    Ok((rows, sampled))
+}
+
+fn estimate_from(whole: &impl Survey, count: usize, value_size: usize) -> Result<(Vec<Diagonal>, f64)> {
+    let (rows, matrix) = sample_rows(whole, count)?;
+    let (sampled, plain, columns) = (rows.len() as f64, Values::plain(&matrix), matrix.columns());
+    let mut found = Vec::new();
+    for (index, &row) in rows.iter().enumerate() {
+        found.extend(matrix.row(index).map(|entry| (i64::from(columns[entry]) - row as i64, entry)));
     }
-    found.sort_unstable();
+    whole.in_parallel(|| found.par_sort_unstable());
     let mut candidates = Vec::new();
     for group in found.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() as f64 >= sampled / 64.0) {
-        let alike = commonest(matrix, &plain, group.iter().map(|it| it.1)).map_or(0, |(_, count)| count);
+        let alike = commonest(&matrix, &plain, group.iter().map(|it| it.1)).map_or(0, |(_, count)| count);
         let stored_cost = value_size as f64 * sampled;
         // Exceptions also cost a second kernel, so they must be clearly cheaper.
         let constant = 50 * (group.len() - alike) <= group.len()
@@ -79,7 +95,7 @@ pub(super) fn estimate(matrix: &Matrix, value_size: usize) -> (Vec<Diagonal>, f6
     candidates.truncate(MOST_DIAGONALS);
     candidates.sort_by_key(|(diagonal, _)| diagonal.offset);
     let held = candidates.iter().map(|&(_, held)| held).sum::<usize>() as f64;
-    (candidates.into_iter().map(|it| it.0).collect(), held * matrix.shape()[0] as f64 / sampled.max(1.0))
+    Ok((candidates.into_iter().map(|it| it.0).collect(), held * whole.shape()[0] as f64 / sampled.max(1.0)))
 }
 
 /// One of `entries` that has their commonest finite value, and how many have it.
@@ -97,7 +113,7 @@ fn commonest(
 
 /// Where the entries of one diagonal go.
 #[derive(Clone, Copy)]
-enum Home {
+pub(crate) enum Home {
     Stored(usize),
     /// Only entries with these bits belong, and none if no value is finite.
     Constant(Option<u128>),
@@ -108,9 +124,9 @@ pub(super) fn encode(
     values: &Values,
     diagonals: &[Diagonal],
     streams: usize,
-) -> (Part, Vec<Stray>) {
+) -> Result<(Part, Vec<Stray>)> {
     let (rows, all_columns) = (matrix.shape()[0], matrix.columns());
-    let (constants, homes) = find_constants(matrix, values, diagonals);
+    let ((constants, homes), plain) = (find_constants(matrix, diagonals)?, Values::plain(matrix));
     let (slices, planes, stored) =
         (rows.div_ceil(LANES), diagonals.len().div_ceil(8), count_stored(diagonals));
     let mut masks = Bytes::zeros(slices * planes * LANES);
@@ -135,7 +151,7 @@ pub(super) fn encode(
                     Some(Home::Stored(at)) => {
                         values.copy(entry, items, (places[at].0 + slice * places[at].1) * LANES + lane)
                     }
-                    Some(Home::Constant(bits)) if bits == Some(values.bits(entry)) => {}
+                    Some(Home::Constant(bits)) if bits == Some(plain.bits(entry)) => {}
                     _ => {
                         strays.push(Stray { row: row as u32, entry });
                         continue;
@@ -148,28 +164,29 @@ pub(super) fn encode(
         strays
     };
     let strays: Vec<_> = task_masks.into_par_iter().zip(task_items).enumerate().map(fill).collect();
-    (
-        Part::Diagonal(Diagonals { diagonals: diagonals.to_vec(), constants, masks, streams, values: items }),
-        strays.concat(),
-    )
+    let part = Diagonals { diagonals: diagonals.to_vec(), constants, masks, streams, values: items };
+    Ok((Part::Diagonal(part), strays.concat()))
 }
 
-fn find_constants(matrix: &Matrix, values: &Values, diagonals: &[Diagonal]) -> (Bytes, Vec<Home>) {
-    let plain = Values::plain(matrix);
+/// A finite number for each diagonal, which is the commonest on a constant one, and where its entries go.
+pub(crate) fn find_constants(whole: &impl Survey, diagonals: &[Diagonal]) -> Result<(Bytes, Vec<Home>)> {
+    let has_constants = count_stored(diagonals) < diagonals.len();
+    let (rows, matrix) = sample_rows(whole, if has_constants { SAMPLED_ROWS } else { 0 })?;
+    let plain = Values::plain(&matrix);
     let mut constants = Bytes::zeros(diagonals.len() * plain.size);
     let home = |(index, diagonal): (usize, &Diagonal)| {
         if !diagonal.constant {
             return Home::Stored(count_stored(&diagonals[..index]));
         }
-        let entries = sample(matrix.shape()[0], SAMPLED_ROWS).filter_map(|row| {
-            let column = u32::try_from(row as i64 + diagonal.offset).ok()?;
-            Some(matrix.row(row).start + matrix.columns()[matrix.row(row)].binary_search(&column).ok()?)
+        let entries = rows.iter().enumerate().filter_map(|(place, &row)| {
+            let (column, entries) = (u32::try_from(row as i64 + diagonal.offset).ok()?, matrix.row(place));
+            Some(entries.start + matrix.columns()[entries].binary_search(&column).ok()?)
         });
-        Home::Constant(commonest(matrix, values, entries).map(|(entry, _)| {
+        Home::Constant(commonest(&matrix, &plain, entries).map(|(entry, _)| {
             plain.copy(entry, constants.cast_mut(), index);
-            values.bits(entry)
+            plain.bits(entry)
         }))
     };
     let homes = diagonals.iter().enumerate().map(home).collect();
-    (constants, homes)
+    Ok((constants, homes))
 }

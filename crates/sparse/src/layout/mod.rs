@@ -5,6 +5,7 @@ pub(crate) mod diagonal;
 pub(crate) mod general;
 mod scatter;
 pub(crate) mod sliced;
+pub(crate) mod survey;
 pub(crate) mod tiled;
 mod values;
 
@@ -13,13 +14,11 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-pub(crate) use self::choose::{
-    Backend, Choice, FORCED_REASON, REPEATS_PAY, Target, choose, scattered_reason,
-};
+pub(crate) use self::choose::{Backend, Choice, Target, choose};
 use self::diagonal::{Diagonal, Diagonals};
 use self::general::General;
 pub(crate) use self::scatter::Sources;
-use self::sliced::{Slices, Slicing};
+use self::sliced::{Outline, Slices, Slicing};
 use self::tiled::{Tiles, Tiling};
 use self::values::Values;
 pub(crate) use self::values::finite_dictionary;
@@ -127,6 +126,11 @@ impl Design {
         }
     }
 
+    /// The side of the dense blocks that most entries lie in, which is 1 in the other layouts.
+    pub fn block(&self) -> usize {
+        if let Self::Sliced(slicing) = self { slicing.block } else { 1 }
+    }
+
     pub fn has_constants(&self) -> bool {
         matches!(self, Self::Diagonal(all) if diagonal::count_stored(all) < all.len())
     }
@@ -157,15 +161,16 @@ pub(crate) struct Encoded {
 
 impl Encoded {
     /// `None` if a dictionary is asked for and the values do not fit one.
-    pub fn new(matrix: &Matrix, design: &Design, dictionary: bool, target: Target) -> Option<Self> {
-        let (values, dictionary) = match dictionary {
-            true => Values::coded(matrix).map(|(codes, table, used)| (codes, Some((table, used))))?,
-            false => (Values::plain(matrix), None),
+    pub fn new(matrix: &Matrix, design: &Design, dictionary: bool, target: Target) -> Result<Option<Self>> {
+        let (values, dictionary) = match dictionary.then(|| Values::coded(matrix)) {
+            Some(Some((codes, table, used))) => (codes, Some((table, used))),
+            Some(None) => return Ok(None),
+            None => (Values::plain(matrix), None),
         };
-        Some(Self { dictionary, ..Self::of_items(matrix, design, values, target) })
+        Ok(Some(Self { dictionary, ..Self::of_items(matrix, design, values, target)? }))
     }
 
-    fn of_items(matrix: &Matrix, design: &Design, values: Values, target: Target) -> Self {
+    fn of_items(matrix: &Matrix, design: &Design, values: Values, target: Target) -> Result<Self> {
         let (main, strays) = match design {
             Design::General => (Part::General(General::whole(matrix, &values)), Vec::new()),
             Design::Diagonal(diagonals) => diagonal::encode(
@@ -176,12 +181,12 @@ impl Encoded {
                     Backend::Cpu => diagonal::CPU_STREAMS,
                     Backend::Gpu => 1,
                 },
-            ),
-            Design::Sliced(slicing) => sliced::encode(matrix, &values, *slicing),
+            )?,
+            Design::Sliced(slicing) => sliced::encode(matrix, &values, Outline::of(matrix, *slicing)?),
             Design::Tiled(tiling) => tiled::encode(matrix, &values, *tiling),
         };
         let rest = (!strays.is_empty()).then(|| General::of_strays(matrix, &values, &strays));
-        Self { main, rest, dictionary: None }
+        Ok(Self { main, rest, dictionary: None })
     }
 
     /// The bytes of the matrix that a product reads.

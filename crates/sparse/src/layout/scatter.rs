@@ -4,34 +4,37 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Design, Encoded, Part, Target, Values};
-use crate::matrix::memory::{Bytes, split};
+use super::sliced::{SLICES_PER_TASK, Slices};
+use super::{Backend, Design, Encoded, LANES, Part, Target, Values};
+use crate::matrix::memory::{Bytes, Cache, prefetch, split};
 use crate::matrix::scalar::with_scalar;
-use crate::{Matrix, Scalar};
+use crate::{Matrix, Result, Scalar};
 
 /// The entries that are copied and then scattered while they are still in the cache.
 const TASK: usize = 1 << 14;
 
 /// For each slot of a part's values, its entry as a `u32` that counts from 1, or 0 for padding.
 pub(crate) struct Sources {
-    /// `None` in the general layout, whose values are in the matrix's order.
+    /// `None` in the general layout, whose values are in the matrix's order, and in the CPU's slices.
     pub main: Option<Bytes>,
     pub rest: Option<Bytes>,
 }
 
 impl Sources {
     /// Found by encoding the entries' numbers in place of their values. The design must have no constants.
-    pub fn find(matrix: &Matrix, design: &Design, target: Target) -> Option<Self> {
+    pub fn find(matrix: &Matrix, design: &Design, target: Target) -> Result<Option<Self>> {
         if *design == Design::General {
-            return Some(Self { main: None, rest: None });
+            return Ok(Some(Self { main: None, rest: None }));
         }
-        let entries = u32::try_from(matrix.nnz()).ok()?;
+        let Ok(entries) = u32::try_from(matrix.nnz()) else { return Ok(None) };
         let mut numbers = Bytes::zeros(matrix.nnz() * size_of::<u32>());
         numbers.cast_mut().iter_mut().zip(1..=entries).for_each(|(slot, number)| *slot = number);
         let numbers = Values { items: Arc::new(numbers), size: size_of::<u32>() };
-        let Encoded { mut main, rest, .. } = Encoded::of_items(matrix, design, numbers, target);
-        let main = main.own_values().map(|values| std::mem::replace(values, Bytes::zeros(0)));
-        Some(Self { main, rest: rest.and_then(|rest| Arc::into_inner(rest.values)) })
+        let Encoded { mut main, rest, .. } = Encoded::of_items(matrix, design, numbers, target)?;
+        let is_needed = target.backend == Backend::Gpu || !matches!(main, Part::Sliced(_));
+        let main =
+            main.own_values().filter(|_| is_needed).map(|values| std::mem::replace(values, Bytes::zeros(0)));
+        Ok(Some(Self { main, rest: rest.and_then(|rest| Arc::into_inner(rest.values)) }))
     }
 }
 
@@ -58,9 +61,15 @@ impl Encoded {
         }
         with_scalar!(matrix.dtype(), T => {
             let given: &[T] = bytemuck::cast_slice(given);
-            let copy = Arc::get_mut(&mut matrix.values).expect("it was just made unique").cast_mut();
-            let (slots, entries) = (self.main.own_values().map(Bytes::cast_mut), sources.main.as_ref().map(Bytes::cast));
-            copy_and_gather(given, copy, slots.unwrap_or_default(), entries.unwrap_or_default());
+            let mut values = std::mem::replace(&mut matrix.values, Arc::new(Bytes::zeros(0)));
+            let copy = Arc::get_mut(&mut values).expect("it was just made unique").cast_mut();
+            if let Part::Sliced(part) = &mut self.main {
+                copy_and_deal(given, copy, matrix.offsets(), part);
+            } else {
+                let (slots, entries) = (self.main.own_values().map(Bytes::cast_mut), sources.main.as_ref().map(Bytes::cast));
+                copy_and_gather(given, copy, slots.unwrap_or_default(), entries.unwrap_or_default());
+            }
+            matrix.values = values;
             if let Some((rest, entries)) = self.rest.as_mut().zip(sources.rest.as_ref()) {
                 let slots = Arc::get_mut(&mut rest.values).expect("the split entries have values of their own");
                 copy_and_gather(given, &mut [], slots.cast_mut(), entries.cast());
@@ -82,6 +91,37 @@ fn copy_and_gather<T: Scalar>(given: &[T], copy: &mut [T], slots: &mut [T], sour
         copy.copy_from_slice(&given[start(task, entries)..][..copy.len()]);
         for (slot, &source) in slots.iter_mut().zip(&sources[start(task, count)..]) {
             *slot = given.get((source as usize).wrapping_sub(1)).copied().unwrap_or(T::zeroed());
+        }
+    });
+}
+
+/// Slices keep the start of each row in order, so they need no sources. Their padding stays zero.
+fn copy_and_deal<T: Scalar>(given: &[T], copy: &mut [T], offsets: &[usize], part: &mut Slices) {
+    let (outline, block) = (&part.outline, part.outline.slicing.block);
+    let offset = |row: usize| offsets[row.min(offsets.len() - 1)];
+    let start = |slice: usize| offset(slice * LANES * block);
+    let slots = outline.shares(part.values.cast_mut::<[T; LANES]>(), block * block);
+    let firsts = (0..outline.slices.len()).step_by(SLICES_PER_TASK);
+    let copies = split(copy, firsts.map(|first| start(first + SLICES_PER_TASK) - start(first)));
+    slots.into_par_iter().zip(copies).enumerate().for_each(|(task, (mut slots, copy))| {
+        let first = task * SLICES_PER_TASK;
+        copy.copy_from_slice(&given[start(first)..][..copy.len()]);
+        for slice in (first..outline.slices.len()).take(SLICES_PER_TASK) {
+            let own = slots
+                .split_off_mut(..outline.slices[slice].steps as usize * block * block)
+                .expect("it has a share");
+            for (lane, &length) in outline.lengths[slice].iter().enumerate() {
+                // The next slice is asked for a share at a time, so that its memory comes while this one is filled.
+                let share = slots.as_ptr().cast::<T>().wrapping_add(lane * own.len());
+                prefetch(std::ptr::slice_from_raw_parts(share, own.len()), Cache::Second);
+                let first_row = outline.block_row(slice, lane) * block;
+                for within in 0..block {
+                    let row = &given[offset(first_row + within)..][..usize::from(length) * block];
+                    for (index, &value) in row.iter().enumerate() {
+                        own[index * block + within][lane] = value;
+                    }
+                }
+            }
         }
     });
 }

@@ -7,9 +7,10 @@ use std::cmp::Reverse;
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
+use super::survey::{Extent, Survey};
 use super::{LANES, Part, Stray, Values, sample};
-use crate::Matrix;
 use crate::matrix::memory::{Bytes, split};
+use crate::{Matrix, Result};
 
 /// The slices whose thread block shares one window of x, and whose rows are sorted together.
 pub(crate) const WINDOW_SLICES: usize = 64;
@@ -17,7 +18,7 @@ pub(crate) const WINDOW_SLICES: usize = 64;
 const LONGEST_ROW: usize = 1024;
 /// The largest 16-bit offset. The next marks padding.
 const NARROW_REACH: u32 = u16::MAX as u32 - 1;
-const SLICES_PER_TASK: usize = 64;
+pub(super) const SLICES_PER_TASK: usize = WINDOW_SLICES;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Slicing {
@@ -46,12 +47,8 @@ impl Slicing {
         slice / self.group() * self.group() * LANES
     }
 
-    fn groups(self, matrix: &Matrix) -> usize {
-        self.slices(matrix).div_ceil(self.group())
-    }
-
-    fn slices(self, matrix: &Matrix) -> usize {
-        matrix.shape()[0].div_ceil(self.block * LANES)
+    fn slices(self, rows: usize) -> usize {
+        rows.div_ceil(self.block * LANES)
     }
 }
 
@@ -73,12 +70,19 @@ pub(crate) struct Window {
     pub len: u32,
 }
 
-pub(crate) struct Slices {
+/// Which entries the slices hold, and where. The rest is split off.
+pub(crate) struct Outline {
     pub slicing: Slicing,
     pub slices: Vec<Slice>,
     pub windows: Vec<Window>,
     /// For each slice and lane, its block row counted from the start of the group. Empty unless they are sorted.
     pub places: Vec<[u16; LANES]>,
+    /// For each slice and lane, the blocks that it keeps from the start of its row.
+    pub lengths: Vec<[u16; LANES]>,
+}
+
+pub(crate) struct Slices {
+    pub outline: Outline,
     /// `[step][lane]`. All ones marks padding.
     pub offsets: Bytes,
     /// `[step][column in block][row in block][lane]`.
@@ -87,7 +91,8 @@ pub(crate) struct Slices {
 
 impl Slices {
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.slices) + size_of_val(&*self.places) + self.offsets.len() + self.values.len()
+        let Outline { slices, places, .. } = &self.outline;
+        size_of_val(&**slices) + size_of_val(&**places) + self.offsets.len() + self.values.len()
     }
 }
 
@@ -103,50 +108,52 @@ struct Cut {
 }
 
 impl Cut {
-    fn of_group(matrix: &Matrix, group: usize, slicing: Slicing) -> impl Iterator<Item = Self> {
+    /// `extents` are those of the group, in a matrix of so many `rows`.
+    fn of_group(
+        rows: usize,
+        group: usize,
+        extents: &[Extent],
+        slicing: Slicing,
+    ) -> impl Iterator<Item = Self> {
         let first = group * slicing.group();
-        let mut rows: Vec<_> = (0..slicing.group() * LANES)
-            .map(|place| (place as u16, block_row(matrix, first * LANES + place, slicing.block)))
-            .collect();
+        let present = move |slice: usize| (rows / slicing.block).saturating_sub(slice * LANES);
+        let mut lanes: Vec<_> = (0..).zip(extents.iter().copied()).collect();
         if slicing.sorted {
             // The sort is stable, so places past the last row stay behind every row.
-            rows.sort_by_key(|(_, columns)| Reverse(columns.len()));
+            lanes.sort_by_key(|(_, extent)| Reverse(extent.blocks));
             // A few very long rows would leave the first slices mostly padding, so their ends are split off.
-            let present = (matrix.shape()[0] / slicing.block).saturating_sub(first * LANES).min(rows.len());
-            let long = rows[present / LANES].1.len() / slicing.block;
-            let limit = (long + long / 4 + 8) * slicing.block;
-            rows.iter_mut().for_each(|(_, columns)| *columns = &columns[..limit.min(columns.len())]);
+            let long = lanes[present(first).min(lanes.len()) / LANES].1.blocks;
+            lanes.iter_mut().for_each(|(_, extent)| extent.blocks = extent.blocks.min(long + long / 4 + 8));
         }
-        (first..slicing.slices(matrix).min(first + slicing.group()))
-            .map(move |slice| Self::of(matrix, slice, rows.as_chunks().0[slice - first], slicing))
+        (first..slicing.slices(rows).min(first + slicing.group())).map(move |slice| {
+            Self::of(lanes.as_chunks().0[slice - first], present(slice).min(LANES), slicing)
+        })
     }
 
-    fn of(matrix: &Matrix, slice: usize, lanes: [(u16, &[u32]); LANES], slicing: Slicing) -> Self {
-        let Slicing { block, narrow, .. } = slicing;
+    /// So many of the lanes are `present` in the matrix.
+    fn of(lanes: [(u16, Extent); LANES], present: usize, slicing: Slicing) -> Self {
         let (places, mut rows) = (lanes.map(|it| it.0), lanes.map(|it| it.1));
         // A few rows much longer than their neighbours would fill the slice with padding.
-        let mut lengths = rows.map(<[u32]>::len);
-        let present = (matrix.shape()[0] / block).saturating_sub(slice * LANES).min(LANES);
-        let typical = *lengths.select_nth_unstable_by(present / 4, |a, b| b.cmp(a)).1;
+        let length = |row: &Extent| row.blocks as usize * slicing.block;
+        let typical = *rows.each_ref().map(length).select_nth_unstable_by(present / 4, |a, b| b.cmp(a)).1;
         rows.iter_mut()
-            .filter(|row| row.len() > (2 * typical + 8).min(LONGEST_ROW))
-            .for_each(|row| *row = &[]);
+            .filter(|row| length(row) > (2 * typical + 8).min(LONGEST_ROW))
+            .for_each(|row| row.blocks = 0);
 
-        let extent = |row: &[u32]| Some((row.first()? / block as u32, row.last()? / block as u32));
-        let cover = |rows: &[&[u32]]| {
-            rows.iter().filter_map(|row| extent(row)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        let cover = |rows: &[Extent]| {
+            let ends = rows.iter().filter(|row| row.blocks > 0).map(|row| (row.first, row.last));
+            ends.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
         };
-        if narrow && cover(&rows).is_some_and(|(low, high)| high - low > NARROW_REACH) {
+        if slicing.narrow && cover(&rows).is_some_and(|(low, high)| high - low > NARROW_REACH) {
             let mut centres: Vec<_> =
-                rows.iter().filter_map(|row| extent(row)).map(|it| it.0.midpoint(it.1)).collect();
+                rows.iter().filter(|row| row.blocks > 0).map(|row| row.first.midpoint(row.last)).collect();
             centres.sort_unstable();
             let base = centres[centres.len() / 2].saturating_sub(NARROW_REACH / 2);
-            let strays =
-                |row: &[u32]| extent(row).is_some_and(|it| it.0 < base || it.1 > base + NARROW_REACH);
-            rows.iter_mut().filter(|row| strays(row)).for_each(|row| *row = &[]);
+            let strays = rows.iter_mut().filter(|row| row.first < base || row.last > base + NARROW_REACH);
+            strays.for_each(|row| row.blocks = 0);
         }
         let (base, end) = cover(&rows).map_or((0, 0), |(low, high)| (low, high + 1));
-        Self { places, lengths: rows.map(|row| (row.len() / block) as u16), base, end }
+        Self { places, lengths: rows.map(|row| row.blocks as u16), base, end }
     }
 
     fn steps(&self) -> usize {
@@ -154,95 +161,120 @@ impl Cut {
     }
 }
 
-/// The columns that the rows of a block row share, or none unless they form whole, aligned blocks.
-fn block_row(matrix: &Matrix, index: usize, block: usize) -> &[u32] {
-    if (index + 1) * block > matrix.shape()[0] {
-        return &[];
+/// The extents of a sample of the groups of slices.
+pub(super) struct Sample {
+    rows: usize,
+    groups: Vec<usize>,
+    extents: Vec<Extent>,
+}
+
+impl Sample {
+    pub fn of(matrix: &impl Survey, slicing: Slicing, count: usize) -> Result<Self> {
+        let rows = matrix.shape()[0];
+        let groups = Vec::from_iter(sample(slicing.slices(rows).div_ceil(slicing.group()), count));
+        let extents = matrix.extents(slicing.block, &groups, slicing.group() * LANES)?;
+        Ok(Self { rows, groups, extents })
     }
-    let row = |within: usize| &matrix.columns()[matrix.row(index * block + within)];
-    // Columns rise strictly, so the two ends of a run settle it.
-    let whole = |run: &[u32]| {
-        run.len() == block
-            && (run[0] as usize).is_multiple_of(block)
-            && (run[block - 1] - run[0]) as usize == block - 1
-    };
-    let dense =
-        block == 1 || row(0).chunks(block).all(whole) && (1..block).all(|within| row(within) == row(0));
-    if dense { row(0) } else { &[] }
-}
 
-/// About how many bytes the slices would take, and how many entries they would hold.
-pub(super) fn estimate(matrix: &Matrix, slicing: Slicing, value_size: usize) -> (f64, f64) {
-    let (groups, area) = (slicing.groups(matrix), slicing.block * slicing.block);
-    let sampled = sample(groups, if slicing.sorted { 32 } else { 512 });
-    let header = size_of::<Slice>() + if slicing.sorted { size_of::<[u16; LANES]>() } else { 0 };
-    let scale = groups as f64 / sampled.len().max(1) as f64;
-    let (mut bytes, mut held) = (0, 0);
-    for cut in sampled.flat_map(|group| Cut::of_group(matrix, group, slicing)) {
-        bytes += header + cut.steps() * LANES * (slicing.index_size() + area * value_size);
-        held += cut.lengths.into_iter().map(usize::from).sum::<usize>() * area;
+    /// About how many bytes all slices would take, and how many entries they would hold. Only the width of the
+    /// offsets may differ from the slicing that was sampled.
+    pub fn estimate(&self, slicing: Slicing, value_size: usize) -> (f64, f64) {
+        let area = slicing.block * slicing.block;
+        let header = size_of::<Slice>() + if slicing.sorted { size_of::<[u16; LANES]>() } else { 0 };
+        let add = |a: (usize, usize, usize), b: (usize, usize, usize)| (a.0 + b.0, a.1 + b.1, a.2 + b.2);
+        let of_cut = |cut: Cut| (1, cut.steps(), cut.lengths.into_iter().map(usize::from).sum());
+        let (slices, steps, blocks) = self.cuts(slicing).map(of_cut).reduce(|| (0, 0, 0), add);
+        let bytes = slices * header + steps * LANES * (slicing.index_size() + area * value_size);
+        let scale = slicing.slices(self.rows) as f64 / slices.max(1) as f64;
+        (bytes as f64 * scale, (blocks * area) as f64 * scale)
     }
-    (bytes as f64 * scale, held as f64 * scale)
+
+    fn cuts(&self, slicing: Slicing) -> impl ParallelIterator<Item = Cut> {
+        let groups = self.groups.par_iter().zip(self.extents.par_chunks(slicing.group() * LANES));
+        let groups = groups.with_min_len(SLICES_PER_TASK / slicing.group());
+        groups.flat_map_iter(move |(&group, extents)| Cut::of_group(self.rows, group, extents, slicing))
+    }
 }
 
-/// The columns in the widest window.
-pub(super) fn widest_window(matrix: &Matrix, slicing: Slicing) -> usize {
-    windows(&cuts(matrix, slicing), slicing).iter().map(|window| window.len as usize).max().unwrap_or(0)
+impl Outline {
+    pub fn of(matrix: &impl Survey, slicing: Slicing) -> Result<Self> {
+        let all = Sample::of(matrix, slicing, usize::MAX)?;
+        let (cuts, mut steps) = (matrix.in_parallel(|| all.cuts(slicing).collect::<Vec<_>>()), 0);
+        let place = |cut: &Cut| {
+            steps += cut.steps();
+            Slice { first_step: (steps - cut.steps()) as u64, steps: cut.steps() as u32, base: cut.base }
+        };
+        let window = |cuts: &[Cut]| {
+            let used = || cuts.iter().filter(|cut| cut.end > 0);
+            let start = used().map(|cut| cut.base).min().unwrap_or(0);
+            let end = used().map(|cut| cut.end).max().unwrap_or(0);
+            Window { start: start * slicing.block as u32, len: (end - start) * slicing.block as u32 }
+        };
+        Ok(Self {
+            slicing,
+            slices: cuts.iter().map(place).collect(),
+            windows: cuts.chunks(WINDOW_SLICES).filter(|_| slicing.windowed).map(window).collect(),
+            places: cuts.iter().filter(|_| slicing.sorted).map(|cut| cut.places).collect(),
+            lengths: cuts.iter().map(|cut| cut.lengths).collect(),
+        })
+    }
+
+    pub fn steps(&self) -> usize {
+        self.slices.last().map_or(0, |last| last.first_step as usize + last.steps as usize)
+    }
+
+    /// The entries that are not split off.
+    pub fn held(&self) -> usize {
+        let blocks: usize = self.lengths.as_flattened().iter().map(|&it| usize::from(it)).sum();
+        blocks * self.slicing.block * self.slicing.block
+    }
+
+    /// The columns in the widest window.
+    pub fn widest_window(&self) -> usize {
+        self.windows.iter().map(|window| window.len as usize).max().unwrap_or(0)
+    }
+
+    /// The block row in a lane, which may lie past the last.
+    pub fn block_row(&self, slice: usize, lane: usize) -> usize {
+        self.slicing.group_start(slice) + self.places.get(slice).map_or(lane, |places| places[lane].into())
+    }
+
+    /// Cuts an array of so many elements `per_step` into the shares of the tasks.
+    pub(super) fn shares<'a, T>(&self, all: &'a mut [T], per_step: usize) -> Vec<&'a mut [T]> {
+        let steps = |slices: &[Slice]| slices.iter().map(|slice| slice.steps as usize).sum::<usize>();
+        split(all, self.slices.chunks(SLICES_PER_TASK).map(|slices| steps(slices) * per_step))
+    }
 }
 
-fn cuts(matrix: &Matrix, slicing: Slicing) -> Vec<Cut> {
-    let groups = (0..slicing.groups(matrix)).into_par_iter();
-    groups.flat_map_iter(|group| Cut::of_group(matrix, group, slicing)).collect()
-}
-
-fn windows(cuts: &[Cut], slicing: Slicing) -> Vec<Window> {
-    let window = |cuts: &[Cut]| {
-        let used = || cuts.iter().filter(|cut| cut.end > 0);
-        let start = used().map(|cut| cut.base).min().unwrap_or(0);
-        let end = used().map(|cut| cut.end).max().unwrap_or(0);
-        Window { start: start * slicing.block as u32, len: (end - start) * slicing.block as u32 }
-    };
-    cuts.chunks(WINDOW_SLICES).map(window).collect()
-}
-
-pub(super) fn encode(matrix: &Matrix, values: &Values, slicing: Slicing) -> (Part, Vec<Stray>) {
-    let (cuts, mut steps) = (cuts(matrix, slicing), 0);
-    let place = |cut: &Cut| {
-        steps += cut.steps();
-        Slice { first_step: (steps - cut.steps()) as u64, steps: cut.steps() as u32, base: cut.base }
-    };
-    let slices = cuts.iter().map(place).collect();
+pub(super) fn encode(matrix: &Matrix, values: &Values, outline: Outline) -> (Part, Vec<Stray>) {
+    let slicing = outline.slicing;
     let step_sizes =
         [slicing.index_size(), slicing.block * slicing.block * values.size].map(|size| size * LANES);
-    let [mut offsets, mut items] = step_sizes.map(|size| Bytes::zeros(steps * size));
-
-    let task_steps = || cuts.chunks(SLICES_PER_TASK).map(|cuts| cuts.iter().map(Cut::steps).sum::<usize>());
-    let task_offsets = split(offsets.cast_mut::<u8>(), task_steps().map(|steps| steps * step_sizes[0]));
-    let task_items = split(items.cast_mut::<u8>(), task_steps().map(|steps| steps * step_sizes[1]));
+    let [mut offsets, mut items] = step_sizes.map(|size| Bytes::zeros(outline.steps() * size));
+    let task_offsets = outline.shares(offsets.cast_mut::<u8>(), step_sizes[0]);
+    let task_items = outline.shares(items.cast_mut::<u8>(), step_sizes[1]);
     let fill = |(task, (offsets, items)): (usize, (&mut [u8], &mut [u8]))| {
         offsets.fill(u8::MAX);
         let mut writer =
-            Writer { matrix, values, slicing, offsets, items, first_step: 0, strays: Vec::new() };
-        for (slice, cut) in cuts.iter().enumerate().skip(task * SLICES_PER_TASK).take(SLICES_PER_TASK) {
-            writer.write(slice, cut);
-        }
+            Writer { matrix, values, outline: &outline, offsets, items, first_step: 0, strays: Vec::new() };
+        (task * SLICES_PER_TASK..outline.slices.len())
+            .take(SLICES_PER_TASK)
+            .for_each(|slice| writer.write(slice));
         writer.strays
     };
     let strays: Vec<_> = task_offsets.into_par_iter().zip(task_items).enumerate().map(fill).collect();
-    let windows = if slicing.windowed { windows(&cuts, slicing) } else { Vec::new() };
-    let places = if slicing.sorted { cuts.iter().map(|cut| cut.places).collect() } else { Vec::new() };
     let mut strays = strays.concat();
     if slicing.sorted {
         strays.par_sort_unstable_by_key(|stray| stray.entry);
     }
-    (Part::Sliced(Slices { slicing, slices, windows, places, offsets, values: items }), strays)
+    (Part::Sliced(Slices { outline, offsets, values: items }), strays)
 }
 
 /// Fills consecutive slices.
 struct Writer<'a> {
     matrix: &'a Matrix,
     values: &'a Values,
-    slicing: Slicing,
+    outline: &'a Outline,
     offsets: &'a mut [u8],
     items: &'a mut [u8],
     first_step: usize,
@@ -250,27 +282,28 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn write(&mut self, slice: usize, cut: &Cut) {
-        let (block, columns) = (self.slicing.block, self.matrix.columns());
-        let (start, end) = (self.slicing.group_start(slice), self.matrix.shape()[0]);
-        let rows = cut.places.into_iter().enumerate().flat_map(|(lane, place)| {
-            (0..block).map(move |within| (lane, within, (start + usize::from(place)) * block + within))
+    fn write(&mut self, slice: usize) {
+        let (outline, columns) = (self.outline, self.matrix.columns());
+        let (Slicing { block, narrow, .. }, Slice { steps, base, .. }) =
+            (outline.slicing, outline.slices[slice]);
+        let rows = (0..LANES).flat_map(|lane| {
+            (0..block).map(move |within| (lane, within, outline.block_row(slice, lane) * block + within))
         });
-        for (lane, within, row) in rows.filter(|it| it.2 < end) {
+        for (lane, within, row) in rows.filter(|it| it.2 < self.matrix.shape()[0]) {
             let all = self.matrix.row(row);
-            let entries = all.start..all.start + usize::from(cut.lengths[lane]) * block;
+            let entries = all.start..all.start + usize::from(outline.lengths[slice][lane]) * block;
             self.strays.extend((entries.end..all.end).map(|entry| Stray { row: row as u32, entry }));
             for (index, entry) in (self.first_step * block..).zip(entries.clone()) {
                 self.values.copy(entry, self.items, (index * block + within) * LANES + lane);
             }
             for (step, entry) in (self.first_step..).zip(entries.step_by(block)).filter(|_| within == 0) {
-                let (offset, slot) = (columns[entry] / block as u32 - cut.base, step * LANES + lane);
-                match self.slicing.narrow {
+                let (offset, slot) = (columns[entry] / block as u32 - base, step * LANES + lane);
+                match narrow {
                     true => self.offsets.as_chunks_mut().0[slot] = (offset as u16).to_ne_bytes(),
                     false => self.offsets.as_chunks_mut().0[slot] = offset.to_ne_bytes(),
                 }
             }
         }
-        self.first_step += cut.steps();
+        self.first_step += steps as usize;
     }
 }

@@ -6,8 +6,9 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sample;
-use crate::Matrix;
+use super::survey::Survey;
 use crate::matrix::memory::Bytes;
+use crate::{Matrix, Result};
 
 const CODES: usize = 256;
 const TASK: usize = 1 << 16;
@@ -46,8 +47,10 @@ impl Values {
     }
 
     /// Whether a sample of the values fits a dictionary.
-    pub fn look_few(matrix: &Matrix) -> bool {
-        Self::plain(matrix).distinct(sample(matrix.nnz(), 1 << 14)).is_some()
+    pub fn look_few(matrix: &impl Survey) -> Result<bool> {
+        let sampled = Vec::from_iter(sample(matrix.nnz(), 1 << 14));
+        let values = Self { items: Arc::new(matrix.values_at(&sampled)?), size: matrix.dtype().size() };
+        Ok(values.distinct(0..sampled.len()).is_some())
     }
 
     /// One entry for each distinct item, unless there are too many. Bits are compared, so 0 and -0 differ.

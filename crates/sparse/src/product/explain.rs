@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::Layout;
 use crate::layout::diagonal::{Diagonal, count_stored};
+use crate::layout::sliced::Slicing;
 use crate::layout::{Design, Encoded, Part};
 
 /// How a [`Plan`](crate::Plan) stores its matrix, and why. It prints as `kernsmith spmv --explain` does.
@@ -36,8 +37,6 @@ pub(crate) struct Summary {
     pub bytes: usize,
     pub dictionary: Option<usize>,
     pub split_entries: usize,
-    /// Whether a diagonal is stored as one number.
-    pub has_constants: bool,
 }
 
 impl Summary {
@@ -48,13 +47,12 @@ impl Summary {
             bytes: encoded.bytes(),
             dictionary: encoded.dictionary.as_ref().map(|&(_, used)| used),
             split_entries: encoded.split_entries(),
-            has_constants: design.has_constants(),
         }
     }
 
     /// The explanation for a matrix of so many rows and entries.
     pub fn explained(self, rows: usize, entries: usize, dtype: DType, reason: String) -> Explanation {
-        let Self { layout, details, bytes, dictionary, split_entries, .. } = self;
+        let Self { layout, details, bytes, dictionary, split_entries } = self;
         let per_entry = |bytes: usize| if entries == 0 { 0.0 } else { bytes as f64 / entries as f64 };
         let csr_bytes_per_entry = per_entry(entries * (dtype.size() + 4) + (rows + 1) * 4);
         Explanation {
@@ -85,17 +83,19 @@ pub(super) fn of_panels(count: usize) -> String {
     format!("{} sorted by column", counted(count, "panel"))
 }
 
+pub(super) fn of_slices(slicing: Slicing) -> String {
+    let (side, bits) = (slicing.block, 8 * slicing.index_size());
+    let blocks = if side > 1 { format!("{side} x {side}, ") } else { String::new() };
+    let window = if slicing.windowed { ", x in shared memory" } else { "" };
+    let sorted = if slicing.sorted { ", rows sorted by length" } else { "" };
+    format!("{blocks}{bits}-bit column offsets{sorted}{window}")
+}
+
 fn details(part: &Part) -> String {
     match part {
         Part::General(part) => of_tiles(part.tiles()),
         Part::Diagonal(part) => of_diagonals(&part.diagonals),
-        Part::Sliced(part) => {
-            let (side, bits) = (part.slicing.block, 8 * part.slicing.index_size());
-            let blocks = if side > 1 { format!("{side} x {side}, ") } else { String::new() };
-            let window = if part.slicing.windowed { ", x in shared memory" } else { "" };
-            let sorted = if part.slicing.sorted { ", rows sorted by length" } else { "" };
-            format!("{blocks}{bits}-bit column offsets{sorted}{window}")
-        }
+        Part::Sliced(part) => of_slices(part.outline.slicing),
         Part::Tiled(part) => of_panels(part.panels.len()),
     }
 }

@@ -4,7 +4,7 @@ use kernsmith_array::{DynArray, DynView, DynViewMut, Storage};
 use kernsmith_runtime::Complex;
 use kernsmith_runtime::internal::{is_capturing, record_call};
 
-use super::gpu::Segments;
+use super::gpu::Dense;
 use super::operand::Expected;
 use super::{Stored, cpu};
 use crate::{Error, Output, Plan, Result};
@@ -66,10 +66,12 @@ impl Plan {
             // SAFETY: the vectors were just checked.
             (Stored::Gpu(product), 1) => unsafe { product.launch(alpha, x, beta, y, None) },
             (Stored::Gpu(_), _) => {
-                let rows = self.rows()?;
-                let segments = self.lazily(&self.segments, || Segments::new(&self.kernels, &rows.pattern))?;
-                // SAFETY: the matrices were just checked.
-                unsafe { rows.multiply_dense(&self.kernels, segments, [alpha, beta], x, y) }
+                let (kernels, schedules, block) =
+                    (&self.kernels, &self.schedules, self.recipe.design.block());
+                // SAFETY: the matrices were just checked, and the schedules are of this pattern.
+                unsafe {
+                    Dense { kernels, matrix: self.rows()?, schedules, block }.multiply([alpha, beta], x, y)
+                }
             }
         }
     }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::backend::{Stored, target_of};
 use super::explain::Summary;
-use super::gpu::{self, Kernels, Rows, Segments};
+use super::gpu::{self, Kernels, Rows, Schedules};
 use super::replace::Orders;
 use crate::layout::{Choice, Design, Encoded, Sources, choose};
 use crate::matrix::scalar::{DTYPES, decode};
@@ -27,13 +27,11 @@ pub struct Plan {
     pub(super) options: PlanOptions,
     pub(super) explanation: Explanation,
     pub(crate) stored: Stored,
-    /// `None` if the device planned the matrix.
-    pub(super) recipe: Option<Recipe>,
-    pub(super) has_constants: bool,
+    pub(super) recipe: Recipe,
     /// The compressed rows with the current values. At least one is there, and the other is copied when it is needed.
     pub(super) on_host: OnceLock<Matrix>,
     pub(super) on_device: OnceLock<Rows>,
-    pub(super) segments: OnceLock<Segments>,
+    pub(super) schedules: Schedules,
     /// No other plan has had it, and it changes with the values.
     pub(crate) version: u64,
     pub(super) transposed: OnceLock<Box<Plan>>,
@@ -42,9 +40,10 @@ pub struct Plan {
     pub(super) orders: Orders,
 }
 
-/// How the host encoded a matrix.
+/// How a matrix was encoded.
 pub(super) struct Recipe {
     pub design: Design,
+    pub by_host: bool,
     /// The entries that were split off when the design was chosen.
     pub planned_split: usize,
     /// Found for the CPU's first new values.
@@ -64,19 +63,19 @@ impl Plan {
 
     pub(super) fn of_matrix(kernels: &Kernels, matrix: &Matrix, options: PlanOptions) -> Result<Self> {
         let device = &kernels.device;
-        let (Choice { design, reason, .. }, encoded) = device.install(|| encode(device, matrix, options))?;
-        let (stored, summary) =
-            outside_capture(device, || Stored::new(kernels, matrix.shape(), &design, encoded))?;
-        let recipe = Some(Recipe { design, planned_split: summary.split_entries, sources: None });
-        let plan = Self::assemble(kernels, (matrix.shape(), matrix.nnz()), options, stored, summary, reason);
-        Ok(Self { recipe, on_host: matrix.clone().into(), ..plan })
+        let (choice, encoded) = device.install(|| encode(device, matrix, options))?;
+        let stored =
+            outside_capture(device, || Stored::new(kernels, matrix.shape(), &choice.design, encoded))?;
+        let mut plan = Self::assemble(kernels, (matrix.shape(), matrix.nnz()), options, choice, stored);
+        (plan.recipe.by_host, plan.on_host) = (true, matrix.clone().into());
+        Ok(plan)
     }
 
     pub(super) fn of_rows(kernels: &Kernels, rows: &Rows, options: PlanOptions) -> Result<Self> {
         let plan = match gpu::plan(kernels, rows, target_of(&kernels.device), options)? {
-            Some((product, summary, reason)) => {
+            Some((choice, product, summary)) => {
                 let size = (rows.pattern.shape, rows.pattern.nnz());
-                Self::assemble(kernels, size, options, Stored::Gpu(Box::new(product)), summary, reason)
+                Self::assemble(kernels, size, options, choice, (Stored::Gpu(Box::new(product)), summary))
             }
             None => Self::of_matrix(kernels, &rows.download()?, options)?,
         };
@@ -87,9 +86,8 @@ impl Plan {
         kernels: &Kernels,
         (shape, nnz): ([usize; 2], usize),
         options: PlanOptions,
-        stored: Stored,
-        summary: Summary,
-        reason: String,
+        Choice { design, reason, .. }: Choice,
+        (stored, summary): (Stored, Summary),
     ) -> Self {
         Self {
             kernels: kernels.clone(),
@@ -97,12 +95,11 @@ impl Plan {
             nnz,
             options,
             stored,
-            recipe: None,
-            has_constants: summary.has_constants,
+            recipe: Recipe { design, by_host: false, planned_split: summary.split_entries, sources: None },
             explanation: summary.explained(shape[0], nnz, kernels.dtype, reason),
             on_host: OnceLock::new(),
             on_device: OnceLock::new(),
-            segments: OnceLock::new(),
+            schedules: Schedules::default(),
             version: next_version(),
             transposed: OnceLock::new(),
             origin: next_version(),
@@ -140,7 +137,7 @@ impl Plan {
 
     /// The matrix on the host, with its current values. If they came from a GPU's arrays, the first call downloads it.
     pub fn try_matrix(&self) -> Result<&Matrix> {
-        self.lazily(&self.on_host, || self.on_device.get().expect("one copy is there").download())
+        self.kernels.lazily(&self.on_host, || self.on_device.get().expect("one copy is there").download())
     }
 
     /// The layout, the bytes per entry and the reason.
@@ -152,7 +149,7 @@ impl Plan {
     ///
     /// A forced layout holds for it too, if that applies to the transpose.
     pub fn transposed(&self) -> Result<&Self> {
-        let plan = self.lazily(&self.transposed, || {
+        let plan = self.kernels.lazily(&self.transposed, || {
             let Some(rows) =
                 self.on_device.get().filter(|it| !self.belongs_to_host() && it.pattern.is_countable())
             else {
@@ -196,26 +193,13 @@ impl Plan {
 
     /// Whether the host encoded the matrix, and has its current values.
     pub(super) fn belongs_to_host(&self) -> bool {
-        self.recipe.is_some() && self.on_host.get().is_some()
+        self.recipe.by_host && self.on_host.get().is_some()
     }
 
     pub(super) fn rows(&self) -> Result<&Rows> {
-        self.lazily(&self.on_device, || {
+        self.kernels.lazily(&self.on_device, || {
             Rows::upload(&self.kernels, self.on_host.get().expect("one copy is there"))
         })
-    }
-
-    /// Fills `cell` on first use. That runs at once, even while a graph is recorded.
-    pub(super) fn lazily<'a, T>(
-        &self,
-        cell: &'a OnceLock<T>,
-        make: impl FnOnce() -> Result<T>,
-    ) -> Result<&'a T> {
-        if let Some(made) = cell.get() {
-            return Ok(made);
-        }
-        let made = outside_capture(self.device(), make)?;
-        Ok(cell.get_or_init(|| made))
     }
 
     /// The main diagonal of a square matrix.
@@ -258,7 +242,7 @@ pub(super) fn next_version() -> u64 {
 fn encode(device: &Device, matrix: &Matrix, options: PlanOptions) -> Result<(Choice, Encoded)> {
     let target = target_of(device);
     let choice = choose(matrix, target, options)?;
-    match Encoded::new(matrix, &choice.design, choice.dictionary, target) {
+    match Encoded::new(matrix, &choice.design, choice.dictionary, target)? {
         Some(encoded) => Ok((choice, encoded)),
         None if options.dictionary.is_none() => encode(device, matrix, options.dictionary(false)),
         None => Err(Error::DoesNotApply {

@@ -8,8 +8,9 @@ use kernsmith_runtime::{DType, Device};
 use rayon::prelude::*;
 
 use super::backend::{Stored, target_of};
-use super::gpu::Rows;
-use super::plan::{Recipe, next_version};
+use super::explain::Summary;
+use super::gpu::{self, Misfit, Rows};
+use super::plan::next_version;
 use crate::layout::{Encoded, Sources};
 use crate::matrix::memory::Bytes;
 use crate::matrix::scalar::with_scalar;
@@ -114,11 +115,6 @@ impl Plan {
 
     /// `values` has one for each entry, and nothing else may write it.
     pub(super) fn replace_on_device(&mut self, values: DynArray) -> Result<Replacement> {
-        // The GPU's planner knows fewer layouts, so what the host chose by the values is encoded there again.
-        if self.belongs_to_host() && !self.can_scatter() {
-            let given = values.to_bytes()?;
-            return self.replace_bytes(Bytes::copy_of(&given).cast());
-        }
         let (transposed, kernels) = (self.transposed.take(), self.kernels.clone());
         let rows = Rows { pattern: self.rows()?.pattern.clone(), values };
         let outcome = if self.scatter_on_device(&rows.values)? {
@@ -126,22 +122,11 @@ impl Plan {
                 (OnceLock::new(), rows.share()?.into(), next_version());
             Replacement::Kept
         } else {
-            let plan = self.replanned(|options| Self::of_rows(&kernels, &rows, options))?;
-            let (old, new) = (&self.explanation, &plan.explanation);
-            let outcome = if old.dictionary.is_some() && new.dictionary.is_none() {
-                Replacement::Replanned { reason: OUTGROWN.into() }
-            } else if (old.layout, &old.details, old.dictionary.is_some())
-                != (new.layout, &new.details, new.dictionary.is_some())
-            {
-                Replacement::Replanned { reason: "the new values suit another layout".into() }
-            } else {
-                Replacement::Kept
-            };
-            self.become_plan(plan);
-            outcome
+            self.encode_on_device(&rows)?
         };
         let Some(mut plan) = transposed.filter(|_| rows.pattern.is_countable()) else { return Ok(outcome) };
-        let order = self.lazily(&self.orders.on_device, || Ok(rows.pattern.transpose(&kernels)?.1))?;
+        let order =
+            self.kernels.lazily(&self.orders.on_device, || Ok(rows.pattern.transpose(&kernels)?.1))?;
         // SAFETY: the order lists entries.
         let its_outcome = plan.replace_on_device(unsafe { rows.pick(&kernels, order) }?)?;
         self.transposed = plan.into();
@@ -150,7 +135,7 @@ impl Plan {
 
     /// Whether the layout would be the same for any values.
     fn can_scatter(&self) -> bool {
-        !self.has_constants && self.explanation.dictionary.is_none()
+        !self.recipe.design.has_constants() && self.explanation.dictionary.is_none()
     }
 
     /// False if that is not possible, and then nothing has changed.
@@ -158,11 +143,11 @@ impl Plan {
         if !self.can_scatter() {
             return Ok(false);
         }
-        if let (Stored::Cpu(encoded), Some(recipe), Some(matrix)) =
-            (&mut self.stored, &mut self.recipe, self.on_host.get_mut())
-        {
+        if let (Stored::Cpu(encoded), Some(matrix)) = (&mut self.stored, self.on_host.get_mut()) {
+            let recipe = &mut self.recipe;
             if recipe.sources.is_none() {
-                recipe.sources = device.install(|| Sources::find(matrix, &recipe.design, target_of(device)));
+                recipe.sources =
+                    device.install(|| Sources::find(matrix, &recipe.design, target_of(device)))?;
             }
             let Some((encoded, sources)) = Arc::get_mut(encoded).zip(recipe.sources.as_ref()) else {
                 return Ok(false);
@@ -187,12 +172,9 @@ impl Plan {
         let (can_scatter, device) = (self.can_scatter(), &self.kernels.device);
         let (true, Stored::Gpu(product)) = (can_scatter, &mut self.stored) else { return Ok(false) };
         if !product.knows_sources() {
-            let find = |(matrix, recipe): (_, &Recipe)| {
-                device.install(|| Sources::find(matrix, &recipe.design, target_of(device)))
-            };
-            let Some(sources) = self.on_host.get().zip(self.recipe.as_ref()).and_then(find) else {
-                return Ok(false);
-            };
+            let design = &self.recipe.design;
+            let find = |matrix| device.install(|| Sources::find(matrix, design, target_of(device)));
+            let Some(sources) = self.on_host.get().map(find).transpose()?.flatten() else { return Ok(false) };
             product.learn_sources(&self.kernels, &sources)?;
         }
         // SAFETY: the product knows its sources, and the number of values was checked.
@@ -201,23 +183,49 @@ impl Plan {
 
     /// Encodes on the host with the same design, or with a new one if that no longer fits.
     fn encode_again(&mut self, matrix: Matrix) -> Result<Replacement> {
-        let (Recipe { design, planned_split, .. }, device) =
-            (self.recipe.as_ref().expect("the host planned it"), self.device());
+        let (design, device) = (&self.recipe.design, self.device());
         let coded = self.explanation.dictionary.is_some();
-        let allowed = if *planned_split == 0 { 0 } else { (*planned_split).max(matrix.nnz() / 32) };
-        let reason = match device.install(|| Encoded::new(&matrix, design, coded, target_of(device))) {
+        let reason = match device.install(|| Encoded::new(&matrix, design, coded, target_of(device)))? {
             None => OUTGROWN,
-            Some(encoded) if encoded.split_entries() > allowed => VARYING,
+            Some(encoded) if encoded.split_entries() > self.allowed_split() => VARYING,
             Some(encoded) => {
-                let (stored, summary) = Stored::new(&self.kernels, self.shape(), design, encoded)?;
-                let reason = self.explanation.reason.clone();
-                self.explanation = summary.explained(self.shape()[0], self.nnz(), self.dtype(), reason);
-                (self.stored, self.on_host, self.on_device) = (stored, matrix.into(), OnceLock::new());
+                self.store(Stored::new(&self.kernels, self.shape(), design, encoded)?);
+                (self.on_host, self.on_device) = (matrix.into(), OnceLock::new());
                 return Ok(Replacement::Kept);
             }
         };
         self.become_plan(self.replanned(|options| Self::of_matrix(&self.kernels, &matrix, options))?);
         Ok(Replacement::Replanned { reason: reason.into() })
+    }
+
+    /// The same on the device.
+    fn encode_on_device(&mut self, rows: &Rows) -> Result<Replacement> {
+        let coded = self.explanation.dictionary.is_some();
+        let reason = match gpu::encode(&self.kernels, rows, &self.recipe.design, coded)? {
+            Err(Misfit::Dictionary) => OUTGROWN,
+            Err(Misfit::Layout) => "only the host can encode the matrix in its layout",
+            Ok((_, summary)) if summary.split_entries > self.allowed_split() => VARYING,
+            Ok((product, summary)) => {
+                self.store((Stored::Gpu(Box::new(product)), summary));
+                (self.on_host, self.on_device) = (OnceLock::new(), rows.share()?.into());
+                (self.recipe.by_host, self.version) = (false, next_version());
+                return Ok(Replacement::Kept);
+            }
+        };
+        self.become_plan(self.replanned(|options| Self::of_rows(&self.kernels, rows, options))?);
+        Ok(Replacement::Replanned { reason: reason.into() })
+    }
+
+    /// A plan that had no second kernel does not get one.
+    fn allowed_split(&self) -> usize {
+        let planned = self.recipe.planned_split;
+        if planned == 0 { 0 } else { planned.max(self.nnz() / 32) }
+    }
+
+    fn store(&mut self, (stored, summary): (Stored, Summary)) {
+        let reason = std::mem::take(&mut self.explanation.reason);
+        (self.stored, self.explanation) =
+            (stored, summary.explained(self.shape()[0], self.nnz(), self.dtype(), reason));
     }
 
     /// `plan` has the same positions.

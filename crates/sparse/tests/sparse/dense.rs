@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 use kernsmith_array::{Array, DynArray};
-use kernsmith_runtime::DType;
-use kernsmith_sparse::{Matrix, Plan};
+use kernsmith_runtime::{DType, DeviceOptions};
+use kernsmith_sparse::{Layout, Matrix, Plan, PlanOptions};
 
 use crate::reference::*;
 use crate::structures::{Structure, Values};
@@ -71,6 +71,53 @@ fn blocks_of_vectors_in_both_orders_with_long_rows() {
                 by_columns,
             );
         }
+    }
+}
+
+#[test]
+fn short_rows_in_both_orders() {
+    let (rng, device) = (&mut Rng::with_seed(3), devices().pop().unwrap());
+    let structure = Structure::banded(rng, 300, 5, 40).uneven(rng);
+    for (dtype, vectors, by_columns) in
+        [(DType::F32, 64, [false, false]), (DType::F64, 64, [false, true]), (DType::C64, 21, [true, true])]
+    {
+        let triplets = structure.fill(rng, dtype, Values::Random);
+        let plan = Plan::new(&device, &build(structure.shape, &triplets, dtype)).unwrap();
+        check(&plan, &triplets, vectors, by_columns);
+    }
+}
+
+#[test]
+fn the_rows_of_dense_blocks_go_together_unless_they_differ() {
+    let (rng, device) = (&mut Rng::with_seed(4), devices().pop().unwrap());
+    let structure = Structure::banded(rng, 150, 7, 40).in_blocks(3).disturbed(rng, 9).with_full_row(70);
+    let triplets = structure.fill(rng, DType::F64, Values::Random);
+    let matrix = build(structure.shape, &triplets, DType::F64);
+    let plan = Plan::with_options(&device, &matrix, PlanOptions::new().layout(Layout::Blocks)).unwrap();
+    [2, 22].into_iter().for_each(|vectors| check(&plan, &triplets, vectors, [false; 2]));
+}
+
+#[test]
+fn the_rows_of_a_shuffled_grid_are_clustered() {
+    let (rng, sources) = (&mut Rng::with_seed(5), tempfile::tempdir().unwrap());
+    let device = devices_with(DeviceOptions::new().threads(1).emit_source(sources.path())).pop().unwrap();
+    let side = (1600 * device.info().multiprocessors).isqrt();
+    let grid = Structure::diagonals([side * side; 2], &[-(side as isize), -1, 0, 1, side as isize]);
+    let mut numbers = Vec::from_iter(0..side * side);
+    for is_shuffled in [false, true] {
+        let positions = grid.positions.iter().map(|&(row, column)| (numbers[row], numbers[column])).collect();
+        let triplets = Structure { positions, ..grid }.with_full_row(9).fill(rng, DType::F64, Values::Random);
+        let options = PlanOptions::new().layout(Layout::General);
+        let plan = Plan::with_options(&device, &build(grid.shape, &triplets, DType::F64), options).unwrap();
+        check(&plan, &triplets, 16, [false; 2]);
+        let texts = std::fs::read_dir(&sources)
+            .unwrap()
+            .map(|it| std::fs::read_to_string(it.unwrap().path()).unwrap());
+        assert_eq!(
+            texts.filter(|text| text.contains("Piece* __restrict__ pieces")).count(),
+            usize::from(is_shuffled)
+        );
+        rng.shuffle(&mut numbers);
     }
 }
 

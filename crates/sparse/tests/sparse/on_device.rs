@@ -38,7 +38,7 @@ fn the_device_finds_the_layout_and_transposes() {
         (stencil(), DType::F64, Values::Constant, Layout::Diagonal, false),
         (stencil(), DType::F32, Values::Few, Layout::Diagonal, true),
         (stencil(), DType::C128, Values::Random, Layout::Diagonal, false),
-        (stencil().disturbed(rng, 300), DType::F64, Values::Random, Layout::General, false),
+        (stencil().disturbed(rng, 300), DType::F64, Values::Random, Layout::Diagonal, false),
         (Structure::skewed(rng, 5000, 30_000), DType::C64, Values::Few, Layout::General, true),
         (
             Structure::scattered(rng, [900, 70_001], 9000).with_full_row(3),
@@ -82,23 +82,77 @@ fn one_odd_value_or_position_is_not_lost() {
 }
 
 #[test]
-fn the_device_deals_panels_and_every_layout_can_be_forced() {
+fn the_device_encodes_what_the_host_does() {
     let (rng, device) = (&mut Rng::with_seed(3), devices().pop().unwrap());
-    let tiled = PlanOptions::new().layout(Layout::Tiled);
-    for (structure, dtype, options) in [
-        (Structure::skewed(rng, 9000, 80_000), DType::F32, tiled),
-        (Structure::scattered(rng, [500, 3_000_000], 1500), DType::F64, tiled),
-        (Structure::banded(rng, 900, 9, 300), DType::F64, PlanOptions::new().layout(Layout::Sliced)),
+    let stencil = Structure::diagonals([3300, 3400], &[-70, -33, -2, -1, 0, 1, 2, 31, 70, 150]);
+    let blocks = Structure::banded(rng, 700, 5, 90).in_blocks(3);
+    let uneven =
+        Structure::banded(rng, 700, 20, 200).uneven(rng).in_blocks(3).disturbed(rng, 9).with_full_row(70);
+    let mut mostly_near = Structure::banded(rng, 900, 9, 300);
+    mostly_near.shape[1] = 200_000;
+    mostly_near.positions.extend([(5, 199_999), (640, 66_000)]);
+    let (chosen, forced) = (PlanOptions::new(), |layout| PlanOptions::new().layout(layout));
+    for (structure, values, options, layout, is_split) in [
+        (stencil.disturbed(rng, 40).with_full_row(7), Values::Constant, chosen, Layout::Diagonal, true),
+        (blocks, Values::Random, chosen, Layout::Blocks, false),
+        (uneven, Values::Random, forced(Layout::Blocks), Layout::Blocks, true),
+        (mostly_near, Values::Few, forced(Layout::Sliced), Layout::Sliced, true),
+        (
+            Structure::scattered(rng, [700, 600_000], 6000),
+            Values::Random,
+            forced(Layout::Sliced),
+            Layout::Sliced,
+            false,
+        ),
+        (Structure::skewed(rng, 9000, 80_000), Values::Random, forced(Layout::Tiled), Layout::Tiled, false),
+        (
+            Structure::scattered(rng, [500, 3_000_000], 1500),
+            Values::Random,
+            forced(Layout::Tiled),
+            Layout::Tiled,
+            false,
+        ),
     ] {
-        let mut plan = plan_on(
-            &device,
-            &build(structure.shape, &structure.fill(rng, dtype, Values::Random), dtype),
-            options,
-        );
-        assert_ne!(plan.explain().layout, Layout::General);
-        let entries = structure.fill(rng, dtype, Values::Random);
-        let values = &arrays(&device, &build(structure.shape, &entries, dtype))[2];
-        assert_eq!(plan.replace_values_from(values).unwrap(), Replacement::Kept);
+        let mut fill = || build(structure.shape, &structure.fill(rng, DType::F64, values), DType::F64);
+        let (first, second) = (fill(), fill());
+        let (mut plan, by_host) =
+            (plan_on(&device, &first, options), Plan::with_options(&device, &first, options).unwrap());
+        let own = plan.explain();
+        assert_eq!((own.layout, own.split_entries > 0), (layout, is_split), "{own}");
+        // The two deal a panel's entries differently.
+        if layout != Layout::Tiled {
+            assert_eq!(own.to_string(), by_host.explain().to_string());
+        }
+        check(&plan, &triplets(&first), rng);
+        for plan in [&mut plan, &mut { by_host }] {
+            assert_eq!(plan.replace_values_from(&arrays(&device, &second)[2]).unwrap(), Replacement::Kept);
+            assert_multiplies(plan, &triplets(&second));
+        }
+    }
+}
+
+#[test]
+fn a_row_too_long_for_a_panel_is_split_off() {
+    let (rng, device) = (&mut Rng::with_seed(6), devices().pop().unwrap());
+    let structure = Structure::scattered(rng, [40, 140_000], 300).with_full_row(20);
+    let entries = structure.fill(rng, DType::C128, Values::Random);
+    let plan = plan_on(
+        &device,
+        &build(structure.shape, &entries, DType::C128),
+        PlanOptions::new().layout(Layout::Tiled),
+    );
+    assert_eq!((plan.explain().layout, plan.explain().split_entries), (Layout::Tiled, 140_000));
+    assert_multiplies(&plan, &entries);
+}
+
+#[test]
+fn values_that_a_sample_misses_join_the_dictionary() {
+    let (rng, device) = (&mut Rng::with_seed(7), devices().pop().unwrap());
+    let mut entries = Structure::diagonals([20_000; 2], &[-1, 0, 1]).fill(rng, DType::F32, Values::Few);
+    for (rare, dictionary) in [(215, Some(256)), (216, None)] {
+        (0..rare).for_each(|index| entries[277 * index].2 = (1.0 + index as f64).into());
+        let plan = plan_on(&device, &build([20_000; 2], &entries, DType::F32), PlanOptions::new());
+        assert_eq!(plan.explain().dictionary, dictionary);
         assert_multiplies(&plan, &entries);
     }
 }

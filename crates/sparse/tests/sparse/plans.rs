@@ -280,8 +280,12 @@ fn every_kernel_compiles_under_nvrtc() {
         let block = |vectors| DynArray::zeros(&device, dtype, [400, vectors]).unwrap();
         plans[0].multiply(&block(dtype.size() / 2), &mut block(dtype.size() / 2)).unwrap();
         if dtype == DType::F64 {
-            let mut by_columns = DynArray::zeros(&device, dtype, [3, 400]).unwrap().transpose();
-            plans[0].multiply(&block(3), &mut by_columns).unwrap();
+            let mut by_columns = DynArray::zeros(&device, dtype, [32, 400]).unwrap().transpose();
+            plans[0].multiply(&block(32), &mut by_columns).unwrap();
+            let vectors = DynArray::zeros(&device, dtype, [32, 400]).unwrap().transpose();
+            plans[0].multiply(&vectors, &mut by_columns).unwrap();
+            plans[2].multiply(&block(4), &mut block(4)).unwrap();
+            plan_on(&device, &matrix, PlanOptions::new().layout(Layout::Blocks));
             plan_on(&device, &matrix, PlanOptions::new().layout(Layout::Tiled)).transposed().unwrap();
         }
     }
@@ -293,8 +297,8 @@ fn every_kernel_compiles_under_nvrtc() {
         testkit::compile_for_cards(Source::from_file(file.unwrap().path()).unwrap()).unwrap();
         compiled += 1;
     }
-    // For each type the layouts, the solver and a dense product; a window, a column-major product, and five that plan.
-    assert_eq!(compiled, 4 * (Layout::ALL.len() + 2) + 2 + 5);
+    // For each type the layouts, the solver and a dense product; a window, three more dense products, and seven that plan.
+    assert_eq!(compiled, 4 * (Layout::ALL.len() + 2) + 4 + 7);
 }
 
 #[test]

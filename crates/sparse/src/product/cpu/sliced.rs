@@ -21,24 +21,23 @@ impl Offset for u32 {
 }
 
 pub(super) fn multiply<T: Scalar>(part: &Slices, product: &Product<T>) {
-    product.for_each_range(
-        part.slices.len(),
-        64,
-        &|slices| match (part.slicing.block, part.slicing.narrow) {
-            (1, true) => vectorized(
-                #[inline(always)]
-                || multiply_rows::<T, u16>(part, *product, slices),
-            ),
-            (1, false) => vectorized(
-                #[inline(always)]
-                || multiply_rows::<T, u32>(part, *product, slices),
-            ),
-            _ => vectorized(
-                #[inline(always)]
-                || multiply_blocks(part, *product, slices),
-            ),
-        },
-    );
+    product.for_each_range(part.outline.slices.len(), 64, &|slices| match (
+        part.outline.slicing.block,
+        part.outline.slicing.narrow,
+    ) {
+        (1, true) => vectorized(
+            #[inline(always)]
+            || multiply_rows::<T, u16>(part, *product, slices),
+        ),
+        (1, false) => vectorized(
+            #[inline(always)]
+            || multiply_rows::<T, u32>(part, *product, slices),
+        ),
+        _ => vectorized(
+            #[inline(always)]
+            || multiply_blocks(part, *product, slices),
+        ),
+    });
 }
 
 fn steps_of(slice: Slice) -> Range<usize> {
@@ -51,9 +50,11 @@ fn steps_of(slice: Slice) -> Range<usize> {
 /// No other thread may be storing this slice.
 #[inline(always)]
 unsafe fn store<T: Scalar>(part: &Slices, product: Product<T>, slice: usize, sums: &[T]) {
-    let (start, block) = (part.slicing.group_start(slice), sums.len() / LANES);
+    let (start, block) = (part.outline.slicing.group_start(slice), sums.len() / LANES);
     // SAFETY: each row is in one slice.
-    let Some(places) = part.places.get(slice) else { return unsafe { product.store(start * block, sums) } };
+    let Some(places) = part.outline.places.get(slice) else {
+        return unsafe { product.store(start * block, sums) };
+    };
     for (&place, sums) in places.iter().zip(sums.chunks(block)) {
         let first = (start + usize::from(place)) * block;
         if first < product.rows {
@@ -67,7 +68,8 @@ unsafe fn store<T: Scalar>(part: &Slices, product: Product<T>, slice: usize, sum
 fn multiply_rows<T: Scalar, I: Offset>(part: &Slices, product: Product<T>, slices: Range<usize>) {
     let (offsets, values) = (part.offsets.cast::<I>().as_chunks().0, product.lane_values(&part.values));
     for index in slices {
-        let (x, steps) = (&product.x[part.slices[index].base as usize..], steps_of(part.slices[index]));
+        let (x, steps) =
+            (&product.x[part.outline.slices[index].base as usize..], steps_of(part.outline.slices[index]));
         // SAFETY: an offset that is not padding names a column of the matrix, and each slice belongs to one task.
         unsafe {
             let sums = match values {
@@ -113,19 +115,19 @@ unsafe fn row_sums<T: Scalar, I: Offset, S: Copy>(
 /// x is gathered once for each column of a block, and multiplied as vectors by each of its rows.
 #[inline(always)]
 fn multiply_blocks<T: Scalar>(part: &Slices, product: Product<T>, slices: Range<usize>) {
-    let (block, values) = (part.slicing.block, product.lane_values(&part.values));
+    let (block, values) = (part.outline.slicing.block, product.lane_values(&part.values));
     let (mut sums, mut by_row) = (vec![[T::zeroed(); LANES]; block], vec![T::zeroed(); block * LANES]);
     let mut gathered = [T::zeroed(); LANES];
     for index in slices {
         sums.fill([T::zeroed(); LANES]);
-        for step in steps_of(part.slices[index]) {
-            let (starts, present) = match part.slicing.narrow {
+        for step in steps_of(part.outline.slices[index]) {
+            let (starts, present) = match part.outline.slicing.narrow {
                 true => block_starts::<u16>(&part.offsets.cast().as_chunks().0[step], block),
                 false => block_starts::<u32>(&part.offsets.cast().as_chunks().0[step], block),
             };
             let padded = present != [true; LANES];
             for column in 0..block {
-                let x = &product.x[part.slices[index].base as usize * block + column..];
+                let x = &product.x[part.outline.slices[index].base as usize * block + column..];
                 // SAFETY: each start is that of a block of the matrix, whose columns are all in x.
                 update(&mut gathered, |lane, _| unsafe { *x.get_unchecked(starts[lane] as usize) });
                 if padded {

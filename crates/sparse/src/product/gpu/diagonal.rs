@@ -1,19 +1,16 @@
-//! The diagonal layout on a GPU: its launch, and finding it in compressed rows that are there.
-
-use std::collections::BTreeMap;
+//! The diagonal layout on a GPU: its launch, and encoding compressed rows that are there in it.
 
 use kernsmith_array::DynArray;
 use kernsmith_runtime::{DType, Grid};
 use serde_json::json;
 
-use super::{Kernels, Parameter, Part, Rows, count};
+use super::survey::OnDevice;
+use super::{Kernels, Parameter, Part, count};
 use crate::Result;
-use crate::layout::diagonal::{Diagonal, MOST_DIAGONALS, count_stored};
-use crate::layout::{LANES, sample};
-use crate::matrix::scalar::decode;
+use crate::layout::LANES;
+use crate::layout::diagonal::{Diagonal, Home, count_stored, find_constants};
 
 const THREADS: usize = 256;
-const SAMPLED_ROWS: usize = 1024;
 
 /// `constants` has the bytes of a number for each diagonal.
 pub(super) fn part(
@@ -58,97 +55,43 @@ pub(super) fn part(
     Part::new(module, "multiply_diagonals", grid, parameters, values)
 }
 
-/// A matrix all of whose entries lie on a few diagonals.
-pub(super) struct Stencil {
-    pub diagonals: Vec<Diagonal>,
-    constants: Vec<u8>,
-    masks: DynArray,
-    varies: DynArray,
-}
-
-impl Stencil {
-    /// The diagonals of a sample of the rows, if no entry lies off them and they are at least half full.
-    pub fn find(kernels: &Kernels, matrix: &Rows) -> Result<Option<Self>> {
-        let (pattern, rows) = (&matrix.pattern, matrix.pattern.shape[0]);
-        if !(1..=MOST_DIAGONALS).contains(&pattern.longest_row) {
-            return Ok(None);
-        }
-        // The first and last rows have the entries that close a periodic grid.
-        let sampled: Vec<_> = sample(rows, SAMPLED_ROWS).chain([0, rows - 1]).map(|row| row as u32).collect();
-        let mut found = kernels.zeros(DType::I32, 2 * sampled.len() * pattern.longest_row)?;
-        let grid = Grid::new(sampled.len() as u32, pattern.longest_row as u32);
-        let sampled = kernels.upload(DType::U32, &sampled)?;
-        let args = (&pattern.offsets, &pattern.columns, &sampled, count(pattern.longest_row), &mut found);
-        // SAFETY: each sampled row has room for the longest.
-        unsafe { kernels.of_rows("sample_rows")?.launch(grid, args) }?;
-        let mut models = BTreeMap::new();
-        for [offset, entry] in found.buffer().to_vec::<[i32; 2]>()?.into_iter().filter(|it| it[1] > 0) {
-            models.insert(offset, entry as u32);
-            if models.len() > MOST_DIAGONALS.min(2 * pattern.nnz() / rows) {
-                return Ok(None);
-            }
-        }
-
-        let (offsets, models): (Vec<_>, Vec<_>) = models.into_iter().unzip();
-        let (listed, models) = (kernels.upload(DType::I32, &offsets)?, kernels.upload(DType::U32, &models)?);
-        let mut masks = kernels.zeros(DType::U8, rows.next_multiple_of(LANES) * offsets.len().div_ceil(8))?;
-        let (mut varies, words) = (kernels.zeros(DType::U32, offsets.len() + 1)?, matrix.words());
-        let args = (
-            &pattern.offsets,
-            &pattern.columns,
-            &matrix.values,
-            words,
-            count(rows),
-            &listed,
-            &models,
-            count(offsets.len()),
-            &mut masks,
-            &mut varies,
-        );
-        // SAFETY: the models are entries, and the masks have a bit for each row and diagonal.
-        unsafe { kernels.of_rows("mark_diagonals")?.launch(Grid::covering(rows), args) }?;
-        let mut findings = varies.buffer().to_vec::<u32>()?;
-        if findings.pop() != Some(0) {
-            return Ok(None);
-        }
-        // SAFETY: the models are entries.
-        let constants = unsafe { matrix.pick(kernels, &models) }?.to_bytes()?;
-        for (varies, constant) in findings.iter_mut().zip(constants.chunks(kernels.dtype.size())) {
-            // A constant also multiplies the zero of each row that lacks its entry.
-            *varies |= u32::from(!decode(kernels.dtype, constant).is_finite());
-        }
-        let describe =
-            |(&offset, &varies): (&i32, &u32)| Diagonal { offset: offset.into(), constant: varies == 0 };
-        let diagonals = offsets.iter().zip(&findings).map(describe).collect();
-        Ok(Some(Self { diagonals, constants, masks, varies: kernels.upload(DType::U32, &findings)? }))
-    }
-
-    /// `items` has the value or the code of each entry.
-    pub fn into_part(self, kernels: &Kernels, matrix: &Rows, items: &DynArray) -> Result<Part> {
-        let (shape, stored) = (matrix.pattern.shape, count_stored(&self.diagonals));
-        let mut sources = kernels.zeros(DType::U32, shape[0].next_multiple_of(LANES) * stored)?;
-        let args = (
-            &matrix.pattern.offsets,
-            count(shape[0]),
-            &self.masks,
-            &self.varies,
-            count(self.diagonals.len()),
-            count(stored),
-            &mut sources,
-        );
-        // SAFETY: each row has a slot for each stored diagonal.
-        unsafe { kernels.of_rows("trace_diagonals")?.launch(Grid::covering(shape[0]), args) }?;
-        let part = part(
-            kernels,
-            shape,
-            &self.diagonals,
-            self.constants,
-            self.masks,
-            kernels.zeros(items.dtype(), 0)?,
-        )?;
-        let part =
-            Part { bytes: part.bytes + sources.len() * items.dtype().size(), sources: Some(sources), ..part };
-        // SAFETY: there is an item for each entry.
-        Ok(Part { values: unsafe { part.placed(items) }?, ..part })
-    }
+/// The part, and a byte for each entry that says whether it holds that. `items` has each entry's value or code.
+pub(super) fn encode(
+    on_device: OnDevice,
+    diagonals: &[Diagonal],
+    items: &DynArray,
+) -> Result<(Part, DynArray)> {
+    let OnDevice { kernels, matrix } = on_device;
+    let (pattern, (constants, homes)) = (&matrix.pattern, find_constants(&on_device, diagonals)?);
+    let describe = |(diagonal, home): (&Diagonal, Home)| {
+        let kind = if let Home::Constant(bits) = home { 1 + i32::from(bits.is_none()) } else { 0 };
+        [diagonal.offset as i32, kind]
+    };
+    let described = kernels.upload(DType::I32, &Vec::from_iter(diagonals.iter().zip(homes).map(describe)))?;
+    let (lanes, stored) = (pattern.shape[0].next_multiple_of(LANES), count_stored(diagonals));
+    let mut masks = kernels.zeros(DType::U8, lanes * diagonals.len().div_ceil(8))?;
+    let (mut sources, mut held) =
+        (kernels.zeros(DType::U32, lanes * stored)?, kernels.zeros(DType::U8, pattern.nnz())?);
+    let models = kernels.upload::<u8>(kernels.dtype, constants.cast())?;
+    let args = (
+        &pattern.offsets,
+        &pattern.columns,
+        &matrix.values,
+        matrix.words(),
+        count(pattern.shape[0]),
+        &described,
+        &models,
+        count(diagonals.len()),
+        count(stored),
+        &mut masks,
+        &mut sources,
+        &mut held,
+    );
+    // SAFETY: each row has a bit for each diagonal, and a slot for each stored one.
+    unsafe { kernels.of_layouts("mark_diagonals")?.launch(Grid::covering(pattern.shape[0]), args) }?;
+    let nothing = kernels.zeros(items.dtype(), 0)?;
+    let part = part(kernels, pattern.shape, diagonals, constants.cast().to_vec(), masks, nothing)?;
+    let part = Part { bytes: part.bytes + sources.len() * items.dtype().size(), ..part };
+    // SAFETY: there is an item for each entry, and a source for each slot.
+    Ok((unsafe { part.filled(Some(sources), items) }?, held))
 }

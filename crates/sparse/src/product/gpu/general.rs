@@ -40,23 +40,20 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
+    /// Tiles of the usual size, or of twice that where those pay.
     pub fn new(kernels: &Kernels, pattern: &Pattern) -> Result<Self> {
-        Self::with_threads(kernels, pattern, if kernels.dtype.size() > 8 { 128 } else { 256 })
-    }
-
-    /// The pattern in tiles of twice the size, if those pay.
-    pub fn enlarged(self, kernels: &Kernels, pattern: &Pattern) -> Result<Self> {
-        let (threads, info) = (2 * self.threads, kernels.device.info());
+        let usual = Self::with_threads(kernels, pattern, if kernels.dtype.size() > 8 { 128 } else { 256 })?;
+        let (threads, info) = (2 * usual.threads, kernels.device.info());
         let fits = threads * ITEMS_PER_THREAD * kernels.dtype.size() < info.max_shared_bytes / 2;
-        if !fits || self.scatter() < FEW_REPEATS || self.tiles.len() < 8 * info.multiprocessors.max(64) {
-            return Ok(self);
+        if !fits || usual.scatter() < FEW_REPEATS || usual.tiles.len() < 8 * info.multiprocessors.max(64) {
+            return Ok(usual);
         }
-        drop(self);
+        drop(usual);
         Self::with_threads(kernels, pattern, threads)
     }
 
     /// The share of the entries that each fetch their own element of x.
-    pub fn scatter(&self) -> f64 {
+    fn scatter(&self) -> f64 {
         let singly = self.tiles.iter().filter(|tile| tile.flags & BY_SECTORS == 0);
         singly.map(|tile| f64::from(tile.listed)).sum::<f64>() / self.entries().max(1) as f64
     }
@@ -102,16 +99,15 @@ impl Tiling {
         }
     }
 
-    /// `items` has the value or the code of each entry. `row_ids` has the matrix's row for each of the pattern's.
-    pub fn into_part(self, kernels: &Kernels, row_ids: Option<DynArray>, items: &DynArray) -> Result<Part> {
-        assert_eq!(items.len(), self.entries());
+    /// A part that is still to be filled with `item`s. `row_ids` has the matrix's row for each of the pattern's.
+    pub fn into_part(self, kernels: &Kernels, row_ids: Option<DynArray>, item: DType) -> Result<Part> {
         let (threads, tiles, spans) = (self.threads, self.tiles.len() - 1, self.spans());
         let min_blocks = if kernels.dtype.size() > 8 { 512 } else { 1024 } / threads;
         let context = json!({"threads": threads, "items": ITEMS_PER_THREAD, "min_blocks": min_blocks});
         let text = [TILE, include_str!("kernels/general.cu.j2")].concat();
-        let module = kernels.product("general.cu.j2", &text, items.dtype(), context)?;
+        let module = kernels.product("general.cu.j2", &text, item, context)?;
         let listed: usize = self.tiles.iter().map(|tile| usize::from(tile.listed)).sum();
-        let bytes = self.entries() * (items.dtype().size() + size_of::<u16>())
+        let bytes = self.entries() * (item.size() + size_of::<u16>())
             + (listed + row_ids.as_ref().map_or(0, DynArray::len)) * size_of::<u32>()
             + self.headers.len();
 
@@ -127,8 +123,13 @@ impl Tiling {
             Parameter::Count(self.width),
             Parameter::Values,
         ];
-        let part =
-            Part::new(module, "multiply_tiles", grid(tiles).shared(window), parameters, shared(items)?)?;
+        let part = Part::new(
+            module,
+            "multiply_tiles",
+            grid(tiles).shared(window),
+            parameters,
+            kernels.zeros(item, 0)?,
+        )?;
         let mut part = Part { tiles: Some(tiles), bytes, ..part };
         if !spans.is_empty() {
             let list = Parameter::Structs(Buffer::from_slice(&kernels.device, &spans)?);
@@ -138,8 +139,7 @@ impl Tiling {
                 parameters: vec![list, Parameter::Count(spans.len()), ids()?],
             });
         }
-        // SAFETY: there is an item for each entry.
-        Ok(Part { values: unsafe { arranged(&part, items) }?, ..part })
+        Ok(part)
     }
 
     fn spans(&self) -> Vec<Span> {

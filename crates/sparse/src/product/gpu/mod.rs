@@ -1,11 +1,16 @@
 //! Products through the CUDA kernels: a matrix in its layout on the device, as a list of launches.
 
+mod cluster;
 mod dense;
 mod diagonal;
 mod general;
 mod planner;
+mod rest;
 mod rows;
+mod schedule;
+mod sliced;
 mod source;
+mod survey;
 mod tiled;
 mod transpose;
 mod upload;
@@ -15,9 +20,10 @@ use std::sync::{Mutex, PoisonError};
 use kernsmith_array::{DynArray, DynView, DynViewMut};
 use kernsmith_runtime::{Arg, Buffer, Complex, DType, Elements, Grid, Kernel, Module};
 
-pub(crate) use self::dense::Segments;
-pub(crate) use self::planner::plan;
+pub(crate) use self::dense::Dense;
+pub(crate) use self::planner::{Misfit, encode, plan};
 pub(crate) use self::rows::{Pattern, Rows};
+pub(crate) use self::schedule::Schedules;
 pub(crate) use self::source::{Kernels, render};
 use crate::Result;
 use crate::layout::Sources;
@@ -157,6 +163,16 @@ impl Part {
         let bytes = parameters.iter().map(Parameter::bytes).sum::<usize>() + values.buffer().len();
         let launches = vec![Launch { kernel: module.kernel(kernel)?, grid, parameters }];
         Ok(Self { module, launches, values, sources: None, tiles: None, bytes })
+    }
+
+    /// The part with the `items` that `sources` names. Only the general layout can do without.
+    ///
+    /// # Safety
+    /// There must be an item for each entry of the matrix, and a source for each slot of the part.
+    unsafe fn filled(self, sources: Option<DynArray>, items: &DynArray) -> Result<Self> {
+        let part = Self { sources, ..self };
+        // SAFETY: the caller gives the items and the sources.
+        Ok(Self { values: unsafe { part.placed(items) }?, ..part })
     }
 
     /// `given` in the order of this part's values.

@@ -1,17 +1,25 @@
-//! Choosing a layout for compressed rows that are on the device, and encoding them there.
+//! Planning compressed rows that are on the device: the host chooses from samples, and the device encodes.
 
 use kernsmith_array::DynArray;
 use kernsmith_runtime::{DType, Grid};
 
-use super::diagonal::Stencil;
 use super::general::Tiling;
-use super::{Kernels, Product, Rows, count, tiled};
-use crate::layout::diagonal::count_stored;
-use crate::layout::{self, REPEATS_PAY, Target, sample};
+use super::survey::OnDevice;
+use super::{Kernels, Product, Rows, count, diagonal, rest, sliced, tiled};
+use crate::layout::sliced::Outline;
+use crate::layout::survey::Survey;
+use crate::layout::{self, Choice, Design, Target, choose, sample};
 use crate::product::explain::{self, Summary};
 use crate::{Layout, Matrix, PlanOptions, Result};
 
+/// The values that a dictionary starts from, and the most that each pass over the matrix adds.
 const SAMPLED_VALUES: usize = 4096;
+
+/// What the device cannot encode a matrix in.
+pub(crate) enum Misfit {
+    Dictionary,
+    Layout,
+}
 
 /// A value's code for each entry, and what the codes stand for.
 struct Dictionary {
@@ -20,96 +28,113 @@ struct Dictionary {
     used: usize,
 }
 
-/// The product, its description and the reason for it. `None` if only the host can follow the options.
+/// `None` if only the host can follow the options.
 pub(crate) fn plan(
     kernels: &Kernels,
     matrix: &Rows,
     target: Target,
     options: PlanOptions,
-) -> Result<Option<(Product, Summary, String)>> {
-    let pattern = &matrix.pattern;
-    let may_be = |layout| pattern.is_countable() && options.layout.is_none_or(|forced| forced == layout);
-    let stencil = if may_be(Layout::Diagonal) { Stencil::find(kernels, matrix)? } else { None };
-    let stores_values = stencil.as_ref().is_none_or(|it| count_stored(&it.diagonals) > 0);
-    let wants_codes = options.dictionary.unwrap_or(stores_values && options.layout != Some(Layout::General));
+) -> Result<Option<(Choice, Product, Summary)>> {
+    let general = |dictionary| Choice {
+        design: Design::General,
+        dictionary,
+        reason: "no specialised layout suits the matrix".into(),
+    };
+    let mut choice = match options.layout {
+        _ if matrix.pattern.is_countable() => choose(&OnDevice { kernels, matrix }, target, options)?,
+        None | Some(Layout::General) => general(options.dictionary == Some(true)),
+        Some(_) => return Ok(None),
+    };
+    loop {
+        match encode(kernels, matrix, &choice.design, choice.dictionary)? {
+            Ok((product, summary)) => return Ok(Some((choice, product, summary))),
+            Err(Misfit::Dictionary) if options.dictionary.is_none() => {
+                return plan(kernels, matrix, target, options.dictionary(false));
+            }
+            Err(Misfit::Layout) if options.layout.is_none() => choice = general(choice.dictionary),
+            Err(_) => return Ok(None),
+        }
+    }
+}
+
+/// The general layout always fits.
+pub(crate) fn encode(
+    kernels: &Kernels,
+    matrix: &Rows,
+    design: &Design,
+    has_dictionary: bool,
+) -> Result<Result<(Product, Summary), Misfit>> {
+    let (on_device, pattern, entries) =
+        (OnDevice { kernels, matrix }, &*matrix.pattern, matrix.pattern.nnz());
+    if !pattern.is_countable() && *design != Design::General {
+        return Ok(Err(Misfit::Layout));
+    }
     let dictionary =
-        if wants_codes && pattern.is_countable() { Dictionary::find(kernels, matrix)? } else { None };
-    if options.dictionary == Some(true) && dictionary.is_none() {
-        return Ok(None);
+        if has_dictionary && pattern.is_countable() { Dictionary::find(on_device)? } else { None };
+    if has_dictionary && dictionary.is_none() {
+        return Ok(Err(Misfit::Dictionary));
     }
     let items = dictionary.as_ref().map_or(&matrix.values, |it| &it.codes);
-    let is_small = |stencil: &Stencil| {
-        let per_row =
-            stencil.diagonals.len().div_ceil(8) + count_stored(&stencil.diagonals) * items.dtype().size();
-        options.layout.is_some() || per_row * pattern.shape[0] < pattern.nnz() * (items.dtype().size() + 2)
-    };
-    let deal = |reason: String| -> Result<_> {
-        let dealt = tiled::deal(kernels, target.tiling(kernels.dtype), pattern, items)?;
-        Ok(dealt.map(|(part, panels)| (part, Layout::Tiled, explain::of_panels(panels), reason)))
-    };
-    let general = |tiling: Tiling| -> Result<_> {
-        let part = tiling.enlarged(kernels, pattern)?.into_part(kernels, None, items)?;
-        let details = explain::of_tiles(part.tiles.unwrap_or(0));
-        Ok(Some((part, Layout::General, details, "no specialised layout suits the matrix".into())))
-    };
-
-    let stencil = stencil.filter(is_small);
-    let has_constants = stencil.iter().flat_map(|it| &it.diagonals).any(|diagonal| diagonal.constant);
-    let chosen = match (stencil, options.layout) {
-        (Some(stencil), _) => {
-            let (details, reason) =
-                (explain::of_diagonals(&stencil.diagonals), "every entry lies on one of them".into());
-            Some((stencil.into_part(kernels, matrix, items)?, Layout::Diagonal, details, reason))
+    let if_split =
+        |part: &_, held: usize| (held < entries).then(|| rest::held_by(kernels, part, entries)).transpose();
+    let (held, details, main) = match design {
+        Design::General => {
+            let part = Tiling::new(kernels, pattern)?.into_part(kernels, None, items.dtype())?;
+            // SAFETY: there is an item for each entry.
+            (None, explain::of_tiles(part.tiles.unwrap_or(0)), unsafe { part.filled(None, items) }?)
         }
-        (None, Some(Layout::General)) => general(Tiling::new(kernels, pattern)?)?,
-        (None, Some(Layout::Tiled)) if may_be(Layout::Tiled) => deal(String::new())?,
-        (None, Some(_)) => None,
-        (None, None) => {
-            let tiling = Tiling::new(kernels, pattern)?;
-            let scatter = tiling.scatter();
-            if scatter > REPEATS_PAY
-                && may_be(Layout::Tiled)
-                && target.tiles_pay(pattern.shape, pattern.nnz(), kernels.dtype)
-            {
-                drop(tiling);
-                match deal(layout::scattered_reason(scatter))? {
-                    None => general(Tiling::new(kernels, pattern)?)?,
-                    dealt => dealt,
-                }
-            } else {
-                general(tiling)?
-            }
+        Design::Diagonal(diagonals) => {
+            let (part, held) = diagonal::encode(on_device, diagonals, items)?;
+            (Some(held), explain::of_diagonals(diagonals), part)
         }
+        Design::Sliced(slicing) => {
+            let outline = Outline::of(&on_device, *slicing)?;
+            // SAFETY: the outline is of this pattern, and there is an item for each entry.
+            let part = unsafe { sliced::encode(kernels, pattern, &outline, items) }?;
+            (if_split(&part, outline.held())?, explain::of_slices(*slicing), part)
+        }
+        Design::Tiled(tiling) => match tiled::deal(kernels, *tiling, pattern, items)? {
+            Some((part, panels, held)) => (if_split(&part, held)?, explain::of_panels(panels), part),
+            None => return Ok(Err(Misfit::Layout)),
+        },
     };
-    let Some((part, layout, details, reason)) = chosen else { return Ok(None) };
-    let (table, used) = dictionary.map(|it| (it.table, it.used)).unzip();
-    let summary =
-        Summary { layout, details, bytes: part.bytes, dictionary: used, split_entries: 0, has_constants };
-    let reason = if options.layout.is_some() { layout::FORCED_REASON.into() } else { reason };
-    Ok(Some((Product::new(kernels, vec![part], table)?, summary, reason)))
+    // SAFETY: there is a byte and an item for each entry.
+    let rest = held.map(|held| unsafe { rest::encode(kernels, pattern, held, items) }).transpose()?;
+    let ((rest, split), (table, used)) =
+        (rest.flatten().unzip(), dictionary.map(|it| (it.table, it.used)).unzip());
+    let product = Product::new(kernels, [main].into_iter().chain(rest).collect(), table)?;
+    let (layout, bytes, split_entries) = (design.layout(), product.bytes(), split.unwrap_or(0));
+    Ok(Ok((product, Summary { layout, details, bytes, dictionary: used, split_entries })))
 }
 
 impl Dictionary {
-    /// The dictionary of a sample of the values, if those are finite and it has all the others too.
-    fn find(kernels: &Kernels, matrix: &Rows) -> Result<Option<Self>> {
-        let entries = matrix.pattern.nnz();
-        let sampled: Vec<_> =
-            sample(entries, SAMPLED_VALUES).chain([0, entries - 1]).map(|entry| entry as u32 + 1).collect();
-        // SAFETY: the sample is of entries.
-        let values = unsafe { matrix.pick(kernels, &kernels.upload(DType::U32, &sampled)?) }?;
-        let row =
-            Matrix::from_parts(sampled.len(), vec![0, sampled.len()], kernels.dtype, |columns, bytes| {
-                columns.iter_mut().zip(0..).for_each(|(column, index)| *column = index);
-                Ok(values.buffer().read(0, bytes)?)
-            })?;
-        let Some((table, used)) = kernels.device.install(|| layout::finite_dictionary(&row)) else {
-            return Ok(None);
-        };
-        let table = kernels.upload::<u8>(kernels.dtype, table.cast())?;
-        let (mut codes, mut missing) = (kernels.zeros(DType::U8, entries)?, kernels.zeros(DType::U32, 1)?);
-        let args = (&matrix.values, entries, matrix.words(), &table, count(used), &mut codes, &mut missing);
-        // SAFETY: there is a code for each entry, and the table has at least one value.
-        unsafe { kernels.of_rows("code_values")?.launch(Grid::covering(entries), args) }?;
-        Ok((missing.item::<u32>()? == 0).then_some(Self { codes, table, used }))
+    /// Starts from a sample of the values, and adds those that it lacks. `None` if they are too many, or not all finite.
+    fn find(on_device: OnDevice) -> Result<Option<Self>> {
+        let (OnDevice { kernels, matrix }, entries) = (on_device, on_device.nnz());
+        let mut known = Vec::from_iter(sample(entries, SAMPLED_VALUES));
+        loop {
+            let row =
+                Matrix::from_parts(known.len(), vec![0, known.len()], kernels.dtype, |columns, values| {
+                    columns.iter_mut().zip(0..).for_each(|(column, index)| *column = index);
+                    values.copy_from_slice(on_device.values_at(&known)?.cast());
+                    Ok(())
+                })?;
+            let Some((table, used)) = kernels.device.install(|| layout::finite_dictionary(&row)) else {
+                return Ok(None);
+            };
+            let table = kernels.upload::<u8>(kernels.dtype, table.cast())?;
+            let (mut codes, mut missing) =
+                (kernels.zeros(DType::U8, entries)?, kernels.zeros(DType::U32, 1 + SAMPLED_VALUES)?);
+            let (words, room) = (matrix.words(), count(SAMPLED_VALUES));
+            let args = (&matrix.values, entries, words, &table, count(used), &mut codes, &mut missing, room);
+            // SAFETY: there is a code for each entry, and the table has at least one value.
+            unsafe { kernels.of_rows("code_values")?.launch(Grid::covering(entries), args) }?;
+            let missing = missing.buffer().to_vec::<u32>()?;
+            if missing[0] == 0 {
+                return Ok(Some(Self { codes, table, used }));
+            }
+            // Which entries are listed varies, but the dictionary that has them all does not.
+            known.extend(missing[1..].iter().take(missing[0] as usize).map(|&source| source as usize - 1));
+        }
     }
 }

@@ -29,6 +29,25 @@ impl Kernels {
     pub(super) fn of_rows(&self, kernel: &str) -> Result<Kernel> {
         Ok(self.planning("rows.cu", include_str!("kernels/rows.cu"), json!({}))?.kernel(kernel)?)
     }
+
+    pub(super) fn of_layouts(&self, kernel: &str) -> Result<Kernel> {
+        Ok(self.planning("layouts.cu", include_str!("kernels/layouts.cu"), json!({}))?.kernel(kernel)?)
+    }
+
+    /// The elements of `array` that `sources` names, counting from 1.
+    ///
+    /// # Safety
+    /// Each must be in the array, whose elements are whole 32-bit words.
+    pub(super) unsafe fn pick(&self, array: &DynArray, sources: &DynArray) -> Result<DynArray> {
+        // SAFETY: the kernel writes every element, from those that the caller vouches for.
+        unsafe {
+            let mut picked = self.blank(array.dtype(), sources.len())?;
+            let args =
+                (sources, sources.len(), array, count(array.dtype().size() / size_of::<u32>()), &mut picked);
+            self.of_rows("pick_values")?.launch(Grid::covering(sources.len()), args)?;
+            Ok(picked)
+        }
+    }
 }
 
 impl Pattern {
@@ -133,13 +152,8 @@ impl Rows {
     /// # Safety
     /// Each must be an entry.
     pub unsafe fn pick(&self, kernels: &Kernels, sources: &DynArray) -> Result<DynArray> {
-        // SAFETY: the kernel writes every value, from entries that the caller vouches for.
-        unsafe {
-            let mut values = kernels.blank(kernels.dtype, sources.len())?;
-            let args = (sources, sources.len(), &self.values, self.words(), &mut values);
-            kernels.of_rows("pick_values")?.launch(Grid::covering(sources.len()), args)?;
-            Ok(values)
-        }
+        // SAFETY: the caller vouches for the entries.
+        unsafe { kernels.pick(&self.values, sources) }
     }
 
     /// The values of this matrix for each position of `whole`, which has its shape, with zeros where it has no entry.

@@ -1,9 +1,10 @@
 //! Rendering and compiling kernels, once for each plan and for the plans that come from it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use kernsmith_array::DynArray;
+use kernsmith_runtime::internal::outside_capture;
 use kernsmith_runtime::{DType, Device, Module, Source, Template};
 use serde_json::Value;
 
@@ -64,6 +65,15 @@ impl Kernels {
         let layout = kernsmith_array::Layout::row_major(size_of_val(numbers) / dtype.size())?;
         let buffer = kernsmith_runtime::Buffer::from_slice(&self.device, numbers)?;
         Ok(DynArray::from_buffer(buffer, dtype, layout)?)
+    }
+
+    /// Fills `cell` on first use. That runs at once, even while a graph is recorded.
+    pub fn lazily<'a, T>(&self, cell: &'a OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&'a T> {
+        if let Some(made) = cell.get() {
+            return Ok(made);
+        }
+        let made = outside_capture(&self.device, make)?;
+        Ok(cell.get_or_init(|| made))
     }
 
     fn module(&self, key: String, source: impl FnOnce() -> Result<Source>) -> Result<Module> {

@@ -33,7 +33,7 @@ pub(super) fn part(
     Part::new(module, "multiply_panels", grid, parameters, values)
 }
 
-/// The part and its number of panels, unless a row is too long for a panel, or the steps would be too empty.
+/// The part, its number of panels and the entries that it holds, unless the steps would be too empty.
 ///
 /// `items` has the value or the code of each entry. The host cuts the panels, from the lengths of the rows.
 pub(super) fn deal(
@@ -41,59 +41,71 @@ pub(super) fn deal(
     tiling: Tiling,
     pattern: &Pattern,
     items: &DynArray,
-) -> Result<Option<(Part, usize)>> {
-    if tiling.sums_of(0..pattern.longest_row) == 0 {
-        return Ok(None);
-    }
+) -> Result<Option<(Part, usize, usize)>> {
     let offsets = pattern.offsets.buffer().to_vec::<usize>()?;
-    let (mut panels, mut sum_ends, mut room) = (Vec::new(), Vec::with_capacity(pattern.shape[0]), 0);
+    let (mut panels, mut sum_ends, mut held) = (Vec::new(), Vec::with_capacity(pattern.shape[0]), 0);
     for rows in tiling.panels(&offsets) {
-        let mut sums = 0;
+        let (mut sums, mut entries) = (0, 0);
         sum_ends.extend(rows.clone().map(|row| {
-            sums += tiling.sums_of(offsets[row]..offsets[row + 1]);
+            let own = tiling.sums_of(offsets[row]..offsets[row + 1]);
+            sums += own;
+            entries += if own > 0 { offsets[row + 1] - offsets[row] } else { 0 };
             sums as u16
         }));
-        // More room than this would take three times the matrix's memory. A small matrix can have it.
-        let spare = if pattern.nnz() < 1 << 20 { 2 * ENTRIES_PER_SUM } else { 2 };
-        let steps = (offsets[rows.end] - offsets[rows.start]) * 6 / 5 / STEP + spare;
-        let [first_row, rows, sums] = [rows.start, rows.len(), sums].map(|it| it as u32);
-        panels.push(Panel { first_step: room as u64, steps: steps as u32, first_row, rows, sums });
-        room += steps;
+        let [steps, first_row, rows, sums] =
+            [entries * 6 / 5 / STEP + 2, rows.start, rows.len(), sums].map(|it| it as u32);
+        panels.push(Panel { first_step: 0, steps, first_row, rows, sums });
+        held += entries;
     }
 
     let context = json!({
         "threads": THREADS, "step": STEP, "group": GROUP, "sum_bits": tiling.sum_bits, "entries_per_sum": ENTRIES_PER_SUM,
     });
     let module = kernels.planning("dealing.cu.j2", include_str!("kernels/dealing.cu.j2"), context)?;
-    let (sum_ends, mut dealt) =
-        (kernels.upload(DType::U16, &sum_ends)?, Buffer::from_slice(&kernels.device, &panels)?);
-    let mut bases = kernels.zeros(DType::U32, room * STEP / GROUP)?;
-    let (mut keys, mut sources) =
-        (kernels.zeros(DType::U32, room * STEP)?, kernels.zeros(DType::U32, room * STEP)?);
-    let grid = Grid::new(panels.len() as u32, THREADS as u32).shared(size_of::<u32>() << tiling.sum_bits);
-    let args = (
-        &pattern.offsets,
-        &pattern.columns,
-        count(pattern.shape[1]),
-        &sum_ends,
-        &mut dealt,
-        &mut bases,
-        &mut keys,
-        &mut sources,
-    );
-    // SAFETY: each panel has room for its entries, and the kernel stops at the end of that room.
-    unsafe { module.kernel("deal_panels")?.launch(grid, args) }?;
-    let mut dealt = dealt.to_vec::<Panel>()?;
-    if dealt.iter().zip(&panels).any(|(used, given)| used.steps > given.steps) {
-        return Ok(None);
-    }
+    let sum_ends = kernels.upload(DType::U16, &sum_ends)?;
+    // More room than this would take three times the matrix's memory. A small matrix can have it.
+    let most_room = (held * 13 / 10 / STEP + 2 * panels.len()).max(1024);
+    let (mut dealt, bases, keys, sources) = loop {
+        let mut room = 0;
+        panels
+            .iter_mut()
+            .for_each(|panel| (panel.first_step, room) = (room as u64, room + panel.steps as usize));
+        if room > most_room {
+            return Ok(None);
+        }
+        let (mut dealt, mut bases) =
+            (Buffer::from_slice(&kernels.device, &panels)?, kernels.zeros(DType::U32, room * STEP / GROUP)?);
+        let (mut keys, mut sources) =
+            (kernels.zeros(DType::U32, room * STEP)?, kernels.zeros(DType::U32, room * STEP)?);
+        let grid = Grid::new(panels.len() as u32, THREADS as u32).shared(size_of::<u32>() << tiling.sum_bits);
+        let args = (
+            &pattern.offsets,
+            &pattern.columns,
+            count(pattern.shape[1]),
+            &sum_ends,
+            &mut dealt,
+            &mut bases,
+            &mut keys,
+            &mut sources,
+        );
+        // SAFETY: each panel has room for its entries, and the kernel stops at the end of that room.
+        unsafe { module.kernel("deal_panels")?.launch(grid, args) }?;
+        let dealt = dealt.to_vec::<Panel>()?;
+        if dealt.iter().zip(&panels).all(|(used, given)| used.steps <= given.steps) {
+            break (dealt, bases, keys, sources);
+        }
+        // However few its entries, a panel takes a step for each entry of its longest sum.
+        for (panel, used) in panels.iter_mut().zip(dealt) {
+            let more = panel.steps + panel.steps / 4 + ENTRIES_PER_SUM as u32;
+            panel.steps = if used.steps > panel.steps { more } else { panel.steps };
+        }
+    };
     dealt.sort_by_key(|panel| Reverse(panel.steps));
     let slots = dealt.iter().map(|panel| panel.steps as usize * STEP).sum::<usize>();
     let bytes = slots * (size_of::<u32>() + items.dtype().size())
         + slots / GROUP * size_of::<u32>()
         + sum_ends.buffer().len();
     let part = part(kernels, tiling, &dealt, [sum_ends, bases, keys], kernels.zeros(items.dtype(), 0)?)?;
-    let part = Part { sources: Some(sources), bytes, ..part };
-    // SAFETY: there is an item for each entry.
-    Ok(Some((Part { values: unsafe { part.placed(items) }?, ..part }, dealt.len())))
+    // SAFETY: there is an item for each entry, and a source for each slot.
+    Ok(Some((unsafe { Part { bytes, ..part }.filled(Some(sources), items) }?, dealt.len(), held)))
 }

@@ -1,7 +1,7 @@
-//! Transposing a pattern on the device.
+//! Sorting on the device, and transposing a pattern by that.
 
 use kernsmith_array::DynArray;
-use kernsmith_runtime::{Arg, DType, Grid};
+use kernsmith_runtime::{Arg, DType, Grid, Kernel};
 use serde_json::json;
 
 use super::{Kernels, Pattern, count};
@@ -12,38 +12,52 @@ use crate::layout::LANES;
 const CHUNK: usize = 4096;
 const DIGIT_BITS: usize = 8;
 
+impl Kernels {
+    fn of_sorting(&self, kernel: &str) -> Result<Kernel> {
+        let text = include_str!("kernels/transpose.cu.j2");
+        Ok(self.planning("transpose.cu.j2", text, json!({"chunk": CHUNK}))?.kernel(kernel)?)
+    }
+
+    /// A stable sort of `order` by the `keys`, which are at most `largest`. An order lists their places, counting from 1.
+    ///
+    /// # Safety
+    /// `order` must list each place once. Without it, they rise.
+    pub(super) unsafe fn sort(
+        &self,
+        keys: &DynArray,
+        largest: usize,
+        order: Option<DynArray>,
+    ) -> Result<DynArray> {
+        let (len, chunks) = (keys.len(), keys.len().div_ceil(CHUNK));
+        let (grid, length) = (Grid::new(chunks as u32, LANES as u32), chunks << DIGIT_BITS);
+        let by_digit = |order: Option<DynArray>, shift: usize| -> Result<DynArray> {
+            let order = || order.as_ref().map_or(Arg::null(), Arg::from);
+            // SAFETY: each kernel writes the whole of its array, and each order lists every place once.
+            unsafe {
+                let (mut counts, mut sorted) =
+                    (self.blank(DType::U32, length)?, self.blank(DType::U32, len)?);
+                self.of_sorting("count_digits")?
+                    .launch(grid, (keys, order(), len, count(shift), &mut counts))?;
+                self.of_sorting("accumulate_counts")?
+                    .launch(Grid::new(1, 1024), (&mut counts, count(length)))?;
+                self.of_sorting("move_by_digit")?
+                    .launch(grid, (keys, order(), len, count(shift), &counts, &mut sorted))?;
+                Ok(sorted)
+            }
+        };
+        let mut shifts = (DIGIT_BITS..=largest.max(1).ilog2() as usize).step_by(DIGIT_BITS);
+        shifts.try_fold(by_digit(order, 0)?, |order, shift| by_digit(Some(order), shift))
+    }
+}
+
 impl Pattern {
     /// The transpose, and for each of its entries the one here, counting from 1. The pattern must be countable.
     pub fn transpose(&self, kernels: &Kernels) -> Result<(Self, DynArray)> {
         assert!(self.is_countable());
-        let module = kernels.planning(
-            "transpose.cu.j2",
-            include_str!("kernels/transpose.cu.j2"),
-            json!({"chunk": CHUNK}),
-        )?;
-        let ([rows, width], entries, chunks) = (self.shape, self.nnz(), self.nnz().div_ceil(CHUNK));
-        let grid = Grid::new(chunks as u32, LANES as u32);
-        // SAFETY: each kernel writes the whole of its arrays, and each order lists every entry once.
+        let ([rows, width], entries) = (self.shape, self.nnz());
+        // SAFETY: the kernel writes the whole of both arrays, and the order lists every entry once.
         unsafe {
-            let sort = |order: Option<&DynArray>, shift: usize| -> Result<DynArray> {
-                let (order, length) = (|| order.map_or(Arg::null(), Arg::from), chunks << DIGIT_BITS);
-                let (mut counts, mut sorted) =
-                    (kernels.blank(DType::U32, length)?, kernels.blank(DType::U32, entries)?);
-                module
-                    .kernel("count_digits")?
-                    .launch(grid, (&self.columns, order(), entries, count(shift), &mut counts))?;
-                module
-                    .kernel("accumulate_counts")?
-                    .launch(Grid::new(1, 1024), (&mut counts, count(length)))?;
-                module
-                    .kernel("move_by_digit")?
-                    .launch(grid, (&self.columns, order(), entries, count(shift), &counts, &mut sorted))?;
-                Ok(sorted)
-            };
-            let mut order = sort(None, 0)?;
-            for shift in (DIGIT_BITS..=width.ilog2() as usize).step_by(DIGIT_BITS) {
-                order = sort(Some(&order), shift)?;
-            }
+            let order = kernels.sort(&self.columns, width, None)?;
             let (mut offsets, mut columns) =
                 (kernels.blank(DType::U64, width + 1)?, kernels.blank(DType::U32, entries)?);
             let mut longest = kernels.zeros(DType::U32, 1)?;
@@ -58,7 +72,7 @@ impl Pattern {
                 &mut columns,
                 &mut longest,
             );
-            module.kernel("write_transpose")?.launch(Grid::covering(entries.max(width + 1)), args)?;
+            kernels.of_sorting("write_transpose")?.launch(Grid::covering(entries.max(width + 1)), args)?;
             Ok((
                 Self { shape: [width, rows], longest_row: longest.item::<u32>()? as usize, offsets, columns },
                 order,

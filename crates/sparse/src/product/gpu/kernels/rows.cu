@@ -88,18 +88,25 @@ extern "C" __global__ void copy_diagonal(
     if (entry < offsets[row + 1]) copy_value(diagonal, row, values, entry, words);
 }
 
-// A block writes each entry of one sampled row, of at most `longest`, as its column minus its row and its number from 1.
-extern "C" __global__ void sample_rows(
-    const size_t* offsets, const unsigned* columns, const unsigned* sampled, unsigned longest, int* found) {
-    const unsigned row = sampled[blockIdx.x];
-    const size_t entry = offsets[row] + threadIdx.x, slot = 2 * (blockIdx.x * longest + threadIdx.x);
-    if (entry < offsets[row + 1]) found[slot] = columns[entry] - row, found[slot + 1] = entry + 1;
+// For some runs of `len` block rows: the blocks of each, and the block columns of the first and the last.
+extern "C" __global__ void measure_extents(
+    const size_t* offsets, const unsigned* columns, unsigned rows, unsigned side, unsigned longest, const unsigned* runs,
+    unsigned len, size_t count, unsigned* extents) {
+    const size_t place = thread_index();
+    if (place >= count) return;
+    const size_t row = ((size_t)runs[place / len] * len + place % len) * side;
+    const bool is_dense = row + side <= rows && offsets[row] < offsets[row + 1] &&
+                          (side == 1 || has_whole_blocks(offsets + row, columns, side, longest));
+    extents[3 * place] = is_dense ? (offsets[row + 1] - offsets[row]) / side : 0;
+    extents[3 * place + 1] = is_dense ? columns[offsets[row]] / side : 0;
+    extents[3 * place + 2] = is_dense ? columns[offsets[row + 1] - 1] / side : 0;
 }
 
-// Looks each value up in a dictionary that is sorted by its bits, and notes whether one is `missing`.
+// Looks each value up in a dictionary that is sorted by its bits. `missing` gets a count that is 0 if it has them all,
+// and then some of the entries whose values it lacks, counting from 1.
 extern "C" __global__ void code_values(
     const void* values, size_t count, unsigned words, const void* dictionary, unsigned used, unsigned char* codes,
-    unsigned* missing) {
+    unsigned* missing, unsigned room) {
     const size_t entry = thread_index();
     if (entry >= count) return;
     const auto order = [&](size_t code) {
@@ -111,51 +118,7 @@ extern "C" __global__ void code_values(
         return 0;
     };
     codes[entry] = partition_point(0, used - 1, [&](size_t code) { return order(code) < 0; });
-    if (order(codes[entry]) != 0 && !*missing) atomicOr(missing, 1u);
-}
-
-// Fills the masks of the diagonal layout. `models` names an entry on each diagonal, counting from 1. `varies` gets
-// whether each diagonal has other values than that entry's, and then whether an entry lies on none.
-extern "C" __global__ void mark_diagonals(
-    const size_t* offsets, const unsigned* columns, const void* values, unsigned words, unsigned rows,
-    const int* diagonals, const unsigned* models, unsigned count, unsigned char* masks, unsigned* varies) {
-    const size_t row = thread_index();
-    if (row >= rows) return;
-    size_t entry = offsets[row];
-    const size_t end = offsets[row + 1];
-    unsigned mask = 0;
-    for (unsigned index = 0; index < count; ++index) {
-        if (entry < end && (int)(columns[entry] - row) == diagonals[index]) {
-            const unsigned *own = (const unsigned*)values + entry++ * words;
-            const unsigned *model = (const unsigned*)values + (size_t)(models[index] - 1) * words;
-            for (unsigned i = 0; i < words; ++i) {
-                if (own[i] != model[i] && !varies[index]) atomicOr(varies + index, 1u);
-            }
-            mask |= 1 << index % 8;
-        }
-        if (index % 8 == 7 || index == count - 1) masks[(row / 32 * ((count + 7) / 8) + index / 8) * 32 + row % 32] = mask, mask = 0;
-    }
-    if (entry < end && !varies[count]) atomicOr(varies + count, 1u);
-}
-
-// For each slot of the `stored` diagonals that vary, its entry counted from 1.
-extern "C" __global__ void trace_diagonals(
-    const size_t* offsets, unsigned rows, const unsigned char* masks, const unsigned* varies, unsigned count,
-    unsigned stored, unsigned* sources) {
-    const size_t row = thread_index();
-    if (row >= rows) return;
-    size_t entry = offsets[row], slot = row / 32 * stored * 32 + row % 32;
-    for (unsigned index = 0; index < count; ++index) {
-        const bool present = masks[(row / 32 * ((count + 7) / 8) + index / 8) * 32 + row % 32] >> index % 8 & 1;
-        entry += present;
-        if (varies[index]) sources[slot] = present ? entry : 0, slot += 32;
-    }
-}
-
-// Lists each row of more than `longest` entries, with its length, in no order. The list starts with their number.
-extern "C" __global__ void list_long_rows(const size_t* offsets, unsigned rows, unsigned longest, unsigned* list) {
-    const size_t row = thread_index();
-    if (row >= rows || offsets[row + 1] - offsets[row] <= longest) return;
-    const size_t slot = 1 + 2 * (size_t)atomicAdd(list, 1u);
-    list[slot] = row, list[slot + 1] = offsets[row + 1] - offsets[row];
+    if (order(codes[entry]) == 0 || *missing >= room) return;
+    const unsigned slot = atomicAdd(missing, 1u);
+    if (slot < room) missing[1 + slot] = entry + 1;
 }
