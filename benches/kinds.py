@@ -144,11 +144,17 @@ def one_case(name: str, dtype: str, matrix: Any, bandwidth: float) -> Iterator[R
     doubled, before = 2 * matrix.data, ours @ x
     new_values = on_the_clock(lambda: ours.replace_values(doubled), device.synchronize)
     require(cupy.array_equal(ours @ x, 2 * before), "the product with new values")
-    memory = peak_memory(lambda: Matrix(matrix)) / sum(
-        it.nbytes for it in (matrix.indptr, matrix.indices, matrix.data)
-    )
-    details = {"Time": f"{first * 1e3:.1f} ms", "Peak memory over the matrix's": f"{memory:.2f}x"}
+    block, image = (cupy.ones((length, 64), matrix.dtype) for length in matrix.shape[::-1])
+
+    def first_with_many() -> None:
+        Matrix(matrix).matvec(block, out=image)
+
+    many = on_the_clock(first_with_many, device.synchronize, turns=3)
+    details = {"Time": f"{first * 1e3:.1f} ms", "Time with 64 vectors": f"{many * 1e3:.1f} ms"}
     yield Record("The first product, in cuSPARSE's products", case, first / their_time, "x", details=details)
+    size = sum(it.nbytes for it in (matrix.indptr, matrix.indices, matrix.data))
+    memory = peak_memory(first_with_many) / size
+    yield Record("Peak memory, over the matrix's", case, memory, "x", target=Target("at most", 3))
     yield Record(
         "New values, in our products", case, new_values / ours_time, "x", target=Target("at most", 10)
     )
