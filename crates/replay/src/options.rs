@@ -141,7 +141,7 @@ impl ReplayOptions {
         self
     }
 
-    /// How long a child process may take over one run of a check, or one variant of a tuning. The default is 10 minutes.
+    /// How long a child process may take over a check, or one variant of a tuning. The default is 10 minutes.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }

@@ -64,6 +64,9 @@ impl Capture {
     /// changes in `options`. [`check`](Self::check) runs a doubtful capture in a process of its own.
     pub unsafe fn replay(&self, device: &Device, options: &ReplayOptions) -> Result<Replay> {
         let setup = Setup::new(self, options)?;
+        if self.manifest.cooperative && options.blocks.is_some() {
+            return Err(Error::option("replay some blocks", "the outputs of a cooperative launch need them all"));
+        }
         let kernel = compile(&setup, device)?;
         let mut stage = Stage::new(self, kernel.module())?;
         let open = || setup.values.iter().filter(|value| !value.is_specialized);

@@ -34,9 +34,6 @@ impl<'a> Setup<'a> {
             options.shape.unwrap_or((manifest.grid, manifest.block, manifest.shared_bytes));
         validate::shape(grid, block, shared_bytes).map_err(|reason| Error::option("launch", reason))?;
         check_blocks(options, grid)?;
-        if manifest.cooperative && options.blocks.is_some() {
-            return Err(Error::option("choose blocks", "those of a cooperative launch wait for each other"));
-        }
         if let Some(bad) = [options.relative, options.absolute]
             .into_iter()
             .flatten()

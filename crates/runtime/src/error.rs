@@ -81,7 +81,7 @@ pub enum Error {
     #[non_exhaustive]
     Deadlock { kernel: String, block: [u32; 3], threads: String },
 
-    /// On the CPU, a kernel failed an `assert` or trapped.
+    /// On the CPU, a kernel failed an `assert` or trapped. Or `KERNSMITH_CHECK` found a fault in it.
     #[error("`{kernel}` failed: {reason}")]
     #[non_exhaustive]
     KernelFailed { kernel: String, reason: String },

@@ -16,8 +16,10 @@ use crate::{Capture, Error, ReplayOptions, Result};
 macro_rules! embed {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("files/", $name)))),*] };
 }
-const SUPPORT: [(&str, &str); 6] =
-    embed!["cpu.h", "gpu.h", "inputs.h", "launch.h", "main.cpp", "scheduler.h"];
+/// `scheduler.h` and the headers that it includes. It looks for the CPU's own in `include/`, beside it.
+pub(crate) const SCHEDULER: [(&str, &str); 6] =
+    embed!["block.h", "fibers.h", "grid.h", "launch.h", "scheduler.h", "warps.h"];
+const SUPPORT: [(&str, &str); 4] = embed!["cpu.h", "gpu.h", "inputs.h", "main.cpp"];
 
 const HOST_FLAGS: [&str; 4] =
     ["-std=c++17", "-fno-strict-aliasing", "-fno-threadsafe-statics", "-Wno-narrowing"];
@@ -70,15 +72,11 @@ fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
     names.iter().try_for_each(|name| fs::rename(from.join(name), to.join(name)))
 }
 
-/// Gives the host compiler's flags for `launch.cu`, and what else its build needs.
-pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<(Vec<String>, Standalone)> {
-    if setup.capture.manifest.cooperative {
-        return Err(Error::option("export or check a cooperative launch", "both run one block at a time"));
-    }
+fn write(setup: &Setup, folder: &Path) -> Result<()> {
     let program = &setup.program.without_host_code()?;
     let (source, options) = program.request();
     let cpu = Standalone::new(source, &options)?;
-    SUPPORT.iter().try_for_each(|(name, text)| save(&folder.join("support").join(name), text))?;
+    SUPPORT.iter().chain(&SCHEDULER).try_for_each(|(name, text)| save(&folder.join("support").join(name), text))?;
     cpu.headers.iter().try_for_each(|(name, text)| save(&folder.join("support/include").join(name), text))?;
     if cpu.has_ptx {
         save(&folder.join("support/replace_ptx.cpp"), include_str!("files/replace_ptx.cpp"))?;
@@ -97,6 +95,7 @@ pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<(Vec<String>, Standa
         "grid": setup.grid,
         "block": setup.block,
         "shared_bytes": setup.shared_bytes,
+        "cooperative": setup.capture.manifest.cooperative,
         "blocks": setup.options.blocks.iter().flatten().map(|range| [range.start(), range.end()]).collect::<Vec<_>>(),
         "arguments": arguments.collect::<Vec<_>>(),
         "allocations": allocations.collect::<Result<Vec<_>>>()?,
@@ -121,8 +120,7 @@ pub(crate) fn write(setup: &Setup, folder: &Path) -> Result<(Vec<String>, Standa
         .collect();
     let makefile = Template::new("Makefile.j2", include_str!("Makefile.j2"))?
         .render(json!({"host": host.iter().map(|flag| make_word(flag)).collect::<Vec<_>>(), "has_ptx": cpu.has_ptx, "nvcc": nvcc, "in_step": cpu.in_step, "gcc": lockstep_options(true), "clang": lockstep_options(false)}))?;
-    save(&folder.join("Makefile"), makefile.text())?;
-    Ok((host, cpu))
+    save(&folder.join("Makefile"), makefile.text())
 }
 
 /// `text` as one word of a Makefile's command.

@@ -175,7 +175,9 @@ fn a_cooperative_launch_replays_as_one() {
     let capture = capture(&folder, &kernel, grid, (floats(&mut y, 0),));
     assert_eq!(capture.grid(), grid);
     assert_replays(&capture, ReplayOptions::new());
-    assert_mentions(capture.check(&ReplayOptions::new()).unwrap_err(), &["cooperative"]);
+    assert_export_passes(&capture, &ReplayOptions::new());
+    assert_eq!(capture.check(&ReplayOptions::new()).unwrap(), []);
+    assert_eq!(capture.check(&ReplayOptions::new().blocks([1..=1])).unwrap(), []);
     assert_mentions(
         crate::try_replay(&capture, ReplayOptions::new().blocks([0..=0])).unwrap_err(),
         &["cooperative"],

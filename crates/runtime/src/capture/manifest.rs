@@ -72,6 +72,9 @@ pub struct Argument {
     pub type_name: String,
     /// NumPy's name for the value or for what is pointed to, unless that is a struct.
     pub dtype: Option<String>,
+    /// The size of the array that was passed, where that is known. It may be a part of its allocation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
     #[serde(flatten)]
     pub value: Value,
 }

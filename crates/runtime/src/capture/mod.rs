@@ -1,5 +1,6 @@
 //! Saving a launch, with all that is needed to run it again, as a folder. `docs/formats.md` describes the folder.
 
+mod checking;
 #[allow(missing_docs, reason = "docs/formats.md describes each field")]
 pub mod manifest;
 mod options;
@@ -9,8 +10,10 @@ mod reach;
 mod session;
 mod writer;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
+pub use checking::set_checker;
 pub use options::CaptureOptions;
 pub use session::Capturing;
 pub(crate) use session::{is_on, start_from_env};
@@ -19,6 +22,15 @@ use self::writer::Writer;
 use crate::launch::Packed;
 use crate::memory::Extent;
 use crate::{Grid, Kernel, Result, Stream};
+
+/// Whoever set a variable must hear of it, also from a program that collects no log.
+fn warn(message: &str) {
+    if tracing::dispatcher::has_been_set() {
+        tracing::warn!("{message}");
+    } else {
+        let _ = writeln!(std::io::stderr(), "kernsmith: {message}");
+    }
+}
 
 /// A launch that has passed its checks.
 pub(crate) struct Launch<'a> {
@@ -30,12 +42,15 @@ pub(crate) struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    /// Runs the launch, and saves it for each session that asks for it. A capture that fails does not stop it.
+    /// Runs the launch, and saves it for each session that asks for it. A capture that fails does not stop it,
+    /// but a finding of `KERNSMITH_CHECK` does.
     ///
     /// # Safety
     /// As for [`Kernel::run`].
     #[cold]
     pub unsafe fn run(&self) -> Result<()> {
+        // SAFETY: the caller vouches for the memory that the launch reaches.
+        unsafe { checking::check(self) }?;
         let mut writers = Vec::new();
         for session in session::wanting(self.kernel.signature().name()) {
             // SAFETY: the caller vouches for the memory that the launch reaches.

@@ -62,14 +62,7 @@ impl CaptureOptions {
     }
 
     pub(super) fn from_env() -> Result<Option<Self>> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         let Some(pattern) = variable("KERNSMITH_CAPTURE") else { return Ok(None) };
-        let number = |name: &'static str, default| {
-            let Some(text) = variable(name) else { return Ok(default) };
-            let value = text.to_string_lossy().into_owned();
-            let reason = "it must be a whole number".into();
-            value.trim().parse().map_err(|_| Error::InvalidOption { what: name, value, reason })
-        };
         let options = Self::new(variable("KERNSMITH_CAPTURE_DIR").unwrap_or("kernsmith-captures".into()));
         Ok(Some(Self {
             pattern: pattern.to_string_lossy().into_owned(),
@@ -86,6 +79,17 @@ impl CaptureOptions {
         let names = [kernel, plain, &kernel[plain.rfind("::").map_or(0, |at| at + 2)..], bare_name(kernel)];
         self.pattern.split('|').any(|pattern| names.iter().any(|name| fits(pattern.trim(), name)))
     }
+}
+
+pub(super) fn variable(name: &str) -> Option<std::ffi::OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+pub(super) fn number(name: &'static str, default: u64) -> Result<u64> {
+    let Some(text) = variable(name) else { return Ok(default) };
+    let value = text.to_string_lossy().into_owned();
+    let reason = "it must be a whole number".into();
+    value.trim().parse().map_err(|_| Error::InvalidOption { what: name, value, reason })
 }
 
 fn fits(pattern: &str, name: &str) -> bool {

@@ -1,16 +1,15 @@
 //! The requests for captures that are open now.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
-use super::CaptureOptions;
+use super::{CaptureOptions, checking, warn};
 use crate::{Error, Result};
 
 static SESSIONS: Mutex<Vec<Arc<Session>>> = Mutex::new(Vec::new());
-/// Whether there are any sessions. Reading it is all that a launch pays while there are none.
+/// Whether there are any sessions or checks. Reading it is all that a launch pays while there are none.
 static IS_ON: AtomicBool = AtomicBool::new(false);
 
 pub(super) struct Session {
@@ -39,10 +38,13 @@ pub(crate) fn is_on() -> bool {
     IS_ON.load(Ordering::Relaxed)
 }
 
-/// Reads `KERNSMITH_CAPTURE`, the first time that a device is opened.
+/// Reads `KERNSMITH_CAPTURE` and `KERNSMITH_CHECK`, the first time that a device is opened.
 pub(crate) fn start_from_env() -> Result<()> {
     static IS_READ: Mutex<bool> = Mutex::new(false);
     let mut is_read = lock(&IS_READ);
+    if !*is_read && checking::start_from_env()? {
+        IS_ON.store(true, Ordering::Relaxed);
+    }
     if !*is_read && let Some(options) = CaptureOptions::from_env()? {
         Session::open(options, None);
     }
@@ -68,7 +70,7 @@ impl Session {
     fn close(&self) {
         let mut sessions = lock(&SESSIONS);
         sessions.retain(|session| !std::ptr::eq(&**session, self));
-        IS_ON.store(!sessions.is_empty(), Ordering::Relaxed);
+        IS_ON.store(!sessions.is_empty() || checking::is_on(), Ordering::Relaxed);
     }
 
     fn takes(&self, kernel: &str) -> bool {
@@ -108,12 +110,7 @@ impl Session {
         {
             return;
         }
-        // Whoever set the variable must hear of it, also from a program that collects no log.
-        if tracing::dispatcher::has_been_set() {
-            tracing::warn!("{message}");
-        } else {
-            let _ = writeln!(std::io::stderr(), "kernsmith: {message}");
-        }
+        warn(&message);
         progress.warnings.push(message);
     }
 }

@@ -118,7 +118,10 @@ fn describe_arguments(launch: &Launch, reach: &mut Reach) -> Result<Vec<Argument
         signature.params().iter().zip(launch.kernel.unpack(launch.args)).enumerate()
     {
         let dtype = if param.is_pointer() { component(param) } else { param.dtype() };
-        let value = match param.is_pointer().then(|| bytemuck::pod_read_unaligned(bytes)) {
+        let address = param.is_pointer().then(|| bytemuck::pod_read_unaligned(bytes));
+        let passed = launch.extents.iter().filter_map(|extent| extent.passed.as_ref());
+        let passed = passed.filter(|it| Some(it.start) == address).map(|it| it.end.saturating_sub(it.start)).max();
+        let value = match address {
             Some(0) => Value::Null,
             Some(address) => {
                 let (allocation, offset) = reach.locate(address).ok_or_else(|| {
@@ -140,7 +143,7 @@ fn describe_arguments(launch: &Launch, reach: &mut Reach) -> Result<Vec<Argument
             },
         };
         let (name, type_name) = (names.next().flatten(), param.type_name().into());
-        arguments.push(Argument { name, type_name, dtype: dtype_name(dtype), value });
+        arguments.push(Argument { name, type_name, dtype: dtype_name(dtype), bytes: passed, value });
     }
     Ok(arguments)
 }

@@ -1,17 +1,12 @@
 //! What `replay` needs to run a launch again, or to build it as a program of its own.
 
 use std::ops::RangeInclusive;
-use std::process::Command;
 
-use crate::backend::cpu;
+pub use crate::backend::cpu::Watched;
 pub use crate::backend::cpu::{Standalone, lockstep_options, temporary_draft};
+pub use crate::capture::set_checker;
 pub use crate::launch::kernel_expression;
 use crate::{Arg, DType, Device, Global, Kernel, Result};
-
-/// A command that runs the host's C++ compiler.
-pub fn host_compiler() -> Result<Command> {
-    cpu::HostCompiler::find().map(|compiler| compiler.command())
-}
 
 /// A copy of `kernel` in which only these blocks run.
 pub fn only_blocks(kernel: &Kernel, blocks: &[RangeInclusive<u64>]) -> Result<Kernel> {

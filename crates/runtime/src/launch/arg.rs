@@ -33,6 +33,8 @@ pub(super) struct Pointer<'a> {
     pub dtype: Option<DType>,
     pub writable: bool,
     pub contiguous: bool,
+    /// The size of the elements that were passed, if they may be only a part of the origin's.
+    pub bytes: Option<usize>,
     pub origin: Origin<'a>,
 }
 
@@ -64,6 +66,7 @@ impl<T> Guard for T {}
 pub struct Elements {
     dtype: DType,
     offset: usize,
+    count: Option<usize>,
     contiguous: bool,
 }
 
@@ -71,7 +74,14 @@ impl Elements {
     /// Consecutive elements of `dtype`, from byte `offset`.
     #[inline]
     pub fn new(dtype: DType, offset: usize) -> Self {
-        Self { dtype, offset, contiguous: true }
+        Self { dtype, offset, count: None, contiguous: true }
+    }
+
+    /// Says how many there are, so that a check finds an access to the rest of the buffer.
+    #[inline]
+    #[must_use]
+    pub fn count(self, count: usize) -> Self {
+        Self { count: Some(count), ..self }
     }
 
     /// Says whether the elements are consecutive and in row-major order. A launch refuses those that are not.
@@ -128,7 +138,7 @@ impl<'a> Arg<'a> {
     /// A bare address that may be written through.
     pub(crate) fn address(device: DeviceId, address: u64, dtype: Option<DType>) -> Self {
         let (device, origin) = (Some(device), Origin::Raw);
-        Self(Kind::Pointer(Pointer { address, device, dtype, writable: true, contiguous: true, origin }))
+        Self(Kind::Pointer(Pointer { address, device, dtype, writable: true, contiguous: true, bytes: None, origin }))
     }
 
     /// A number of type `dtype`, from its bytes.
@@ -148,14 +158,18 @@ impl<'a> Arg<'a> {
 
     /// The memory that it is known to point into.
     pub(super) fn extent(&self) -> Option<Extent> {
-        let Kind::Pointer(Pointer { address, dtype, origin, .. }) = &self.0 else { return None };
+        let Kind::Pointer(Pointer { address, dtype, bytes, origin, .. }) = &self.0 else { return None };
         let addresses = match origin {
             Origin::Buffer(buffer) => buffer.memory().addresses(),
             Origin::HostSlice { bytes } => *address..address + *bytes as u64,
             Origin::Foreign { loan, .. } => *address..address + loan.bytes as u64,
             Origin::Raw => return None,
         };
-        Some(Extent { addresses, dtype: *dtype })
+        let passed = match origin {
+            Origin::Buffer(_) => bytes.map(|bytes| *address..address.saturating_add(bytes as u64).min(addresses.end)),
+            _ => Some(addresses.clone()),
+        };
+        Some(Extent { addresses, passed, dtype: *dtype })
     }
 
     #[inline]
@@ -166,6 +180,7 @@ impl<'a> Arg<'a> {
             dtype: elements.map(|it| it.dtype),
             writable: writable && !buffer.is_read_only(),
             contiguous: elements.is_none_or(|it| it.contiguous),
+            bytes: elements.and_then(|it| Some(it.count?.saturating_mul(it.dtype.size()))),
             origin: Origin::Buffer(buffer),
         }))
     }
@@ -183,6 +198,7 @@ impl<'a> Arg<'a> {
             dtype: Some(T::DTYPE),
             writable,
             contiguous: true,
+            bytes: None,
             origin,
         }))
     }

@@ -14,5 +14,7 @@ use crate::DType;
 /// Memory that a launch is known to have been given.
 pub(crate) struct Extent {
     pub addresses: Range<u64>,
+    /// The part that the argument was said to be.
+    pub passed: Option<Range<u64>>,
     pub dtype: Option<DType>,
 }

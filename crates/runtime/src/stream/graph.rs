@@ -152,7 +152,7 @@ impl Graph {
     #[cold]
     unsafe fn launch_step_by_step(&self, stream: &Stream) -> Result<()> {
         let extent =
-            |(memory, _): &(Arc<Memory>, bool)| Extent { addresses: memory.addresses(), dtype: None };
+            |(memory, _): &(Arc<Memory>, bool)| Extent { addresses: memory.addresses(), passed: None, dtype: None };
         let extents = &self.recording.accesses.iter().map(extent).collect::<Vec<_>>();
         // SAFETY: the caller meets the safety conditions of `launch`.
         self.recording.steps.iter().try_for_each(|step| unsafe {

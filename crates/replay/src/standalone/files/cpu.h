@@ -12,12 +12,7 @@
 #include "launch.h"
 
 #undef __shared__
-#ifdef REPLAY_CHECKED
-// No static array is this large, so behind each lies a gap in which an overrun shows.
-#define __shared__ thread_local __attribute__((aligned(65536)))
-#else
 #define __shared__ thread_local
-#endif
 #define __restrict__
 #define EXTERN_SHARED_ static
 #define SHARED_NAME_(name) (&name)
@@ -26,7 +21,6 @@
 namespace kernsmith_replay {
 
 void* dynamic_shared_memory();
-void poison_locals();
 
 struct DynamicShared {
     template <class T> operator T&() const { return *static_cast<T*>(dynamic_shared_memory()); }
@@ -34,16 +28,9 @@ struct DynamicShared {
 
 template <class T> void* locate(T& global) { return (void*)&global; }
 
-template <auto kernel, class... Params> void start_kernel(Params... values) {
-#ifdef REPLAY_CHECKED
-    poison_locals();
-#endif
-    kernel(values...);
-}
-
 template <auto kernel, class... Params, Size... index>
 void unpack(void* const* arguments, void (*)(Params...), kernsmith::Indices<index...>) {
-    start_kernel<kernel, Params...>(*static_cast<Params*>(arguments[index])...);
+    kernel(*static_cast<Params*>(arguments[index])...);
 }
 
 template <auto kernel, Size parameters>

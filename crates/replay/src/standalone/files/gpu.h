@@ -40,8 +40,10 @@ bool run(void** arguments) {
     if (captured.range_count > 0) puts("on a GPU this program runs every block");
     expect(cudaFuncSetAttribute(kernel_address(), cudaFuncAttributeMaxDynamicSharedMemorySize, captured.shared_bytes),
            "asking for shared memory");
-    expect(cudaLaunchKernel(kernel_address(), dim3(grid[0], grid[1], grid[2]), dim3(block[0], block[1], block[2]),
-                            arguments, captured.shared_bytes, nullptr),
+    const dim3 blocks(grid[0], grid[1], grid[2]), threads(block[0], block[1], block[2]);
+    expect(captured.is_cooperative
+               ? cudaLaunchCooperativeKernel(kernel_address(), blocks, threads, arguments, captured.shared_bytes, nullptr)
+               : cudaLaunchKernel(kernel_address(), blocks, threads, arguments, captured.shared_bytes, nullptr),
            "launching");
     expect(cudaDeviceSynchronize(), captured.kernel);
     return false;

@@ -51,6 +51,7 @@ struct Description {
     const char* kernel;
     unsigned grid[3], block[3];
     Size shared_bytes;
+    bool is_cooperative;
     int argument_count;
     const Argument* arguments;
     int allocation_count;

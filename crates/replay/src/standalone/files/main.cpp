@@ -10,7 +10,21 @@
 namespace kernsmith_replay {
 
 #ifndef REPLAY_ON_GPU
+// In launch.cu.
+void run_thread(const kernsmith::Launch*, const kernsmith::Position*);
+
 void* allocate(Size bytes) { return host_memory(bytes); }
+
+void copy(void* to, const void* from, Size bytes) { memcpy(to, from, bytes); }
+
+bool run(void** arguments) {
+    const unsigned *grid = captured.grid, *block = captured.block;
+    const char* failure = run_grid({captured.kernel, {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]},
+                                    captured.shared_bytes, captured.is_cooperative, run_thread, arguments,
+                                    captured.ranges, captured.range_count});
+    if (failure) stop("%s", failure);
+    return captured.range_count > 0;
+}
 #endif
 
 // The rule of the allocation that is being compared. qsort has no other way to learn it.

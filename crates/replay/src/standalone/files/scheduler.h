@@ -1,265 +1,330 @@
-// The back end for the CPU: runs the blocks in order on one OS thread, with a stack for each thread that waits.
+// Defines grid.h: runs blocks in order on one OS thread, with a stack for each thread that waits.
+//
+// A block runs to its end before the next starts, unless it waits at a grid's barrier or seems to spin. Shared memory
+// is the program's thread-local storage, so blocks that are alive together take turns with it by copying.
 #pragma once
 
-// The fortified longjmp refuses to change stacks.
-#undef _FORTIFY_SOURCE
-#include <setjmp.h>
-#include <sys/mman.h>
-#include <ucontext.h>
+#include "warps.h"
 
-#include "inputs.h"
-
-#include "include/kernsmith/language.h"
-#include "include/kernsmith/vector_types.h"
-#include "include/kernsmith/abi.h"
+#include <link.h>
+#include <string.h>
 
 namespace kernsmith_replay {
 
-using kernsmith::Op;
-using kernsmith::u32;
-using kernsmith::u64;
-
-// In launch.cu.
-void run_thread(const kernsmith::Launch*, const kernsmith::Position*);
-
-// Runs one thread after another. It is made by makecontext, and switched by _longjmp, which needs no system call.
-struct Fiber {
-    jmp_buf place;
-    Fiber* next_idle;
-};
-
-struct Thread {
-    enum { ready, waiting, returned } state;
-    Fiber* fiber;
-    kernsmith::Request request;
-    u64 answer;
-    u32 last_meeting;
-};
-
-inline Thread threads[1024];
-inline int thread_count;
-// For each warp, the weight of the steps that were taken since its lanes last moved together.
-inline u64 waited[32];
-inline Fiber *idle_fibers, *newest_fiber;
-inline jmp_buf scheduler;
-inline kernsmith::Launch launch;
-alignas(65536) inline thread_local char dynamic_shared[(256 << 10) - 4096];
-
-// The block, counting along x first, and the rank of the thread in it, or -1 between threads.
-inline u64 running_block;
-inline int running = -1;
-
-// For a checker: the order of threads, a call before each block, and a clock that ticks whenever threads meet.
-inline bool in_reverse;
-inline void (*before_block)();
-inline u32 now, block_start, last_barrier;
+// A checker needs a gap on each side.
+constexpr Size gap_bytes = 4096;
+alignas(1024) inline thread_local char around_dynamic_shared[256 << 10];
+void* dynamic_shared_memory() { return around_dynamic_shared + gap_bytes; }
 
 inline uint3 index_in(uint3 extent, u64 number) {
     return {u32(number % extent.x), u32(number / extent.x % extent.y), u32(number / extent.x / extent.y)};
 }
 
-[[noreturn]] inline void fail(int rank, const char* what, const char* detail = "") {
-    const uint3 block = index_in(launch.grid, running_block), thread = index_in(launch.block, rank);
-    const kernsmith::Site site = threads[rank].request.site;
-    stop("%s:%u: %s%s, in block (%u, %u, %u), thread (%u, %u, %u)", site.file, site.line, what, detail, block.x, block.y,
-         block.z, thread.x, thread.y, thread.z);
-}
+// The program's thread-local variables, as this OS thread has them.
+struct ThreadLocals {
+    char* start;
+    Size bytes;
 
-inline void leave_fiber(Fiber* fiber) {
-    if (!_setjmp(fiber->place)) _longjmp(scheduler, 1);
-}
-
-inline u64 wait(const kernsmith::Launch*, const kernsmith::Request* request) {
-    Thread& self = threads[running];
-    self.request = *request;
-    if (request->op == Op::trap) fail(running, request->value ? reinterpret_cast<const char*>(request->value) : "__trap() was called");
-    if (request->op == Op::assertion) fail(running, "failed assertion: ", reinterpret_cast<const char*>(request->value));
-    if (request->op >= Op::sync_warp && request->op <= Op::bit_xor && !(request->mask >> running % 32 & 1)) {
-        fail(running, "a lane is missing from its own mask");
+    static ThreadLocals find() {
+        ThreadLocals found{};
+        const auto look = [](dl_phdr_info* program, size_t, void* found) {
+            for (int i = 0; i < program->dlpi_phnum; ++i) {
+                if (program->dlpi_phdr[i].p_type != PT_TLS) continue;
+                *static_cast<ThreadLocals*>(found) = {static_cast<char*>(program->dlpi_tls_data), program->dlpi_phdr[i].p_memsz};
+            }
+            return 1;
+        };
+        dl_iterate_phdr(look, &found);
+        return found;
     }
-    self.state = request->op == Op::pause ? Thread::ready : Thread::waiting;
-    leave_fiber(self.fiber);
-    return self.answer;
-}
+};
 
-inline void serve() {
-    Fiber* const fiber = newest_fiber;
-    for (;;) {
-        const kernsmith::Position position{index_in(launch.grid, running_block), index_in(launch.block, running)};
-        run_thread(&launch, &position);
-        threads[running].state = Thread::returned;
-        fiber->next_idle = idle_fibers;
-        idle_fibers = fiber;
-        leave_fiber(fiber);
+class Scheduler {
+public:
+    // This OS thread's, which lasts as long as the process.
+    static Scheduler& get() {
+        if (!mine) mine = static_cast<Scheduler*>(calloc(1, sizeof(Scheduler)));
+        if (!mine) abort();
+        return *mine;
     }
-}
 
-[[noreturn]] inline void start_fiber(Thread& thread) {
-    // CUDA allows a thread 512 KB of locals. The lowest page is a guard.
-    constexpr Size stack_bytes = 640 << 10;
-    void* stack = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (stack == MAP_FAILED || mprotect(stack, 4096, PROT_NONE) != 0) stop("out of memory for the stacks of threads");
-    thread.fiber = newest_fiber = new Fiber;
-    ucontext_t context;
-    getcontext(&context);
-    context.uc_stack = {};
-    context.uc_stack.ss_sp = stack;
-    context.uc_stack.ss_size = stack_bytes;
-    makecontext(&context, serve, 0);
-    setcontext(&context);
-    stop("cannot start a thread");
-}
-
-// Runs a thread until it waits or returns.
-inline void resume(int rank) {
-    running = rank;
-    if (!_setjmp(scheduler)) {
-        Thread& thread = threads[running];
-        if (!thread.fiber && !idle_fibers) start_fiber(thread);
-        if (!thread.fiber) thread.fiber = idle_fibers, idle_fibers = idle_fibers->next_idle;
-        _longjmp(thread.fiber->place, 1);
+    const char* run(const Work& given) {
+        work = &given;
+        launch = {given.args, dynamic_shared_memory(), given.grid, given.block, wait, given.is_cooperative};
+        thread_count = given.block.x * given.block.y * given.block.z;
+        for (int rank = 0; rank < thread_count; ++rank) indices[rank] = index_in(given.block, rank);
+        failure[0] = '\0', upcoming = 0, is_stopped = false;
+        observer::start_launch(given);
+        run_blocks();
+        if (is_stopped) forget_threads();
+        observer::end_launch(failure[0] ? failure : nullptr);
+        return failure[0] ? failure : nullptr;
     }
-    running = -1;
-}
 
-#define FOR_EACH_LANE(lane, mask) for (u32 rest_ = (mask), lane; rest_ && (lane = __builtin_ctz(rest_), true); rest_ &= rest_ - 1)
+    [[noreturn]] void fail_running(const kernsmith::Site* site, const char* what, const char* detail = "") {
+        fail(running, site, what, detail);
+        jump_to(place);
+    }
 
-inline const kernsmith::Step& step_of(const Thread& thread) { return *reinterpret_cast<const kernsmith::Step*>(thread.request.value); }
+    bool is_in_kernel, was_assertion;
 
-inline u64 answer_for(const Thread* warp, u32 group, u32 own) {
-    const kernsmith::Request& mine = warp[own].request;
-    if (mine.op == Op::active_mask) return group;
-    if (mine.op == Op::shuffle) return group >> mine.source % 32 & 1 ? warp[mine.source % 32].request.value : 0;
-    u64 answer = mine.op == Op::min ? ~0ull : 0;
-    FOR_EACH_LANE(lane, mine.op == Op::sync_warp || mine.op == Op::step ? 0 : group) {
-        const u64 value = warp[lane].request.value;
-        switch (mine.op) {
-        case Op::ballot: answer |= u64(value != 0) << lane; break;
-        case Op::match: answer |= u64(value == mine.value) << lane; break;
-        case Op::add: answer += value; break;
-        case Op::min: answer = value < answer ? value : answer; break;
-        case Op::bit_or: answer |= value; break;
-        default: answer ^= value;
+private:
+    // The most threads that are alive at once outside a cooperative launch, which are as many as an H100 holds.
+    static constexpr int most_threads = 132 * 2048;
+
+    static inline thread_local Scheduler* mine;
+    const Work* work;
+    kernsmith::Launch launch;
+    int thread_count;
+    uint3 indices[1024];
+    char failure[1024];
+    bool is_stopped;
+
+    Place place;
+    Fiber *fibers, *idle_fibers, *fiber;
+    // The blocks that have started and not ended, in their order, and those whose memory can be used again.
+    Block *alive, *spare;
+    Block* block;
+    int running;
+    u64 upcoming;
+    // How many blocks `Work::run_blocks` has been given, until one of their threads waits.
+    u32 plain_count;
+
+    void fail(int rank, const kernsmith::Site* site, const char* what, const char* detail = "") {
+        const uint3 at = block->index, thread = indices[rank];
+        const int length = site ? snprintf(failure, 256, "%.200s:%u: ", site->file, site->line) : 0;
+        snprintf(failure + length, sizeof failure - length, "%s%.500s, in block (%u, %u, %u), thread (%u, %u, %u)", what, detail,
+                 at.x, at.y, at.z, thread.x, thread.y, thread.z);
+        is_stopped = true, was_assertion = *detail;
+    }
+
+    // The plain loop has come to this thread, so all before it have returned.
+    void leave_plain_loop(const kernsmith::Request& request) {
+        block->number += request.block_x - block->index.x, block->index.x = request.block_x;
+        running = (request.thread.z * launch.block.y + request.thread.y) * launch.block.x + request.thread.x;
+        for (int rank = 0; rank < running; ++rank) block->threads[rank].state = Thread::returned;
+        block->threads[running].fiber = fiber;
+        upcoming = block->number + 1, plain_count = 0;
+    }
+
+    static u64 wait(const kernsmith::Launch*, const kernsmith::Request* request) {
+        Scheduler& self = *mine;
+        if (self.plain_count) self.leave_plain_loop(*request);
+        const int rank = self.running;
+        Thread& thread = self.block->threads[rank];
+        const Op op = request->op;
+        const char* const text = reinterpret_cast<const char*>(request->value);
+        observer::suspend_thread(*request);
+        if (op == Op::trap) self.fail_running(&request->site, text ? text : "__trap() was called");
+        if (op == Op::assertion) self.fail_running(&request->site, "failed assertion: ", text);
+        if (op >= Op::sync_warp && op <= Op::bit_xor && !(request->mask >> rank % 32 & 1)) {
+            self.fail_running(&request->site, "a lane is missing from its own mask");
+        }
+        thread.request = request;
+        thread.state = op == Op::pause ? Thread::ready : Thread::waiting;
+        self.block->is_spinning |= op == Op::pause && request->source == 0;
+        switch_places(thread.fiber->place, self.place);
+        observer::resume_thread(rank, thread);
+        return thread.answer;
+    }
+
+    static void serve() {
+        Scheduler& self = *mine;
+        for (Fiber& fiber = *self.fiber;;) {
+            if (self.plain_count) {
+                self.work->run_blocks(&self.launch, &self.block->index, self.plain_count);
+            } else {
+                const kernsmith::Position position{self.block->index, self.indices[self.running]};
+                observer::start_thread(self.running, fiber);
+                self.work->run_thread(&self.launch, &position);
+                observer::end_thread();
+            }
+            Thread* const threads = self.block->threads;
+            threads[self.running].state = Thread::returned;
+            // The next lane can have this stack with no switch.
+            const int next = self.running + 1;
+            if (!self.plain_count && next % 32 != 0 && next < self.thread_count && !threads[next].fiber) {
+                threads[self.running = next].fiber = &fiber;
+                continue;
+            }
+            fiber.next_idle = self.idle_fibers;
+            self.idle_fibers = &fiber;
+            switch_places(fiber.place, self.place);
         }
     }
-    return answer;
-}
 
-inline void release(Thread* warp, u32 group) {
-    ++now;
-    FOR_EACH_LANE(lane, group) {
-        warp[lane].answer = answer_for(warp, group, lane);
-        warp[lane].state = Thread::ready;
-        const Op op = warp[lane].request.op;
-        if (op == Op::step ? step_of(warp[lane]).is_access : op != Op::active_mask) warp[lane].last_meeting = now;
+    // Runs a thread until it waits or returns.
+    void resume(int rank) {
+        Thread& thread = block->threads[running = rank];
+        if (!thread.fiber && idle_fibers) thread.fiber = idle_fibers, idle_fibers = idle_fibers->next_idle;
+        if (!thread.fiber && (thread.fiber = new_fiber(fibers))) fibers = thread.fiber;
+        if (!(fiber = thread.fiber)) return fail(rank, nullptr, "out of memory for the stacks of threads");
+        is_in_kernel = true;
+        if (fiber->has_started) switch_places(place, fiber->place);
+        else switch_to_new(place, *fiber, serve);
+        is_in_kernel = false;
     }
-}
 
-// Negative if `a` is further behind than `b`.
-inline int compare(const kernsmith::Step& a, const kernsmith::Step& b) {
-    for (u32 i = 0; i < a.length && i < b.length; ++i) {
-        if (a.path[i] != b.path[i]) return a.path[i] < b.path[i] ? -1 : 1;
-    }
-    return int(a.length) - int(b.length);
-}
-
-// The lanes that are furthest behind take a step. If they seem to be spinning, so do the others.
-inline void release_step(Thread* warp, u32 stepping) {
-    u32 group = 0;
-    FOR_EACH_LANE(lane, stepping) {
-        const int order = group ? compare(step_of(warp[lane]), step_of(warp[__builtin_ctz(group)])) : 0;
-        if (order <= 0) group = (order == 0 ? group : 0) | 1u << lane;
-    }
-    u64 weight = 0, &total = waited[(warp - threads) / 32];
-    FOR_EACH_LANE(lane, group) weight += step_of(warp[lane]).weight;
-    total = group == stepping ? 0 : total + weight;
-    const bool gives_way = weight > 0 && total > kernsmith::patience;
-    FOR_EACH_LANE(lane, gives_way ? stepping : 0) {
-        step_of(warp[lane]).parting = group >> lane & 1 ? kernsmith::Parting::behind : kernsmith::Parting::ahead;
-    }
-    release(warp, gives_way ? stepping : group);
-}
-
-// Releases the groups of lanes whose members have all arrived. Lanes that have returned count as arrived.
-inline bool meet(Thread* warp, int lanes) {
-    u32 live = 0, meeting = 0, converging = 0, stepping = 0, earliest = ~0u;
-    for (int lane = 0; lane < lanes; ++lane) {
-        const kernsmith::Request& request = warp[lane].request;
-        if (warp[lane].state != Thread::returned) live |= 1u << lane;
-        if (warp[lane].state != Thread::waiting || request.op == Op::barrier) continue;
-        if (request.op == Op::step) stepping |= 1u << lane;
-        else if (request.op != Op::active_mask) meeting |= 1u << lane;
-        else if (request.site.line == earliest) converging |= 1u << lane;
-        else if (request.site.line < earliest) earliest = request.site.line, converging = 1u << lane;
-    }
-    bool released = false;
-    FOR_EACH_LANE(first, meeting) {
-        const u32 group = warp[first].request.mask & live;
-        bool all_here = (group & ~meeting) == 0;
-        FOR_EACH_LANE(lane, all_here ? group : 0) {
-            all_here &= warp[lane].request.op == warp[first].request.op && (warp[lane].request.mask & live) == group;
-        }
-        if (all_here) release(warp, group), meeting &= ~group, released = true;
-    }
-    // Once nothing else can move, the lanes at the earliest __activemask are the active ones.
-    if (!released && converging) release(warp, converging), released = true;
-    if (!released && stepping) release_step(warp, stepping), released = true;
-    return released;
-}
-
-// A warp runs on while its lanes meet only each other, but stands aside in the end, in case it waits for another.
-inline void take_turn(int first) {
-    const int lanes = thread_count - first < 32 ? thread_count - first : 32;
-    for (int meetings = 0; meetings < 64; ++meetings) {
-        for (int step = 0; step < lanes; ++step) {
-            const int rank = first + (in_reverse ? lanes - 1 - step : step);
-            if (threads[rank].state == Thread::ready) resume(rank);
-        }
-        if (!meet(threads + first, lanes)) return;
-    }
-}
-
-inline void run_block() {
-    block_start = last_barrier = ++now;
-    for (int rank = 0; rank < thread_count; ++rank) threads[rank].state = Thread::ready, threads[rank].fiber = nullptr;
-    for (u64& weight : waited) weight = 0;
-    if (before_block) before_block();
-    for (const int warps = (thread_count + 31) / 32;;) {
-        for (int step = 0; step < warps; ++step) take_turn(32 * (in_reverse ? warps - 1 - step : step));
-        int ready = 0, at_barrier = 0, votes = 0, stuck = -1;
-        for (int rank = 0; rank < thread_count; ++rank) {
-            const Thread& thread = threads[rank];
-            if (thread.state == Thread::ready) ++ready;
-            else if (thread.state == Thread::returned) continue;
-            else if (thread.request.op == Op::barrier) ++at_barrier, votes += thread.request.value;
-            else if (stuck < 0) stuck = rank;
-        }
-        if (ready > 0) continue;
-        if (stuck >= 0) fail(stuck, "deadlock: a warp operation waits for lanes that wait elsewhere");
-        if (at_barrier == 0) return;
-        last_barrier = ++now;
-        for (int rank = 0; rank < thread_count; ++rank) {
-            if (threads[rank].state == Thread::waiting) threads[rank].state = Thread::ready, threads[rank].answer = votes;
+    // A warp runs on while its lanes meet only each other, but stands aside in the end, in case it waits for another.
+    void take_turn(Warp warp) {
+        for (int meetings = 0; meetings < 64; ++meetings) {
+            for (int lane = 0; lane < warp.size && !is_stopped; ++lane) {
+                if (warp.lanes[lane].state == Thread::ready) resume(warp.first + lane);
+            }
+            if (is_stopped || !warp.meet()) return;
         }
     }
-}
 
-void* dynamic_shared_memory() { return dynamic_shared; }
-
-void copy(void* to, const void* from, Size bytes) { memcpy(to, from, bytes); }
-
-bool run(void** arguments) {
-    const unsigned *grid = captured.grid, *block = captured.block;
-    launch = {arguments, dynamic_shared, {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, wait};
-    thread_count = block[0] * block[1] * block[2];
-    for (running_block = 0; running_block < 1ull * grid[0] * grid[1] * grid[2]; ++running_block) {
-        bool is_chosen = captured.range_count == 0;
-        for (int i = 0; i < captured.range_count; ++i) {
-            is_chosen |= captured.ranges[i].first <= running_block && running_block <= captured.ranges[i].last;
+    void release_block(u64 answer) {
+        for (Thread* it = block->threads; it < block->threads + thread_count; ++it) {
+            if (it->state == Thread::waiting) it->state = Thread::ready, it->answer = answer;
         }
-        if (is_chosen) run_block();
     }
-    return captured.range_count > 0;
+
+    // Gives whether the block has ended. If not, it is at a grid's barrier or spins, or the launch has stopped.
+    bool advance() {
+        // Each block that is alive takes memory, so the first to seem stuck is given longer.
+        const int patience = alive->next || work->is_cooperative ? 4 : 256;
+        for (int spins = 0; spins < patience;) {
+            block->is_spinning = false;
+            for (int first = 0; first < thread_count && !is_stopped; first += 32) take_turn(Warp(*block, first));
+            is_stopped |= work->is_abandoned && __atomic_load_n(work->is_abandoned, __ATOMIC_RELAXED);
+            if (is_stopped) return false;
+            int ready = 0, at_barrier = 0, votes = 0, at_grid = -1, stuck = -1;
+            for (int rank = 0; rank < thread_count; ++rank) {
+                const Thread& thread = block->threads[rank];
+                if (thread.state == Thread::ready) ++ready;
+                else if (thread.state == Thread::returned) continue;
+                else if (thread.request->op == Op::barrier) ++at_barrier, votes += thread.request->value;
+                else if (thread.request->op == Op::grid_barrier) at_grid = rank;
+                else if (stuck < 0) stuck = rank;
+            }
+            spins += block->is_spinning;
+            if (ready > 0) continue;
+            if (stuck >= 0) {
+                fail(stuck, &block->threads[stuck].request->site, "deadlock: a warp operation waits for lanes that wait elsewhere");
+            } else if (at_grid >= 0 && at_barrier > 0) {
+                fail(at_grid, &block->threads[at_grid].request->site, "deadlock: a grid's barrier waits for threads that wait elsewhere");
+            }
+            if (is_stopped || (at_barrier == 0 && at_grid < 0)) return !is_stopped;
+            observer::meet_in_block(*block);
+            release_block(votes);
+            if ((block->is_at_grid_barrier = at_grid >= 0)) return false;
+        }
+        return false;
+    }
+
+    // The first block of the work that has not started, and the last one in its range. False if there is none.
+    bool find_upcoming(u64& first, u64& last) const {
+        const u64 count = 1ull * launch.grid.x * launch.grid.y * launch.grid.z;
+        first = work->range_count ? count : upcoming, last = count - 1;
+        for (const BlockRange* it = work->ranges; it < work->ranges + work->range_count; ++it) {
+            const u64 start = it->first > upcoming ? it->first : upcoming;
+            if (start <= it->last && start < first) first = start, last = it->last < count ? it->last : count - 1;
+        }
+        return first < count;
+    }
+
+    // Gives null if no block is left to start.
+    Block* start_block() {
+        u64 first, last;
+        while (!is_stopped && find_upcoming(first, last)) {
+            block = spare ? spare : static_cast<Block*>(calloc(1, sizeof(Block)));
+            if (!block) abort();
+            spare = block->next;
+            if (block->thread_count != thread_count) block->threads = static_cast<Thread*>(realloc(block->threads, thread_count * sizeof(Thread)));
+            if (!block->threads) abort();
+            memset(block->threads, 0, thread_count * sizeof(Thread));
+            *block = {first, index_in(launch.grid, first), block->threads, thread_count, {}, false, false, nullptr, block->notes, nullptr};
+            upcoming = first + 1;
+            observer::start_block(*block);
+            if (observer::is_present || !work->run_blocks) return block;
+
+            const u64 in_row = launch.grid.x - block->index.x;
+            plain_count = last - first < in_row ? last - first + 1 : in_row;
+            upcoming = first + plain_count;
+            resume(0);
+            if (!plain_count || is_stopped) return block;
+            plain_count = 0, block->next = spare, spare = block;
+        }
+        return nullptr;
+    }
+
+    void swap_shared(bool saves) {
+        if (observer::is_present) return saves ? observer::suspend_block(*block) : observer::resume_block(*block);
+        static thread_local const ThreadLocals all = ThreadLocals::find();
+        char* const unused = around_dynamic_shared + gap_bytes + work->shared_bytes;
+        char* const rest = around_dynamic_shared + sizeof around_dynamic_shared;
+        const Size low = unused - all.start, high = all.start + all.bytes - rest;
+        if (saves && !block->saved && !(block->saved = static_cast<char*>(malloc(low + high)))) abort();
+        if (saves) memcpy(block->saved, all.start, low), memcpy(block->saved + low, rest, high);
+        else memcpy(all.start, block->saved, low), memcpy(rest, block->saved + low, high);
+    }
+
+    void retire(Block** link) {
+        Block* const ended = *link;
+        free(ended->saved);
+        *link = ended->next, ended->next = spare, spare = ended;
+    }
+
+    // Each pass gives a turn to every block that is alive, and then starts others.
+    void run_blocks() {
+        do {
+            Block** link = &alive;
+            int waiting = 0, spinning = 0, started_spinning = 0;
+            for (bool is_new = false;;) {
+                if (!*link) {
+                    // Doubling the blocks that spin reaches a whole grid in few passes, and costs little if they need none.
+                    const bool is_full = (waiting + spinning + 1) * thread_count > most_threads && !work->is_cooperative;
+                    if (is_full || 2 * started_spinning > spinning || !(*link = start_block())) break;
+                    is_new = true;
+                }
+                block = *link;
+                if (!block->is_at_grid_barrier && !is_stopped) {
+                    if (!is_new) swap_shared(false);
+                    if (advance()) {
+                        observer::end_block(*block);
+                        retire(link);
+                        continue;
+                    }
+                    if (!is_stopped) swap_shared(true);
+                }
+                if (is_stopped) return;
+                if (block->is_at_grid_barrier) ++waiting;
+                else ++spinning, started_spinning += is_new;
+                link = &block->next;
+            }
+            if (waiting > 0 && spinning == 0) {
+                if (work->join_grid && !observer::is_present) work->join_grid(*work);
+                observer::meet_in_grid();
+                for (Block* it = alive; it; it = it->next) it->is_at_grid_barrier = false;
+            }
+        } while (alive);
+    }
+
+    // Threads that were cut short are still on their stacks, which start afresh.
+    void forget_threads() {
+        while (alive) retire(&alive);
+        idle_fibers = fibers, plain_count = 0;
+        for (Fiber* it = fibers; it; it = it->next) it->has_started = false, it->next_idle = it->next;
+    }
+
+    friend bool is_in_kernel();
+};
+
+const char* run_grid(const Work& work) { return Scheduler::get().run(work); }
+bool failed_assertion() { return Scheduler::get().was_assertion; }
+bool is_in_kernel() { return Scheduler::mine && Scheduler::mine->is_in_kernel; }
+void fail_kernel(const char* what) { Scheduler::get().fail_running(nullptr, what); }
+
+#ifndef KERNSMITH_CHECKER
+void* allocate_region(Size bytes, const char*) {
+    void* memory = nullptr;
+    return posix_memalign(&memory, 256, bytes ? bytes : 1) == 0 ? memory : nullptr;
 }
+void free_region(void* start) { free(start); }
+void add_region(const void*, Size, const char*) {}
+void remove_region(const void*) {}
+#endif
 
 }  // namespace kernsmith_replay

@@ -49,6 +49,7 @@ const FILES: &[(&str, &str)] = embed![
     "kernsmith/toolkit_end.h",
     "kernsmith/vector_types.h",
     "kernsmith/warp.h",
+    "kernsmith/watched.h",
 ];
 
 /// These hold code and are read after the user's macros, from which they must be shielded.
@@ -147,6 +148,9 @@ pub(super) fn fingerprint() -> String {
         include_str!("translate.rs"),
         include_str!("unused.rs"),
         include_str!("waiting.rs"),
+        include_str!("watch/assembly.rs"),
+        include_str!("watch/locals.rs"),
+        include_str!("watch/mod.rs"),
     ];
     let mut hasher = blake3::Hasher::new();
     for text in FILES.iter().chain(SHIELDED).map(|(_, text)| text).chain(CODE) {

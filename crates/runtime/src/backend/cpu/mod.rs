@@ -29,6 +29,7 @@ mod toolkit;
 mod translate;
 mod unused;
 mod waiting;
+mod watch;
 
 pub(crate) use compiler::HostCompiler;
 pub(crate) use info::describe;
@@ -37,3 +38,4 @@ pub use lockstep::lockstep_options;
 pub(crate) use module::{Function, Module};
 pub use scratch::temporary_draft;
 pub use standalone::Standalone;
+pub use watch::Watched;

@@ -59,11 +59,6 @@ impl Standalone {
         })
     }
 
-    /// Replaces the PTX of preprocessed text by calls of the functions that are among the headers.
-    pub fn replace_ptx(text: &str) -> String {
-        ptx::replace(text, |_| true)
-    }
-
     /// What the CPU compiles in place of `unit`, if that has host code or uses names that nvcc gives for free.
     pub(crate) fn device_code(unit: &Unit) -> Option<DeviceCode> {
         if !device_code::may_differ(unit, architecture::MACROS) {

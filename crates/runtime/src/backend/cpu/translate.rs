@@ -15,7 +15,7 @@ use super::options::HostOptions;
 use super::origin::Origins;
 use super::scratch::Scratch;
 use super::toolkit::Toolkit;
-use super::{guard, headers, lockstep, options, ptx, refuse, rewrite, unused, waiting};
+use super::{guard, headers, lockstep, options, ptx, refuse, rewrite, unused, waiting, watch};
 use crate::compile::artifact::{Artifact, GlobalInfo, KernelInfo, Refusal};
 use crate::compile::inputs::Inputs;
 use crate::compile::signature::{Param, bare_name, name_overloads, probe};
@@ -105,7 +105,7 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
         }
         host + &format!("{EXPORT} const bool kernsmith_prints = {prints};\n")
     };
-    let mut guards = if in_step || is_set(guard::SWITCH) { Vec::new() } else { guard::find(&tokens) };
+    let mut guards = if in_step || watch::is_asked_for(unit) || is_set(guard::SWITCH) { Vec::new() } else { guard::find(&tokens) };
     let mut with_bounds = limits::has_bounds(&text);
     let (image, compile_log) = loop {
         match build.compile(&with_entry_points(&guards, with_bounds), in_step) {
@@ -179,6 +179,7 @@ impl<'a> Build<'a> {
     fn prepare(compiler: &'a HostCompiler, unit: &'a Unit) -> Result<Self> {
         let (mut options, toolkit) = (options::translate(&unit.options)?, Toolkit::of(unit));
         options.arguments.extend(toolkit.arguments());
+        options.arguments.extend(watch::is_asked_for(unit).then(|| format!("-D{}", watch::SWITCH)));
         let scratch = Scratch::new(unit)?;
         let built_in = headers::write(&scratch, unit, &toolkit)?;
         // The user's macros follow the prelude, where one named `T` would do harm.
@@ -230,8 +231,16 @@ impl<'a> Build<'a> {
         Ok((text, log, listing.inputs(&output, &self.scratch)))
     }
 
-    /// The library and the log.
+    /// The library, or the object for a checker, and the log.
     fn compile(&self, host: &str, in_step: bool) -> Result<(Vec<u8>, String)> {
+        if watch::is_asked_for(self.unit) {
+            let start = || {
+                let mut command = self.compiler.native_command();
+                command.args(FLAGS).args(&self.options.arguments).arg("-w");
+                command
+            };
+            return watch::compile(start, self.compiler.is_gcc(), host, in_step, &self.scratch, self.unit);
+        }
         let (scratch, arguments) = (&self.scratch, &self.options.arguments);
         let (source, object) = (scratch.write("host.ii", host)?, scratch.path("host.o"));
         let mut command = self.compiler.native_command();

@@ -205,7 +205,8 @@ impl Writer<'_> {
             };
             code += &self.assign(elements(target).next().unwrap_or(target), "d")?;
         }
-        let mut start = String::new();
+        let releases = opcode.has("release") || opcode.has("acq_rel");
+        let mut start = String::from(if releases { "note_release(); " } else { "" });
         for (name, ptx) in "TSRQ".chars().zip(&opcode.types) {
             let _ = write!(start, "using {name} = {}; ", ptx.trim_end_matches("x2"));
         }

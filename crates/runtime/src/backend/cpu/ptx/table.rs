@@ -162,8 +162,9 @@ pub(super) const INSTRUCTIONS: &[Row] = &[
     ("cp.async.ca|cg.$shared.global", "", "_AGU", "copy_async(a, b, c, c)"),
     ("cp.async.ca|cg.$shared.global", "", "_AGUP", "copy_async(a, b, c, e ? 0 : c)"),
     ("cp.async.ca|cg.$shared.global", "", "_AGUU", "copy_async(a, b, c, e)"),
-    ("cp.async.commit_group|wait_all", "", "_", ""),
-    ("cp.async.wait_group", "", "_U", ""),
+    ("cp.async.commit_group", "", "_", "commit_copies()"),
+    ("cp.async.wait_all", "", "_", "await_all_copies()"),
+    ("cp.async.wait_group", "", "_U", "await_copies(a)"),
 
     // Atomics. `red` is read as an `atom` whose result is dropped.
     ("atom.add.noftz?.$order?.$scope?.$space?", "$floats", "TAT", "update<T>(a, [=](V old) { return old + b; })"),
@@ -178,7 +179,7 @@ pub(super) const INSTRUCTIONS: &[Row] = &[
     ("fence.$order?.$scope", "", "_", "__threadfence()"),
 
     // Barriers
-    ("bar|barrier.cta?.sync.aligned?", "", "_U", "__syncthreads(site)"),
+    ("bar|barrier.cta?.sync.aligned?", "", "_U", "whole_barrier(site)"),
     ("bar|barrier.cta?.sync|arrive.aligned?", "", "_UU", "named_barrier(a, b, {sync}, site)"),
     ("bar|barrier.cta?.red.popc.aligned?", "u32", "UUP", "__syncthreads_count(b, site)"),
     ("bar|barrier.cta?.red.and.aligned?", "pred", "PUP", "__syncthreads_and(b, site)"),
@@ -190,7 +191,7 @@ pub(super) const INSTRUCTIONS: &[Row] = &[
     ("mbarrier.arrive|arrive_drop.noComplete?.$order?.cta?.$shared?", "b64", "BAU", "arrive(a, b, {arrive_drop})"),
     ("mbarrier.test_wait|try_wait.parity?.$order?.cta?.$shared?", "b64", "PAB", "has_passed(a, {parity} ? b & 1 : b >> 63, site)"),
     ("mbarrier.pending_count", "b64", "UB", "pending_count(a)"),
-    ("cp.async.mbarrier.arrive.noinc?.$shared?", "b64", "_A", "if ({noinc}) arrive(a, 1, false)"),
+    ("cp.async.mbarrier.arrive.noinc?.$shared?", "b64", "_A", "await_all_copies(); if ({noinc}) arrive(a, 1, false)"),
     ("nanosleep", "u32", "_U", "__nanosleep(a, site)"),
     ("trap|brkpt", "", "_", "__trap(site)"),
 

@@ -5,7 +5,7 @@ namespace kernsmith {
 
 // Why a thread hands control back.
 enum class Op : u32 {
-    barrier,      // the whole block meets; gives the number of threads whose value is not zero
+    barrier,      // the whole block meets, at one place unless `source` is 1; gives how many values are not zero
     sync_warp,    // this and the following meet the lanes of `mask`
     shuffle,      // gives the value of lane `source`
     ballot,       // gives the lanes whose value is not zero
@@ -15,7 +15,7 @@ enum class Op : u32 {
     bit_or,
     bit_xor,
     active_mask,  // gives the lanes that reach the same line together
-    pause,        // lets the other threads run
+    pause,        // lets the other threads run; `source` is 1 if it waits for one of its own block
     trap,         // ends the launch
     assertion,    // ends the launch; `value` points to the text of the condition
     step,         // waits until no lane of the warp is further behind; `value` points to a Step
@@ -67,6 +67,23 @@ struct Launch {
     uint3 block;
     u64 (*wait)(const Launch*, const Request*);
     bool is_cooperative;
+};
+
+// What a checker cannot learn from the accesses alone. See watched.h.
+enum class Event : u32 {
+    wait,            // `address` is the code that is about to wait
+    release,         // as a fence, for the atomic operation that follows
+    block_release,   // the same within the block
+    signal,          // passes on what has been released, as an atomic write of `address` would
+    acquire,         // takes what was passed on there
+    poll,            // the next read, of `address`, bypasses the cache
+    align,           // an instruction needs `address` to be a multiple of `size`
+    start_copy,      // `size` bytes at `address` have been written, which a GPU does in the background
+    read_for_copy,   // and these were read
+    commit_copies,   // this thread's copies since the last such event become a group
+    await_copies,    // all its groups are done but the latest `size`
+    borrow,          // this thread may use `size` bytes of another's stack
+    bind_dynamic,    // the next write makes a name for dynamic shared memory
 };
 
 // Both functions copy the position that they are given before any thread runs.

@@ -47,6 +47,28 @@ __attribute__((noinline, cold)) inline void run_one_by_one(void (*run_thread)(co
     }
 }
 
+#ifdef KERNSMITH_CHECKED
+// g++ has no hook for a struct that a call takes from memory or returns into it, so no call may remain.
+template <auto kernel, class... Params> __attribute__((noinline, flatten)) void run_watched(Params... values) {
+    kernel(static_cast<Params&&>(values)...);
+}
+
+template <auto kernel, int limit, class Order, class... Params> struct Runner;
+
+template <auto kernel, int limit, size_t... index, class... Params>
+struct Runner<kernel, limit, Indices<index...>, Params...> {
+    __attribute__((noinline, no_sanitize_thread)) static void run_thread(const Launch* current, const Position* position) {
+        launch = current;
+        atomics_weight = 0;
+        KERNSMITH_COPY_XYZ(gridDim, current->grid);
+        KERNSMITH_COPY_XYZ(blockDim, current->block);
+        KERNSMITH_COPY_XYZ(blockIdx, position->block);
+        KERNSMITH_COPY_XYZ(threadIdx, position->thread);
+        run_watched<kernel, Params...>(*static_cast<Params*>(current->args[index])...);
+    }
+    static constexpr decltype(KernelEntry::run_blocks) run_blocks = nullptr;
+};
+#else
 // `limit` is the number of the parameter to which the kernel compares its index, or -1.
 template <auto kernel, int limit, class Order, class... Params> struct Runner;
 
@@ -114,6 +136,7 @@ struct Runner<kernel, limit, Indices<index...>, Params...> {
         }
     }
 };
+#endif
 
 template <auto kernel, int limit, class... Params> constexpr KernelEntry entry(void (*)(Params...)) {
     using Run = Runner<kernel, limit, typename CountTo<sizeof...(Params)>::type, Params...>;

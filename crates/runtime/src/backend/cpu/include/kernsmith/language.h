@@ -35,6 +35,12 @@
 #define __launch_bounds__(...) __launch_bounds__(__VA_ARGS__)
 #endif
 
+// A build for a checker defines KERNSMITH_CHECKED, and watched.h has what these are then.
+#ifndef KERNSMITH_CHECKED
+#define KERNSMITH_OBSERVE(...)
+#define KERNSMITH_WAITING
+#endif
+
 #define __host__
 #define __grid_constant__
 #define __maxnreg__(...)

@@ -7,10 +7,9 @@
 #include "vector_types.h"
 #include "abi.h"
 
-// A checker defines these two: to see each access, and to keep thread-local storage for shared memory.
+// A checker defines this to see each access, and KERNSMITH_PLAIN_HOOK to have a quick way of its own for most.
 #ifndef KERNSMITH_WATCH
 #define KERNSMITH_WATCH(address, size, access)
-#define KERNSMITH_PER_WORKER thread_local
 #endif
 
 namespace kernsmith {
@@ -42,9 +41,9 @@ struct Lane {
 };
 
 // Null while the scheduler, or our own code, is running.
-KERNSMITH_PER_WORKER Lane* lane;
-KERNSMITH_PER_WORKER const Launch* outer_launch;
-KERNSMITH_PER_WORKER Launch launch_in_step;
+thread_local Lane* lane;
+thread_local const Launch* outer_launch;
+thread_local Launch launch_in_step;
 
 // What lanes ahead have accessed, by a hash of the address. A collision can only hide a fault.
 constexpr size_t early_slots = 509;
@@ -54,11 +53,11 @@ struct EarlyRead {
     u64 made_at;
     bool is_repeated;
 };
-KERNSMITH_PER_WORKER u64 stops;
-KERNSMITH_PER_WORKER EarlyRead early_reads[early_slots];
+thread_local u64 stops;
+thread_local EarlyRead early_reads[early_slots];
 // The number of a word of four bytes, or else 0 for none or this for several.
 constexpr size_t several_words = 1;
-KERNSMITH_PER_WORKER size_t early_writes[early_slots];
+thread_local size_t early_writes[early_slots];
 
 void note_order(const volatile void* address, bool writes) {
     if (!lane || !(lane->is_behind || lane->is_ahead)) return;
@@ -190,18 +189,20 @@ KERNSMITH_HOOK void __tsan_func_exit() {
 KERNSMITH_HOOK void __tsan_init() {}
 KERNSMITH_HOOK void __tsan_vptr_read(void*) {}
 KERNSMITH_HOOK void __tsan_vptr_update(void*, void*) {}
-KERNSMITH_HOOK void __tsan_atomic_signal_fence(int) {}
+KERNSMITH_HOOK void __tsan_atomic_signal_fence(int) { KERNSMITH_WATCH(nullptr, 0, fences_block); }
 KERNSMITH_HOOK void __tsan_atomic_thread_fence(int) {
     KERNSMITH_WATCH(nullptr, 0, fences);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
+#ifndef KERNSMITH_PLAIN_HOOK
 #define KERNSMITH_PLAIN_HOOK(name, parameters, size, access, is_write) \
     KERNSMITH_HOOK void __tsan_##name parameters {                     \
         kernsmith::pass(KERNSMITH_CALLER);                             \
         if (is_write) kernsmith::note_order(address, true);            \
         KERNSMITH_WATCH(address, size, access);                        \
     }
+#endif
 #define KERNSMITH_VOLATILE_HOOK(name, size, access, is_write)            \
     KERNSMITH_HOOK void __tsan_##name(void* address) {                   \
         kernsmith::before_volatile(address, is_write, KERNSMITH_CALLER); \
@@ -210,8 +211,8 @@ KERNSMITH_HOOK void __tsan_atomic_thread_fence(int) {
 #define KERNSMITH_ACCESS_HOOKS(prefix, size)                                       \
     KERNSMITH_PLAIN_HOOK(prefix##read##size, (void* address), size, reads, false)  \
     KERNSMITH_PLAIN_HOOK(prefix##write##size, (void* address), size, writes, true) \
-    KERNSMITH_VOLATILE_HOOK(prefix##volatile_read##size, size, reads, false)       \
-    KERNSMITH_VOLATILE_HOOK(prefix##volatile_write##size, size, writes, true)
+    KERNSMITH_VOLATILE_HOOK(prefix##volatile_read##size, size, reads_volatile, false) \
+    KERNSMITH_VOLATILE_HOOK(prefix##volatile_write##size, size, writes_volatile, true)
 #define KERNSMITH_SIZE_HOOKS(size) KERNSMITH_ACCESS_HOOKS(, size) KERNSMITH_ACCESS_HOOKS(unaligned_, size)
 KERNSMITH_SIZE_HOOKS(1)
 KERNSMITH_SIZE_HOOKS(2)
@@ -221,37 +222,37 @@ KERNSMITH_SIZE_HOOKS(16)
 KERNSMITH_PLAIN_HOOK(read_range, (void* address, size_t size), size, reads, false)
 KERNSMITH_PLAIN_HOOK(write_range, (void* address, size_t size), size, writes, true)
 
-#define KERNSMITH_ATOMIC_HOOK(Result, name, parameters, ...)             \
-    KERNSMITH_HOOK Result __tsan_atomic##name parameters {               \
-        kernsmith::note_read(address);                                   \
-        kernsmith::note_atomic(address);                                 \
-        KERNSMITH_WATCH(address, sizeof(*address), updates_atomically);  \
-        return __VA_ARGS__;                                              \
+#define KERNSMITH_ATOMIC_HOOK(Result, name, access, parameters, ...) \
+    KERNSMITH_HOOK Result __tsan_atomic##name parameters {           \
+        kernsmith::note_read(address);                               \
+        kernsmith::note_atomic(address);                             \
+        KERNSMITH_WATCH(address, sizeof(*address), access);          \
+        return __VA_ARGS__;                                          \
     }
-#define KERNSMITH_UPDATE_HOOK(Result, T, name, built_in) \
-    KERNSMITH_ATOMIC_HOOK(Result, name, (T* address, T value, int), built_in(address, value, __ATOMIC_SEQ_CST))
-#define KERNSMITH_SWAP_HOOK(T, name)                                               \
-    KERNSMITH_ATOMIC_HOOK(int, name, (T* address, T* expected, T value, int, int), \
+#define KERNSMITH_UPDATE_HOOK(Result, T, name, access, built_in) \
+    KERNSMITH_ATOMIC_HOOK(Result, name, access, (T* address, T value, int), built_in(address, value, __ATOMIC_SEQ_CST))
+#define KERNSMITH_SWAP_HOOK(T, name)                                                        \
+    KERNSMITH_ATOMIC_HOOK(int, name, updates, (T* address, T* expected, T value, int, int), \
                           __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
-#define KERNSMITH_ATOMIC_HOOKS(bits, T)                                                                   \
-    KERNSMITH_UPDATE_HOOK(void, T, bits##_store, __atomic_store_n)                                        \
-    KERNSMITH_UPDATE_HOOK(T, T, bits##_exchange, __atomic_exchange_n)                                     \
-    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_add, __atomic_fetch_add)                                     \
-    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_sub, __atomic_fetch_sub)                                     \
-    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_and, __atomic_fetch_and)                                     \
-    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_or, __atomic_fetch_or)                                       \
-    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_xor, __atomic_fetch_xor)                                     \
-    KERNSMITH_SWAP_HOOK(T, bits##_compare_exchange_strong)                                                \
-    KERNSMITH_SWAP_HOOK(T, bits##_compare_exchange_weak)                                                  \
-    KERNSMITH_ATOMIC_HOOK(T, bits##_load, (T* address, int), __atomic_load_n(address, __ATOMIC_SEQ_CST))  \
-    KERNSMITH_ATOMIC_HOOK(T, bits##_compare_exchange_val, (T* address, T expected, T value, int, int),    \
+#define KERNSMITH_ATOMIC_HOOKS(bits, T)                                                                          \
+    KERNSMITH_UPDATE_HOOK(void, T, bits##_store, stores, __atomic_store_n)                                       \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_exchange, updates, __atomic_exchange_n)                                   \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_add, adds, __atomic_fetch_add)                                      \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_sub, adds, __atomic_fetch_sub)                                      \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_and, updates, __atomic_fetch_and)                                   \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_or, updates, __atomic_fetch_or)                                     \
+    KERNSMITH_UPDATE_HOOK(T, T, bits##_fetch_xor, updates, __atomic_fetch_xor)                                   \
+    KERNSMITH_SWAP_HOOK(T, bits##_compare_exchange_strong)                                                       \
+    KERNSMITH_SWAP_HOOK(T, bits##_compare_exchange_weak)                                                         \
+    KERNSMITH_ATOMIC_HOOK(T, bits##_load, loads, (T* address, int), __atomic_load_n(address, __ATOMIC_SEQ_CST))  \
+    KERNSMITH_ATOMIC_HOOK(T, bits##_compare_exchange_val, updates, (T* address, T expected, T value, int, int),  \
                           __sync_val_compare_and_swap(address, expected, value))
 KERNSMITH_ATOMIC_HOOKS(8, unsigned char)
 KERNSMITH_ATOMIC_HOOKS(16, unsigned short)
 KERNSMITH_ATOMIC_HOOKS(32, unsigned)
 KERNSMITH_ATOMIC_HOOKS(64, unsigned long long)
 
-// Newer versions of clang++ call these in place of the C library's.
+// Newer versions of clang++ call these in place of the C library's. A checked build has those calls renamed.
 KERNSMITH_HOOK void* __tsan_memcpy(void* to, const void* from, size_t size) { return __builtin_memcpy(to, from, size); }
 KERNSMITH_HOOK void* __tsan_memmove(void* to, const void* from, size_t size) { return __builtin_memmove(to, from, size); }
 KERNSMITH_HOOK void* __tsan_memset(void* to, int byte, size_t size) { return __builtin_memset(to, byte, size); }

@@ -9,6 +9,7 @@ template <class T> inline T __ldlu(const T* address) { return *address; }
 // These two bypass the first-level cache, which kernels use to see what other blocks write.
 template <class T> inline T __ldcg(const T* address) {
     __threadfence_block();
+    KERNSMITH_OBSERVE(poll, address);
     return *address;
 }
 template <class T> inline T __ldcv(const T* address) { return __ldcg(address); }

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "abi.h"
+#ifdef KERNSMITH_CHECKED
+#include "watched.h"
+#endif
 
 // Nothing here takes the address of these, not even to copy one whole. The compiler can then tell that no pointer
 // reaches them, keeps them in registers, and vectorises the loop over threads.
@@ -20,9 +23,17 @@ inline u32 thread_rank() { return (threadIdx.z * blockDim.y + threadIdx.y) * blo
 inline u32 lane() { return thread_rank() % 32; }
 
 // Other threads of the block run during the call, and leave their own index behind.
-inline u64 wait(Op op, u32 mask, u64 value, u32 source, Site site) {
+KERNSMITH_WAITING inline u64 wait(Op op, u32 mask, u64 value, u32 source, Site site) {
     const Request request{op, mask, value, site, source, blockIdx.x, {threadIdx.x, threadIdx.y, threadIdx.z}};
+    KERNSMITH_OBSERVE(wait, __builtin_return_address(0));
+#if defined(KERNSMITH_SYNTAX_ONLY) || defined(KERNSMITH_CHECKED)
+    // In an export or a check, so may those of other blocks.
+    const uint3 block = {blockIdx.x, blockIdx.y, blockIdx.z};
     const u64 answer = launch->wait(launch, &request);
+    KERNSMITH_COPY_XYZ(blockIdx, block);
+#else
+    const u64 answer = launch->wait(launch, &request);
+#endif
     KERNSMITH_COPY_XYZ(threadIdx, request.thread);
     has_waited = true;
     return answer;
@@ -35,7 +46,10 @@ inline u64 wait(Op op, u32 mask, u64 value, u32 source, Site site) {
 
 // The initialiser that rewrite.rs gives to each `extern __shared__` array.
 struct DynamicShared {
-    template <class T> operator T&() const { return *static_cast<T*>(launch->dynamic_shared); }
+    template <class T> operator T&() const {
+        KERNSMITH_OBSERVE(bind_dynamic);
+        return *static_cast<T*>(launch->dynamic_shared);
+    }
 };
 
 inline u64 ticks() {

@@ -9,6 +9,7 @@ namespace kernsmith::ptx {
 template <class Board, class Fill, class Use> inline void exchange(Site site, Fill fill, Use use) {
     Board own;
     Board* const board = shuffle(~0u, &own, 0, site);
+    KERNSMITH_OBSERVE(borrow, board, sizeof(Board));
     if (board) fill(*board);
     if (__ballot_sync(~0u, 1, site) != ~0u) fail(Op::assertion, "every lane of the warp takes part in a matrix operation", site);
     use(*board);
@@ -36,12 +37,14 @@ struct Rows {
 };
 
 template <int count> inline void load_matrices(u64 (&to)[count], char* row, bool transposed, Site site) {
+    if (lane() < 8 * count) KERNSMITH_OBSERVE(align, row, 16);
     exchange<Rows>(site, [=](Rows& rows) { rows.starts[lane()] = reinterpret_cast<u16*>(row); }, [&](Rows& rows) {
         for (int i = 0; i < count; ++i) to[i] = rows.element(i, 0, transposed) | u32(rows.element(i, 1, transposed)) << 16;
     });
 }
 
 template <int count> inline void store_matrices(char* row, const u64 (&from)[count], bool transposed, Site site) {
+    if (lane() < 8 * count) KERNSMITH_OBSERVE(align, row, 16);
     exchange<Rows>(site, [=](Rows& rows) { rows.starts[lane()] = reinterpret_cast<u16*>(row); }, [&](Rows& rows) {
         for (int i = 0; i < 2 * count; ++i) rows.element(i / 2, i % 2, transposed) = from[i / 2] >> i % 2 * 16;
     });

@@ -32,6 +32,11 @@ struct NamedBarriers {
 };
 static thread_local NamedBarriers named_barriers;
 
+// Unlike __syncthreads, PTX's barrier may be reached at several places.
+inline void whole_barrier(Site site) { wait(Op::barrier, 0, 0, 1, site); }
+
+inline void await_own_block(Site site) { wait(Op::pause, 0, 0, 1, site); }
+
 // Whole warps arrive, and count as 32 threads each.
 inline void named_barrier(u32 number, u32 threads, bool waits, Site site) {
     NamedBarriers& all = named_barriers;
@@ -39,14 +44,16 @@ inline void named_barrier(u32 number, u32 threads, bool waits, Site site) {
     if (!all.is_in_use || all.block[0] != blockIdx.x || all.block[1] != blockIdx.y || all.block[2] != blockIdx.z) {
         all = {true, {blockIdx.x, blockIdx.y, blockIdx.z}, {}, {}};
     }
-    __threadfence();
+    __threadfence_block();
     if (lane() == u32(__builtin_ctz(lanes))) {
         const u32 round = all.round[number %= 16];
+        KERNSMITH_OBSERVE(signal, &all.round[number]);
         if (++all.warps[number] * 32 >= threads) all.warps[number] = 0, ++all.round[number];
         for (u32 turns = 0; waits && all.round[number] == round; ++turns) {
             if (turns == 1 << 24) fail(Op::assertion, "enough threads arrive at a named barrier", site);
-            __nanosleep(0, site);
+            await_own_block(site);
         }
+        if (waits) KERNSMITH_OBSERVE(acquire, &all.round[number]);
     }
     __syncwarp(~0u, site);
 }
@@ -59,6 +66,7 @@ inline void start_barrier(char* address, u32 count) {
 }
 
 inline u64 arrive(char* address, u32 count, bool leaves) {
+    KERNSMITH_OBSERVE(block_release);
     return atomic_update(reinterpret_cast<u64*>(address), [=](u64 state) {
         state -= join(leaves ? count : 0, count);
         return pending_count(state) ? state : (state ^ 1ull << 63) | state << 32;
@@ -68,7 +76,7 @@ inline u64 arrive(char* address, u32 count, bool leaves) {
 // A thread that asks too early stands aside for those that it waits for.
 inline bool has_passed(char* address, u64 phase, Site site) {
     if (__atomic_load_n(reinterpret_cast<u64*>(address), __ATOMIC_ACQUIRE) >> 63 != phase) return true;
-    __nanosleep(0, site);
+    await_own_block(site);
     return false;
 }
 
