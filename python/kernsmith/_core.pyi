@@ -1,6 +1,6 @@
 """The types of the extension module. Its docstrings are in the module itself."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from types import EllipsisType
@@ -187,6 +187,19 @@ class Kernel:
         stream: _AnyStream | None = None,
         cooperative: bool = False,
     ) -> None: ...
+    def check(
+        self,
+        args: tuple[Any, ...] | list[Any],
+        grid: _Extents,
+        block: _Extents,
+        *,
+        shared: int = 0,
+        stream: _AnyStream | None = None,
+        cooperative: bool = False,
+        blocks: Iterable[int | range] | None = None,
+        timeout: float | None = None,
+        progress: Progress = None,
+    ) -> list[dict[str, Any]]: ...
     def specialize(self, fixed: dict[int, Any]) -> Kernel: ...
     def occupancy(self, threads: int, *, shared: int = 0) -> int: ...
     @property
@@ -418,7 +431,7 @@ class Capture:
     @property
     def kernel(self) -> str: ...
     def replay(self, device: object, repeat: int, changes: object) -> tuple[str, str, list[bytes]]: ...
-    def check(self, changes: object) -> str: ...
+    def check(self, progress: Progress, changes: object) -> str: ...
     def export(self, folder: _File, changes: object) -> None: ...
     def tune(
         self, space: object, device: object, repeat: int, progress: Progress, changes: object

@@ -34,8 +34,7 @@ class Changes(TypedDict, total=False):
         atol: The error allowed besides. The default is `rtol` times the median magnitude of the array's
             outputs.
         compare: For an array, "unordered", "ignore", or a type to compare it as, such as "float32".
-        timeout: The seconds that one run of a check, or one variant of a tuning, may take. The default is
-            600.
+        timeout: The seconds that a check, or one variant of a tuning, may take. The default is 600.
     """
 
     source: _File
@@ -102,9 +101,9 @@ class Capture:
         """
         return Replay(*self._inner.replay(device, repeat, _spelled(changes)))
 
-    def check(self, **changes: Unpack[Changes]) -> list[dict[str, Any]]:
-        """The out-of-bounds accesses, uninitialised reads and missing barriers that a child process finds."""
-        return list(json.loads(self._inner.check(_spelled(changes))))
+    def check(self, *, progress: Progress = None, **changes: Unpack[Changes]) -> list[dict[str, Any]]:
+        """The races, bad accesses and other faults that a child process finds."""
+        return list(json.loads(self._inner.check(progress, _spelled(changes))))
 
     def export(self, folder: _File, **changes: Unpack[Changes]) -> None:
         """Write a self-checking C++ program, its data and a Makefile to a new or empty folder."""

@@ -142,9 +142,15 @@ impl Capture {
         })
     }
 
-    fn check(&self, py: Python<'_>, #[pyo3(from_py_with = in_range)] changes: Changes) -> Result<String> {
-        interruptible(py, None, |call| {
-            Ok(json!(self.0.check(&changes.options()?.cancel_token(call.token()))?).to_string())
+    fn check(
+        &self,
+        progress: &Bound<'_, PyAny>,
+        #[pyo3(from_py_with = in_range)] changes: Changes,
+    ) -> Result<String> {
+        interruptible(progress.py(), Some(progress), |call| {
+            let options = changes.options()?.cancel_token(call.token());
+            let report = |done, total| call.report(done, total, "checking");
+            Ok(json!(self.0.check_with_progress(&options, report)?).to_string())
         })
     }
 

@@ -202,8 +202,7 @@ impl<S: Storage> DynArray<S> {
 
     #[inline]
     fn elements(&self) -> Elements {
-        Elements::new(self.dtype, self.layout.offset() * self.dtype.size())
-            .count(self.layout.len())
+        Elements::new(self.dtype, self.layout.offset() * self.dtype.size()).count(self.layout.len())
     }
 }
 

@@ -39,7 +39,7 @@ pub struct CaptureArgs {
     #[arg(long, value_name = "ARG=HOW", value_parser = parse_comparison)]
     compare: Vec<(String, Comparison)>,
 
-    /// How long a replay, one run of a check, or one variant of a tuning, may take
+    /// How long a replay, a check, or one variant of a tuning, may take
     #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = parse_seconds)]
     pub timeout: Duration,
 }
@@ -55,7 +55,7 @@ fn parse_comparison(text: &str) -> Result<(String, Comparison), String> {
     Ok((name, how.parse().map_err(|error: replay::Error| error.to_string())?))
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     text.parse()
         .ok()
         .and_then(|it| Duration::try_from_secs_f64(it).ok())

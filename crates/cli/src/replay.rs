@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use kernsmith::replay::{self, Capture, Replay, ReplayOptions};
-use kernsmith::{Buffer, Device, DeviceId, DynArray, Error, Layout};
+use kernsmith::{Buffer, Device, DynArray, Error, Layout};
 use serde_json::json;
 
 use crate::arrays::npy;
 use crate::capture_args::CaptureArgs;
 use crate::crash::{CrashMessage, Explanations, Watch};
 use crate::figures::counted;
-use crate::options::{DeviceChoice, Options};
-use crate::{destination, interrupt, output};
+use crate::options::Options;
+use crate::{check, destination, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,14 +21,14 @@ pub struct Args {
     capture: CaptureArgs,
 
     /// Run only these blocks, numbered from 0 along x, then y, then z: 0,5,10-12
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_range)]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = check::parse_range)]
     blocks: Vec<RangeInclusive<u64>>,
 
     /// Time this many more runs, each from the captured inputs
     #[arg(long, value_name = "N", conflicts_with_all = ["check", "export"])]
     repeat: Option<u32>,
 
-    /// Look for out-of-bounds accesses, uninitialised reads and missing barriers; always runs on the CPU
+    /// Look for races, bad accesses and other faults; always runs on the CPU
     #[arg(long, conflicts_with = "specialize")]
     check: bool,
 
@@ -41,12 +41,6 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
-fn parse_range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let ends = first.trim().parse().ok().zip(last.trim().parse().ok()).filter(|(first, last)| first <= last);
-    ends.map(|(first, last)| first..=last).ok_or("expected a block's number, or a range such as 10-12")
-}
-
 pub fn run(args: Args, options: &Options) -> Result<()> {
     args.out.as_deref().map_or(Ok(()), |out| destination::check_name(out, "a folder of arrays"))?;
     let capture = args.capture.open()?;
@@ -54,9 +48,8 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     if !args.blocks.is_empty() {
         changes = changes.blocks(args.blocks.iter().cloned());
     }
-    if args.check && matches!(options.device, DeviceChoice::Named(id) if id != DeviceId::Cpu) {
-        options.open_device()?;
-        output::note("warning: a check watches every access, so it runs on the CPU");
+    if args.check {
+        check::warn_of_named_gpu(options)?;
     }
     if let Some(folder) = &args.export {
         capture.export(folder, &changes)?;
@@ -74,25 +67,11 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
             (false, false) => return output::print(message),
         }
     }
-    if args.check { check(&capture, changes, options) } else { replay(&capture, &changes, &args, options) }
-}
-
-fn check(capture: &Capture, changes: ReplayOptions, options: &Options) -> Result<()> {
-    let findings = interrupt::interruptible(|token| capture.check(&changes.cancel_token(token)))??;
-    let kernel = capture.kernel();
-    if options.json {
-        output::print_json(
-            &json!({"kernel": kernel, "device": "cpu", "passed": findings.is_empty(), "findings": findings}),
-        )?;
-    } else if findings.is_empty() {
-        output::print(format_args!("`{kernel}` passed the check"))?;
+    if args.check {
+        check::run(&capture, changes, options)
     } else {
-        findings.iter().try_for_each(output::print)?;
+        replay(&capture, &changes, &args, options)
     }
-    if !findings.is_empty() {
-        bail!("the check found {} in `{kernel}`", counted(findings.len(), "fault"));
-    }
-    Ok(())
 }
 
 fn replay(capture: &Capture, changes: &ReplayOptions, args: &Args, options: &Options) -> Result<()> {

@@ -1,17 +1,22 @@
-//! `kernsmith run`: launch one kernel on .npy files and numbers, and save the arrays that it may have written.
+//! `kernsmith run`: launch one kernel on .npy files and numbers, and save the arrays that it may have written, or check it.
 
 use std::convert::Infallible;
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use kernsmith::{Arg, Complex, DType, Device, Dim3, DynArray, Error, Grid};
+use kernsmith::replay::{Capture, ReplayOptions};
+use kernsmith::{Arg, Complex, DType, Device, DeviceId, Dim3, DynArray, Error, Grid, Kernel};
+use kernsmith_support::draft::Draft;
 use serde_json::json;
 
+use crate::capture_args::parse_seconds;
 use crate::crash::{CrashMessage, Explanations, Watch};
 use crate::kernel_file::KernelFile;
 use crate::options::Options;
-use crate::{arrays, destination, margins, output};
+use crate::{arrays, check, destination, margins, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,8 +47,20 @@ pub struct Args {
     cooperative: bool,
 
     /// Where to write argN.npy for each array passed to a non-const pointer, counting arguments from 0
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
+    #[arg(long, value_name = "DIR", required_unless_present = "check")]
+    out: Option<PathBuf>,
+
+    /// Look for races, bad accesses and other faults on the CPU, in place of running it; writes no arrays
+    #[arg(long)]
+    check: bool,
+
+    /// Check only these blocks, numbered from 0 along x, then y, then z: 0,5,10-12
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = check::parse_range, requires = "check")]
+    blocks: Vec<RangeInclusive<u64>>,
+
+    /// How long the check may take [default: 600]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, requires = "check")]
+    timeout: Option<Duration>,
 }
 
 /// Puts a space before each negative number after `run`, since clap takes `-1e-3` and `-inf` for options.
@@ -117,21 +134,28 @@ fn zeros(description: &str, device: &Device) -> Result<DynArray> {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
-    destination::check_name(&args.out, "a folder of arrays")?;
+    let out = args.out.as_deref().filter(|_| !args.check);
+    out.map_or(Ok(()), |out| destination::check_name(out, "a folder of arrays"))?;
     let (source, mut compile) = (args.file.source()?, args.file.options());
     if args.kernel.contains('<') {
         compile = compile.export(&args.kernel);
     }
-    let device = options.open_device()?;
+    let device = if args.check {
+        check::warn_of_named_gpu(options)?;
+        // This compile gives only the signature, so the less optimised one will do.
+        options.device_options().cuda_path_on_cpu(true).open(DeviceId::Cpu)?
+    } else {
+        options.open_device()?
+    };
     let module = device.compile_with(source, &compile)?;
     module.warnings().iter().for_each(output::note);
     let kernel = module.kernel(&args.kernel)?;
     let mut values = args.args.iter().map(|text| Value::parse(text, &device)).collect::<Result<Vec<_>>>()?;
-    std::fs::create_dir_all(&args.out).with_context(|| format!("cannot create {}", args.out.display()))?;
+    let grid = Grid::new(args.grid, args.block).shared(args.shared).cooperative(args.cooperative);
+    let Some(out) = out else { return check_launch(&kernel, grid, &mut values, &args, options) };
+    std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
 
     let watch = (!device.is_gpu()).then(|| Watch::start(&device, explanations(&args, &values)));
-
-    let grid = Grid::new(args.grid, args.block).shared(args.shared).cooperative(args.cooperative);
     let arguments: Vec<_> = values.iter_mut().map(Value::as_arg).collect();
     // SAFETY: running this kernel on these arguments is what the user asked for, and the process holds nothing
     // else that a wrong index could harm.
@@ -143,7 +167,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let mut written = Vec::new();
     for (index, (value, param)) in values.iter().zip(kernel.signature().params()).enumerate() {
         if let (Value::Array(array), true) = (value, param.is_output()) {
-            let path = args.out.join(format!("arg{index}.npy"));
+            let path = out.join(format!("arg{index}.npy"));
             arrays::npy::write(&path, array)?;
             written.push((index, path.display().to_string(), array));
         }
@@ -162,6 +186,30 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
             writeln!(out, "{path}: {} {:?}", array.dtype().numpy_name(), array.shape())
         })
     })
+}
+
+fn check_launch(
+    kernel: &Kernel,
+    grid: Grid,
+    values: &mut [Value],
+    args: &Args,
+    options: &Options,
+) -> Result<()> {
+    let parent = std::env::temp_dir();
+    let folder =
+        Draft::new_in(&parent).with_context(|| format!("cannot make a folder in {}", parent.display()))?;
+    let arguments: Vec<_> = values.iter_mut().map(Value::as_arg).collect();
+    // SAFETY: the arguments are arrays and numbers.
+    let saved = unsafe { kernel.save_launch(folder.path(), grid, arguments) };
+    let capture = Capture::open(saved.map_err(|error| name_the_argument(error, &args.args))?)?;
+    let mut changes = ReplayOptions::new();
+    if !args.blocks.is_empty() {
+        changes = changes.blocks(args.blocks.iter().cloned());
+    }
+    if let Some(timeout) = args.timeout {
+        changes = changes.timeout(timeout);
+    }
+    check::run(&capture, changes, options)
 }
 
 /// What to say if the kernel crashes on the CPU.

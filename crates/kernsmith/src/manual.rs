@@ -16,6 +16,7 @@ pages! {
     asynchronous: "docs/asynchronous.md",
     attractors: "docs/attractors.md",
     drugs: "docs/drugs.md",
+    check: "docs/check.md",
     integration: "docs/integration.md",
     kernels: "docs/kernels.md",
     replay: "docs/replay.md",

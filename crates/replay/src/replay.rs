@@ -65,7 +65,10 @@ impl Capture {
     pub unsafe fn replay(&self, device: &Device, options: &ReplayOptions) -> Result<Replay> {
         let setup = Setup::new(self, options)?;
         if self.manifest.cooperative && options.blocks.is_some() {
-            return Err(Error::option("replay some blocks", "the outputs of a cooperative launch need them all"));
+            return Err(Error::option(
+                "replay some blocks",
+                "the outputs of a cooperative launch need them all",
+            ));
         }
         let kernel = compile(&setup, device)?;
         let mut stage = Stage::new(self, kernel.module())?;

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use kernsmith::{Arg, Dim3, Grid, Stream};
+use kernsmith_support::draft::Draft;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{IntoPyDict, PyList, PyTuple};
 use smallvec::SmallVec;
 
 use super::argument::{Argument, advise};
@@ -178,7 +179,7 @@ impl Kernel {
     /// A number converts to its parameter's type if it fits. `grid` and `block` are one to three integers.
     ///
     /// Without `stream`, it runs on that of a `with` block, or else on the current stream of the arrays' library.
-    /// On a GPU it returns before the kernel has run. Nothing can check the kernel's own indexing.
+    /// On a GPU it returns before the kernel has run. Only `check` can tell if its own indexing is right.
     ///
     /// With `cooperative`, all blocks run at once, so that they may wait for each other, as in `this_grid().sync()`.
     #[pyo3(signature = (args, grid, block, *, shared = 0, stream = None, cooperative = false))]
@@ -196,6 +197,42 @@ impl Kernel {
         launch.run(args.py(), |kernel, grid, args| unsafe {
             kernel.launch(grid.cooperative(cooperative), args)
         })
+    }
+
+    /// Look for races, bad accesses and other faults in a launch, in place of making it. Gives a list of findings.
+    ///
+    /// The kernel runs only in a child process, on the CPU and on copies, so the arrays stay as they are, and a wild
+    /// write or an endless loop is a finding. `blocks` names the only ones to run, and `timeout` is in seconds.
+    #[pyo3(signature = (
+        args, grid, block, *, shared = 0, stream = None, cooperative = false, blocks = None, timeout = None, progress = None
+    ))]
+    #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
+    fn check<'py>(
+        &self,
+        args: &Bound<'py, PyAny>,
+        grid: &Bound<'py, PyAny>,
+        block: &Bound<'py, PyAny>,
+        #[pyo3(from_py_with = in_range)] shared: i64,
+        stream: Option<&Bound<'py, PyAny>>,
+        cooperative: bool,
+        blocks: Option<&Bound<'py, PyAny>>,
+        timeout: Option<&Bound<'py, PyAny>>,
+        progress: Option<&Bound<'py, PyAny>>,
+    ) -> Result<Bound<'py, PyAny>> {
+        let (py, parent) = (args.py(), std::env::temp_dir());
+        let refuse = |cause| {
+            Failure::file(&cause, format_args!("cannot make a folder in {}: {cause}", parent.display()))
+        };
+        let folder = Draft::new_in(&parent).map_err(refuse)?;
+        let path = folder.path();
+        // SAFETY: Python has no `unsafe`, so its user must keep the memory behind bare addresses valid.
+        let saved =
+            self.prepare(args, grid, block, shared, stream)?.run(py, |kernel, grid, args| unsafe {
+                kernel.save_launch(path, grid.cooperative(cooperative), args)
+            })?;
+        let keywords = [("blocks", blocks), ("timeout", timeout), ("progress", progress)].into_py_dict(py)?;
+        let capture = py.import("kernsmith.replay")?.call_method1("Capture", (saved,))?;
+        Ok(capture.call_method("check", (), Some(&keywords))?)
     }
 
     /// A copy in which some numbers or structs are compile-time constants, and which takes the other arguments.

@@ -1,6 +1,5 @@
 //! `kernsmith spmv` and `kernsmith solve`, and what they share: the matrix, its plan, and their description.
 
-mod progress;
 pub mod solve;
 pub mod spmv;
 mod vector;
@@ -14,10 +13,10 @@ use kernsmith::sparse::{Error, Layout, Matrix, Plan, PlanOptions};
 use kernsmith::{DType, Device, DeviceId};
 use serde_json::{Value, json};
 
-use self::progress::Meter;
 use self::vector::Vector;
 use crate::figures::grouped;
 use crate::options::{DeviceChoice, Options};
+use crate::progress::{self, Meter};
 
 #[derive(clap::Args)]
 struct MatrixArgs {

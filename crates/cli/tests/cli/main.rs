@@ -3,6 +3,7 @@
 mod ascend;
 mod attractors;
 mod integrate;
+mod libraries;
 mod runtime;
 mod sparse;
 mod workflow;

@@ -29,13 +29,15 @@ struct Piece {
 impl<'a> Input<'a> {
     pub fn new(setup: &'a Setup<'a>) -> Self {
         let allocations = 0..setup.capture.manifest.allocations.len();
-        let pieces_of = |allocation| parts(setup, allocation).into_iter().map(move |bytes| Piece { allocation, bytes });
+        let pieces_of =
+            |allocation| parts(setup, allocation).into_iter().map(move |bytes| Piece { allocation, bytes });
         Self { setup, pieces: allocations.flat_map(pieces_of).collect() }
     }
 
     /// The piece that a pointer leads into or just behind, and its offset there.
     fn locate(&self, allocation: usize, offset: u64) -> [u64; 2] {
-        let number = self.pieces.iter().rposition(|it| it.allocation == allocation && it.bytes.start <= offset);
+        let number =
+            self.pieces.iter().rposition(|it| it.allocation == allocation && it.bytes.start <= offset);
         number.map_or([0, 0], |number| [number as u64, offset - self.pieces[number].bytes.start])
     }
 
@@ -48,7 +50,8 @@ impl<'a> Input<'a> {
         if !sizes.into_iter().eq(setup.values.iter().map(|value| value.bytes.len())) {
             return refuse("the kernel's parameters are not those that were captured".into());
         }
-        let mut out = Writer { file: BufWriter::new(File::create(path).map_err(Error::io("write", path))?), path };
+        let mut out =
+            Writer { file: BufWriter::new(File::create(path).map_err(Error::io("write", path))?), path };
         out.numbers([setup.options.timeout.as_micros().clamp(1, 1 << 60) as u64])?;
         out.bytes(manifest.kernel.as_bytes())?;
         out.bytes(symbol.as_bytes())?;
@@ -81,7 +84,11 @@ impl<'a> Input<'a> {
         }
         out.numbers([pointers.len() as u64])?;
         for (holder, pointer) in pointers {
-            out.numbers([holder as u64, pointer.at].into_iter().chain(self.locate(pointer.allocation, pointer.offset)))?;
+            out.numbers(
+                [holder as u64, pointer.at]
+                    .into_iter()
+                    .chain(self.locate(pointer.allocation, pointer.offset)),
+            )?;
         }
         out.file.flush().map_err(Error::io("write", path))
     }
@@ -101,7 +108,11 @@ fn parts(setup: &Setup, number: usize) -> Vec<Range<u64>> {
     };
     let mut parts: Vec<_> = manifest.arguments.iter().filter_map(passed).collect();
     let holds_pointers = !allocation.before.pointers.is_empty();
-    if parts.is_empty() || allocation.global.is_some() || holds_pointers || indirect.any(|it| it.allocation == number) {
+    if parts.is_empty()
+        || allocation.global.is_some()
+        || holds_pointers
+        || indirect.any(|it| it.allocation == number)
+    {
         parts.push(0..size);
     }
     parts.sort_by_key(|part| (part.start, part.end));
@@ -128,7 +139,8 @@ impl Subject for Input<'_> {
     }
 
     fn allocation(&self, name: &str, offset: i64) -> Option<Memory> {
-        let (capture, Piece { allocation, bytes }) = (self.setup.capture, self.pieces.get(name.parse::<usize>().ok()?)?);
+        let (capture, Piece { allocation, bytes }) =
+            (self.setup.capture, self.pieces.get(name.parse::<usize>().ok()?)?);
         let inside = bytes.start + offset.clamp(0, (bytes.end - bytes.start).saturating_sub(1) as i64) as u64;
         let owner = capture.owner(*allocation, inside as i64);
         Some(Memory {
@@ -149,7 +161,8 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn numbers(&mut self, numbers: impl IntoIterator<Item = u64>) -> Result<()> {
-        let written: io::Result<()> = numbers.into_iter().try_for_each(|it| self.file.write_all(&it.to_ne_bytes()));
+        let written: io::Result<()> =
+            numbers.into_iter().try_for_each(|it| self.file.write_all(&it.to_ne_bytes()));
         written.map_err(Error::io("write", self.path))
     }
 

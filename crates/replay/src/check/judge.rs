@@ -15,7 +15,8 @@ pub(crate) fn findings(events: &Path, program: &Path, subject: &dyn Subject) -> 
     let text = std::fs::read(events).map_err(Error::io("read", events))?;
     let mut events = events::parse(&String::from_utf8_lossy(&text))
         .map_err(|cause| Error::Check { reason: format!("its report is damaged: {cause}") })?;
-    let codes = events.iter().flat_map(|it| it.frames.iter().copied().chain(it.other.map(|other| other.code)));
+    let codes =
+        events.iter().flat_map(|it| it.frames.iter().copied().chain(it.other.map(|other| other.code)));
     let lines = Lines::find(program, codes.collect(), subject);
     events.retain(|event| is_fault(event, &lines, subject));
     // Of a fault's events, the first is kept. These say most, and what ended the launch may follow from the others.
@@ -51,7 +52,10 @@ fn is_fault(event: &Event, lines: &Lines, subject: &dyn Subject) -> bool {
     };
     match event.kind {
         Kind::Unjudged => {
-            tracing::warn!("the results of `{}` vary from run to run, so unset values were not looked for", event.kernel);
+            tracing::warn!(
+                "the results of `{}` vary from run to run, so unset values were not looked for",
+                event.kernel
+            );
             false
         }
         // A library means what it does, and knows what a GPU makes of it.

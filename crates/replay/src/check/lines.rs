@@ -25,17 +25,23 @@ pub(super) struct Lines(HashMap<u64, Vec<Option<Line>>>);
 impl Lines {
     /// Knows no line if there is no `addr2line`.
     pub fn find(program: &Path, addresses: BTreeSet<u64>, subject: &dyn Subject) -> Self {
-        let calls = addresses.iter().filter(|&&address| address > 0).map(|address| format!("{:#x}", address - 1));
-        let output = Command::new("addr2line").args(["-a", "-i", "-e"]).arg(program).args(calls).arg("0").output();
+        let calls =
+            addresses.iter().filter(|&&address| address > 0).map(|address| format!("{:#x}", address - 1));
+        let output =
+            Command::new("addr2line").args(["-a", "-i", "-e"]).arg(program).args(calls).arg("0").output();
         let text = output.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
         let (mut all, mut address) = (HashMap::<_, Vec<_>>::new(), 0);
         for line in text.lines() {
-            if let Some(call) = line.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok()) {
+            if let Some(call) =
+                line.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok())
+            {
                 address = call + 1;
                 continue;
             }
             let place = line.split(" (discriminator").next().and_then(|it| it.rsplit_once(':'));
-            let line = place.and_then(|(path, number)| Some(Line { number: number.parse().ok()?, file: subject.file(path)? }));
+            let line = place.and_then(|(path, number)| {
+                Some(Line { number: number.parse().ok()?, file: subject.file(path)? })
+            });
             all.entry(address).or_default().push(line);
         }
         Self(all)

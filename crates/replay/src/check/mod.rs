@@ -30,8 +30,21 @@ macro_rules! embed {
 
 /// `checker.h` and the headers that it includes, besides the scheduler's.
 pub(crate) const CHECKER: [(&str, &str); 15] = embed![
-    "accesses.h", "checker.h", "clocks.h", "containers.h", "events.h", "hooks.h", "locals.h", "observer.h", "order.h",
-    "races.h", "regions.h", "shared.h", "signals.h", "state.h", "trials.h"
+    "accesses.h",
+    "checker.h",
+    "clocks.h",
+    "containers.h",
+    "events.h",
+    "hooks.h",
+    "locals.h",
+    "observer.h",
+    "order.h",
+    "races.h",
+    "regions.h",
+    "shared.h",
+    "signals.h",
+    "state.h",
+    "trials.h"
 ];
 
 /// For the file that includes `checker.h`.
@@ -84,7 +97,11 @@ impl Capture {
     }
 
     /// Like [`check`](Self::check), and now and then tells `report` how many blocks have ended, and of how many.
-    pub fn check_with_progress(&self, options: &ReplayOptions, mut report: impl FnMut(u64, u64)) -> Result<Vec<Finding>> {
+    pub fn check_with_progress(
+        &self,
+        options: &ReplayOptions,
+        mut report: impl FnMut(u64, u64),
+    ) -> Result<Vec<Finding>> {
         let (setup, folder) = (Setup::new(self, options)?, temporary_draft()?);
         let home = std::path::absolute(folder.path()).map_err(Error::io("find", folder.path()))?;
         let [program, launch, events] = ["checker", "launch", "events"].map(|name| home.join(name));

@@ -25,7 +25,10 @@ pub(super) fn build(setup: &Setup, program: &Path) -> Result<Watched> {
     let (cache, (source, options)) = (Cache::from_env()?, setup.program.request());
     let (kernels, checker) = std::thread::scope(|scope| {
         let checker = scope.spawn(|| checker(&cache));
-        (Watched::new(&cache, source, options), checker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (
+            Watched::new(&cache, source, options),
+            checker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
     });
     let kernels = kernels?;
     let image = kernels.link(&cache, &checker?)?;
@@ -63,7 +66,9 @@ pub(super) fn run(
     let mut child = loop {
         match tie_to_this_thread(&mut command).spawn() {
             // A child that another thread was starting holds the file open for writing, until it runs its own program.
-            Err(cause) if cause.kind() == std::io::ErrorKind::ExecutableFileBusy && start.elapsed() < GRACE => {
+            Err(cause)
+                if cause.kind() == std::io::ErrorKind::ExecutableFileBusy && start.elapsed() < GRACE =>
+            {
                 std::thread::sleep(Duration::from_millis(1));
             }
             outcome => break outcome.map_err(Error::io("run", program))?,
@@ -80,7 +85,9 @@ pub(super) fn run(
         if let Some(count) = fs::read(&progress).ok().and_then(|bytes| bytes.try_into().ok()) {
             report(u64::from_ne_bytes(count));
         }
-        std::thread::sleep((start.elapsed() / 16).clamp(Duration::from_micros(500), Duration::from_millis(20)));
+        std::thread::sleep(
+            (start.elapsed() / 16).clamp(Duration::from_micros(500), Duration::from_millis(20)),
+        );
     };
     match status.code() {
         Some(0) => Ok(true),

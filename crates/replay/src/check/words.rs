@@ -82,18 +82,28 @@ fn explain(event: &Event, one: &Party, other: &Party, place: &str) -> (FindingKi
         Kind::OutOfBounds => (OutOfBounds, format!("out-of-bounds access: {access}")),
         Kind::Index => {
             let array = text.replace('\'', "`");
-            (OutOfBounds, format!("out-of-bounds access: {who} uses index {value} of an array of type {array}"))
+            (
+                OutOfBounds,
+                format!("out-of-bounds access: {who} uses index {value} of an array of type {array}"),
+            )
         }
-        Kind::Misaligned => {
-            (Misaligned, format!("misaligned address: {who} makes an access at {place} that needs a multiple of {size} bytes"))
-        }
+        Kind::Misaligned => (
+            Misaligned,
+            format!(
+                "misaligned address: {who} makes an access at {place} that needs a multiple of {size} bytes"
+            ),
+        ),
         Kind::Race if one.block == other.block => {
             (MissingBarrier, format!("missing barrier: {access}, {both} with no barrier between them"))
         }
-        Kind::Race => (Race, format!("race between blocks: {access}, {both} with no fence and flag between them")),
+        Kind::Race => {
+            (Race, format!("race between blocks: {access}, {both} with no fence and flag between them"))
+        }
         Kind::LostUpdate => (
             LostUpdate,
-            format!("lost update: {access} from its old value, {both}; use an atomic, or add the missing barrier"),
+            format!(
+                "lost update: {access} from its old value, {both}; use an atomic, or add the missing barrier"
+            ),
         ),
         Kind::UnfinishedCopy => (
             UnfinishedCopy,
@@ -102,20 +112,32 @@ fn explain(event: &Event, one: &Party, other: &Party, place: &str) -> (FindingKi
         Kind::Unset | Kind::Unjudged => {
             (UninitializedRead, format!("uninitialised read: {access}, which nothing has written"))
         }
-        Kind::AbsentLane => {
-            (AbsentLane, format!("absent lane: {who} shuffles a value from lane {value}, which takes no part, and uses it"))
-        }
+        Kind::AbsentLane => (
+            AbsentLane,
+            format!(
+                "absent lane: {who} shuffles a value from lane {value}, which takes no part, and uses it"
+            ),
+        ),
         Kind::DivergentBarrier => {
             (DivergentBarrier, format!("divergent barrier: {who} waits here, while {whom} waits{there}"))
         }
-        Kind::SkippedBarrier => {
-            (DivergentBarrier, format!("divergent barrier: {who} waits here, while {whom} goes round it and writes{there}"))
+        Kind::SkippedBarrier => (
+            DivergentBarrier,
+            format!("divergent barrier: {who} waits here, while {whom} goes round it and writes{there}"),
+        ),
+        Kind::Cast => (
+            CastOutOfRange,
+            format!("cast out of range: {who} casts {}, which cannot hold it", text.replace('\'', "`")),
+        ),
+        Kind::Shift => {
+            (ShiftTooWide, format!("shift too wide: {who} shifts a number of {size} bits by {value}"))
         }
-        Kind::Cast => (CastOutOfRange, format!("cast out of range: {who} casts {}, which cannot hold it", text.replace('\'', "`"))),
-        Kind::Shift => (ShiftTooWide, format!("shift too wide: {who} shifts a number of {size} bits by {value}")),
         Kind::Endless => {
             let seconds = event.milliseconds as f64 / 1000.0;
-            (EndlessLoop, format!("endless loop: {who} is still running, and no thread has ended for {seconds} s"))
+            (
+                EndlessLoop,
+                format!("endless loop: {who} is still running, and no thread has ended for {seconds} s"),
+            )
         }
         Kind::Crash => (Failure, format!("{text} in {who}")),
         Kind::Failure => (Failure, text.clone()),
@@ -131,21 +153,34 @@ fn memory_of(region: &Region, subject: &dyn Subject) -> Memory {
         Space::Global => (format!("global `{name}`"), Some(name)),
         Space::Local => (format!("local variable `{name}`"), Some(name)),
     };
-    let argument = (region.space == Space::Allocation).then(|| subject.allocation(&region.name, region.offset));
+    let argument =
+        (region.space == Space::Allocation).then(|| subject.allocation(&region.name, region.offset));
     let element_bytes = (region.element > 0).then_some(region.element);
-    argument.flatten().unwrap_or(Memory { label, arg: None, variable, origin: 0, bytes: region.bytes, element_bytes })
+    argument.flatten().unwrap_or(Memory {
+        label,
+        arg: None,
+        variable,
+        origin: 0,
+        bytes: region.bytes,
+        element_bytes,
+    })
 }
 
 /// Such as ``element 5 of argument `y` (arg1)``, and that element.
 fn place_in(memory: &Memory, region: &Region, event: &Event) -> (String, Option<i64>) {
     let (label, is_outside) = (&memory.label, event.kind == Kind::OutOfBounds);
     // If a wide access starts inside the array, name its first element that is outside.
-    let offset = if is_outside && region.offset >= 0 { region.offset.max(region.bytes as i64) } else { region.offset };
+    let offset =
+        if is_outside && region.offset >= 0 { region.offset.max(region.bytes as i64) } else { region.offset };
     let offset = offset - memory.origin as i64;
-    let has = |count: u64, unit| if is_outside { format!(", which has {count} {unit}") } else { String::new() };
+    let has =
+        |count: u64, unit| if is_outside { format!(", which has {count} {unit}") } else { String::new() };
     if let Some(size) = memory.element_bytes {
         let element = offset.div_euclid(size as i64);
-        return (format!("element {element} of {label}{}", has(memory.bytes / size, "elements")), Some(element));
+        return (
+            format!("element {element} of {label}{}", has(memory.bytes / size, "elements")),
+            Some(element),
+        );
     }
     if offset == 0 && memory.bytes == event.size {
         return (label.clone(), None);

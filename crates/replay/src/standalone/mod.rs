@@ -76,7 +76,10 @@ fn write(setup: &Setup, folder: &Path) -> Result<()> {
     let program = &setup.program.without_host_code()?;
     let (source, options) = program.request();
     let cpu = Standalone::new(source, &options)?;
-    SUPPORT.iter().chain(&SCHEDULER).try_for_each(|(name, text)| save(&folder.join("support").join(name), text))?;
+    SUPPORT
+        .iter()
+        .chain(&SCHEDULER)
+        .try_for_each(|(name, text)| save(&folder.join("support").join(name), text))?;
     cpu.headers.iter().try_for_each(|(name, text)| save(&folder.join("support/include").join(name), text))?;
     if cpu.has_ptx {
         save(&folder.join("support/replace_ptx.cpp"), include_str!("files/replace_ptx.cpp"))?;

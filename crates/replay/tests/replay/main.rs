@@ -8,6 +8,7 @@ mod format;
 mod fuzz;
 mod headers;
 mod specializing;
+mod suite;
 mod tuning;
 
 use std::path::Path;

@@ -120,7 +120,8 @@ fn describe_arguments(launch: &Launch, reach: &mut Reach) -> Result<Vec<Argument
         let dtype = if param.is_pointer() { component(param) } else { param.dtype() };
         let address = param.is_pointer().then(|| bytemuck::pod_read_unaligned(bytes));
         let passed = launch.extents.iter().filter_map(|extent| extent.passed.as_ref());
-        let passed = passed.filter(|it| Some(it.start) == address).map(|it| it.end.saturating_sub(it.start)).max();
+        let passed =
+            passed.filter(|it| Some(it.start) == address).map(|it| it.end.saturating_sub(it.start)).max();
         let value = match address {
             Some(0) => Value::Null,
             Some(address) => {

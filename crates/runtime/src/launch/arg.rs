@@ -138,7 +138,15 @@ impl<'a> Arg<'a> {
     /// A bare address that may be written through.
     pub(crate) fn address(device: DeviceId, address: u64, dtype: Option<DType>) -> Self {
         let (device, origin) = (Some(device), Origin::Raw);
-        Self(Kind::Pointer(Pointer { address, device, dtype, writable: true, contiguous: true, bytes: None, origin }))
+        Self(Kind::Pointer(Pointer {
+            address,
+            device,
+            dtype,
+            writable: true,
+            contiguous: true,
+            bytes: None,
+            origin,
+        }))
     }
 
     /// A number of type `dtype`, from its bytes.
@@ -166,7 +174,9 @@ impl<'a> Arg<'a> {
             Origin::Raw => return None,
         };
         let passed = match origin {
-            Origin::Buffer(_) => bytes.map(|bytes| *address..address.saturating_add(bytes as u64).min(addresses.end)),
+            Origin::Buffer(_) => {
+                bytes.map(|bytes| *address..address.saturating_add(bytes as u64).min(addresses.end))
+            }
             _ => Some(addresses.clone()),
         };
         Some(Extent { addresses, passed, dtype: *dtype })

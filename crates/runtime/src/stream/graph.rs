@@ -151,8 +151,11 @@ impl Graph {
     /// As for [`launch`](Self::launch).
     #[cold]
     unsafe fn launch_step_by_step(&self, stream: &Stream) -> Result<()> {
-        let extent =
-            |(memory, _): &(Arc<Memory>, bool)| Extent { addresses: memory.addresses(), passed: None, dtype: None };
+        let extent = |(memory, _): &(Arc<Memory>, bool)| Extent {
+            addresses: memory.addresses(),
+            passed: None,
+            dtype: None,
+        };
         let extents = &self.recording.accesses.iter().map(extent).collect::<Vec<_>>();
         // SAFETY: the caller meets the safety conditions of `launch`.
         self.recording.steps.iter().try_for_each(|step| unsafe {

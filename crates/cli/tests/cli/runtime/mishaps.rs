@@ -172,7 +172,7 @@ fn kill_with_child(sandbox: &Sandbox, command: &mut Command, child: &str) {
 #[test]
 fn a_killed_command_takes_its_endless_child_with_it() {
     let sandbox = with_capture();
-    for (line, child) in [("tune --param WAIT=0", "tune-worker"), ("replay --check", "forward")] {
+    for (line, child) in [("tune --param WAIT=0", "tune-worker"), ("replay --check", "/checker\0")] {
         let mut command = sandbox.command(&format!("{line} caught/0001-spin --set stuck=1 --device cpu"));
         kill_with_child(&sandbox, &mut command, child);
     }

@@ -1,6 +1,7 @@
 //! The commands around the runtime, run as a user runs them: `doctor`, `cache`, `inspect`, `run`, `replay` and `tune`.
 
 mod cache;
+mod check;
 mod doctor;
 mod kernels;
 mod mishaps;
@@ -30,6 +31,15 @@ impl Sandbox {
         let sandbox = Self(tempfile::Builder::new().prefix("kernsmith é ").tempdir().unwrap());
         sandbox.write("kernels.cu", KERNELS);
         sandbox
+    }
+
+    /// With the cache of the other tests, for one that would otherwise compile the checker again.
+    fn sharing_the_cache(self) -> Self {
+        if let Some(shared) = kernsmith::Cache::from_env().unwrap().folder() {
+            fs::create_dir_all(shared).unwrap();
+            std::os::unix::fs::symlink(std::path::absolute(shared).unwrap(), self.path("cache")).unwrap();
+        }
+        self
     }
 
     fn path(&self, name: &str) -> PathBuf {

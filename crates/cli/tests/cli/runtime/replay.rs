@@ -32,7 +32,7 @@ pub fn failing(sandbox: &Sandbox, line: &str) -> Value {
 
 #[test]
 fn a_captured_launch_replays_and_a_changed_one_fails() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().sharing_the_cache();
     assert!(launch(&sandbox, 0).output().unwrap().status.success());
     let report = sandbox.json("replay caught/0001-ramp --repeat 3 --out again");
     assert_eq!((&report["passed"], &report["outputs"][0]["compared"]), (&json!(true), &json!(100)));
@@ -58,7 +58,7 @@ fn a_captured_launch_replays_and_a_changed_one_fails() {
 
 #[test]
 fn a_kernel_that_crashes_leaves_its_capture() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().sharing_the_cache();
     assert!(!launch(&sandbox, 1 << 32).output().unwrap().status.success());
     assert_fails(&mut sandbox.command("replay caught/0001-ramp --device cpu"), 1, &["crashed", "--check"]);
     let verdict = failing(&sandbox, "replay caught/0001-ramp");
@@ -70,7 +70,7 @@ fn a_kernel_that_crashes_leaves_its_capture() {
 
 #[test]
 fn the_environment_sets_the_limits() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().sharing_the_cache();
     assert_fails(
         launch(&sandbox, 0).env("KERNSMITH_CAPTURE_MAX_BYTES", "399"),
         0,
@@ -88,7 +88,7 @@ fn the_environment_sets_the_limits() {
 
 #[test]
 fn tuning_outlives_variants_that_are_wrong_crash_or_do_not_compile() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().sharing_the_cache();
     assert!(launch(&sandbox, 0).output().unwrap().status.success());
     let tuning = sandbox.json("tune caught/0001-ramp --param STEP=2,3,4,5 --param block=64 --repeat 2");
     assert_eq!(tuning["best"]["params"], json!({"STEP": "5", "block": "64"}));

@@ -92,9 +92,10 @@ inline bool read_quickly(Cell& cell, Stamp stamp, bool is_shared) {
     return true;
 }
 
-inline bool write_quickly(Cell& cell, Stamp stamp) {
-    if (!is_plainly_ordered(cell.write) || !is_plainly_ordered(cell.read)) return false;
-    if (!is_plainly_ordered(cell.update) || !is_plainly_ordered(cell.other)) return false;
+inline bool write_quickly(Cell& cell, Stamp stamp, bool is_shared) {
+    const Stamp floor = is_shared ? hot.barrier : hot.launch;
+    const auto is_before = [=](Stamp earlier) { return earlier < floor || is_plainly_ordered(earlier); };
+    if (!is_before(cell.write) || !is_before(cell.read) || !is_before(cell.update) || !is_before(cell.other)) return false;
     hot.progress += cell.write < hot.launch;
     cell.write = stamp;
     return true;
@@ -104,8 +105,9 @@ template <bool writes> __attribute__((noinline)) void watch_cells(Size address, 
     const Shortcut& shortcut = shortcut_at(code);
     Cell* const cells = reinterpret_cast<Cell*>(shortcut.origin + (address >> shortcut.shift) * sizeof(Cell));
     const Stamp stamp = hot.me | site_at(code);
+    const bool is_shared = shortcut.space == Space::shared;
     for (u32 i = 0; i < shortcut.count; ++i) {
-        const bool is_done = writes ? write_quickly(cells[i], stamp) : read_quickly(cells[i], stamp, shortcut.space == Space::shared);
+        const bool is_done = writes ? write_quickly(cells[i], stamp, is_shared) : read_quickly(cells[i], stamp, is_shared);
         if (!is_done) return watch(address, size, writes ? Access::writes : Access::reads, code);
     }
     if (writes) hot.thread->written |= bit_for(address), hot.thread->last_write = code;

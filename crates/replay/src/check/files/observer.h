@@ -53,6 +53,7 @@ inline void start_launch(const Work& given) {
         dynamic_region->bytes = given.shared_bytes;
     }
     fill(unset_byte, dynamic_region->start, dynamic_region->bytes);
+    refill_unused(0, unset_byte);
     for (Region* it : regions) it->was_written = it->is_in_use = false;
     if (now > end_of_time / 2) {
         for (Region* it : regions) drop_history(*it);
@@ -71,11 +72,11 @@ inline void end_launch(const char* failure) {
     mode = Mode::outside;
     if (failure) {
         for (const char* it = failure; *it; ++it) mishaps = mix(mishaps, *it);
-        // Those that name no line come from a signal's handler.
         if (is_new("failure", mishaps)) Event("failure", 0, false).text("text", failure).send();
         clear_shared(false);
     }
     conclude();
+    refill_unused(unset_byte, 0);
 }
 
 inline void start_block(Block& started) {

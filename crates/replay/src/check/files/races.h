@@ -33,8 +33,8 @@ struct Conflict {
 
     void report(bool has_stack = true) const {
         if (!is_new(kind, touch.code, code_of(other))) return;
-        if (touch.reads() && !are_volatile) has_raced[site_at(touch.code)] = true;
-        if (!other_writes && !are_volatile) has_raced[site_of(other)] = true;
+        if (touch.reads()) has_raced[site_at(touch.code)] = true;
+        if (!other_writes) has_raced[site_of(other)] = true;
         const u64 number = time_of(other) == end_of_time ? block->number : turn_at(time_of(other)).number;
         Event event(kind, touch.code, has_stack);
         event.touch(touch).place(region, address).other(number, rank_of(other), code_of(other), other_writes);
@@ -93,12 +93,13 @@ struct Visit {
     // `other` holds a write only if that is atomic, and a read only if that is not.
     bool other_writes() const { return cell.other & is_atomic; }
     Stamp floor() const { return region.space == Space::shared ? hot.barrier : hot.launch; }
+    bool comes_after(Stamp stamp) const { return stamp < floor() || is_ordered(stamp); }
 
     Conflict with(Stamp other, bool writes, const char* kind = "race") const {
         return {time_of(other) == end_of_time ? "unfinished_copy" : kind, touch, &region, address, other, writes};
     }
     void expect_order(Stamp other, bool writes, u32 excusable_site = 0) const {
-        if (is_ordered(other)) return;
+        if (comes_after(other)) return;
         Conflict conflict = with(other, writes);
         conflict.excusable_site = excusable_site;
         conflict.report();
@@ -107,7 +108,7 @@ struct Visit {
     // Warps of one block that pass data through `volatile` still need a barrier. A flag does not, but events.rs must
     // tell the two apart where no fence does.
     void expect_volatile_order(Stamp other, bool writes) const {
-        if (!(other & is_volatile) || have_one_warp(other, hot.me) || is_ordered(other) || !is_of_this_block(other)) return;
+        if (!(other & is_volatile) || have_one_warp(other, hot.me) || comes_after(other) || !is_of_this_block(other)) return;
         if (is_flag(address)) return;
         Conflict conflict = with(other, writes);
         conflict.are_volatile = true;
@@ -132,7 +133,7 @@ struct Visit {
     }
 
     void write(Stamp stamp) const {
-        const bool is_disputed = !is_ordered(cell.write);
+        const bool is_disputed = !comes_after(cell.write);
         if (is_disputed && time_of(cell.write) == end_of_time) return with(cell.write, true).report();
         if (is_disputed) {
             report_if_value_changes(with(cell.write, true, is_mine(cell.read) ? "lost_update" : "race"));
@@ -142,7 +143,7 @@ struct Visit {
         const bool follows_atomics = is_mine(cell.update);
         const Stamp earlier[] = {cell.update, cell.read, cell.other};
         for (int i = 0; i < 3; ++i) {
-            if (is_ordered(earlier[i]) || (follows_atomics && earlier[i] & is_strong)) continue;
+            if (comes_after(earlier[i]) || (follows_atomics && earlier[i] & is_strong)) continue;
             const Conflict conflict = with(earlier[i], i == 0 || (i == 2 && other_writes()));
             if (cell.write & agreed && cell.write >= floor()) return report_if_value_changes(conflict);
             conflict.report();
@@ -162,7 +163,7 @@ struct Visit {
             if (!(read & is_strong)) expect_order(read, false, site_of(read));
             else if (touch.access == Access::writes_volatile) expect_volatile_order(read, false);
         }
-        if (touch.access == Access::writes_volatile && cell.update & is_volatile && is_mine(cell.read) && !is_ordered(cell.update) && !is_flag(address)) {
+        if (touch.access == Access::writes_volatile && cell.update & is_volatile && is_mine(cell.read) && !comes_after(cell.update) && !is_flag(address)) {
             report_if_value_changes(with(cell.update, true, "lost_update"));
         }
         if (cell.update & is_atomic) keep_as_other(cell, cell.update, floor());

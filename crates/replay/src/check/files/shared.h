@@ -23,10 +23,15 @@ inline Size suspended_blocks;
 
 inline void use_shared(Region& region) {
     if (region.is_in_use) return;
-    // Until now it could not be told from a thread-local variable of the host's code.
-    if (!region.has_been_used && holds_only(0, region.start, region.bytes)) fill(unset_byte, region.start, region.bytes);
     region.is_in_use = region.has_been_used = true;
     shared_in_use.push(&region);
+}
+
+// A thread-local variable that no kernel has used may be one of the host's code, which must get its zeros back.
+inline void refill_unused(unsigned char old, unsigned char byte) {
+    for (const Region* it : regions) {
+        if (it->space == Space::shared && !it->has_been_used && holds_only(old, it->start, it->bytes)) fill(byte, it->start, it->bytes);
+    }
 }
 
 inline void check_set(const Touch& touch, const Region& region) {

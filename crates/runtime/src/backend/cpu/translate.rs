@@ -105,7 +105,11 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
         }
         host + &format!("{EXPORT} const bool kernsmith_prints = {prints};\n")
     };
-    let mut guards = if in_step || watch::is_asked_for(unit) || is_set(guard::SWITCH) { Vec::new() } else { guard::find(&tokens) };
+    let mut guards = if in_step || watch::is_asked_for(unit) || is_set(guard::SWITCH) {
+        Vec::new()
+    } else {
+        guard::find(&tokens)
+    };
     let mut with_bounds = limits::has_bounds(&text);
     let (image, compile_log) = loop {
         match build.compile(&with_entry_points(&guards, with_bounds), in_step) {

@@ -9,7 +9,7 @@ use crate::compile::source::lexer::{Kind, Token, tokenize};
 use crate::compile::source::outline::{Declaration, Form, outline};
 
 /// The code that we add to a source later calls the functions of these.
-const KEPT_WHOLE: [&str; 3] = ["thread.h", "shortcuts.h", "entry.h"];
+const KEPT_WHOLE: [&str; 4] = ["thread.h", "shortcuts.h", "entry.h", "watched.h"];
 
 /// In a longer text than this, our headers are too small a part to repay the search.
 const MOST_BYTES: usize = 1 << 20;

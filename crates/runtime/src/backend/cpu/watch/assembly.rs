@@ -48,7 +48,9 @@ pub(super) fn adapt(text: &str) -> String {
         match (words.next().unwrap_or_default(), words.next().unwrap_or_default()) {
             (".type", name) if line.contains("object") && is_users(name) => drop(variables.insert(name)),
             (".section", name) => {
-                let holds_data = [".data.", ".bss.", ".rodata.", ".tdata.", ".tbss."].iter().any(|it| name.starts_with(it));
+                let holds_data = [".data.", ".bss.", ".rodata.", ".tdata.", ".tbss."]
+                    .iter()
+                    .any(|it| name.starts_with(it));
                 section = (holds_data && !line.contains("\"aM")).then_some(line);
             }
             (".text" | ".data" | ".bss", _) => section = None,

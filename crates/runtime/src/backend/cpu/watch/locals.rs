@@ -13,9 +13,31 @@ use crate::compile::source::lexer::{Kind, Token, closing, closing_angle, split_c
 
 /// A statement that has one of these before its first name declares no plain local variable.
 const NOT_A_TYPE: [&str; 25] = [
-    "asm", "auto", "break", "case", "class", "co_return", "constexpr", "continue", "delete", "do", "else", "enum",
-    "extern", "goto", "namespace", "new", "operator", "return", "sizeof", "static", "thread_local", "throw", "typedef",
-    "union", "using",
+    "asm",
+    "auto",
+    "break",
+    "case",
+    "class",
+    "co_return",
+    "constexpr",
+    "continue",
+    "delete",
+    "do",
+    "else",
+    "enum",
+    "extern",
+    "goto",
+    "namespace",
+    "new",
+    "operator",
+    "return",
+    "sizeof",
+    "static",
+    "thread_local",
+    "throw",
+    "typedef",
+    "union",
+    "using",
 ];
 /// The parentheses after these are no function's.
 const ATTRIBUTES: [&str; 3] = ["__attribute__", "alignas", "decltype"];
@@ -61,7 +83,8 @@ impl<'a> Marks<'a> {
                 "{" => {
                     let head = &tokens[scope.start..at];
                     let is_constant = |(at, token): (usize, &Token)| {
-                        matches!(token.text, "constexpr" | "consteval") && (at == 0 || head[at - 1].text != "if")
+                        matches!(token.text, "constexpr" | "consteval")
+                            && (at == 0 || head[at - 1].text != "if")
                     };
                     let inner = Scope {
                         has_statements: opens_statements(head, &scope),
@@ -100,7 +123,8 @@ impl<'a> Marks<'a> {
         let mut replacements = BTreeMap::new();
         for mark in &self.marks {
             replacements.insert(mark.end, format!(";{}", mark.calls));
-            replacements.extend(mark.renamed.iter().map(|&at| (at, format!("kernsmith_{}", self.tokens[at].text))));
+            replacements
+                .extend(mark.renamed.iter().map(|&at| (at, format!("kernsmith_{}", self.tokens[at].text))));
         }
         rewrite::apply(self.text, &self.tokens, replacements)
     }
@@ -165,7 +189,10 @@ fn mark(tokens: &[Token], start: usize, end: usize, typed: &HashSet<&str>) -> Op
         let has_values = !rest.is_empty();
         if is_array && !typed.contains(name) && statement.iter().filter(|it| it.text == name).count() == 1 {
             mark.renamed.push(at + name_at);
-            let _ = write!(mark.calls, " auto& {name} = ::kernsmith::watch_array<{has_values}>(kernsmith_{name}, {name:?});");
+            let _ = write!(
+                mark.calls,
+                " auto& {name} = ::kernsmith::watch_array<{has_values}>(kernsmith_{name}, {name:?});"
+            );
         } else if !has_values {
             let _ = write!(mark.calls, " ::kernsmith::watch_unset({name}, {name:?});");
         }
@@ -207,16 +234,34 @@ mod tests {
         let unit = Unit::new(Source::new("k.cu", ""), &CompileOptions::new()).unwrap();
         let text = Marks::find(&unit, &format!("# 1 \"k.cu\"\n{text}")).apply();
         let calls = text.split("::kernsmith::watch_").skip(1);
-        let name = |call: &str| call.split('"').nth(1).unwrap().to_owned() + if call.starts_with("array") { "[]" } else { "" };
+        let name = |call: &str| {
+            call.split('"').nth(1).unwrap().to_owned() + if call.starts_with("array") { "[]" } else { "" }
+        };
         calls.map(name).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
     fn declarations_in_functions_are_marked() {
-        assert_eq!(marked("void f() { float a, b = g<1, 2>(), *c; unsigned int d[2][3] = {{1}, {2}}, e; }"), "a c d[] e");
-        assert_eq!(marked("template <class T> void f() { for (;;) { typename T::U a; V<T, 2> b[2]; } alignas(8) T c; }"), "a b[] c");
-        assert_eq!(marked("struct S { int a; S() : a(1) { int b; } auto f() -> int { if (a) { int c; } else { int d; } } };"), "b c d");
-        assert_eq!(marked("void f() { g([&](int) { int a; }); auto h = [] (int) { int b; }; int c[2], *d = c; }"), "a b c");
+        assert_eq!(
+            marked("void f() { float a, b = g<1, 2>(), *c; unsigned int d[2][3] = {{1}, {2}}, e; }"),
+            "a c d[] e"
+        );
+        assert_eq!(
+            marked(
+                "template <class T> void f() { for (;;) { typename T::U a; V<T, 2> b[2]; } alignas(8) T c; }"
+            ),
+            "a b[] c"
+        );
+        assert_eq!(
+            marked(
+                "struct S { int a; S() : a(1) { int b; } auto f() -> int { if (a) { int c; } else { int d; } } };"
+            ),
+            "b c d"
+        );
+        assert_eq!(
+            marked("void f() { g([&](int) { int a; }); auto h = [] (int) { int b; }; int c[2], *d = c; }"),
+            "a b c"
+        );
     }
 
     #[test]

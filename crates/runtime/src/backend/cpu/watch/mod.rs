@@ -103,7 +103,7 @@ impl Watched {
     /// Compiles `source`, or takes it from `cache`.
     pub fn new(cache: &Cache, source: Source, options: CompileOptions) -> Result<Self> {
         let (unit, compiler) = (Unit::new(source, &options.define(SWITCH, "1"))?, HostCompiler::find()?);
-        let identity = format!("watched {}", compiler.identity());
+        let identity = format!("watched {} {:?}", compiler.identity(), Toolkit::of(&unit).arguments());
         Compiled::new(cache, unit, &identity, |unit| compiler.compile_cuda(unit)).map(Self)
     }
 
@@ -157,7 +157,8 @@ fn cached<'a>(
     prepare: impl FnOnce(&Scratch, &Unit, &mut Command) -> Result<()>,
 ) -> Result<Vec<u8>> {
     let hashes: String = inputs.into_iter().map(|bytes| format!("h{}\n", blake3::hash(bytes))).collect();
-    let (unit, compiler) = (Unit::new(Source::new(name, hashes), &CompileOptions::new())?, HostCompiler::find()?);
+    let (unit, compiler) =
+        (Unit::new(Source::new(name, hashes), &CompileOptions::new())?, HostCompiler::find()?);
     let compiled = Compiled::new(cache, unit, &compiler.identity(), |unit| {
         let (scratch, mut command) = (Scratch::new(unit)?, compiler.command());
         let path = scratch.path("output");

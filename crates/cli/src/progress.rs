@@ -1,4 +1,4 @@
-//! The progress of reading and solving on standard error: a bar in a terminal, and now and then a line in a log.
+//! The progress of reading, solving and checking on standard error: a bar in a terminal, and now and then a line in a log.
 
 use std::io::{self, Read};
 use std::time::Duration;
@@ -13,7 +13,7 @@ const BETWEEN_LOG_LINES: Duration = Duration::from_secs(5);
 const FULL: u64 = 1000;
 
 /// Clears its bar when dropped.
-pub(super) struct Meter {
+pub struct Meter {
     bar: ProgressBar,
     next_update: Duration,
 }
