@@ -85,7 +85,9 @@ def cases(bench: Bench) -> list[Case]:
     found = []
     for file in sorted((bench.built / "suite").glob("*.cu")):
         text = file.read_text()
-        for match in re.finditer(r"^(?:FAULTY\((\w+), |CLEAN\()(\w+)\) \{.*?^\}", text, re.M | re.S):
+        for match in re.finditer(
+            r"^(?:FAULTY\((\w+), |CLEAN\()(\w+)\) \{.*?^\}", text, re.MULTILINE | re.DOTALL
+        ):
             first, last = (1 + text.count("\n", 0, at) for at in match.span())
             found.append(Case(file, match[2], match[1], range(first, last + 1)))
     return found

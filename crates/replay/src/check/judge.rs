@@ -61,7 +61,7 @@ fn is_fault(event: &Event, lines: &Lines, subject: &dyn Subject) -> bool {
         // A library means what it does, and knows what a GPU makes of it.
         Kind::Cast | Kind::Shift => !lines.is_in_library(code),
         // `tile[0][i]` is a common way through a whole array, and `&row[i]` reads nothing.
-        Kind::Index => {
+        Kind::Index if event.region.is_none() => {
             let text = around(lines.nearest(&[code]), 0, 0);
             let takes_address = ["=&", "(&", ",&", ")&", "return&"].iter().any(|it| text.contains(it));
             !lines.is_in_library(code) && !text.contains("[0][") && !takes_address

@@ -80,6 +80,9 @@ fn explain(event: &Event, one: &Party, other: &Party, place: &str) -> (FindingKi
     let both = format!("and {whom} wrote it{there}");
     match event.kind {
         Kind::OutOfBounds => (OutOfBounds, format!("out-of-bounds access: {access}")),
+        Kind::Index if event.region.is_some() => {
+            (OutOfBounds, format!("out-of-bounds access: {who} uses {place}"))
+        }
         Kind::Index => {
             let array = text.replace('\'', "`");
             (
@@ -168,7 +171,7 @@ fn memory_of(region: &Region, subject: &dyn Subject) -> Memory {
 
 /// Such as ``element 5 of argument `y` (arg1)``, and that element.
 fn place_in(memory: &Memory, region: &Region, event: &Event) -> (String, Option<i64>) {
-    let (label, is_outside) = (&memory.label, event.kind == Kind::OutOfBounds);
+    let (label, is_outside) = (&memory.label, matches!(event.kind, Kind::OutOfBounds | Kind::Index));
     // If a wide access starts inside the array, name its first element that is outside.
     let offset =
         if is_outside && region.offset >= 0 { region.offset.max(region.bytes as i64) } else { region.offset };

@@ -273,6 +273,12 @@ FAULTY(out_of_bounds, local_overrun) {
     out[I] = window[T % 4];
 }
 
+FAULTY(out_of_bounds, overrun_of_sums_in_registers) {
+    float sums[2][2] = {};
+    for (int k = 0; k < n; ++k) sums[k / 100][k % 2] += in[k];  // here
+    out[I] = sums[T % 2][0];
+}
+
 FAULTY(out_of_bounds, local_overrun_in_a_function) {
     const auto sum = [](const float* values, int count) {
         float sum = 0;

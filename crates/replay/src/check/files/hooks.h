@@ -52,6 +52,13 @@ void declare_unset(const volatile void* variable, size_t bytes, const char* name
     if (check::mode != check::Mode::outside) check::declare_unset(size_t(variable), bytes, name);
 }
 
+void report_index(long long index, size_t extent, const char* name) {
+    using namespace check;
+    if (mode == Mode::outside) return;
+    check::Event event("index", KERNSMITH_CALLER, !is_trial);
+    end_with(event.place(Space::local, name, index, extent, 1).number("value", index), index);
+}
+
 void* declare_array(const volatile void* values, size_t bytes, size_t element, const char* name) {
     if (check::mode == check::Mode::outside) return nullptr;
     const check::Local array{0, bytes, element, name, KERNSMITH_CALLER, size_t(__builtin_frame_address(0))};

@@ -3,7 +3,7 @@
 //! `float sum;` is followed by a call that takes its address, so that its reads get hooks. `float row[8];` is renamed,
 //! and `row` becomes a reference to a copy that has gaps around it. The compiler must accept each mark, or it is dropped.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use super::super::origin::Origins;
@@ -45,8 +45,8 @@ const ATTRIBUTES: [&str; 3] = ["__attribute__", "alignas", "decltype"];
 /// The changes to one declaration.
 struct Mark {
     end: usize,
-    calls: String,
-    renamed: Vec<usize>,
+    /// The new text of some tokens, by their indices.
+    edits: Vec<(usize, String)>,
 }
 
 pub(super) struct Marks<'a> {
@@ -120,13 +120,11 @@ impl<'a> Marks<'a> {
 
     /// The text with the marks, and every token on its old line.
     pub fn apply(&self) -> String {
-        let mut replacements = BTreeMap::new();
-        for mark in &self.marks {
-            replacements.insert(mark.end, format!(";{}", mark.calls));
-            replacements
-                .extend(mark.renamed.iter().map(|&at| (at, format!("kernsmith_{}", self.tokens[at].text))));
-        }
-        rewrite::apply(self.text, &self.tokens, replacements)
+        rewrite::apply(
+            self.text,
+            &self.tokens,
+            self.marks.iter().flat_map(|mark| mark.edits.clone()).collect(),
+        )
     }
 
     /// Drops the marks on the lines that a compiler's `log` names, or all of them if there are none such.
@@ -169,8 +167,7 @@ fn opens_statements(head: &[Token], scope: &Scope) -> bool {
 /// The mark for the statement `tokens[start..end]`, if that declares something to watch.
 fn mark(tokens: &[Token], start: usize, end: usize, typed: &HashSet<&str>) -> Option<Mark> {
     let statement = &tokens[start..end];
-    let mut mark = Mark { end, calls: String::new(), renamed: Vec::new() };
-    let mut first = start;
+    let (mut mark, mut calls, mut first) = (Mark { end, edits: Vec::new() }, String::new(), start);
     for declarator in split_commas(statement) {
         let (at, needs_type) = (first, first == start);
         first += declarator.len() + 1;
@@ -181,23 +178,71 @@ fn mark(tokens: &[Token], start: usize, end: usize, typed: &HashSet<&str>) -> Op
             continue;
         };
         let (name, mut rest) = (declarator[name_at].text, &declarator[name_at + 1..]);
-        let is_array = rest.first().is_some_and(|it| it.text == "[");
+        let mut rank = 0;
         while let Some(next) = rest.first().filter(|it| matches!(it.text, "[" | "__attribute__")) {
-            let open = usize::from(next.text != "[");
-            rest = rest.get(closing(rest, open) + 1..)?;
+            rank += usize::from(next.text == "[");
+            rest = rest.get(closing(rest, usize::from(next.text != "[")) + 1..)?;
         }
-        let has_values = !rest.is_empty();
-        if is_array && !typed.contains(name) && statement.iter().filter(|it| it.text == name).count() == 1 {
-            mark.renamed.push(at + name_at);
+        let (has_values, is_alone) =
+            (!rest.is_empty(), statement.iter().filter(|it| it.text == name).count() == 1);
+        if rank > 0
+            && has_values
+            && is_alone
+            && let Some(edits) = checked_subscripts(tokens, end, name, rank)
+        {
+            mark.edits.extend(edits);
+        } else if rank > 0 && is_alone && !typed.contains(name) {
+            mark.edits.push((at + name_at, format!("kernsmith_{name}")));
             let _ = write!(
-                mark.calls,
+                calls,
                 " auto& {name} = ::kernsmith::watch_array<{has_values}>(kernsmith_{name}, {name:?});"
             );
         } else if !has_values {
-            let _ = write!(mark.calls, " ::kernsmith::watch_unset({name}, {name:?});");
+            let _ = write!(calls, " ::kernsmith::watch_unset({name}, {name:?});");
         }
     }
-    (!mark.calls.is_empty()).then_some(mark)
+    mark.edits.extend((!calls.is_empty()).then(|| (end, format!(";{calls}"))));
+    (!mark.edits.is_empty()).then_some(mark)
+}
+
+/// Puts a test around each subscript of an array, from `start` to the end of its scope, if it is only ever used with all
+/// of them. Such an array needs no hooks, which matters for the sums that a matrix product keeps in registers.
+fn checked_subscripts(
+    tokens: &[Token],
+    start: usize,
+    name: &str,
+    rank: usize,
+) -> Option<Vec<(usize, String)>> {
+    let (mut edits, mut depth) = (Vec::new(), 0);
+    for at in start..tokens.len() {
+        depth += i32::from(tokens[at].text == "{") - i32::from(tokens[at].text == "}");
+        if depth < 0 {
+            break;
+        }
+        if tokens[at].text != name || is_member(&tokens[..at]) {
+            continue;
+        }
+        // After a word, this may declare another variable of that name.
+        let before = tokens[..at].iter().rfind(|it| it.text != "(")?;
+        if before.text == "&"
+            || (tokens[at - 1].kind == Kind::Word && !matches!(before.text, "return" | "else"))
+        {
+            return None;
+        }
+        let mut open = at + 1;
+        for dimension in 0..rank {
+            let close = (tokens.get(open)?.text == "[").then(|| closing(tokens, open))?;
+            edits.push((open, format!("[::kernsmith::within<decltype({name}), {dimension}>((")));
+            edits.push((close, format!("), {name:?})]")));
+            open = close + 1;
+        }
+    }
+    Some(edits)
+}
+
+fn is_member(before: &[Token]) -> bool {
+    matches!(before, [.., dot] if matches!(dot.text, "." | "::"))
+        || matches!(before, [.., a, b] if [a.text, b.text] == ["-", ">"])
 }
 
 /// Where the name is in `float *name[8] = ...`, or with no type in `*name[8] = ...`.
@@ -243,7 +288,7 @@ mod tests {
     #[test]
     fn declarations_in_functions_are_marked() {
         assert_eq!(
-            marked("void f() { float a, b = g<1, 2>(), *c; unsigned int d[2][3] = {{1}, {2}}, e; }"),
+            marked("void f() { float a, b = g<1, 2>(), *c; unsigned int d[2][3] = {{1}, {2}}, e; g(d[1]); }"),
             "a c d[] e"
         );
         assert_eq!(
@@ -261,6 +306,16 @@ mod tests {
         assert_eq!(
             marked("void f() { g([&](int) { int a; }); auto h = [] (int) { int b; }; int c[2], *d = c; }"),
             "a b c"
+        );
+    }
+
+    #[test]
+    fn an_array_that_is_only_subscripted_stays_where_it_is() {
+        assert_eq!(
+            marked(
+                "void f() { int a[2] = {}, b[2] = {}, c[2] = {}; a[a[0]] = s.a + g(&(b[0]), c); } int* a;"
+            ),
+            "b[] c[]"
         );
     }
 
