@@ -43,8 +43,8 @@ FAULTY(missing_barrier, unrolled_warp_without_syncwarp) {
     __shared__ float sums[64];
     sums[T] = in[I];
     __syncthreads();
-    if (T < 8) sums[T] += sums[T + 8];
-    if (T < 4) sums[T] += sums[T + 4];  // here
+    if (T < 8) sums[T] += sums[T + 8];  // here
+    if (T < 4) sums[T] += sums[T + 4];
     if (T < 2) sums[T] += sums[T + 2];
     if (T == 0) out[blockIdx.x] = sums[0] + sums[1];
 }
