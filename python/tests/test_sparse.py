@@ -165,7 +165,7 @@ def test_a_matrix_on_the_gpu_is_planned_and_changed_there(library, gpu, monkeypa
         assert Matrix(moved(unsorted)).toarray().tolist() == [[2, 5]]
     # Nothing may take the way through the host from here on.
     for name in ("entries_of", "rows_on_host", "converted"):
-        monkeypatch.delattr(ks.sparse, name)
+        monkeypatch.delattr(ks.sparse._matrix, name)
     check(Matrix(moved(source).tocoo() if library == "cupy" else moved(source).to_sparse_coo()), source)
     matrix = Matrix(moved(source))
     check(matrix, source)

@@ -28,32 +28,28 @@ struct Dictionary {
     used: usize,
 }
 
-/// `None` if only the host can follow the options.
+/// `None` if only the host can encode what is chosen.
 pub(crate) fn plan(
     kernels: &Kernels,
     matrix: &Rows,
     target: Target,
     options: PlanOptions,
 ) -> Result<Option<(Choice, Product, Summary)>> {
-    let general = |dictionary| Choice {
-        design: Design::General,
-        dictionary,
-        reason: "no specialised layout suits the matrix".into(),
-    };
-    let mut choice = match options.layout {
+    let choice = match options.layout {
         _ if matrix.pattern.is_countable() => choose(&OnDevice { kernels, matrix }, target, options)?,
-        None | Some(Layout::General) => general(options.dictionary == Some(true)),
+        None | Some(Layout::General) => Choice {
+            design: Design::General,
+            dictionary: options.dictionary == Some(true),
+            reason: "no specialised layout suits the matrix".into(),
+        },
         Some(_) => return Ok(None),
     };
-    loop {
-        match encode(kernels, matrix, &choice.design, choice.dictionary)? {
-            Ok((product, summary)) => return Ok(Some((choice, product, summary))),
-            Err(Misfit::Dictionary) if options.dictionary.is_none() => {
-                return plan(kernels, matrix, target, options.dictionary(false));
-            }
-            Err(Misfit::Layout) if options.layout.is_none() => choice = general(choice.dictionary),
-            Err(_) => return Ok(None),
+    match encode(kernels, matrix, &choice.design, choice.dictionary)? {
+        Ok((product, summary)) => Ok(Some((choice, product, summary))),
+        Err(Misfit::Dictionary) if options.dictionary.is_none() => {
+            plan(kernels, matrix, target, options.dictionary(false))
         }
+        Err(_) => Ok(None),
     }
 }
 

@@ -64,7 +64,8 @@ pub(super) fn deal(
     let module = kernels.planning("dealing.cu.j2", include_str!("kernels/dealing.cu.j2"), context)?;
     let sum_ends = kernels.upload(DType::U16, &sum_ends)?;
     // More room than this would take three times the matrix's memory. A small matrix can have it.
-    let most_room = (held * 13 / 10 / STEP + 2 * panels.len()).max(1024);
+    let tenths = (19 * (4 + kernels.dtype.size()) / (8 + items.dtype().size())).max(13);
+    let (most_room, mut tries) = ((held * tenths / 10 / STEP + 2 * panels.len()).max(1024), 0);
     let (mut dealt, bases, keys, sources) = loop {
         let mut room = 0;
         panels
@@ -94,11 +95,11 @@ pub(super) fn deal(
         if dealt.iter().zip(&panels).all(|(used, given)| used.steps <= given.steps) {
             break (dealt, bases, keys, sources);
         }
-        // However few its entries, a panel takes a step for each entry of its longest sum.
-        for (panel, used) in panels.iter_mut().zip(dealt) {
-            let more = panel.steps + panel.steps / 4 + ENTRIES_PER_SUM as u32;
-            panel.steps = if used.steps > panel.steps { more } else { panel.steps };
+        // The last entries of a panel take some tens of steps, however few they are.
+        for (panel, _) in panels.iter_mut().zip(dealt).filter(|(given, used)| used.steps > given.steps) {
+            panel.steps = (panel.steps + ((panel.steps / 10 + 1) << tries)).max((4 * panel.steps).min(72));
         }
+        tries += 1;
     };
     dealt.sort_by_key(|panel| Reverse(panel.steps));
     let slots = dealt.iter().map(|panel| panel.steps as usize * STEP).sum::<usize>();
