@@ -417,6 +417,14 @@ class SparseOperator:
 def sparse_solve(
     request: dict[str, Any], b: object, guess: object, progress: Progress
 ) -> tuple[Any, tuple[float, float], str]: ...
+def exec(
+    files: Sequence[_File],
+    args: Sequence[_File],
+    options: Sequence[str],
+    defines: dict[str, Any],
+    include_dirs: Sequence[_File],
+    settings: object,
+) -> tuple[str, bytes, bytes]: ...
 
 @final
 class Capturing:

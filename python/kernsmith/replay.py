@@ -13,9 +13,10 @@ from typing import Any, TypeAlias, TypedDict, Unpack
 from . import _core
 from .__main__ import _RELAUNCH
 from ._errors import ArgumentError
+from ._program import Execution, exec
 from ._progress import Progress
 
-__all__ = ["Capture", "Changes", "Replay", "capture"]
+__all__ = ["Capture", "Changes", "Execution", "Replay", "capture", "exec"]
 
 _File: TypeAlias = str | os.PathLike[str]
 

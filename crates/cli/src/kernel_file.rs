@@ -10,6 +10,12 @@ pub struct KernelFile {
     #[arg(value_name = "FILE.cu")]
     file: PathBuf,
 
+    #[command(flatten)]
+    preprocessor: Preprocessor,
+}
+
+#[derive(clap::Args)]
+pub struct Preprocessor {
     /// Also look for headers in this folder
     #[arg(short = 'I', value_name = "DIR")]
     include_dirs: Vec<PathBuf>,
@@ -24,6 +30,12 @@ impl KernelFile {
         Source::from_file(&self.file)
     }
 
+    pub fn options(&self) -> CompileOptions {
+        self.preprocessor.options()
+    }
+}
+
+impl Preprocessor {
     pub fn options(&self) -> CompileOptions {
         let options = self.include_dirs.iter().fold(CompileOptions::new(), CompileOptions::include_dir);
         let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));

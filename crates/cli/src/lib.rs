@@ -14,6 +14,7 @@ mod completions;
 mod crash;
 mod destination;
 mod doctor;
+mod exec;
 mod figures;
 mod inspect;
 mod integrate;
@@ -78,6 +79,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Launch a kernel on .npy files and numbers
     Run(run::Args),
+    /// Build a whole CUDA program for the CPU, and run it
+    Exec(exec::Args),
     /// Run a captured launch again, check it for memory faults, or export it
     Replay(replay::Args),
     /// Find the fastest defines and block size for a captured launch
@@ -91,7 +94,7 @@ enum Command {
 }
 
 /// Runs the command on `arguments`, which do not include its name, and gives the exit status: 0 for success, 1 for
-/// bad input or a failed check, and 2 for wrong usage.
+/// bad input or a failed check, and 2 for wrong usage. `exec` gives its program's.
 ///
 /// `relaunch` is the program, with any first arguments, that starts this command in a new process.
 ///
@@ -121,6 +124,9 @@ pub unsafe fn main(relaunch: &[OsString], arguments: impl IntoIterator<Item = Os
         Command::Cache(args) => cache::run(args, &options),
         Command::Inspect(args) => inspect::run(args, &options),
         Command::Run(args) => run::run(args, &options),
+        Command::Exec(args) => {
+            return exec::run(args, &options).unwrap_or_else(|error| output::report(&error));
+        }
         Command::Replay(args) => replay::run(args, &options),
         Command::Tune(args) => tune::run(args, &options, relaunch),
         Command::TuneWorker => tune::serve(),

@@ -65,9 +65,11 @@ pub struct Args {
 
 /// Puts a space before each negative number after `run`, since clap takes `-1e-3` and `-inf` for options.
 pub fn shield_negative_numbers(words: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
-    let mut is_run = false;
+    let (mut is_run, mut is_exec) = (false, false);
     words.map(move |word| {
-        is_run |= word == "run";
+        // What follows `exec` may be a program's own arguments.
+        is_exec |= !is_run && word == "exec";
+        is_run |= !is_exec && word == "run";
         let number =
             word.to_str().filter(|text| is_run && text.starts_with('-') && Value::number(text).is_some());
         number.map(|text| format!(" {text}").into()).unwrap_or(word)

@@ -17,6 +17,7 @@ pages! {
     attractors: "docs/attractors.md",
     drugs: "docs/drugs.md",
     check: "docs/check.md",
+    exec: "docs/exec.md",
     integration: "docs/integration.md",
     kernels: "docs/kernels.md",
     replay: "docs/replay.md",

@@ -5,6 +5,7 @@ mod cubin;
 mod graph;
 mod launch;
 mod module;
+mod program;
 mod source;
 
 pub use argument::moving;
@@ -28,6 +29,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<module::Module>()?;
     module.add_class::<cubin::Cubin>()?;
     module.add_function(wrap_pyfunction!(cubin::compile_for, module)?)?;
+    module.add_function(wrap_pyfunction!(program::exec, module)?)?;
     module.add_class::<Kernel>()?;
     module.add_class::<graph::Graph>()
 }

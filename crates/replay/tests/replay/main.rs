@@ -7,6 +7,7 @@ mod faults;
 mod format;
 mod fuzz;
 mod headers;
+mod programs;
 mod specializing;
 mod suite;
 mod tuning;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-pub use crate::backend::cpu::Watched;
+pub use crate::backend::cpu::{Object, ProgramCompiler, Watched};
 pub use crate::backend::cpu::{Standalone, lockstep_options, temporary_draft};
 pub use crate::capture::set_checker;
 pub use crate::launch::kernel_expression;

@@ -3,6 +3,7 @@
 mod cache;
 mod check;
 mod doctor;
+mod exec;
 mod kernels;
 mod mishaps;
 mod replay;

@@ -23,7 +23,7 @@ use crate::compile::source::lexer::{Token, closing, tokenize};
 use crate::compile::source::{Unit, scan};
 use crate::{CompileError, Error, Result, Severity};
 
-const FLAGS: &[&str] = &[
+pub(super) const FLAGS: &[&str] = &[
     "-std=c++17",
     "-O3",
     // Kernels read floats as float4 and shared bytes as anything.

@@ -111,8 +111,13 @@ public:
     explicit thread_block_tile(const thread_group& parent)
         : coalesced_group((0xffffffffu >> (32 - Size)) << (kernsmith::lane() & -Size), parent.thread_rank() / Size,
                           (parent.size() + Size - 1) / Size) {
+#ifdef KERNSMITH_WHOLE_PROGRAM
+        // The program may never launch this kernel.
+        if (Size > 32) kernsmith::fail(kernsmith::Op::trap, "a tile of more than 32 threads cannot run on the CPU", {__FILE__, __LINE__});
+#else
         // unsupported.rs looks for these words, and refuses the kernels that lead here.
         static_assert(Size <= 32, "a tile of more than 32 threads cannot run on the CPU");
+#endif
     }
 
     static constexpr unsigned int size() { return Size; }

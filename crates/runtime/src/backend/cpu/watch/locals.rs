@@ -59,7 +59,7 @@ pub(super) struct Marks<'a> {
 #[derive(Clone, Copy, Default)]
 struct Scope {
     has_statements: bool,
-    /// The compiler may have to run it, and could then call nothing of ours.
+    /// The compiler may have to run it, and could then call nothing of ours. Or it is a program's host code.
     is_constant: bool,
     /// The first token of the current statement, and the brackets that are open in it.
     start: usize,
@@ -83,7 +83,7 @@ impl<'a> Marks<'a> {
                 "{" => {
                     let head = &tokens[scope.start..at];
                     let is_constant = |(at, token): (usize, &Token)| {
-                        matches!(token.text, "constexpr" | "consteval")
+                        matches!(token.text, "constexpr" | "consteval" | "no_sanitize")
                             && (at == 0 || head[at - 1].text != "if")
                     };
                     let inner = Scope {

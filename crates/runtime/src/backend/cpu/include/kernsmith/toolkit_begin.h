@@ -9,7 +9,9 @@
 #define __VECTOR_TYPES_H__
 #define __DEVICE_TYPES_H__
 enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRoundMinInf };
+#ifndef __DRIVER_TYPES_H__
 enum cudaSharedMemConfig { cudaSharedMemBankSizeDefault, cudaSharedMemBankSizeFourByte, cudaSharedMemBankSizeEightByte };
+#endif
 
 // CUDA 13's names for the widest vectors, with their alignment spelled out.
 #define KERNSMITH_ALIGNED(name, T, bytes)                     \

@@ -1,0 +1,77 @@
+//! `kernsmith exec`: build a whole CUDA program for the CPU, and run it.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use kernsmith::replay::{self, ExecOptions};
+use kernsmith::{DeviceId, Source};
+
+use crate::capture_args::parse_seconds;
+use crate::figures::counted;
+use crate::kernel_file::Preprocessor;
+use crate::options::{DeviceChoice, Options};
+use crate::{interrupt, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The program's .cu, .cpp and .c files
+    #[arg(value_name = "PROGRAM.cu", required = true)]
+    files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    preprocessor: Preprocessor,
+
+    /// The language standard, c++17 or c++20 [default: c++17]
+    #[arg(long, value_name = "STANDARD")]
+    std: Option<String>,
+
+    /// Look for faults in every launch; a finding makes the status 1
+    #[arg(long)]
+    check: bool,
+
+    /// Stop the program after this many seconds, with status 124
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    timeout: Option<Duration>,
+
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARG")]
+    args: Vec<OsString>,
+}
+
+/// Gives the exit status.
+pub fn run(args: Args, options: &Options) -> Result<u8> {
+    if matches!(options.device, DeviceChoice::Named(id) if id != DeviceId::Cpu) {
+        output::note("warning: `exec` runs on the CPU; for a GPU, build the program with nvcc");
+    }
+    let files = args.files.iter().map(Source::from_file).collect::<kernsmith::Result<Vec<_>>>()?;
+    let mut compile = args.preprocessor.options();
+    if let Some(standard) = &args.std {
+        compile = compile.option(format!("--std={standard}"));
+    }
+    let mut settings = ExecOptions::new().compile(compile).args(args.args).check(args.check);
+    settings = settings.threads(options.threads.map_or(0, usize::from));
+    if let Some(timeout) = args.timeout {
+        settings = settings.timeout(timeout);
+    }
+    let run = || interrupt::interruptible(|token| replay::exec(&files, &settings.cancel_token(token)));
+    let execution = if options.json { output::with_stdout_on_stderr(run)? } else { run() }??;
+
+    if options.json {
+        output::print_json(&execution)?;
+    } else {
+        execution.findings.iter().for_each(output::note);
+    }
+    if let Some(timeout) = args.timeout.filter(|_| execution.timed_out) {
+        output::note(format_args!("error: the program was stopped after {timeout:?}"));
+    }
+    // As a shell does, say nothing of a reader that stopped early.
+    if let Some(signal) = execution.signal.filter(|&signal| signal != libc::SIGPIPE) {
+        output::note(format_args!("error: the program was ended by signal {signal}"));
+    }
+    if !execution.findings.is_empty() {
+        output::note(format_args!("error: the check found {}", counted(execution.findings.len(), "fault")));
+    }
+    Ok(execution.status)
+}

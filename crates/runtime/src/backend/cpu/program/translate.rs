@@ -1,0 +1,104 @@
+//! Turns the preprocessed text of a whole `.cu` file into C++.
+
+use super::super::{guard, limits, lockstep, ptx, rewrite, watch};
+use super::kernels::{self, Edits};
+use super::sides::Parsed;
+use crate::compile::source::Unit;
+use crate::compile::source::lexer::{Token, tokenize};
+use crate::compile::source::outline::Declaration;
+
+/// Where device code gets hooks and little optimisation, host code is spared both.
+const HOST_ATTRIBUTES: &str =
+    r#"__attribute__((no_sanitize("thread", "undefined", "float-cast-overflow"), optimize("O2"))) "#;
+
+/// nvcc does not optimise host code by default, so there a function without its `return` still returns.
+const UNOPTIMISED: &str = r#"__attribute__((optimize("O0"))) "#;
+
+/// A file whose launches, kernels and PTX have been rewritten.
+pub(super) struct Translation {
+    text: String,
+    /// Whether its warps must run in lock-step.
+    pub in_step: bool,
+    /// Whether [`finish`](Self::finish) has any shortcut to put in.
+    pub has_shortcuts: bool,
+}
+
+impl Translation {
+    pub fn new(unit: &Unit, text: &str) -> Self {
+        let (hosts, is_watched) = (Parsed::new(unit, text).host_spans(), watch::is_asked_for(unit));
+        // What a host function has in an `asm` statement is for this processor.
+        let text = &ptx::replace(text, |keyword| !hosts.iter().any(|span| span.contains(&keyword.offset)));
+        let parsed = Parsed::new(unit, text);
+        let (tokens, hosts) = (&parsed.tokens, parsed.host_spans());
+
+        let is_set = |switch| text.contains(&super::switch_mark(switch));
+        let is_device = |token: &Token| !hosts.iter().any(|span| span.contains(&token.offset));
+        let in_step = !is_set(lockstep::SWITCH)
+            && (0..tokens.len()).any(|at| lockstep::is_volatile(tokens, at) && is_device(&tokens[at]));
+        let mut unbounded = tokens.clone();
+        limits::hide_bounds(&mut unbounded);
+        let guards =
+            if in_step || is_watched || is_set(guard::SWITCH) { Vec::new() } else { guard::find(&unbounded) };
+
+        let mut edits = Edits::new();
+        kernels::rewrite_launches(&mut edits, tokens);
+        for function in &parsed.functions {
+            if function.is_marked(tokens, "__global__") {
+                let marks = function.tokens.clone().filter(|&at| tokens[at].text == "__global__");
+                edits.extend(marks.take(1).map(|at| (at, String::new())));
+                kernels::wrap(
+                    &mut edits,
+                    tokens,
+                    function,
+                    guard::limit_of(&guards, function.name()),
+                    in_step,
+                );
+            } else if function.body.is_some() && parsed.is_host_only(function) {
+                let attributes = match lacks_return(tokens, function) {
+                    true => UNOPTIMISED,
+                    false if in_step || is_watched => HOST_ATTRIBUTES,
+                    false => continue,
+                };
+                kernels::prepend(&mut edits, tokens, parsed.attribute_place(function), attributes);
+            }
+        }
+        for at in (1..tokens.len()).filter(|&at| is_clock_call(&tokens[at - 1..]) && is_device(&tokens[at])) {
+            edits.entry(at).or_insert_with(|| "::kernsmith::program::read_clock".into());
+        }
+        let added = parsed
+            .variables()
+            .map(|it| format!(" kernsmith::program::add_variable(&::{it}, sizeof(::{it}));"));
+        let variables: String = added.collect();
+        let text = format!(
+            "{}\n# 1 \"<entry points>\"\n__attribute__((constructor(101))) static void kernsmith_add_variables() {{{variables} }}\n",
+            rewrite::apply(text, tokens, edits)
+        );
+        Self { text: limits::replace_bounds(text, true), in_step, has_shortcuts: !guards.is_empty() }
+    }
+
+    /// The text without CUDA's keywords.
+    pub fn finish(&self, with_shortcuts: bool) -> String {
+        let mut tokens = tokenize(&self.text);
+        tokens.retain(|token| !token.directive);
+        let mut text = self.text.clone();
+        for token in tokens.iter().filter(|token| token.text == "__host__") {
+            text.replace_range(token.offset..token.end(), &" ".repeat(token.text.len()));
+        }
+        rewrite::to_host(&text, &tokens, &if with_shortcuts { guard::find(&tokens) } else { Vec::new() })
+    }
+}
+
+/// Whether the second token calls `clock`, which counts cycles in a kernel, and on the host is the C library's.
+fn is_clock_call(tokens: &[Token]) -> bool {
+    let [before, name, open, close, ..] = tokens else { return false };
+    [name.text, open.text, close.text] == ["clock", "(", ")"]
+        && matches!(before.text, "=" | "(" | ")" | "," | "-" | "+" | "<" | "return")
+}
+
+fn lacks_return(tokens: &[Token], function: &Declaration) -> bool {
+    let head = &tokens[function.tokens.start..function.parameters.unwrap_or(function.tokens.end)];
+    // A member may be a constructor.
+    (function.parent.is_none() && function.qualifier.is_none())
+        && head.iter().all(|token| !matches!(token.text, "void" | "auto" | "main"))
+        && tokens[function.tokens.clone()].iter().all(|token| token.text != "return")
+}

@@ -1,0 +1,49 @@
+//! What `kernsmith.replay.exec` calls.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use kernsmith::Source;
+use kernsmith::replay::{self, ExecOptions};
+use pyo3::prelude::*;
+
+use super::source::{self, Words};
+use crate::error::{Failure, Result};
+use crate::long_call::interruptible;
+use crate::number::in_range;
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Settings {
+    check: bool,
+    capture_output: bool,
+    timeout: Option<f64>,
+    threads: u16,
+}
+
+/// The document, and the program's two outputs.
+#[pyfunction]
+pub fn exec(
+    py: Python<'_>,
+    files: Vec<PathBuf>,
+    args: Vec<OsString>,
+    options: Words,
+    defines: BTreeMap<String, Bound<'_, PyAny>>,
+    include_dirs: Vec<PathBuf>,
+    #[pyo3(from_py_with = in_range)] settings: Settings,
+) -> Result<(String, Vec<u8>, Vec<u8>)> {
+    let compile = source::options(options, Words::default(), Some(defines), include_dirs, None)?;
+    let mut options = ExecOptions::new().compile(compile).args(args).check(settings.check);
+    options = options.capture_output(settings.capture_output).threads(settings.threads.into());
+    if let Some(seconds) = settings.timeout {
+        let refuse = |_| Failure::input(format_args!("`timeout` must be a number of seconds, not {seconds}"));
+        options = options.timeout(Duration::try_from_secs_f64(seconds).map_err(refuse)?);
+    }
+    interruptible(py, None, |call| {
+        let files = files.iter().map(Source::from_file).collect::<kernsmith::Result<Vec<_>>>()?;
+        let execution = replay::exec(&files, &options.cancel_token(call.token()))?;
+        Ok((serde_json::json!(execution).to_string(), execution.stdout, execution.stderr))
+    })
+}
