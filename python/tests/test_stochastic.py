@@ -85,6 +85,14 @@ def test_maboss_files_have_its_layout(tmp_path):
     attractors.stochastic("a, !a", time=1, runs=10).save_maboss(tmp_path / "r")
     assert (tmp_path / "r_fp.csv").read_text() == "Fixed Points (0)\n"
 
+    # Scripts look a state up by its text, in which MaBoSS has a node after those that its own rule names.
+    model = "node A { logic = C & B; } node B { logic = B; } node C { logic = C; }"
+    attractors.stochastic(model + "\n", start={"*": 1}, time=1, runs=1, readout="B,A,C").save_maboss(
+        tmp_path / "r"
+    )
+    assert "\tC -- B -- A\t" in (tmp_path / "r_probtraj.csv").read_text()
+    assert "\tState\tC\tB\tA\n" in (tmp_path / "r_fp.csv").read_text()
+
 
 def test_results_pickle_and_draw_themselves():
     many = "".join(f"g{i}, !g{(i + 1) % 12}\n" for i in range(12))

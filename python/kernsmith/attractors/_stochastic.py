@@ -62,7 +62,7 @@ class TimeCourse(_Result):
 
     def save_maboss(self, prefix: File) -> None:
         """Write `PREFIX_probtraj.csv` and `PREFIX_fp.csv` as MaBoSS does, with `nan` as transition entropy."""
-        self._outcome.save_maboss(prefix)
+        study_of(self._definition).save_maboss(self._outcome, prefix)
 
     def __len__(self) -> int:
         """The number of windows."""

@@ -149,10 +149,6 @@ impl Outcome {
         detached(py, || Ok(self.time_course()?.save_levels_csv(file)?))
     }
 
-    fn save_maboss(&self, py: Python<'_>, prefix: PathBuf) -> Result<()> {
-        detached(py, || Ok(self.time_course()?.save_maboss(prefix)?))
-    }
-
     /// The runs of a time course or of a stochastic screen's row, and the time at which they end.
     fn runs(&self) -> Result<(u64, f64)> {
         if let Subject::Screen(AnyScreen::Shares(screen)) = &self.subject
@@ -189,7 +185,7 @@ impl Outcome {
         Self { model: model.clone(), subject: Subject::TimeCourse(Box::new(course)) }
     }
 
-    fn time_course(&self) -> Result<&TimeCourse> {
+    pub(super) fn time_course(&self) -> Result<&TimeCourse> {
         match &self.subject {
             Subject::TimeCourse(course) => Ok(course),
             _ => Err(Failure::other("not a time course")),

@@ -276,8 +276,7 @@ impl Study {
         settings: Settings,
         progress: &Bound<'_, PyAny>,
     ) -> Result<Outcome> {
-        let rated =
-            self.rated.as_ref().ok_or_else(|| Failure::other("the model was read without its rates"))?;
+        let rated = self.rated()?;
         let watch = match watch {
             Some("*") => vec!["*".to_owned()],
             _ => self.model.names_in(watch.unwrap_or_default())?,
@@ -293,6 +292,11 @@ impl Study {
             let course = simulation.watch(watch).on_progress(report).cancel_token(call.token()).run()?;
             Ok(Outcome::of_time_course(&self.model, course))
         })
+    }
+
+    fn save_maboss(&self, course: &Bound<'_, Outcome>, prefix: PathBuf) -> Result<()> {
+        let (py, course) = (course.py(), course.get());
+        detached(py, || Ok(course.time_course()?.save_maboss(self.rated()?, prefix)?))
     }
 
     fn restore_time_course(&self, py: Python<'_>, bytes: &[u8]) -> Result<Outcome> {
@@ -318,6 +322,10 @@ impl Study {
 }
 
 impl Study {
+    fn rated(&self) -> Result<&StochasticModel> {
+        self.rated.as_ref().ok_or_else(|| Failure::other("the model was read without its rates"))
+    }
+
     /// The model under a condition, or as it is if there are none.
     fn under(&self, condition: usize) -> Result<Model> {
         match self.conditions.get(condition) {

@@ -36,6 +36,8 @@ pub(crate) struct Written {
     pub(crate) rates: Vec<[Place; 2]>,
     /// The first use of each parameter.
     pub(crate) parameters: Vec<Place>,
+    /// The variables as MaBoSS's output orders them: by first mention, where a node comes after its own expressions.
+    pub(crate) order: Vec<usize>,
 }
 
 impl Rates {

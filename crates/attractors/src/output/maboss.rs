@@ -1,23 +1,28 @@
 //! A time course as MaBoSS's `_probtraj.csv` and `_fp.csv`, for the scripts that read those.
 
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::file::write_whole;
-use crate::model::Variable;
+use crate::stochastic::model::StochasticModel;
 use crate::stochastic::result::TimeCourse;
 
 impl TimeCourse {
-    /// Writes `PREFIX_probtraj.csv` and `PREFIX_fp.csv` as MaBoSS does, each whole or not at all.
+    /// Writes `PREFIX_probtraj.csv` and `PREFIX_fp.csv` as MaBoSS does, each whole or not at all. `model` must
+    /// be this result's; it gives the order of the names in a state.
     ///
     /// The transition entropy `TH` is not computed, and is written as `nan`. A variable `A` of more than two
     /// levels is written as the nodes `A_b1`, `A_b2` and so on, of which `A_bK` is on from level K up.
-    pub fn save_maboss(&self, prefix: impl AsRef<Path>) -> Result<()> {
+    pub fn save_maboss(&self, model: &StochasticModel, prefix: impl AsRef<Path>) -> Result<()> {
         let [trajectory, fixed_points] = Self::maboss_files(prefix.as_ref());
-        Self::check_maboss_names(self.variables())?;
-        write_whole(&trajectory, |out| self.write_probtraj(out))?;
-        write_whole(&fixed_points, |out| self.write_fp(out))
+        if model.model().variables() != self.variables() {
+            return Err(Error::OtherModel { what: "the time course" });
+        }
+        Self::check_maboss_names(model)?;
+        write_whole(&trajectory, |out| self.write_probtraj(&Nodes::of(model, &self.readout().indices), out))?;
+        write_whole(&fixed_points, |out| self.write_fp(&Nodes::all(model), out))
     }
 
     #[doc(hidden)]
@@ -31,14 +36,14 @@ impl TimeCourse {
 
     /// Those files quote nothing, so a name must not look like their separators, or like another.
     #[doc(hidden)]
-    pub fn check_maboss_names(variables: &[Variable]) -> Result<()> {
-        let mut seen = std::collections::HashSet::new();
+    pub fn check_maboss_names(model: &StochasticModel) -> Result<()> {
+        let mut seen = HashSet::new();
         let is_unfit = |name: &String| {
             name.contains(|c: char| c.is_whitespace() || c == '"')
                 || name.starts_with(['=', '+', '-', '@', '<'])
                 || !seen.insert(name.clone())
         };
-        match Nodes::of(variables).0.into_iter().map(|node| node.name).find(is_unfit) {
+        match Nodes::all(model).0.into_iter().map(|node| node.name).find(is_unfit) {
             Some(name) => {
                 Err(Error::Setting { reason: format!("MaBoSS's files cannot hold the name `{name}`") })
             }
@@ -46,8 +51,7 @@ impl TimeCourse {
         }
     }
 
-    fn write_probtraj(&self, out: &mut dyn Write) -> io::Result<()> {
-        let nodes = Nodes::of(self.readout().variables());
+    fn write_probtraj(&self, nodes: &Nodes, out: &mut dyn Write) -> io::Result<()> {
         let widest = self.windows().map(|window| window.phenotypes().len()).max().unwrap_or(0).max(1);
         writeln!(out, "Time\tTH\tErrorTH\tH\tHD=0{}", "\tState\tProba\tErrorProba".repeat(widest))?;
         for window in self.windows() {
@@ -67,8 +71,7 @@ impl TimeCourse {
         Ok(())
     }
 
-    fn write_fp(&self, out: &mut dyn Write) -> io::Result<()> {
-        let nodes = Nodes::of(self.variables());
+    fn write_fp(&self, nodes: &Nodes, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "Fixed Points ({})", self.fixed_points().len())?;
         if self.fixed_points().len() > 0 {
             let names: Vec<_> = nodes.0.iter().map(|node| node.name.as_str()).collect();
@@ -99,8 +102,16 @@ impl Node {
 }
 
 impl Nodes {
-    fn of(variables: &[Variable]) -> Self {
-        let nodes = variables.iter().enumerate().flat_map(|(place, variable)| {
+    fn all(model: &StochasticModel) -> Self {
+        Self::of(model, &Vec::from_iter(0..model.model().variables.len()))
+    }
+
+    /// For levels that are those of the variables at these `indices`.
+    fn of(model: &StochasticModel, indices: &[usize]) -> Self {
+        let places: HashMap<usize, usize> = indices.iter().copied().zip(0..).collect();
+        let placed = model.maboss_order().into_iter().filter_map(|index| Some((*places.get(&index)?, index)));
+        let nodes = placed.flat_map(|(place, index)| {
+            let variable = &model.model().variables[index];
             (1..variable.levels).map(move |level| {
                 let ending = if variable.levels > 2 { format!("_b{level}") } else { String::new() };
                 Node { name: format!("{}{ending}", variable.name), place, level }

@@ -98,6 +98,12 @@ impl StochasticModel {
         Ok(Configured::new(self, &[])?.readout(&self.model))
     }
 
+    /// The indices of the variables, in the order in which MaBoSS's output has them.
+    pub(crate) fn maboss_order(&self) -> Vec<usize> {
+        let written = self.rates.written.as_ref();
+        written.map_or_else(|| (0..self.model.variables.len()).collect(), |written| written.order.clone())
+    }
+
     /// Of the text of all the files.
     #[doc(hidden)]
     pub fn digest(&self) -> [u8; 32] {

@@ -200,6 +200,7 @@ fn a_table_of_drugs_is_read_in_either_layout() {
         ("drug,target,effect\nx,a,activates\n", "found `effect`"),
         ("target\na\n", "no column `drug`"),
         ("drug,target\nx,\n", "needs a drug's name and a target"),
+        ("drug,target\nx,a\nX,b\n", "nearly that of an earlier drug"),
         ("drug,target\n", "no drugs"),
         ("drug,a\nx,0\nx,1\n", "a second drug"),
     ] {

@@ -14,6 +14,7 @@ use crate::options::{DeviceChoice, Options};
 use crate::output;
 
 #[derive(clap::Args)]
+#[command(mut_arg("seed", |seed| seed.help("The seed of a sample, or of the runs [default: a .cfg file's, or else 0]")))]
 pub struct Args {
     #[command(flatten)]
     model: model::Args,

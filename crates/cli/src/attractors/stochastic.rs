@@ -140,7 +140,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let model = args.simulation.read(&args.model)?;
     args.report.check(model.model(), &files)?;
     if args.maboss.is_some() {
-        TimeCourse::check_maboss_names(model.model().variables())?;
+        TimeCourse::check_maboss_names(&model)?;
     }
     let mut simulation = Stochastic::new(&model).settings(&args.simulation.settings(args.seed, options)?);
     if let Some(names) = study::names(model.model(), "--readout", &args.readout)? {
@@ -166,7 +166,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         course.save_levels_csv(file)?;
     }
     if let Some(prefix) = &args.maboss {
-        course.save_maboss(prefix)?;
+        course.save_maboss(&model, prefix)?;
     }
     args.report.write(model.model(), Report::of_time_course(model.model(), &course)?)
 }

@@ -1,5 +1,7 @@
 //! A table of drugs: a row for each drug's targets, or a column for each variable as conditions have.
 
+use std::collections::HashMap;
+
 use super::conditions::{self, Cell, Row, is_remarks, names_a_variable, read_level};
 use super::text::{Text, quoted};
 use crate::error::Result;
@@ -59,6 +61,7 @@ fn read_targets(model: &Model, text: &Text, header: &[Cell], body: &[Row]) -> Re
     }
     let width = header.iter().rposition(|cell| !cell.value.is_empty()).map_or(0, |last| last + 1);
     let mut drugs: Vec<Drug> = Vec::new();
+    let mut spellings = HashMap::new();
     for row in body {
         if let Some(extra) = row.iter().skip(width).find(|cell| !cell.value.is_empty()) {
             let cause = "this cell is in a column without a heading; a list of targets needs quotes";
@@ -68,6 +71,12 @@ fn read_targets(model: &Model, text: &Text, header: &[Cell], body: &[Row]) -> Re
         let (Some(name), Some(targets)) = (cell(Column::Name), cell(Column::Targets)) else {
             return Err(text.error(row[0].at, "each row needs a drug's name and a target"));
         };
+        // A slip in one of a drug's rows would split it in two.
+        let first = *spellings.entry(name.value.trim_end_matches('.').to_lowercase()).or_insert(name);
+        if first.value != name.value {
+            let cause = "this name is nearly that of an earlier drug; spell them alike, or more differently";
+            return Err(text.clash(name.at, cause.to_owned(), first.at, "the earlier one"));
+        }
         let new = Drug::new(&name.value);
         let place = drugs.iter().position(|drug| drug.name() == new.name()).unwrap_or_else(|| {
             drugs.push(new);

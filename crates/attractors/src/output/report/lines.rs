@@ -46,7 +46,8 @@ pub(super) fn draw(canvas: &mut Canvas, times: &[f64], curves: &[Curve], (end, t
         canvas.text(LEFT - 6.0, y(tick), &brief(tick), Font::NOTE.right());
     }
     time_axis(canvas, (LEFT, WIDTH), head + HEIGHT, end);
-    for (place, Curve { label, colour, points }) in curves.iter().enumerate() {
+    // The first curve lies on top.
+    for (place, Curve { label, colour, points }) in curves.iter().enumerate().rev() {
         let edge = |side: f64| {
             let point = move |(&time, &(value, reach)): (&f64, &(f64, f64))| {
                 format!("{:.1},{:.1}", x(time), y(value + side * reach))

@@ -26,7 +26,7 @@ pub(super) fn blend(from: &str, to: &str, part: f64) -> String {
 #[derive(Clone, Copy)]
 pub(super) struct Shades {
     pub(super) top: u8,
-    /// The word for a variable with several levels.
+    /// The word for a variable with several levels. It is empty where none can have several.
     pub(super) unsteady: &'static str,
 }
 
@@ -46,7 +46,10 @@ impl Shades {
     pub(super) fn legend(self, oscillating: bool) -> impl Iterator<Item = (String, String)> {
         let levels =
             (0..=self.top).map(move |level| (self.fill(Behaviour::Steady(level)), format!("level {level}")));
-        levels.chain(oscillating.then(|| (ORANGE.to_owned(), format!("{} (~)", self.unsteady))))
+        levels.chain(
+            (oscillating && !self.unsteady.is_empty())
+                .then(|| (ORANGE.to_owned(), format!("{} (~)", self.unsteady))),
+        )
     }
 }
 

@@ -96,7 +96,7 @@ fn draw_means(canvas: &mut Canvas, screen: &Screen, lines: &[&RowSummary]) {
             let (x, part) =
                 (left + column as f64 * COLUMN, mean.value() / f64::from(variable.levels.max(2) - 1));
             canvas.rect(x, y, COLUMN - 1.0, PITCH - 1.0, &blend("#e3eaf3", "#17508f", part));
-            let font = Font::CELL.colour(if part > 0.55 { "white" } else { INK });
+            let font = Font::CELL.colour(if part > 0.65 { "white" } else { INK });
             canvas.text(x + COLUMN / 2.0, y + PITCH / 2.0 - 0.5, &brief(mean.value()), font);
         }
     }

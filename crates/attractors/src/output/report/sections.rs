@@ -28,7 +28,7 @@ impl Report<'_> {
         let variables = &self.model.variables;
         let chosen = self.chosen.clone().unwrap_or_else(|| (0..variables.len()).collect());
         let top = variables.iter().map(|variable| variable.levels - 1).max().unwrap_or(1);
-        let shades = Shades { top, unsteady: "oscillating" };
+        let shades = Shades { top, unsteady: if self.is_stochastic() { "" } else { "oscillating" } };
         let scene = Scene { model: self.model, chosen: &chosen, shades, condition: None };
         // Cells with digits take far more bytes.
         let maps = HeatMaps { cells: MOST_CELLS / if shades.top > 2 { 4 } else { 1 }, separate };

@@ -55,9 +55,12 @@ impl AnyScreen {
 
     /// The rows that are sampled or incomplete, and those that are refused.
     pub fn flaws(&self) -> (usize, usize) {
-        let rows = self.summaries();
-        let refused = rows.iter().filter(|row| row.refusal.is_some()).count();
-        (rows.iter().filter(|row| !row.is_exact).count() - refused, refused)
+        let rows: Vec<_> = match self {
+            Self::Shares(result) => result.rows().map(|row| (row.is_exact(), row.refusal())).collect(),
+            Self::Asynchronous(result) => result.rows().map(|row| (row.is_exact(), row.refusal())).collect(),
+        };
+        let refused = rows.iter().filter(|(_, refusal)| refusal.is_some()).count();
+        (rows.iter().filter(|(is_exact, _)| !is_exact).count() - refused, refused)
     }
 }
 

@@ -159,5 +159,10 @@ pub(super) fn read(text: &Text, nodes: &[Node]) -> Result<Rates> {
         rates.push(["rate_up", "rate_down"].map(|name| translator.place(written(name))));
     }
     let parameters = translator.uses;
-    Ok(Rates { formulas, of_variables, written: Some(Written { rates, parameters }) })
+    let mentions = nodes.iter().flat_map(|node| {
+        let terms = node.attributes.iter().flat_map(|(_, terms)| terms);
+        terms.filter(|term| term.kind == Kind::Node).map(|term| term.token).chain([node.name])
+    });
+    let order = mentions.filter_map(|name| indices.remove(name)).collect();
+    Ok(Rates { formulas, of_variables, written: Some(Written { rates, parameters, order }) })
 }
