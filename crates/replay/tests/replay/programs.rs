@@ -81,6 +81,6 @@ fn a_check_finds_each_fault_once() {
     found.sort_by_key(|(kernel, ..)| *kernel);
     let kinds: Vec<_> = found.iter().map(|(kernel, kind, _)| (*kernel, *kind)).collect();
     assert_eq!(kinds, [("from_host", OutOfBounds), ("past_end", OutOfBounds), ("unordered", MissingBarrier)]);
-    assert_mentions(&found[1].2, &["`on_device` (allocated at ", "faults.cu:25)", "faults.cu:17"]);
+    assert_mentions(&found[1].2, &["`on_device` (allocated at ", "faults.cu:34)", "faults.cu:17"]);
     assert_mentions(&found[2].2, &["`tile`", "faults.cu:14", "faults.cu:15"]);
 }

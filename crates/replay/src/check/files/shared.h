@@ -40,7 +40,8 @@ inline void check_set(const Touch& touch, const Region& region) {
         Cell& cell = region.cell_at(at);
         if (cell.write >= hot.block || cell.update >= hot.block) return false;
         if (cell.read >= hot.block || holds_only(unset_byte, at, unit)) return true;
-        cell.write = hot.me;
+        // Something without a hook wrote it, such as the store of a vtable's address. It may have been before a barrier.
+        cell.write = hot.barrier > hot.block ? hot.block : hot.me;
         return false;
     };
     Size unset_bytes = 0, first = 0;

@@ -15,12 +15,13 @@ static u64 count(dim3 extent) { return u64(extent.x) * extent.y * extent.z; }
 struct Grid {
     kernsmith_replay::Work work{};
     std::shared_ptr<char> arguments;
+    size_t bytes;
 
     Grid(const Kernel& kernel, dim3 grid, dim3 block, size_t shared_bytes, void** values, bool is_cooperative) {
         // A type's alignment divides its size.
         const auto place = [](size_t end, size_t size) { return end + (-end & ((size & -size) - 1) & 255); };
         const size_t* const sizes = kernel.parameter_bytes;
-        size_t parameters = 0, bytes = 0;
+        size_t parameters = 0;
         while (sizes[parameters]) ++parameters;
         bytes = parameters * sizeof(void*);
         for (size_t i = 0; i < parameters; ++i) bytes = place(bytes, sizes[i]) + sizes[i];
@@ -173,7 +174,13 @@ static void run_or_queue(const Grid& grid) {
     const DeviceLock lock;
     std::deque<Grid>& children = the<std::deque<Grid>>();
     if (is_device()) return children.push_back(grid);
-    for (the<Pool>().run(grid); !children.empty(); children.pop_front()) the<Pool>().run(children.front());
+    const auto run = [](const Grid& next) {
+        // A checker sees each thread copy a large argument.
+        if (next.bytes) kernsmith_replay::add_region(next.arguments.get(), next.bytes, "the arguments");
+        the<Pool>().run(next);
+        kernsmith_replay::remove_region(next.arguments.get());
+    };
+    for (run(grid); !children.empty(); children.pop_front()) run(children.front());
 }
 
 }  // namespace kernsmith::program
