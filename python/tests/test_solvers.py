@@ -109,6 +109,7 @@ def test_the_arguments_of_gmres_and_minres(capsys):
         with pytest.warns(DeprecationWarning, match="callback_type"):
             assert solve(source, B, restart=4, maxiter=3, callback=seen.append)[1] == 3
     np.testing.assert_allclose(ours, theirs)
+    assert type(ours[0]) is type(theirs[0])
     x, info = sparse.minres(chain(), B, shift=7.0, rtol=1e-9, check=True, show=True)
     assert info == 0 and residual(chain() - 7 * sp.eye_array(SIZE), B, x) <= 1e-9
     assert "converged in" in capsys.readouterr().out

@@ -70,7 +70,9 @@ impl Failure {
                 "solve without this preconditioner, or put the rows in another order"
             }
             Self::PreconditionerNotDefinite => "use gmres, which takes any preconditioner",
-            Self::Breakdown | Self::Diverged => "use gmres, or a stronger preconditioner",
+            Self::Breakdown | Self::Diverged => {
+                "use gmres, or a stronger preconditioner; if the matrix is singular, b must be in its range"
+            }
             Self::Stagnated => {
                 "use a stronger preconditioner, or gmres with a longer restart; if the matrix is singular, b must be \
                  in its range"

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .. import _core
 from .._errors import InputError
 from .._progress import Progress
@@ -127,7 +129,7 @@ def run(
         "maxiter_counts_restarts": maxiter_counts_restarts,
         "shift": real("shift", shift),
         "on_iterate": on_iterate,
-        "on_residual": on_residual,
+        "on_residual": None if on_residual is None else lambda residual: on_residual(np.float64(residual)),
     }
     x, residuals, text = _core.sparse_solve(request, b, _guess(x0, b, matrix, inverse), progress)
     found = json.loads(text)

@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 
 use super::precondition::Inverse;
-use super::run::{Ending, Lowest, Run};
+use super::run::{Ending, Lowest, Run, SLIGHT_GAIN};
 use super::vectors::Vector::{B, Best, Image, Kept, Residual, X};
 use super::vectors::{Space, State, Sum, Sums};
 use super::{Method, SolveOptions, System, bicgstab, cg, gmres, minres};
@@ -12,9 +12,8 @@ use crate::{Failure, Report, Result};
 
 /// How often a method may start again from the true residual without lowering it.
 const FRUITLESS_RESTARTS: usize = 3;
-/// The least gain of a restart that counts, unless the user has set a limit. A million such would lower the residual
-/// to a third.
-const LEAST_GAIN: f64 = 1e-6;
+/// GMRES restarts all the time, so far less counts as a gain. A million of these would leave a third of the residual.
+const LEAST_GAIN_OF_GMRES: f64 = 1e-6;
 /// An iterate with a true residual this far above the lowest has lost the solution in rounding.
 const SPOILT: f64 = 10.0;
 
@@ -51,7 +50,7 @@ pub(super) fn solve(
         b_norm: 0.0,
         iterations: iterations as u64,
         limit: options.limit_for(method, rows) as u64,
-        lowest: Lowest { residual: f64::INFINITY, is_zero: false },
+        lowest: Lowest { residual: f64::INFINITY, is_zero: false, plateau: None },
         checked: 0.0,
         checked_at: 0,
     };
@@ -72,16 +71,14 @@ impl Run<'_, '_> {
         };
         self.b_norm = self.space.sum(of_b).re.sqrt();
         let Some(residual) = of_guess else {
-            self.lowest = Lowest { residual: self.b_norm, is_zero: true };
+            self.lowest = Lowest { residual: self.b_norm, is_zero: true, plateau: None };
             return Ok(self.b_norm);
         };
         if residual * self.epsilon <= self.b_norm || !self.b_norm.is_finite() {
             return Ok(residual);
         }
         self.multiply(X, Image)?;
-        self.space.add_magnitudes(Image, Sum::SPARE)?;
-        self.space.fetch()?;
-        if !self.space.sum(Sum::SPARE).re.is_finite() {
+        if !self.magnitude(Image)?.is_finite() {
             return Ok(residual);
         }
         self.space.clear(X)?;
@@ -96,7 +93,11 @@ impl Run<'_, '_> {
         goal: f64,
         failure: Option<Failure>,
     ) -> Result<(f64, Option<Failure>)> {
-        let least_gain = if self.options.max_iterations.is_some() { 0.0 } else { LEAST_GAIN };
+        let least_gain = match (method, self.options.max_iterations) {
+            (Method::Gmres, Some(_)) => 0.0,
+            (Method::Gmres, None) => LEAST_GAIN_OF_GMRES,
+            _ => SLIGHT_GAIN,
+        };
         let (mut ending, mut fruitless, mut spoilt) = (failure.map(Ending::Fail), 0, 0);
         // The residual from which the method last started, and the lowest at that time.
         let (mut start, mut lowest) = (f64::INFINITY, f64::INFINITY);

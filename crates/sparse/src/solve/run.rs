@@ -15,6 +15,10 @@ const BETWEEN_CHECKS: u64 = 100;
 pub(super) const LARGE_RISE: f64 = 100.0;
 /// With a true residual this far above the running one, further iterations gain nothing.
 const LARGE_DRIFT: f64 = 10.0;
+/// A share of the residual.
+pub(super) const SLIGHT_GAIN: f64 = 0.01;
+/// A factor on the magnitude of x.
+const LARGE_GROWTH: f64 = 10.0;
 
 /// Why a method stopped. The true residual then decides whether the system is solved.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +36,8 @@ pub(super) struct Lowest {
     pub residual: f64,
     /// It is zero, and was not copied to [`Kept`].
     pub is_zero: bool,
+    /// The residual and the magnitude of x from which on all gains have been slight.
+    pub plateau: Option<(f64, f64)>,
 }
 
 /// Norms are scaled like the vectors.
@@ -132,12 +138,33 @@ impl Run<'_, '_> {
         Ok(self.space.sum(Sum::SPARE).re.sqrt())
     }
 
+    /// A slight gain does not pay for a far larger x, which has grown along a null vector and lost digits.
     pub fn keep_if_lowest(&mut self, x: Vector, residual: f64) -> Result<()> {
-        if residual < self.lowest.residual {
-            self.space.copy(x, Kept)?;
-            self.lowest = Lowest { residual, is_zero: false };
+        if residual >= self.lowest.residual || residual.is_nan() {
+            return Ok(());
         }
-        Ok(())
+        let plateau = match self.lowest.plateau {
+            _ if residual > 0.1 * self.b_norm || self.lowest.residual > 0.1 * self.b_norm => None,
+            Some((start, size)) => (residual > (1.0 - SLIGHT_GAIN) * start).then_some((start, size)),
+            None if residual > (1.0 - SLIGHT_GAIN) * self.lowest.residual => {
+                Some((self.lowest.residual, self.magnitude(Kept)?))
+            }
+            None => None,
+        };
+        if let Some((_, size)) = plateau
+            && self.magnitude(x)? > LARGE_GROWTH * size
+        {
+            return Ok(());
+        }
+        self.lowest = Lowest { residual, is_zero: false, plateau };
+        self.space.copy(x, Kept)
+    }
+
+    /// Waits for the sum of the absolute values of the parts of `vector`.
+    pub fn magnitude(&mut self, vector: Vector) -> Result<f64> {
+        self.space.add_magnitudes(vector, Sum::SPARE)?;
+        self.space.fetch()?;
+        Ok(self.space.sum(Sum::SPARE).re)
     }
 
     pub fn show_iterate(&mut self) -> Result<()> {
@@ -180,7 +207,7 @@ impl Patience {
     /// A limit that the user set is the user's own patience.
     pub fn has_run_out(&mut self, run: &Run) -> bool {
         let best = run.space.state().best_residual;
-        if best < 0.98 * self.lowest {
+        if best < (1.0 - SLIGHT_GAIN).powi(2) * self.lowest {
             (self.lowest, self.reached_at) = (best, run.iterations);
         }
         run.options.max_iterations.is_none()

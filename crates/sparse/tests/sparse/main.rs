@@ -6,6 +6,7 @@ mod elements;
 mod files;
 mod fuzz;
 mod matrices;
+mod methods;
 mod multigrid;
 mod on_device;
 mod plans;
