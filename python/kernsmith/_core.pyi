@@ -414,6 +414,10 @@ class SparseOperator:
         form: tuple[bool, bool],
     ) -> None: ...
 
+@final
+class MultigridOptions:
+    def __new__(cls, are_coordinates: bool, columns: int, values: object) -> Self: ...
+
 def sparse_solve(
     request: dict[str, Any], b: object, guess: object, progress: Progress
 ) -> tuple[Any, tuple[float, float], str]: ...

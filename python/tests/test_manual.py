@@ -106,7 +106,12 @@ def test_shell_blocks_run_and_print_what_is_shown(page, run, shell):
 
 @pytest.mark.parametrize("example", sorted(path.name for path in ROOT.glob("examples/*.[rp][sy]")))
 def test_examples_print_the_right_answer(example, shell):
-    answers = {"axpy.rs": "[12.0, 24.0, 36.0]", "stencil.rs": "total 1.0000", "heat.py": "total heat 1.0000"}
+    answers = {
+        "axpy.rs": "[12.0, 24.0, 36.0]",
+        "stencil.rs": "total 1.0000",
+        "heat.py": "total heat 1.0000",
+        "beam.py": "the tip sinks by 0.21",
+    }
     name, suffix = example.split(".")
     command = f"cargo run --example {name}" if suffix == "rs" else f"python3 examples/{example}"
     assert answers[example] in shell(command)

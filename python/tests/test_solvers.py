@@ -102,6 +102,30 @@ def test_solve_says_what_it_chose():
     assert (found.converged, found.iterations, found.preconditioner) == (False, 5, "none")
 
 
+def test_multigrid_is_kept_and_follows_new_values(device):
+    side = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(60, 60))
+    source, b = sp.kronsum(side, side).tocsr(), np.ones(3600)
+    matrix = sparse.Matrix(source, device=device)
+    for name in NAMES:
+        found = sparse.solve(matrix, b, method=name, M="amg")
+        assert found.iterations < 25 and residual(source, b, found.x) <= 1e-8
+        assert found.multigrid["levels"][0]["rows"] == 3600 and not found.multigrid["refreshed"]
+    matrix.replace_values(-3 * source)
+    found = sparse.solve(matrix, b, M=sparse.AMG())
+    assert found.multigrid["refreshed"] and residual(-3 * source, b, found.x) <= 1e-8
+    vectors = np.stack([b, np.arange(3600)]).T
+    assert sparse.solve(matrix, b, M=sparse.AMG(near_null_space=vectors)).multigrid["near_null_vectors"] == 2
+    assert sparse.solve(matrix, b).multigrid is None
+    for options, message in [
+        ({"coordinates": vectors}, "3600 nodes and 3600 rows"),
+        ({"coordinates": vectors, "near_null_space": vectors}, "not both"),
+        ({"near_null_space": 1j * b}, "complex"),
+        ({"near_null_space": vectors[None]}, "must be a table"),
+    ]:
+        with pytest.raises(ks.InputError, match=message):
+            sparse.cg(matrix, b, M=sparse.AMG(**options))
+
+
 def test_the_arguments_of_gmres_and_minres(capsys):
     source, ours, theirs = chain("gmres"), [], []
     for solve, seen in ((sparse.gmres, ours), (linalg.gmres, theirs)):

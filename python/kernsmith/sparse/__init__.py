@@ -4,11 +4,12 @@
 """
 
 from ._matrix import Matrix
+from ._multigrid import AMG
 from ._scipy_solvers import bicgstab, cg, gmres, minres
 from ._solve import Solution, solve
 
-__all__ = ["Matrix", "Solution", "bicgstab", "cg", "gmres", "minres", "solve"]
+__all__ = ["AMG", "Matrix", "Solution", "bicgstab", "cg", "gmres", "minres", "solve"]
 
 # Pickles name the public module.
-for _class in (Matrix, Solution):
+for _class in (AMG, Matrix, Solution):
     _class.__module__ = __name__

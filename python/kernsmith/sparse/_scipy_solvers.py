@@ -34,7 +34,8 @@ def cg(
         x0: The starting guess, which is not changed. The default is zero.
         rtol: With `atol`, the goal: `norm(b - A @ x) <= max(rtol * norm(b), atol)`, by the true residual.
         maxiter: The most iterations. The default is ten for each row.
-        M: The preconditioner: None, "jacobi", or a stand-in for the inverse in any of the forms of `A`.
+        M: The preconditioner: None, "jacobi", "amg" or an `AMG`, or a stand-in for the inverse in any of the
+            forms of `A`.
         callback: Called with a copy of each iterate.
         progress: Whether to show a long solve's progress, or a function that is told of it.
 

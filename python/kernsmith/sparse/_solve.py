@@ -15,6 +15,7 @@ from .._errors import InputError
 from .._progress import Progress
 from .._values import real
 from ._matrix import Matrix
+from ._multigrid import AMG
 from ._operators import Function, as_function, check_shape, element_type, matrix_or_function
 
 _AS_SCIPY_WOULD_NOT = (
@@ -35,6 +36,7 @@ class Solution:
         method: The method that ran last.
         preconditioner: Its name, or None if it was your own.
         reason: Why it was this method.
+        multigrid: With "amg", its `levels` and their cost, as `kernsmith solve --explain` shows them.
     """
 
     x: Any
@@ -45,6 +47,7 @@ class Solution:
     method: str
     preconditioner: str | None
     reason: str
+    multigrid: dict[str, Any] | None
 
     @property
     def converged(self) -> bool:
@@ -74,8 +77,8 @@ def solve(
         b: The right-hand side. A function of yours gets the same kind of array, on the same device.
         x0: The starting guess, which is not changed. The default is zero.
         method: "auto", "cg", "minres", "bicgstab" or "gmres".
-        M: The preconditioner: "jacobi", None, or a stand-in for the inverse in any of the forms of `A`.
-            "auto" is "jacobi" where that applies.
+        M: The preconditioner: "jacobi", "amg" or an `AMG`, None, or a stand-in for the inverse in any of the
+            forms of `A`. "auto" is "jacobi" where that applies.
         rtol: With `atol`, the goal: `norm(b - A @ x) <= max(rtol * norm(b), atol)`. The default is 1e-8, or
             1e-5 in single precision.
         maxiter: The most iterations. The default is ten for each row, or for GMRES ten restarts for each row.
@@ -109,7 +112,8 @@ def run(
 ) -> tuple[Solution, dict[str, Any]]:
     """The solution, with the `ending` and the `restart` length that SciPy's `info` is made from."""
     matrix = matrix_or_function("A", A)
-    M = getattr(A, "psolve", "none") if M is None else M
+    multigrid = M._options if isinstance(M, AMG) else None
+    M = getattr(A, "psolve", "none") if M is None else "amg" if isinstance(M, AMG) else M
     inverse = M if isinstance(M, str) else as_function(matrix_or_function("M", M))
     if isinstance(matrix, Function):
         check_shape("A", A, b)
@@ -121,6 +125,7 @@ def run(
         "dtype": element_type(A if isinstance(matrix, Function) else None),
         "method": method,
         "preconditioner": inverse if isinstance(inverse, str) and inverse != "auto" else None,
+        "multigrid": multigrid,
         "inverse": inverse if isinstance(inverse, Function) else None,
         "rtol": _tolerance("rtol", rtol),
         "atol": _tolerance("atol", atol),
@@ -134,7 +139,9 @@ def run(
     x, residuals, text = _core.sparse_solve(request, b, _guess(x0, b, matrix, inverse), progress)
     found = json.loads(text)
     failure = found["failure"] + _AS_SCIPY_WOULD_NOT if found["ending"] == "rounding" else found["failure"]
-    return Solution(x, failure, found["iterations"], *residuals, **found["choice"]), found
+    return Solution(
+        x, failure, found["iterations"], *residuals, **found["choice"], multigrid=found["multigrid"]
+    ), found
 
 
 def count(name: str, value: Any) -> int | None:

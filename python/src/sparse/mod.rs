@@ -15,6 +15,7 @@ use crate::error::Failure;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<entries::SparseEntries>()?;
     module.add_class::<operator::SparseOperator>()?;
+    module.add_class::<solve::MultigridOptions>()?;
     module.add_function(wrap_pyfunction!(solve::sparse_solve, module)?)
 }
 

@@ -1,10 +1,13 @@
 //! Solves on the arrays of any library, with a matrix or with functions of the user's.
 
-use kernsmith::sparse::{self, Choice, Error, Failure as Cause, Plan, Report, SolveOptions, Solver, System};
+use kernsmith::sparse::{
+    self, AmgOptions, Error, Failure as Cause, Plan, Report, SolveOptions, Solver, System,
+};
 use kernsmith::{CancelToken, DType, DynArray, DynView};
 use pyo3::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::entries::elements;
 use super::functions::{Caller, Function};
 use super::operator::{Form, SparseOperator};
 use super::vectors::{converted_on_host, moved_to, on_device, promoted};
@@ -12,6 +15,20 @@ use crate::array::alias;
 use crate::error::{Failure, Result};
 use crate::long_call::interruptible;
 use crate::{exchange, stream};
+
+/// The options of `kernsmith.sparse.AMG`. They are made once, so a solver sees at once that they are the same again.
+#[pyclass(frozen, module = "kernsmith._core")]
+pub struct MultigridOptions(AmgOptions);
+
+#[pymethods]
+impl MultigridOptions {
+    /// `values` is a flat array of float64, with `columns` in each row.
+    #[new]
+    fn new(are_coordinates: bool, columns: usize, values: &Bound<'_, PyAny>) -> Result<Self> {
+        let given = if are_coordinates { AmgOptions::coordinates } else { AmgOptions::near_null_space };
+        Ok(Self(given(AmgOptions::new(), columns, elements(&exchange::import(values)?.array)?)))
+    }
+}
 
 /// What `kernsmith.sparse._solve.run` asks for. What is `None` keeps the library's default.
 #[derive(FromPyObject)]
@@ -24,6 +41,7 @@ pub struct Request {
     dtype: Option<String>,
     method: String,
     preconditioner: Option<String>,
+    multigrid: Option<Py<MultigridOptions>>,
     inverse: Option<Function>,
     rtol: Option<f64>,
     atol: Option<f64>,
@@ -79,13 +97,13 @@ pub fn sparse_solve<'py>(
             Some((matrix, form)) => matrix
                 .with_plan(device, dtype, form, |plan| Ok(work(&mut solver, Some(plan), &target, &mut x)))?,
         };
-        let (choice, length) = (solver.choice().cloned(), x.len());
+        let (how, length) = (json!({"choice": solver.choice(), "multigrid": solver.levels()}), x.len());
         if let Some((matrix, _)) = matrix {
             *matrix.solver() = solver;
         }
-        Ok((moved_to(x.reshape(length)?, home)?, outcome, choice))
+        Ok((moved_to(x.reshape(length)?, home)?, outcome, how))
     };
-    let (x, outcome, choice) = if request.calls_python() {
+    let (x, outcome, how) = if request.calls_python() {
         let meter = py.import("kernsmith._progress")?.call_method1("Meter", (progress,))?.unbind();
         let found = exchange::run(py, &stream, || {
             let caller = Caller::new(b.library, home);
@@ -109,7 +127,7 @@ pub fn sparse_solve<'py>(
             })
         })?
     };
-    let (report, text) = described(outcome, choice, options.restart_for(rows))?;
+    let (report, text) = described(outcome, how, options.restart_for(rows))?;
     Ok((exchange::export(py, x, b.library)?, (report.residual, report.relative_residual), text))
 }
 
@@ -128,6 +146,9 @@ impl Request {
         let mut options = SolveOptions::new().method(self.method.parse()?);
         if let Some(name) = &self.preconditioner {
             options = options.preconditioner(name.parse()?);
+        }
+        if let Some(given) = &self.multigrid {
+            options = options.amg(given.get().0.clone());
         }
         if let Some(tolerance) = self.rtol {
             options = options.relative_tolerance(tolerance);
@@ -189,7 +210,7 @@ fn status(now: &Report) -> String {
 
 fn described(
     outcome: sparse::Result<Report>,
-    choice: Option<Choice>,
+    mut document: Value,
     restart: usize,
 ) -> Result<(Report, String)> {
     let (report, unsolved) = match outcome {
@@ -203,9 +224,9 @@ fn described(
         Cause::Stagnated | Cause::Diverged | Cause::Singular => "stall",
         _ => "breakdown",
     });
-    let failure = unsolved.map(|it| it.to_string());
-    let document = json!({
-        "iterations": report.iterations, "failure": failure, "ending": ending, "choice": choice, "restart": restart,
-    });
+    document["failure"] = unsolved.map(|it| it.to_string()).into();
+    document["ending"] = ending.into();
+    document["iterations"] = report.iterations.into();
+    document["restart"] = restart.into();
     Ok((report, document.to_string()))
 }

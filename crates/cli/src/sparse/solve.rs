@@ -1,14 +1,14 @@
 //! `kernsmith solve`: a sparse system, by the iterative method that suits it.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kernsmith::sparse::{
-    Choice, Error, Failure, Method, Plan, Preconditioner, Report, SolveOptions, Solver, Unsolved,
+    AmgOptions, Choice, Error, Failure, Method, Plan, Preconditioner, Report, SolveOptions, Solver, Unsolved,
 };
-use kernsmith::{CancelToken, DeviceId, DynArray};
+use kernsmith::{CancelToken, Device, DeviceId, DynArray};
 
 use super::MatrixArgs;
 use super::progress::Meter;
@@ -58,6 +58,14 @@ pub struct Args {
     #[arg(long, value_parser = PossibleValuesParser::new(Preconditioner::ALL.iter().map(|it| it.name())).try_map(|it| it.parse::<Preconditioner>()))]
     preconditioner: Option<Preconditioner>,
 
+    /// For amg, which this implies: the vectors that the matrix nearly takes to zero, as columns [default: constants]
+    #[arg(long, value_name = "B.npy|.mtx")]
+    near_null_space: Option<PathBuf>,
+
+    /// For amg in elasticity, which this implies: the position of each node, as a row of 2 or 3
+    #[arg(long, value_name = "X.npy|.mtx", conflicts_with = "near_null_space")]
+    coordinates: Option<PathBuf>,
+
     /// Save the solution here, in place of printing it. After a failure, it gets the best iterate
     #[arg(long, value_name = "x.npy|.mtx|.csv")]
     out: Option<PathBuf>,
@@ -65,7 +73,7 @@ pub struct Args {
 
 impl Args {
     /// What was not given keeps the library's default.
-    fn settings(&self) -> SolveOptions {
+    fn settings(&self, cpu: &Device) -> Result<SolveOptions> {
         let mut settings = SolveOptions::new().method(self.method);
         if let Some(tolerance) = self.tol {
             settings = settings.relative_tolerance(tolerance);
@@ -82,7 +90,19 @@ impl Args {
         if let Some(preconditioner) = self.preconditioner {
             settings = settings.preconditioner(preconditioner);
         }
-        settings
+        let Some(path) = self.for_multigrid() else { return Ok(settings) };
+        ensure!(
+            matches!(self.preconditioner, None | Some(Preconditioner::Amg)),
+            "--near-null-space and --coordinates are for --preconditioner amg"
+        );
+        let (columns, values) = Vector::read_table(path, cpu)?;
+        let given =
+            if self.coordinates.is_some() { AmgOptions::coordinates } else { AmgOptions::near_null_space };
+        Ok(settings.preconditioner(Preconditioner::Amg).amg(given(AmgOptions::new(), columns, &values)))
+    }
+
+    fn for_multigrid(&self) -> Option<&Path> {
+        self.near_null_space.as_deref().or(self.coordinates.as_deref())
     }
 
     /// What to try after `failure`, in terms of flags. Without any, the library's advice stands.
@@ -99,14 +119,25 @@ impl Args {
             ));
         }
         let or_double = if self.matrix.single { ", or drop --single" } else { "" };
+        let or_amg = if choice.preconditioner == Some(Preconditioner::Amg) {
+            ""
+        } else {
+            ", or try --preconditioner amg"
+        };
         Some(match failure {
-            Failure::IterationLimit => format!("raise --max-iter or --tol{or_double}"),
+            Failure::IterationLimit => format!("raise --max-iter or --tol{or_double}{or_amg}"),
             Failure::Stalled => format!("raise --tol{or_double}"),
-            Failure::NotPositiveDefinite | Failure::DiagonalNotPositive { .. } => "try --method minres".into(),
+            Failure::NotPositiveDefinite | Failure::DiagonalNotPositive { .. } => {
+                "try --method minres".into()
+            }
             Failure::ZeroDiagonal { .. } => "try --preconditioner none".into(),
-            Failure::Breakdown | Failure::Diverged | Failure::PreconditionerNotDefinite => "try --method gmres".into(),
+            Failure::Breakdown | Failure::Diverged | Failure::PreconditionerNotDefinite => {
+                "try --method gmres".into()
+            }
             Failure::Stagnated => {
-                "try --method gmres with a larger --restart; if the matrix is singular, b must be in its range".into()
+                format!(
+                    "try --method gmres with a larger --restart{or_amg}; if the matrix is singular, b must be in its range"
+                )
             }
             _ => return None,
         })
@@ -122,7 +153,7 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
     // The starting guess may be replaced, which is how a solve is continued.
-    check_out(args.out.as_deref(), [Some(&*args.matrix.matrix), args.b.as_deref()])?;
+    check_out(args.out.as_deref(), [Some(&*args.matrix.matrix), args.b.as_deref(), args.for_multigrid()])?;
     let (plan, solver, x, outcome) = interruptible(|cancel| solve(&args, options, cancel))??;
     let choice = solver.choice().expect("the solve began");
     let Report { iterations, residual, relative_residual, .. } =
@@ -135,8 +166,13 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     document["iterations"] = iterations.into();
     document["residual"] = number(residual);
     document["relative_residual"] = number(relative_residual);
+    let levels = solver.levels().filter(|_| args.matrix.explain);
+    if let Some(levels) = levels {
+        document["multigrid"] = serde_json::json!(levels);
+    }
+    let levels = levels.map_or(String::new(), |levels| format!("\n{levels}"));
     let text = format!(
-        "{}\nmethod:  {choice}\nresult:  {} after {}, with a true residual of {residual:.2e} ({relative_residual:.2e} of |b|)",
+        "{}\nmethod:  {choice}{levels}\nresult:  {} after {}, with a true residual of {residual:.2e} ({relative_residual:.2e} of |b|)",
         args.matrix.heading(&plan),
         if outcome.is_ok() { "converged" } else { "not converged" },
         counted(iterations, "iteration"),
@@ -155,6 +191,7 @@ type Outcome = Result<Report, Box<Unsolved>>;
 
 fn solve(args: &Args, options: &Options, cancel: &CancelToken) -> Result<(Plan, Solver, DynArray, Outcome)> {
     let cpu = options.device_options().open(DeviceId::Cpu)?;
+    let settings = args.settings(&cpu)?.cancel_token(cancel);
     let matrix = args.matrix.read(&cpu)?;
     let ([rows, columns], worth_a_gpu) = (matrix.shape(), matrix.nnz() >= WORTH_A_GPU);
     let b = Vector::read(args.b.as_deref(), rows, 1.0, &cpu)?;
@@ -163,7 +200,6 @@ fn solve(args: &Args, options: &Options, cancel: &CancelToken) -> Result<(Plan, 
     let (device, dtype) = (plan.device(), plan.matrix().dtype());
     let (b, mut x) = (b.upload(device, dtype)?, guess.upload(device, dtype)?);
 
-    let settings = args.settings().cancel_token(cancel);
     let tolerance = settings.relative_tolerance_for(dtype);
     let mut meter = Meter::new();
     let show = |now: &Report| {

@@ -53,6 +53,19 @@ impl Vector {
         }
     }
 
+    /// The number of columns in `path`, and its real numbers row by row.
+    pub fn read_table(path: &Path, cpu: &Device) -> Result<(usize, Vec<f64>)> {
+        let array = arrays::read(path, cpu)?;
+        ensure!(
+            matches!(array.shape().len(), 1 | 2) && !array.dtype().is_complex(),
+            "{} must be a table of real numbers, but it has the shape {:?} and holds {}",
+            path.display(),
+            array.shape(),
+            array.dtype()
+        );
+        Ok((array.shape().get(1).copied().unwrap_or(1), Self::download(&array)?.parts))
+    }
+
     fn of_one(path: &Path, array: &DynArray, len: usize) -> Result<Self> {
         let (name, shape) = (path.display().to_string(), array.shape());
         ensure!(

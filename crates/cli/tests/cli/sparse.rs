@@ -152,6 +152,27 @@ fn solve_says_which_method_it_chose_and_what_to_try() {
 }
 
 #[test]
+fn solve_shows_the_levels_of_multigrid_and_takes_its_vectors() {
+    let entries: String = (1..3000).map(|row| format!("{row} {row} 2\n{} {row} -1\n", row + 1)).collect();
+    let header = "%%MatrixMarket matrix coordinate real symmetric\n3000 3000 5999\n3000 3000 2\n";
+    let folder = Folder::with(&format!("{header}{entries}"));
+    let document = folder.json("solve a.mtx --preconditioner amg --tol 1e-6 --explain --out x.npy");
+    assert!(document["iterations"].as_u64() < Some(40) && document["multigrid"]["levels"][0]["rows"] == 3000);
+    let text = String::from_utf8(folder.run("solve a.mtx --preconditioner amg --explain").stdout).unwrap();
+    assert!(text.contains("cg with amg") && text.contains("dense inverse"), "{text}");
+    folder.save("v.npy", &[3000, 2], (0..3000).flat_map(|row| [1, row]).collect());
+    let document = folder.json("solve a.mtx --near-null-space v.npy --tol 1e-6 --explain --out x.npy");
+    assert!(document["preconditioner"] == "amg" && document["multigrid"]["near_null_vectors"] == 2);
+    folder.assert_fails("solve a.mtx --coordinates v.npy", 1, "3000 nodes and 3000 rows");
+    folder.assert_fails(
+        "solve a.mtx --coordinates v.npy --preconditioner none",
+        1,
+        "are for --preconditioner amg",
+    );
+    folder.assert_fails("solve a.mtx --near-null-space v.npy --out v.npy", 1, "v.npy");
+}
+
+#[test]
 fn single_precision_keeps_to_its_digits_and_its_range() {
     assert_eq!(Folder::with(&WIDE.replace("-1", "0.1")).json("spmv a.mtx --single")["y"], json!([2.5, 0.1]));
     Folder::with(&WIDE.replace("-1", "1e300")).assert_fails("spmv a.mtx --single", 1, "too large for f32");
