@@ -101,6 +101,8 @@ impl Run<'_, '_> {
         let (mut ending, mut fruitless, mut spoilt) = (failure.map(Ending::Fail), 0, 0);
         // The residual from which the method last started, and the lowest at that time.
         let (mut start, mut lowest) = (f64::INFINITY, f64::INFINITY);
+        // What made the last restart necessary. If the iterations then run out, it says more than the limit does.
+        let mut obstacle = None;
         let failure = loop {
             if residual <= goal && residual.is_finite() {
                 return Ok((residual, None));
@@ -113,9 +115,11 @@ impl Run<'_, '_> {
                 Some(Ending::Done) | None => Failure::Stalled,
             };
             if self.iterations >= self.limit {
-                break if fruitless > 0 { cause } else { Failure::IterationLimit };
+                break obstacle.unwrap_or(Failure::IterationLimit);
             }
-            fruitless += usize::from(self.lowest.residual >= lowest * (1.0 - least_gain));
+            let is_fruitless = self.lowest.residual >= lowest * (1.0 - least_gain);
+            fruitless += usize::from(is_fruitless);
+            obstacle = (is_fruitless || ending == Some(Ending::Done)).then_some(cause);
             // From the same start, the method would only repeat itself.
             if fruitless == FRUITLESS_RESTARTS || residual == start {
                 break if spoilt > 0 { blame_for_spoiling(method) } else { cause };
