@@ -161,6 +161,7 @@ impl Choice {
             (Method::Bicgstab, Breakdown) => (Method::Gmres, "broke down"),
             (Method::Bicgstab, Diverged) => (Method::Gmres, "diverged"),
             (Method::Bicgstab, Stagnated | Stalled) => (Method::Gmres, "stalled"),
+            (Method::Bicgstab, IterationLimit) => (Method::Gmres, "ran out of iterations"),
             _ => return None,
         };
         Some(Self {

@@ -135,7 +135,11 @@ impl Solver {
             let (report, failure) =
                 restart::solve(space, system, (choice.method, inverse), options, iterations)?;
             let Some(failure) = failure else { return Ok(report) };
-            let Some(next) = choice.after(failure).filter(|_| options.method == Method::Auto) else {
+            let may_go_on = |next: &Choice| {
+                options.method == Method::Auto
+                    && report.iterations < options.limit_for(next.method, space.table.rows)
+            };
+            let Some(next) = choice.after(failure).filter(may_go_on) else {
                 let best = space.table.handle(Vector::X)?.copy_to(&space.table.device)?;
                 return Err(Error::Unsolved(Box::new(Unsolved {
                     failure,
