@@ -6,7 +6,8 @@ A capture holds code that replay runs, so treat one as you would a program.
 import contextlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict, Unpack
 
@@ -16,7 +17,7 @@ from ._errors import ArgumentError
 from ._program import Execution, exec
 from ._progress import Progress
 
-__all__ = ["Capture", "Changes", "Execution", "Replay", "capture", "exec"]
+__all__ = ["Capture", "Changes", "Execution", "LaunchChanges", "Replay", "capture", "exec"]
 
 _File: TypeAlias = str | os.PathLike[str]
 
@@ -47,6 +48,20 @@ class Changes(TypedDict, total=False):
     atol: float
     compare: Mapping[Any, str]
     timeout: float
+
+
+class LaunchChanges(Changes, total=False):
+    """`Changes`, and another shape for the launch.
+
+    Attributes:
+        grid: The blocks. The default has at least as many threads along each axis as the capture.
+        block: The threads of a block.
+        shared: The bytes of dynamic shared memory. The default is the capture's, grown with the block.
+    """
+
+    grid: int | Sequence[int]
+    block: int | Sequence[int]
+    shared: int
 
 
 class Replay:
@@ -95,18 +110,18 @@ class Capture:
         """The kernel's name."""
         return self._inner.kernel
 
-    def replay(self, *, device: Any = None, repeat: int = 0, **changes: Unpack[Changes]) -> Replay:
+    def replay(self, *, device: Any = None, repeat: int = 0, **changes: Unpack[LaunchChanges]) -> Replay:
         """Run the launch again in this process, compare its outputs, and time `repeat` more runs.
 
         A kernel that crashes on the CPU takes the process with it, so `check` a doubtful one first.
         """
         return Replay(*self._inner.replay(device, repeat, _spelled(changes)))
 
-    def check(self, *, progress: Progress = None, **changes: Unpack[Changes]) -> list[dict[str, Any]]:
+    def check(self, *, progress: Progress = None, **changes: Unpack[LaunchChanges]) -> list[dict[str, Any]]:
         """The races, bad accesses and other faults that a child process finds."""
         return list(json.loads(self._inner.check(progress, _spelled(changes))))
 
-    def export(self, folder: _File, **changes: Unpack[Changes]) -> None:
+    def export(self, folder: _File, **changes: Unpack[LaunchChanges]) -> None:
         """Write a self-checking C++ program, its data and a Makefile to a new or empty folder."""
         self._inner.export(folder, _spelled(changes))
 
@@ -117,15 +132,19 @@ class Capture:
         block: str | None = None,
         grid: str | None = None,
         shared: str | None = None,
+        restrict: str | Iterable[str] = (),
+        time_limit: float | None = None,
+        checkpoint: _File | None = None,
+        check: bool = True,
         device: Any = None,
         repeat: int = 11,
         progress: Progress = None,
         **changes: Unpack[Changes],
     ) -> dict[str, Any]:
-        """Time every combination of `params`, and give the document that `kernsmith tune --json` prints.
+        """Time the combinations of `params`, and give the document that `kernsmith tune --json` prints.
 
         The variants run in a child process. One that is wrong, crashes or hangs is dropped, and `"best"` is
-        None if all are.
+        None if all are. So is the fastest, in favour of the next, if it fails its `check`.
 
         Args:
             params: The values to try for each macro. The name "block" tries block sizes, such as 128 or (16,
@@ -133,6 +152,10 @@ class Capture:
             block: The block as arithmetic over parameters and integer arguments, such as "TILE, TILE".
             grid: The grid, likewise. The default has as many threads as the capture.
             shared: The bytes of dynamic shared memory, likewise.
+            restrict: Conditions that a combination must meet, such as "TILE * TILE / ROWS <= 1024".
+            time_limit: The seconds after which no more variants are timed. The most promising go first.
+            checkpoint: A file that keeps each variant's outcome, and from which a later call goes on.
+            check: Whether to check the fastest variant. A check that is incomplete gives a warning.
             repeat: The timed runs of each variant.
         """
         spelled = [
@@ -143,9 +166,16 @@ class Capture:
             "block": block,
             "grid": grid,
             "shared": shared,
+            "restrict": [restrict] if isinstance(restrict, str) else list(_several("restrict", restrict)),
+            "time_limit": time_limit,
+            "checkpoint": checkpoint,
+            "check": bool(check),
             "worker": [*_RELAUNCH, "tune-worker"],
         }
-        return dict(json.loads(self._inner.tune(space, device, repeat, progress, _spelled(changes))))
+        tuning = dict(json.loads(self._inner.tune(space, device, repeat, progress, _spelled(changes))))
+        if warning := tuning["check_warning"]:
+            warnings.warn(f"the best variant may have a fault, since {warning}", stacklevel=2)
+        return tuning
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Capture, (self._folder,)
@@ -186,15 +216,20 @@ def capture(
 
 def _spelled(changes: Changes) -> dict[str, Any]:
     """The changes in the one form that the extension module reads."""
-    for name in changes.keys() - Changes.__annotations__.keys():
+    for name in changes.keys() - LaunchChanges.__annotations__.keys():
         raise ArgumentError(f"unexpected keyword argument {name!r}")
     given: dict[str, Any] = {name: value for name, value in changes.items() if value is not None}
-    spelled = dict.fromkeys(Changes.__annotations__) | given
+    spelled = dict.fromkeys(LaunchChanges.__annotations__) | given
     for name in ("set", "defines", "compare"):
         spelled[name] = [(str(key), _text(value)) for key, value in given.get(name, {}).items()]
     spelled["specialize"] = [
         str(argument) for argument in _several("specialize", given.get("specialize", ()))
     ]
+    for name in given.keys() & {"grid", "block"}:
+        extents = list(given[name]) if isinstance(given[name], Iterable) else [given[name]]
+        if not 1 <= len(extents) <= 3:
+            raise ArgumentError(f"`{name}` must be one to three integers, not {given[name]!r}")
+        spelled[name] = [*extents, 1, 1][:3]
     if "blocks" in given:
         spelled["blocks"] = [
             span for blocks in _several("blocks", given["blocks"]) for span in _spans(blocks)

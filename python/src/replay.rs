@@ -67,11 +67,15 @@ struct Changes {
     atol: Option<f64>,
     compare: Vec<(String, String)>,
     timeout: Option<f64>,
+    grid: Option<[u32; 3]>,
+    block: Option<[u32; 3]>,
+    shared: Option<usize>,
 }
 
 impl Changes {
-    fn options(self) -> Result<ReplayOptions> {
-        let mut options = ReplayOptions::new();
+    fn options(self, capture: &replay::Capture) -> Result<ReplayOptions> {
+        let shape = capture.reshaped(self.grid.map(Into::into), self.block.map(Into::into), self.shared);
+        let mut options = ReplayOptions::new().grid(shape);
         if let Some(source) = self.source {
             options = options.source(source);
         }
@@ -91,12 +95,15 @@ impl Changes {
             options = options.blocks(blocks.into_iter().map(|(first, last)| first..=last));
         }
         if let Some(seconds) = self.timeout {
-            let refuse =
-                |_| Failure::input(format_args!("`timeout` must be a number of seconds, not {seconds}"));
-            options = options.timeout(Duration::try_from_secs_f64(seconds).map_err(refuse)?);
+            options = options.timeout(duration("timeout", seconds)?);
         }
         Ok(options)
     }
+}
+
+fn duration(keyword: &str, seconds: f64) -> Result<Duration> {
+    let refuse = |_| Failure::input(format_args!("`{keyword}` must be a number of seconds, not {seconds}"));
+    Duration::try_from_secs_f64(seconds).map_err(refuse)
 }
 
 /// As `kernsmith.replay.Capture.tune` gives it.
@@ -107,6 +114,10 @@ struct Space {
     block: Option<String>,
     grid: Option<String>,
     shared: Option<String>,
+    restrict: Vec<String>,
+    time_limit: Option<f64>,
+    checkpoint: Option<PathBuf>,
+    check: bool,
     worker: Vec<OsString>,
 }
 
@@ -132,7 +143,7 @@ impl Capture {
         #[pyo3(from_py_with = in_range)] repeat: u32,
         #[pyo3(from_py_with = in_range)] changes: Changes,
     ) -> Result<(String, String, Vec<Vec<u8>>)> {
-        let (py, options) = (device.py(), changes.options()?.repeat(repeat));
+        let (py, options) = (device.py(), changes.options(&self.0)?.repeat(repeat));
         let device = device::chosen(py, Some(device))?;
         interruptible(py, None, |call| {
             // SAFETY: the caller asked for this launch, and the docstring says what a wrong kernel can do.
@@ -148,7 +159,7 @@ impl Capture {
         #[pyo3(from_py_with = in_range)] changes: Changes,
     ) -> Result<String> {
         interruptible(progress.py(), Some(progress), |call| {
-            let options = changes.options()?.cancel_token(call.token());
+            let options = changes.options(&self.0)?.cancel_token(call.token());
             let report = |done, total| call.report(done, total, "checking");
             Ok(json!(self.0.check_with_progress(&options, report)?).to_string())
         })
@@ -160,7 +171,7 @@ impl Capture {
         folder: PathBuf,
         #[pyo3(from_py_with = in_range)] changes: Changes,
     ) -> Result<()> {
-        detached(py, || Ok(self.0.export(folder, &changes.options()?)?))
+        detached(py, || Ok(self.0.export(folder, &changes.options(&self.0)?)?))
     }
 
     fn tune(
@@ -171,7 +182,7 @@ impl Capture {
         progress: &Bound<'_, PyAny>,
         #[pyo3(from_py_with = in_range)] changes: Changes,
     ) -> Result<String> {
-        let (py, changes) = (device.py(), changes.options()?.repeat(repeat));
+        let (py, changes) = (device.py(), changes.options(&self.0)?.repeat(repeat));
         let device = device::chosen(py, Some(device))?;
         let mut options = TuneOptions::new().worker(space.worker);
         options = space.params.into_iter().fold(options, |all, (name, values)| all.param(name, values));
@@ -184,9 +195,22 @@ impl Capture {
         if let Some(shared) = space.shared {
             options = options.shared(shared);
         }
+        options = space.restrict.into_iter().fold(options, TuneOptions::restrict).check(space.check);
+        if let Some(seconds) = space.time_limit {
+            options = options.time_limit(duration("time_limit", seconds)?);
+        }
+        if let Some(file) = space.checkpoint {
+            options = options.checkpoint(file);
+        }
         interruptible(py, Some(progress), |call| {
             let options = options.replay(changes.cancel_token(call.token()));
-            let report = |at: &TuneProgress| call.report(at.done as u64, at.total as u64, "tuning");
+            let report = |at: &TuneProgress| {
+                call.report(
+                    at.done as u64,
+                    at.total as u64,
+                    if at.is_checking { "checking" } else { "tuning" },
+                )
+            };
             // SAFETY: with a worker, no kernel runs in this process.
             Ok(json!(unsafe { self.0.tune(&device, &options, report) }?).to_string())
         })

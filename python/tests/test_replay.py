@@ -55,7 +55,21 @@ def test_checking_and_exporting(captured, tmp_path):
 def test_tuning_drops_a_wrong_variant(captured, device):
     tuning = captured.tune({"STEP": [1, 2], "block": [(64, 1)]}, device=device, repeat=1)
     assert tuning["best"]["params"]["STEP"] == "1" and tuning["best"]["block"] == [64, 1, 1]
-    assert tuning["variants"][1]["dropped"].startswith("wrong output")
+    assert tuning["variants"][1]["dropped"].startswith("wrong output") and tuning["checked"]
+
+
+def test_tuning_is_restricted_limited_and_resumed(captured, device, tmp_path):
+    options = {
+        "restrict": "block_x != 32",
+        "checkpoint": tmp_path / "saved",
+        "check": False,
+        "device": device,
+    }
+    tunings = [captured.tune({"block": [16, 32, 64]}, time_limit=0, **options) for _ in range(2)]
+    assert [(len(it["variants"]), it["untried"]) for it in tunings] == [(1, 1), (2, 0)]
+    assert captured.replay(device=device, block=16) and not captured.replay(
+        device=device, grid=1, block=(1, 1)
+    )
 
 
 def test_ctrl_c_stops_tuning_and_its_worker(captured):

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use kernsmith::replay::{self, Capture, Replay, ReplayOptions};
-use kernsmith::{Buffer, Device, DynArray, Error, Layout};
+use kernsmith::{Buffer, Device, Dim3, DynArray, Error, Layout};
 use serde_json::json;
 
 use crate::arrays::npy;
@@ -13,6 +13,7 @@ use crate::capture_args::CaptureArgs;
 use crate::crash::{CrashMessage, Explanations, Watch};
 use crate::figures::counted;
 use crate::options::Options;
+use crate::run::parse_extent;
 use crate::{check, destination, output};
 
 #[derive(clap::Args)]
@@ -23,6 +24,18 @@ pub struct Args {
     /// Run only these blocks, numbered from 0 along x, then y, then z: 0,5,10-12
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = check::parse_range)]
     blocks: Vec<RangeInclusive<u64>>,
+
+    /// Another number of blocks [default: at least as many threads along each axis as captured]
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_extent)]
+    grid: Option<Dim3>,
+
+    /// Another number of threads in a block
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_extent)]
+    block: Option<Dim3>,
+
+    /// Other dynamic shared memory for each block [default: as captured, grown in step with the block]
+    #[arg(long, value_name = "BYTES")]
+    shared: Option<usize>,
 
     /// Time this many more runs, each from the captured inputs
     #[arg(long, value_name = "N", conflicts_with_all = ["check", "export"])]
@@ -44,7 +57,8 @@ pub struct Args {
 pub fn run(args: Args, options: &Options) -> Result<()> {
     args.out.as_deref().map_or(Ok(()), |out| destination::check_name(out, "a folder of arrays"))?;
     let capture = args.capture.open()?;
-    let mut changes = args.capture.options().repeat(args.repeat.unwrap_or(0));
+    let shape = capture.reshaped(args.grid, args.block, args.shared);
+    let mut changes = args.capture.options().grid(shape).repeat(args.repeat.unwrap_or(0));
     if !args.blocks.is_empty() {
         changes = changes.blocks(args.blocks.iter().cloned());
     }

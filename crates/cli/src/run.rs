@@ -80,7 +80,7 @@ fn unshield(word: &str) -> Result<String, Infallible> {
     Ok(word.strip_prefix(' ').filter(|rest| rest.starts_with('-')).unwrap_or(word).to_owned())
 }
 
-fn parse_extent(text: &str) -> Result<Dim3, &'static str> {
+pub fn parse_extent(text: &str) -> Result<Dim3, &'static str> {
     let extents = text.split(',').map(|part| part.trim().parse().ok().filter(|&extent: &u32| extent > 0));
     match extents.collect::<Option<Vec<_>>>().as_deref() {
         Some(&[x]) => Ok(x.into()),

@@ -1,14 +1,16 @@
-//! `kernsmith tune`: time a captured launch under each combination of defines and block sizes.
+//! `kernsmith tune`: time a captured launch under combinations of defines and block sizes, and check the fastest.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use indicatif::{ProgressBar, ProgressFinish};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kernsmith::replay::{self, TuneOptions, TuneProgress, Tuning, Variant};
 
-use crate::capture_args::{CaptureArgs, parse_pair};
+use crate::capture_args::{CaptureArgs, parse_pair, parse_seconds};
+use crate::figures::counted;
 use crate::options::Options;
 use crate::{interrupt, output};
 
@@ -33,6 +35,22 @@ pub struct Args {
     #[arg(long, value_name = "BYTES")]
     shared: Option<String>,
 
+    /// Try only the combinations for which this holds: 'TILE * TILE / ROWS <= 1024'
+    #[arg(long = "restrict", value_name = "CONDITION")]
+    restrictions: Vec<String>,
+
+    /// Try the most promising variants first, and stop timing after this long [default: try all]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    time_limit: Option<Duration>,
+
+    /// Save each variant's outcome in this file, and go on from it if it is there
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+
+    /// Accept the fastest variant without checking it for races and bad accesses
+    #[arg(long)]
+    no_check: bool,
+
     /// Timed runs of each variant
     #[arg(long, value_name = "N", default_value_t = 11, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
@@ -54,12 +72,22 @@ pub fn run(args: Args, options: &Options, relaunch: &[OsString]) -> Result<()> {
     if let Some(shared) = &args.shared {
         search = search.shared(shared);
     }
+    search = args.restrictions.iter().fold(search, TuneOptions::restrict).check(!args.no_check);
+    if let Some(limit) = args.time_limit {
+        search = search.time_limit(limit);
+    }
+    if let Some(file) = &args.checkpoint {
+        search = search.checkpoint(file);
+    }
     let tuning = interrupt::interruptible(|token| {
         let search = search.replay(args.capture.options().repeat(args.repeat).cancel_token(token));
-        let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+        let style =
+            ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}").expect("the template is valid");
+        let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
         let show = |progress: &TuneProgress| {
             bar.set_length(progress.total as u64);
             bar.set_position(progress.done as u64);
+            bar.set_message(if progress.is_checking { "checking the fastest" } else { "" });
         };
         // SAFETY: with a worker, no kernel runs in this process.
         unsafe { capture.tune(&device, &search, show) }
@@ -78,8 +106,22 @@ pub fn run(args: Args, options: &Options, relaunch: &[OsString]) -> Result<()> {
     {
         output::note("help: if the launch shape follows a parameter, say how, as in --block TILE,TILE");
     }
+    if let Some(warning) = &tuning.check_warning {
+        output::note(format_args!("warning: the best variant may have a fault, since {warning}"));
+    }
+    if tuning.untried > 0 {
+        let help = if args.checkpoint.is_some() {
+            "the same command goes on"
+        } else {
+            "--checkpoint lets a tuning go on"
+        };
+        output::note(format_args!(
+            "note: the time limit left {} untried; {help}",
+            counted(tuning.untried, "variant")
+        ));
+    }
     if tuning.best.is_none() {
-        bail!("every variant was dropped");
+        bail!("every variant {}was dropped", if tuning.untried > 0 { "that was tried " } else { "" });
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use kernsmith_runtime::internal::capture::manifest::Value;
 use kernsmith_runtime::internal::replay::{kernel_expression, only_blocks, pointer, scalar};
-use kernsmith_runtime::{Arg, DType, Device, Grid, Kernel};
+use kernsmith_runtime::{Arg, DType, Device, Dim3, Grid, Kernel};
 use serde::Serialize;
 
 use crate::compare::{Differences, Rule};
@@ -102,6 +102,31 @@ impl Capture {
             self.has_outputs() && (options.blocks.is_none() || outputs.iter().any(|it| it.compared > 0));
         Ok(Replay { kernel, device, passed, compared, outputs, seconds })
     }
+
+    /// The shape of the launch with some parts changed, for [`ReplayOptions::grid`].
+    ///
+    /// With other `threads` alone, each axis has at least as many as it had, and dynamic shared memory grows with the block.
+    pub fn reshaped(&self, blocks: Option<Dim3>, threads: Option<Dim3>, shared_bytes: Option<usize>) -> Grid {
+        reshaped(self.grid(), blocks, threads, shared_bytes)
+    }
+}
+
+pub(crate) fn reshaped(
+    old: Grid,
+    blocks: Option<Dim3>,
+    threads: Option<Dim3>,
+    shared_bytes: Option<usize>,
+) -> Grid {
+    let threads = threads.unwrap_or(old.threads);
+    let [count, before, after] =
+        [old.blocks, old.threads, threads].map(|it| [it.x, it.y, it.z].map(u64::from));
+    let covering = |axis: usize| {
+        u32::try_from((count[axis] * before[axis]).div_ceil(after[axis].max(1))).unwrap_or(u32::MAX)
+    };
+    let [before, after] = [old.threads, threads].map(|it| it.count().min(1 << 20) as usize);
+    let grown = (old.shared_bytes * after).div_ceil(before).max(old.shared_bytes);
+    let blocks = blocks.unwrap_or([0, 1, 2].map(covering).into());
+    Grid::new(blocks, threads).shared(shared_bytes.unwrap_or(grown)).cooperative(old.is_cooperative)
 }
 
 fn compile(setup: &Setup, device: &Device) -> Result<Kernel> {

@@ -88,7 +88,7 @@ fn report(
     let specialized = fixed.iter().fold(plain.clone(), ReplayOptions::specialize);
     for (names, options) in [(["as written", "tuned"], plain), (["specialised", "both"], specialized)] {
         // SAFETY: both kernels check every index.
-        let tuning = unsafe { capture.tune(device, &search.clone().replay(options), |_| ()) }?;
+        let tuning = unsafe { capture.tune(device, &search.clone().replay(options).check(false), |_| ()) }?;
         for (name, variant) in
             names.iter().zip([tuning.baseline, tuning.best.expect("some variant is right")])
         {

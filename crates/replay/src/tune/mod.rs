@@ -1,16 +1,24 @@
-//! Searches defines and block sizes on a capture, and keeps the variants whose outputs are as recorded.
+//! Searches defines and block sizes on a capture, for the fastest variant that has the recorded outputs and no fault.
 
+mod checkpoint;
+mod formula;
 mod options;
+mod search;
 mod space;
+mod trials;
+mod winner;
 mod worker;
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use kernsmith_runtime::{Device, Grid, Severity};
 use serde::{Deserialize, Serialize};
 
 pub use self::options::TuneOptions;
-use self::worker::Worker;
+use self::space::Space;
+use self::trials::Trials;
+use self::winner::{Checker, Outcome};
 pub use self::worker::serve_tuning;
 use crate::setup::Setup;
 use crate::{Capture, Error, ReplayOptions, Result};
@@ -31,6 +39,12 @@ pub struct Tuning {
     pub best: Option<Variant>,
     /// Those that passed, fastest first, and then those that were dropped.
     pub variants: Vec<Variant>,
+    /// The variants that the time limit left no time for.
+    pub untried: usize,
+    /// Whether `best` passed a [check](Capture::check) of its whole launch.
+    pub checked: bool,
+    /// Why it had only a part of that check or none, although one was asked for.
+    pub check_warning: Option<String>,
 }
 
 /// One combination of values, and how it fared.
@@ -59,6 +73,8 @@ pub struct TuneProgress {
     pub done: usize,
     /// The number of variants, counting the baseline.
     pub total: usize,
+    /// Whether the timing is over, and the fastest variant is being checked.
+    pub is_checking: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,21 +85,16 @@ enum Verdict {
         reason: String,
         ran: bool,
     },
+    /// It outlasted the timeout, and its worker must be stopped.
+    TooSlow,
     /// The machine lacks a compiler, memory or a file. This is the whole message.
     Lacking(String),
 }
 
 impl Variant {
-    fn new(shape: Grid, params: Vec<(String, String)>) -> Self {
+    fn new(shape: Grid, params: BTreeMap<String, String>) -> Self {
         let [grid, block] = [shape.blocks, shape.threads].map(|it| [it.x, it.y, it.z]);
-        Self {
-            params: params.into_iter().collect(),
-            grid,
-            block,
-            shared_bytes: shape.shared_bytes,
-            seconds: None,
-            dropped: None,
-        }
+        Self { params, grid, block, shared_bytes: shape.shared_bytes, seconds: None, dropped: None }
     }
 
     /// `options` with this variant's defines and shape, to replay, check or export it.
@@ -95,9 +106,10 @@ impl Variant {
 }
 
 impl Capture {
-    /// Replays and times every variant, and drops those that do not compile, fail, or give other outputs.
+    /// Replays and times the variants, and drops those that do not compile, fail, or give other outputs.
     ///
-    /// `progress` is called before each variant, and once at the end.
+    /// The fastest is then [checked](Self::check), and dropped for the next if it has a fault. `progress` is called
+    /// before each variant and each check, and once at the end.
     ///
     /// # Safety
     /// Without a [worker](TuneOptions::worker), the duties of [`replay`](Self::replay) hold for every variant, and a
@@ -108,6 +120,7 @@ impl Capture {
         options: &TuneOptions,
         mut progress: impl FnMut(&TuneProgress),
     ) -> Result<Tuning> {
+        let start = Instant::now();
         if !self.has_outputs() {
             return Err(Error::option(
                 "tune",
@@ -133,42 +146,40 @@ impl Capture {
         for contents in self.manifest.allocations.iter().flat_map(|it| it.after.iter().chain([&it.before])) {
             self.read(&contents.file)?;
         }
-        let mut variants = space::variants(&setup, options)?;
-        variants.insert(
-            0,
-            Variant::new(Grid::new(setup.grid, setup.block).shared(setup.shared_bytes), Vec::new()),
-        );
+        let space = Space::new(&setup, options)?;
+        let mut trials = Trials::resume(&setup, device, options, &space)?;
+        // SAFETY: the caller meets this function's conditions.
+        unsafe { trials.run(&space, start, &mut progress) }?;
 
-        let (total, mut worker) = (variants.len(), None);
-        for (done, variant) in variants.iter_mut().enumerate() {
-            progress(&TuneProgress { done, total });
-            let replay = variant.apply(common.clone());
-            let verdict = match &mut worker {
-                // SAFETY: the caller promises that every variant is safe to run, as `Capture::replay` requires.
-                _ if options.worker.is_empty() => unsafe { measure(self, device, &replay) }?,
-                Some(worker) => Worker::measure(worker, self, device, &replay)?,
-                None => worker.insert(Worker::start(&options.worker)?).measure(self, device, &replay)?,
-            };
-            match verdict {
-                Verdict::Seconds(seconds) => variant.seconds = Some(seconds),
-                // If the baseline fails here, every variant would fail too.
-                Verdict::Lacking(reason) if done == 0 => return Err(Error::Tune { reason }),
-                Verdict::Lacking(message) => variant.dropped = message.lines().next().map(Into::into),
-                Verdict::Dropped { reason, ran } => {
-                    variant.dropped = Some(reason);
-                    worker.take_if(|_| ran);
-                    if options.worker.is_empty() {
-                        device.synchronize()?;
-                    }
+        let (done, total) = (trials.variants.len() + 1, space.len() + 1);
+        let (mut checker, mut checked, mut check_warning) = (Checker::default(), false, None);
+        while let Some((number, fastest)) = trials.fastest().filter(|_| !options.skips_check) {
+            progress(&TuneProgress { done, total, is_checking: true });
+            match checker.check(self, fastest, &common)? {
+                Outcome::Faulty(reason) => {
+                    trials.drop_variant(number, reason)?;
+                    continue;
                 }
+                Outcome::Clean => checked = true,
+                Outcome::Incomplete(warning) => check_warning = Some(warning),
             }
+            break;
         }
-        progress(&TuneProgress { done: total, total });
-        let baseline = variants.remove(0);
+        progress(&TuneProgress { done, total, is_checking: false });
+
+        let mut variants: Vec<_> = trials.variants.into_values().collect();
         let time = |variant: &Variant| variant.seconds.unwrap_or(f64::INFINITY);
         variants.sort_by(|a, b| time(a).total_cmp(&time(b)));
-        let best = variants.first().filter(|variant| variant.seconds.is_some()).cloned();
-        Ok(Tuning { kernel: self.kernel().into(), device: device.id().to_string(), baseline, best, variants })
+        Ok(Tuning {
+            kernel: self.kernel().into(),
+            device: device.id().to_string(),
+            baseline: trials.baseline,
+            best: variants.first().filter(|variant| variant.seconds.is_some()).cloned(),
+            variants,
+            untried: total - done,
+            checked,
+            check_warning,
+        })
     }
 }
 

@@ -1,10 +1,12 @@
 //! What a tuning searches.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::ReplayOptions;
 
-/// The values to try. Every combination is one variant.
+/// The values to try. Every combination that the [restrictions](Self::restrict) allow is one variant.
 ///
 /// [`block`](Self::block), [`grid`](Self::grid) and [`shared`](Self::shared) take arithmetic over the parameters
 /// and the kernel's integer arguments, such as `"n / TILE, m / TILE"`. Each result is rounded up.
@@ -15,6 +17,10 @@ pub struct TuneOptions {
     pub(super) block: Option<String>,
     pub(super) grid: Option<String>,
     pub(super) shared: Option<String>,
+    pub(super) restrictions: Vec<String>,
+    pub(super) time_limit: Option<Duration>,
+    pub(super) checkpoint: Option<PathBuf>,
+    pub(super) skips_check: bool,
     pub(super) replay: ReplayOptions,
     pub(super) worker: Vec<OsString>,
 }
@@ -44,6 +50,27 @@ impl TuneOptions {
     /// The bytes of dynamic shared memory. The default is the capture's, grown in step with a larger block.
     pub fn shared(self, bytes: impl Into<String>) -> Self {
         Self { shared: Some(bytes.into()), ..self }
+    }
+
+    /// Leaves out the combinations for which `condition` is false, such as `"TILE * TILE / ROWS <= 1024"`.
+    pub fn restrict(mut self, condition: impl Into<String>) -> Self {
+        self.restrictions.push(condition.into());
+        self
+    }
+
+    /// Tries the most promising variants first, and stops timing after `limit`. The check of the fastest comes after that.
+    pub fn time_limit(self, limit: Duration) -> Self {
+        Self { time_limit: Some(limit), ..self }
+    }
+
+    /// Adds each variant's outcome to this file, and does not try again those that are there.
+    pub fn checkpoint(self, path: impl Into<PathBuf>) -> Self {
+        Self { checkpoint: Some(path.into()), ..self }
+    }
+
+    /// Whether the fastest variant must pass a [check](crate::Capture::check). The default is true.
+    pub fn check(self, check: bool) -> Self {
+        Self { skips_check: !check, ..self }
     }
 
     /// Tolerances, changes and repeats for every variant. Without repeats, each is timed 11 times.

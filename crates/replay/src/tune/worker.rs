@@ -118,18 +118,16 @@ impl Worker {
             .map_err(|cause| Error::option("tune in a child process", cause.to_string()))?;
         // If the child has died, reading its output below reports that.
         let _ = self.child.stdin.as_mut().map(|pipe| writeln!(pipe, "{line}"));
-        let (start, harmful) = (Instant::now(), |reason| Ok(Verdict::Dropped { reason, ran: true }));
+        let start = Instant::now();
         loop {
             match self.verdicts.recv_timeout(Duration::from_millis(50)) {
                 _ if options.cancel.is_cancelled() => return Err(Error::Cancelled),
                 Ok(verdict) => return Ok(verdict),
                 Err(RecvTimeoutError::Disconnected) => {
                     let status = self.child.wait().map_err(Error::io("wait for", "the worker"))?;
-                    return harmful(format!("crashed ({status})"));
+                    return Ok(Verdict::Dropped { reason: format!("crashed ({status})"), ran: true });
                 }
-                Err(_) if start.elapsed() > options.timeout => {
-                    return harmful(format!("took more than {:?}", options.timeout));
-                }
+                Err(_) if start.elapsed() > options.timeout => return Ok(Verdict::TooSlow),
                 Err(_) => {}
             }
         }

@@ -8,6 +8,7 @@ mod format;
 mod fuzz;
 mod headers;
 mod programs;
+mod searching;
 mod specializing;
 mod suite;
 mod tuning;

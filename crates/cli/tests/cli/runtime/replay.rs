@@ -98,9 +98,26 @@ fn tuning_outlives_variants_that_are_wrong_crash_or_do_not_compile() {
     assert!(reason(2).contains("crashed") || reason(2).contains("faulted"), "{tuning}");
     assert!(reason(3).contains("not four"), "{tuning}");
 
-    let table = sandbox.command("tune caught/0001-ramp --param STEP=2,5").output().unwrap().stdout;
+    let table = sandbox.command("tune caught/0001-ramp --param STEP=2,5 --no-check").output().unwrap().stdout;
     let table = String::from_utf8(table).unwrap();
     assert!(table.contains("dropped: wrong output") && table.trim_end().ends_with("STEP=5"), "{table}");
     assert_fails(&mut sandbox.command("tune caught/0001-ramp --param STEP=2"), 1, &["every variant"]);
     assert_fails(&mut sandbox.command("tune caught/0001-ramp --param SETP=2"), 1, &["never mentions"]);
+}
+
+#[test]
+fn a_tuning_stops_at_its_time_limit_and_resumes_and_its_shape_replays() {
+    let sandbox = Sandbox::new();
+    assert!(launch(&sandbox, 0).output().unwrap().status.success());
+    let line =
+        "tune caught/0001-ramp --param block=8,16,32,64 --restrict block>8 --no-check --checkpoint saved";
+    let [first, second] = [(); 2].map(|()| sandbox.json(&format!("{line} --time-limit 0")));
+    assert_eq!([&first["untried"], &second["untried"]], [2, 1]);
+    assert_eq!(sandbox.json(line)["variants"].as_array().unwrap().len(), 3);
+    assert_fails(&mut sandbox.command(&format!("{line} --repeat 2")), 1, &["saved", "another `repeat`"]);
+
+    assert_eq!(sandbox.json("replay caught/0001-ramp --grid 1 --block 7")["passed"], true);
+    // With two rows, every element is added to twice.
+    assert_eq!(failing(&sandbox, "replay caught/0001-ramp --grid 1 --block 100,2")["passed"], false);
+    assert_fails(&mut sandbox.command("replay caught/0001-ramp --block 2000"), 1, &["2000"]);
 }
