@@ -68,7 +68,7 @@ def test_tuning_is_restricted_limited_and_resumed(captured, device, tmp_path):
     tunings = [captured.tune({"block": [16, 32, 64]}, time_limit=0, **options) for _ in range(2)]
     assert [(len(it["variants"]), it["untried"]) for it in tunings] == [(1, 1), (2, 0)]
     assert captured.replay(device=device, block=16) and not captured.replay(
-        device=device, grid=1, block=(1, 1)
+        device=device, grid=1, block=(100, 2)
     )
 
 
