@@ -52,5 +52,3 @@ pub(crate) const CURVE_POINTS: usize = 1 << 24;
 pub(crate) const WINDOW_PATTERNS: usize = 1 << 22;
 /// Fixed points that it lists.
 pub(crate) const REACHED_FIXED_POINTS: usize = 1 << 18;
-/// Gates and steps of arithmetic in its kernel.
-pub(crate) const STOCHASTIC_KERNEL_STEPS: usize = 400_000;

@@ -9,9 +9,8 @@ use super::settings::StochasticSettings;
 use super::totals::{Stop, Task, Totals};
 use crate::error::{Error, Result};
 
-/// The events that a few cores follow while a GPU starts, and while it compiles one step of a model's rules.
-const EVENTS_TO_START: f64 = 5e7;
-const EVENTS_TO_COMPILE: f64 = 2e4;
+/// The events that a few cores follow while a GPU starts and compiles a kernel.
+const EVENTS_TO_START: f64 = 1e8;
 
 /// Gets the runs done so far.
 pub(super) type Listener<'a> = dyn FnMut(u64) + Send + 'a;
@@ -45,7 +44,7 @@ impl Engine {
             None => {
                 let cpu = CpuEngine::new(job);
                 let events = cpu.events_per_run(job) * job.runs as f64 * rows as f64;
-                if events > EVENTS_TO_START + EVENTS_TO_COMPILE * job.size() as f64
+                if events > EVENTS_TO_START
                     && let device = settings.device_options.open_best()?
                     && device.is_gpu()
                 {

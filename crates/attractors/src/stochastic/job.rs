@@ -141,17 +141,6 @@ impl<'a> Job<'a> {
     pub(super) fn pins(&self) -> Vec<u8> {
         self.model.variables.iter().map(|variable| variable.fixed.unwrap_or(FREE)).collect()
     }
-
-    /// Roughly the steps that evaluating every rule and rate takes.
-    pub(super) fn size(&self) -> usize {
-        match self.source.rates.written {
-            Some(_) => self.moves.formulas.all().len(),
-            None => {
-                (self.model.rules.iter().flatten().map(|rule| 4 + rule.0.len()).sum::<usize>())
-                    + crate::network::rules::arithmetic_gates(self.model)
-            }
-        }
-    }
 }
 
 /// The readout, and then the other variables in `names`.

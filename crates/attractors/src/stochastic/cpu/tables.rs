@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU64};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::formula::Formula;
 use crate::stochastic::job::{Job, RATE_TO_WEIGHT, is_valid};
 
@@ -56,12 +56,6 @@ pub(super) struct Tables {
     parts: Vec<[Vec<Formula>; 2]>,
 }
 
-/// Memory to evaluate rules and rates in.
-pub(super) struct Scratch {
-    pub(super) values: Vec<f64>,
-    pub(super) stack: Vec<u32>,
-}
-
 impl Tables {
     pub(super) fn new(job: &Job) -> Self {
         let (model, formulas, count) = (job.model, &job.moves.formulas, job.model.variables.len());
@@ -105,53 +99,83 @@ impl Tables {
         }
     }
 
+    pub(super) fn table(&self) -> Table<'_> {
+        Table { entries: &self.entries, weights: &self.weights }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Table<'a> {
+    entries: &'a [AtomicU8],
+    weights: &'a [AtomicU64],
+}
+
+impl Table<'_> {
+    /// 0 if it is not known yet.
     #[inline(always)]
-    pub(super) fn entry(&self, place: u32) -> u8 {
+    pub(super) fn entry(self, place: u32) -> u8 {
         self.entries[place as usize].load(Acquire)
     }
 
     /// Of an entry that is known.
     #[inline(always)]
-    pub(super) fn weight(&self, place: u32) -> f64 {
+    pub(super) fn weight(self, place: u32) -> f64 {
         f64::from_bits(self.weights[place as usize].load(Relaxed))
+    }
+}
+
+/// Evaluates rules and rates for one thread.
+pub(super) struct Filler<'a> {
+    job: &'a Job<'a>,
+    tables: &'a Tables,
+    values: Vec<f64>,
+    stack: Vec<u32>,
+    /// The first bad rate. It waits here, so that the loop over events has no way out to prepare for.
+    mistake: Option<Error>,
+}
+
+impl<'a> Filler<'a> {
+    pub(super) fn new(job: &'a Job, tables: &'a Tables) -> Self {
+        Self { job, tables, values: job.values.clone(), stack: Vec::new(), mistake: None }
+    }
+
+    #[inline(always)]
+    pub(super) fn check(&mut self) -> Result<()> {
+        if self.mistake.is_none() { Ok(()) } else { self.mistake.take().map_or(Ok(()), Err) }
     }
 
     /// Works out the entry and the weight of `variable` in `state`, which belong at `place`.
     #[cold]
-    pub(super) fn fill(
-        &self,
-        job: &Job,
-        variable: usize,
-        place: u32,
-        state: &[u8],
-        scratch: &mut Scratch,
-    ) -> Result<(u8, f64)> {
+    #[inline(never)]
+    pub(super) fn fill(&mut self, variable: usize, place: u32, state: &[u8]) -> (u8, f64) {
+        let Self { job, tables, values, stack, mistake } = self;
         let (level, about) = (state[variable], &job.model.variables[variable]);
         let next = match (&job.source.rates.written, &job.model.rules[variable]) {
             (Some(_), _) => 1 - level,
             (None, None) => level,
-            (None, Some(rule)) => match rule.evaluate(about.levels, state, &mut scratch.stack) {
+            (None, Some(rule)) => match rule.evaluate(about.levels, state, stack) {
                 target if about.stepwise => target.clamp(level.saturating_sub(1), level + 1),
                 target => target,
             },
         };
         let way = usize::from(next < level);
-        let parts = self.parts[variable][way].iter().copied();
-        job.moves.formulas.evaluate(parts, |_| f64::NAN, |index| state[index], &mut scratch.values);
-        let rate = scratch.values[job.moves.of_variables[variable][way].rate.index()];
+        let parts = tables.parts[variable][way].iter().copied();
+        job.moves.formulas.evaluate(parts, |_| f64::NAN, |index| state[index], values);
+        let rate = values[job.moves.of_variables[variable][way].rate.index()];
         if !is_valid(rate) {
-            return Err(job.bad_rate(variable, way, rate));
+            mistake.get_or_insert_with(|| job.bad_rate(variable, way, rate));
+            return (KNOWN, 0.0);
         }
         let (entry, weight) = match next != level && rate > 0.0 {
             true => (KNOWN | MOVES | next, rate * RATE_TO_WEIGHT),
             false => (KNOWN, 0.0),
         };
         if place != 0 {
-            if let Some(slot) = self.weights.get(place as usize) {
+            if let Some(slot) = tables.weights.get(place as usize) {
                 slot.store(weight.to_bits(), Relaxed);
             }
-            self.entries[place as usize].store(entry, Release);
+            tables.entries[place as usize].store(entry, Release);
         }
-        Ok((entry, weight))
+        (entry, weight)
     }
 }

@@ -2,8 +2,7 @@
 
 use super::choice::{Chooser, Equal, Weighted};
 use super::record::Recorder;
-use super::tables::{KNOWN, LEVEL, MOVES, Scratch, Tables};
-use crate::error::Result;
+use super::tables::{Filler, KNOWN, LEVEL, MOVES, Table, Tables};
 use crate::stochastic::job::{FREE, Job};
 use crate::stochastic::random::{self, Draws};
 use crate::stochastic::totals::{Stop, Task};
@@ -11,13 +10,11 @@ use crate::stochastic::totals::{Stop, Task};
 /// Is called every few events, and may end the run.
 pub(super) type Check<'a> = dyn FnMut() -> Result<(), Stop> + 'a;
 
-/// What a run keeps about one variable.
 #[derive(Clone, Copy, Default)]
 struct Slot {
-    /// In the tables, for the present levels of its regulators.
+    /// A variable's place in the tables, for the present levels of its regulators.
     place: u32,
-    entry: u8,
-    /// Clears [`MOVES`] from the entries of a pinned variable.
+    /// Clears [`MOVES`] from its entries if it is pinned.
     allowed: u8,
 }
 
@@ -28,9 +25,11 @@ pub(super) struct Walker<'a> {
     task: Task<'a>,
     state: Vec<u8>,
     slots: Vec<Slot>,
-    scratch: Scratch,
-    equal: Equal,
-    weighted: Weighted,
+    entries: Vec<u8>,
+    filler: Filler<'a>,
+    /// For whichever chooser the job needs.
+    words: Vec<u64>,
+    sums: Vec<f64>,
     pub(super) recorder: Recorder<'a>,
 }
 
@@ -43,14 +42,15 @@ impl<'a> Walker<'a> {
             task,
             state: vec![0; count],
             slots: vec![Slot::default(); count],
-            scratch: Scratch { values: job.values.clone(), stack: Vec::new() },
-            equal: Equal::new(job),
-            weighted: Weighted::new(job),
+            entries: vec![0; count.next_multiple_of(64)],
+            filler: Filler::new(job, tables),
+            words: Vec::new(),
+            sums: Vec::new(),
             recorder: Recorder::new(job, task),
         }
     }
 
-    /// Follows the run with this number among all the task's rows.
+    /// Follows the run with this number among all the task's rows. Every processor gives the same result.
     pub(super) fn follow(&mut self, number: u64, check: &mut Check) -> Result<(), Stop> {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
@@ -68,57 +68,79 @@ impl<'a> Walker<'a> {
 
     #[inline(always)]
     fn follow_with<const FAST: bool>(&mut self, number: u64, check: &mut Check) -> Result<(), Stop> {
-        let Self { job, tables, task, state, slots, scratch, equal, weighted, recorder } = self;
-        let (row, run) = ((number / task.runs) as usize, number % task.runs);
-        let pins = &task.pins[row * state.len()..][..state.len()];
-        let (stream, mut walk) = (random::stream(job.seed, run), Walk { job, tables, state, slots, scratch });
+        let Self { job, tables, task, state, slots, entries, filler, words, sums, recorder } = self;
+        let (row, count) = ((number / task.runs) as usize, state.len());
+        let (stream, pins) =
+            (random::stream(job.seed, number % task.runs), &task.pins[row * count..][..count]);
+        for (variable, &pin) in pins.iter().enumerate() {
+            state[variable] = if pin == FREE { job.starts.level(variable, stream) } else { pin };
+            slots[variable].allowed = if pin == FREE { !0 } else { !MOVES };
+        }
+        entries.fill(0);
+        recorder.begin(state)?;
+        let walk = Walk { job, tables, table: tables.table(), state, slots, entries, filler };
         let is_fixed = match job.is_uniform {
-            true => walk.follow::<_, FAST>(stream, pins, equal, recorder, check)?,
-            false => walk.follow::<_, FAST>(stream, pins, weighted, recorder, check)?,
+            #[cfg(target_arch = "x86_64")]
+            true if FAST && count <= super::choice::Few::MOST => {
+                walk.follow::<_, FAST>(stream, super::choice::Few, recorder, check)?
+            }
+            true => walk.follow::<_, FAST>(stream, Equal::new(words, count), recorder, check)?,
+            false => walk.follow::<_, FAST>(stream, Weighted::new(sums, count), recorder, check)?,
         };
+        filler.check()?;
         recorder.end(state, row, is_fixed)
     }
 }
 
-struct Walk<'a> {
+/// A run under way. It holds slices and not their owners, so that the compiler keeps them in registers.
+struct Walk<'a, 'b> {
     job: &'a Job<'a>,
     tables: &'a Tables,
+    table: Table<'a>,
     state: &'a mut [u8],
     slots: &'a mut [Slot],
-    scratch: &'a mut Scratch,
+    entries: &'a mut [u8],
+    filler: &'a mut Filler<'b>,
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     /// Says whether the run reached a fixed point.
     #[inline(always)]
     fn follow<C: Chooser, const FAST: bool>(
-        &mut self,
+        mut self,
         stream: u64,
-        pins: &[u8],
-        chooser: &mut C,
+        mut chooser: C,
         recorder: &mut Recorder,
         check: &mut Check,
     ) -> Result<bool, Stop> {
-        self.start(stream, pins, chooser)?;
-        recorder.begin(self.state)?;
-        let (job, targets) = (self.job, &self.tables.targets);
+        let (job, tables) = (self.job, self.tables);
+        for (variable, &origin) in tables.origins.iter().enumerate() {
+            let links = tables.regulators.of(variable).iter();
+            let place = links
+                .fold(origin, |place, it| place + it.stride * u32::from(self.state[it.variable as usize]));
+            self.look_up(variable, place, &mut chooser);
+        }
+        let unit_wait = if C::NEEDS_WEIGHTS { job.mean_waits().1 } else { job.mean_waits().0 };
         let (end, is_discrete, mut counter, mut time) = (job.end(), job.is_discrete, stream, 0.0);
         loop {
             check()?;
+            self.filler.check()?;
             let draws = Draws::next(&mut counter);
             for (&bits, &wait) in draws.bits.iter().zip(&draws.waits) {
-                let Some((variable, mean_wait)) = chooser.choose::<FAST>(bits) else { return Ok(true) };
-                time += if is_discrete { 1.0 } else { f64::from(wait) * mean_wait };
+                let Some((variable, total)) = chooser.choose::<FAST>(self.entries, bits) else {
+                    return Ok(true);
+                };
+                time += if is_discrete { 1.0 } else { f64::from(wait) * (unit_wait / total) };
                 if time.partial_cmp(&end) != Some(std::cmp::Ordering::Less) {
                     return Ok(false);
                 }
-                let (old, new) = (self.state[variable], self.slots[variable].entry & LEVEL);
+                let (old, new) = (self.state[variable], self.entries[variable] & LEVEL);
                 self.state[variable] = new;
                 let step = u32::from(new).wrapping_sub(old.into());
-                for link in targets.of(variable) {
+                for link in tables.targets.of(variable) {
                     let target = link.variable as usize;
                     let place = self.slots[target].place.wrapping_add(link.stride.wrapping_mul(step));
-                    self.look_up(target, place, chooser)?;
+                    self.look_up(target, place, &mut chooser);
                 }
                 if let Some(first_curve) = job.layout.first_curves[variable] {
                     recorder.change(self.state, first_curve, old, new, time)?;
@@ -127,35 +149,18 @@ impl Walk<'_> {
         }
     }
 
-    #[inline(always)]
-    fn start(&mut self, stream: u64, pins: &[u8], chooser: &mut impl Chooser) -> Result<()> {
-        for (variable, &pin) in pins.iter().enumerate() {
-            let is_free = pin == FREE;
-            self.state[variable] = if is_free { self.job.starts.level(variable, stream) } else { pin };
-            self.slots[variable] = Slot { place: 0, entry: 0, allowed: if is_free { !0 } else { !MOVES } };
-        }
-        chooser.clear();
-        for (variable, &origin) in self.tables.origins.iter().enumerate() {
-            let links = self.tables.regulators.of(variable).iter();
-            let place = links
-                .fold(origin, |place, it| place + it.stride * u32::from(self.state[it.variable as usize]));
-            self.look_up(variable, place, chooser)?;
-        }
-        Ok(())
-    }
-
     /// Moves a variable to its new place in the tables.
     #[inline(always)]
-    fn look_up<C: Chooser>(&mut self, variable: usize, place: u32, chooser: &mut C) -> Result<()> {
-        let slot = &mut self.slots[variable];
-        let (entry, weight) = match self.tables.entry(place) {
-            0 if slot.allowed & MOVES == 0 => (KNOWN, 0.0),
-            0 => self.tables.fill(self.job, variable, place, self.state, self.scratch)?,
-            entry if C::NEEDS_WEIGHTS && slot.allowed & MOVES != 0 => (entry, self.tables.weight(place)),
-            entry => (entry & slot.allowed, 0.0),
+    fn look_up<C: Chooser>(&mut self, variable: usize, place: u32, chooser: &mut C) {
+        self.slots[variable].place = place;
+        let allowed = self.slots[variable].allowed;
+        let (entry, weight) = match self.table.entry(place) {
+            0 if allowed & MOVES == 0 => (KNOWN, 0.0),
+            0 => self.filler.fill(variable, place, self.state),
+            entry if C::NEEDS_WEIGHTS && allowed & MOVES != 0 => (entry, self.table.weight(place)),
+            entry => (entry & allowed, 0.0),
         };
-        chooser.update(variable, (entry ^ slot.entry) & MOVES != 0, weight);
-        (slot.place, slot.entry) = (place, entry);
-        Ok(())
+        chooser.update(variable, self.entries[variable], entry, weight);
+        self.entries[variable] = entry;
     }
 }

@@ -1,6 +1,8 @@
 // Adding what runs do to the totals. totals.rs explains the shares and the cells.
 
 constexpr u32 SHARE_BITS = 24, WHOLE = 1u << SHARE_BITS;
+// Up to this many bits, a pattern can be read from its key.
+constexpr u32 KEY_BITS = 63;
 
 // The slot of `key` among keys that are STRIDE words apart, or NONE if the table is closed to it or full.
 template <int STRIDE>
@@ -21,15 +23,14 @@ INLINE u32 find(const Table& table, u64* claims, u64 key, bool& is_new) {
     }
 }
 
-INLINE u32 find_pattern(const Job& job, State state, u64 key) {
+// `word` gives the words of the pattern, if it is new.
+template <typename Words>
+INLINE u32 find_pattern(const Job& job, u64 key, Words word) {
     if (job.is_dense) return u32(key);
     bool is_new;
     const u32 slot = find<1>(job.patterns, job.status + PATTERNS, key, is_new);
-    if (is_new) {
-        u32* words = job.patterns.words + u64(slot) * job.patterns.width;
-        ROLLED for (u32 curve = 0; curve < job.pattern_bits; ++curve) {
-            words[curve / 32] |= u32(state[job.curves[curve].bit]) << curve % 32;
-        }
+    ROLLED for (u32 index = 0; is_new && index < job.patterns.width; ++index) {
+        job.patterns.words[u64(slot) * job.patterns.width + index] = word(index);
     }
     return slot;
 }
@@ -60,58 +61,90 @@ INLINE u32 correct(const Job& job, Cell* cell, u32 before, u32 rest, bool enters
     return after;
 }
 
-INLINE Share& own_share(const Job& job, u32 index) {
-    return job.shares[(index * gridDim.x + blockIdx.x) * THREADS + threadIdx.x];
+// An item of the thread's own part of an array.
+template <typename Item>
+INLINE Item& own(Item* items, u32 index) {
+    return items[(index * gridDim.x + blockIdx.x) * THREADS + threadIdx.x];
 }
 
-INLINE void open_window(const Job& job, Run& run, u32 window) {
-    run.column = window;
-    run.visit += 1;
-    run.share = WHOLE;
-    run.slot = run.pattern & job.visit_mask;
+INLINE void switch_curve(const Job& job, Record& record, u32 curve, u32 rest, bool enters) {
+    const Share last = own(job.shares, curve);
+    const u32 before = last.visit == record.visit ? last.share : enters ? 0 : WHOLE;
+    const u32 after = correct(job, dense_cell(job, job.curve_cells, curve, record.window), before, rest, enters);
+    own(job.shares, curve) = {record.visit, 0, after};
+    record.key ^= job.curves[curve].key;
+    if (job.pattern_bits > KEY_BITS && curve < job.pattern_bits) own(job.long_patterns, curve / 32) ^= 1u << curve % 32;
 }
 
-// `is_first` says that the run has recorded nothing in this window, which saves a load.
-INLINE void switch_curve(const Job& job, Run& run, u32 curve, u32 rest, bool enters, bool is_first) {
-    run.key ^= job.curves[curve].key;
-    if (!job.over_time) return;
-    u32 before = enters ? 0 : WHOLE;
-    if (!is_first) {
-        const Share last = own_share(job, curve);
-        if (last.visit == run.visit) before = last.share;
-    }
-    const u32 after = correct(job, dense_cell(job, job.curve_cells, curve, run.column), before, rest, enters);
-    own_share(job, curve) = {run.visit, 0, after};
-}
-
-// The share that the run has had of `pattern` in this window. Leaves `run.slot` at its place among the thread's.
-INLINE u32 earlier_share(const Job& job, Run& run, u32 pattern) {
+// The share that the run has had of its pattern in this window. Leaves `record.slot` at the place for it.
+INLINE u32 earlier_share(const Job& job, Record& record) {
     ROLLED for (u32 probes = 0; probes <= job.visit_mask; ++probes) {
-        run.slot = (pattern + probes) & job.visit_mask;
-        const Share last = own_share(job, job.curve_count + run.slot);
-        if (last.visit != run.visit) return 0;
-        if (last.pattern == pattern) return last.share;
+        record.slot = (record.pattern + probes) & job.visit_mask;
+        const Share last = own(job.shares, job.curve_count + record.slot);
+        if (last.visit != record.visit) return 0;
+        if (last.pattern == record.pattern) return last.share;
     }
     job.status[TOO_MANY_VISITS] = 1;
     return 0;
 }
 
 // The run leaves its pattern, if it has one, for that of its key.
-INLINE void switch_pattern(const Job& job, Run& run, State state, u32 rest, bool is_first) {
-    const u32 next = find_pattern(job, state, run.key), left = run.pattern;
-    if (left != NONE) {
-        const u32 after = correct(job, pattern_cell(job, left, run.column), run.share, rest, false);
-        own_share(job, job.curve_count + run.slot) = {run.visit, left, after};
+INLINE void switch_pattern(const Job& job, Record& record, u32 rest) {
+    if (record.pattern != NONE) {
+        const u32 after = correct(job, pattern_cell(job, record.pattern, record.window), record.share, rest, false);
+        own(job.shares, job.curve_count + record.slot) = {record.visit, record.pattern, after};
     }
-    run.pattern = next;
-    if (next == NONE) return;
-    u32 before = 0;
-    if (is_first && (left == NONE || run.slot != (next & job.visit_mask))) {
-        run.slot = next & job.visit_mask;
-    } else {
-        before = earlier_share(job, run, next);
+    record.settled_key = record.key;
+    record.pattern = find_pattern(job, record.key, [&](u32 index) {
+        return job.pattern_bits > KEY_BITS ? own(job.long_patterns, index) : u32((record.key ^ TAKEN) >> 32 * index);
+    });
+    if (record.pattern == NONE) return;
+    const u32 before = earlier_share(job, record);
+    record.share = correct(job, pattern_cell(job, record.pattern, record.window), before, rest, true);
+}
+
+// Few events change a watched variable, so a warp that counted each at once would mostly work for one lane. A thread
+// notes them in a log instead. An entry has a curve, these flags, and above them the time in shares.
+constexpr u32 NO_CURVE = 0xFFFF, ENTERS = 1 << 16, BEGINS_RUN = 1 << 17, ENDS_EVENT = 1 << 18, TIME_SHIFT = 19;
+
+INLINE void count_log(const Job& job, u32 entries) {
+    Record record = own(job.records, 0);
+    ROLLED for (u32 index = 0; index < entries; ++index) {
+        const u64 entry = own(job.logs, index), shares = entry >> TIME_SHIFT;
+        const u32 window = shares >> SHARE_BITS, rest = WHOLE - shares % WHOLE, curve = entry & NO_CURVE;
+        if (entry & BEGINS_RUN) {
+            record = {TAKEN, 0, record.visit, NONE, NONE, 0, 0};
+            ROLLED for (u32 word = 0; job.pattern_bits > KEY_BITS && word < job.patterns.width; ++word) {
+                own(job.long_patterns, word) = 0;
+            }
+        }
+        if (window != record.window) {
+            record.window = window;
+            record.visit += 1;
+            record.share = WHOLE;
+            record.slot = record.pattern & job.visit_mask;
+        }
+        if (curve != NO_CURVE) switch_curve(job, record, curve, rest, entry & ENTERS);
+        if (entry & ENDS_EVENT && record.key != record.settled_key) switch_pattern(job, record, rest);
     }
-    run.share = correct(job, pattern_cell(job, next, run.column), before, rest, true);
+    own(job.records, 0) = record;
+}
+
+// A run of a screen has ended.
+INLINE void count_last_pattern(const Job& job, State state, u32 row) {
+    u64 key = TAKEN;
+    ROLLED for (u32 curve = 0; curve < job.pattern_bits; ++curve) {
+        if (state[job.curves[curve].bit]) key ^= job.curves[curve].key;
+    }
+    const u32 pattern = find_pattern(job, key, [&](u32 index) {
+        u32 word = 0;
+        ROLLED for (u32 curve = 32 * index; curve < min(32 * index + 32, job.pattern_bits); ++curve) {
+            word |= u32(state[job.curves[curve].bit]) << curve % 32;
+        }
+        return word;
+    });
+    Cell* cell = pattern_cell(job, pattern, row);
+    if (cell) atomicAdd(&cell->change, 1ull);
 }
 
 // A whole warp counts the state of one of its runs.

@@ -25,18 +25,25 @@ pub(super) struct KernelJob {
     pub(super) curves: u64,
     pub(super) pins: u64,
     pub(super) truths: u64,
+    pub(super) gates: u64,
     pub(super) constants: u64,
     pub(super) rates: u64,
     pub(super) uncommon: u64,
     pub(super) status: u64,
     pub(super) curve_cells: u64,
     pub(super) shares: u64,
+    pub(super) logs: u64,
+    pub(super) long_patterns: u64,
+    pub(super) runs: u64,
+    pub(super) records: u64,
+    pub(super) started: u64,
+    pub(super) tables: u64,
     pub(super) fixed_counts: u64,
     pub(super) patterns: KernelTable,
     pub(super) cells: KernelTable,
     pub(super) fixed_points: KernelTable,
     pub(super) seed: u64,
-    pub(super) runs: u64,
+    pub(super) runs_in_row: u64,
     pub(super) total: u64,
     pub(super) end: f64,
     pub(super) common_wait: f64,
@@ -65,13 +72,14 @@ pub(super) struct Inputs {
     choices: Buffer,
     curves: Buffer,
     truths: Buffer,
+    gates: Buffer,
     constants: Buffer,
     rates: Buffer,
     uncommon: Buffer,
 }
 
 impl Inputs {
-    pub(super) fn new(job: &Job, device: &Device) -> Result<Self> {
+    pub(super) fn new(job: &Job, gates: &[[u32; 4]], device: &Device) -> Result<Self> {
         let (layout, mut bits, mut rates) = (&job.layout, Vec::new(), Vec::new());
         let mut curves: Vec<[u64; 2]> = layout.curve_keys.iter().map(|&key| [key, 0]).collect();
         let mut uncommon = vec![0u32; layout.state.words()];
@@ -98,6 +106,7 @@ impl Inputs {
             choices: upload(device, &job.starts.choices)?,
             curves: upload(device, &curves)?,
             truths: upload(device, &truths)?,
+            gates: upload(device, gates)?,
             constants: upload(device, &job.values)?,
             rates: upload(device, &rates)?,
             uncommon: upload(device, &uncommon)?,
@@ -110,6 +119,7 @@ impl Inputs {
             choices: self.choices.address(),
             curves: self.curves.address(),
             truths: self.truths.address(),
+            gates: self.gates.address(),
             constants: self.constants.address(),
             rates: self.rates.address(),
             uncommon: self.uncommon.address(),

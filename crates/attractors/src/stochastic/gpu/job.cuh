@@ -41,6 +41,19 @@ struct Table {
     u32 mask, most, width, is_closed;
 };
 
+// What a thread keeps between launches.
+struct Run {
+    u64 counter;
+    double time;
+    u32 row, is_active;
+};
+
+// How far a thread has come in counting its log.
+struct Record {
+    u64 key, settled_key, visit;
+    u32 window, pattern, share, slot;
+};
+
 enum Status { FINISHED, FIXED_RUNS, PATTERNS, CELLS, FIXED_POINTS, TOO_MANY_VISITS, BAD_MOVE, BAD_RATE };
 
 struct Job {
@@ -49,26 +62,25 @@ struct Job {
     const Curve* curves;
     const unsigned char* pins;
     const Word* truths;
+    const Gate* gates;
     const double* constants;
     const double* rates;  // for each move, or 0 if it varies
     const u32* uncommon;  // the bits with a move whose rate is not the common one
     u64* status;
     Cell* curve_cells;
     Share* shares;  // for each thread, one for each curve and then a hash table of patterns
+    u64* logs;      // for each thread, the changes that it has yet to count
+    u32* long_patterns;  // for each thread, the pattern as far as it has counted
+    Run* runs;
+    Record* records;
+    u64* started;  // for each warp, the number of its next run less that of its first
+    Word* tables;  // for each block, the states, the pins and the moves
     u64* fixed_counts;
     Table patterns, cells, fixed_points;
-    u64 seed, runs, total;
+    u64 seed, runs_in_row, total;
     double end, common_wait, unit_wait, common_weight, rate_to_weight;
     u32 is_uniform, is_discrete, over_time;
     u32 curve_count, pattern_bits, columns, square_shift, visit_mask;
     // With few patterns, each is its own number and has cells for all columns, in `copies` copies as curves have.
     u32 is_dense, copies;
-};
-
-struct Run {
-    u64 counter, key, visit;
-    double time;
-    u32 column;  // the window of its last record, or its row
-    u32 pattern, share, slot;
-    u32 is_active;
 };

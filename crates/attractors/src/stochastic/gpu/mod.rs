@@ -1,6 +1,8 @@
 //! Runs on a GPU, by a kernel that is generated for the model's logic. Everything else reaches it as data.
 
+mod gates;
 mod inputs;
+mod rules;
 mod source;
 mod sums;
 
@@ -15,19 +17,28 @@ use super::totals::{Squares, Stop, Task, Totals};
 use crate::deadline::wait_for;
 use crate::error::{Error, Result};
 use inputs::{Inputs, KernelJob, upload};
-use source::Shape;
+use rules::Rule;
+use source::{LOG_ENTRIES, Shape};
 use sums::{Room, Status, Sums};
 
-const THREADS: usize = 512;
-/// The CPU back end runs this kernel only in tests. With these a small model reaches both kinds of memory.
-const THREADS_ON_CPU: usize = 64;
-const SHARED_BYTES_ON_CPU: usize = 4096;
-/// The size of the kernel's `Run`.
-const RUN_BYTES: usize = 56;
-/// The bytes of all threads' `Share`s. Fewer blocks run if they would take more.
-const SHARE_BYTES: usize = 1 << 30;
+/// The sizes of the kernel's structs.
+const RUN_BYTES: usize = 24;
+const RECORD_BYTES: usize = 40;
+const SHARE_BYTES: usize = 16;
+/// The bytes of all blocks' own memory. Fewer blocks run if they would take more.
+const WORKING_BYTES: usize = 1 << 30;
+/// An entry of a log has 16 bits for its curve.
+const MOST_CURVES: usize = 0xFFFF;
 /// A launch lasts from this long to twice as long, which is the wait for progress and for Ctrl-C.
 const LAUNCH_TIME: Duration = Duration::from_millis(40);
+
+fn too_large(excess: String) -> Error {
+    Error::TooLarge {
+        excess: format!("{excess}, which is past a GPU's limit"),
+        help: "run this on the CPU",
+        advice: None,
+    }
+}
 
 pub(super) struct GpuEngine {
     kernel: Kernel,
@@ -42,23 +53,23 @@ pub(super) struct GpuEngine {
 
 impl GpuEngine {
     pub(super) fn new(job: &Job, device: &Device, cancel: &CancelToken) -> Result<Self> {
-        let (threads, shared_bytes) = match device.is_gpu() {
-            true => (THREADS, device.info().max_shared_bytes),
-            false => (THREADS_ON_CPU, SHARED_BYTES_ON_CPU),
-        };
-        let shape = Shape::new(job, threads, shared_bytes);
-        let (source, target) = (source::render(job, shape, cancel)?, device.clone());
+        if job.layout.curves.bits() > MOST_CURVES {
+            return Err(too_large(format!("the watched variables have more than {MOST_CURVES} levels")));
+        }
+        let shape = Shape::new(job, device);
+        let rules = rules::by_warp(job, shape.warps(), cancel)?;
+        let is_compiled = rules.iter().flatten().map(Rule::cost).sum::<usize>() <= shape.most_compiled;
+        let gates = if is_compiled { Vec::new() } else { gates::list(job, &rules, shape)? };
+        let (source, target) = (source::render(job, shape, is_compiled.then_some(&rules))?, device.clone());
         let kernel = wait_for(cancel, move || target.compile(source))??.kernel("simulate")?;
-        let shared_bytes = if shape.in_shared_memory { shape.table_bytes } else { 0 };
-        let resident_blocks =
-            device.info().multiprocessors * kernel.occupancy(threads as u32, shared_bytes)?.max(1) as usize;
+        let blocks_at_once = kernel.occupancy(shape.threads as u32, shape.shared_bytes())?.max(1) as usize;
         Ok(Self {
             kernel,
             shape,
-            resident_blocks,
-            inputs: Inputs::new(job, device)?,
+            resident_blocks: device.info().multiprocessors * blocks_at_once,
+            inputs: Inputs::new(job, &gates, device)?,
             room: Room::new(job),
-            steps: 256,
+            steps: if is_compiled { 1024 } else { 64 },
         })
     }
 
@@ -88,30 +99,50 @@ impl GpuEngine {
         listener: &mut Listener,
         cancel: &CancelToken,
     ) -> Result<Status> {
-        let Shape { threads, table_bytes, in_shared_memory, .. } = self.shape;
-        let (device, curves) = (self.kernel.device().clone(), job.layout.curves.bits());
-        let share_bytes = if task.over_time { 16 * threads * (curves + self.room.visits) } else { 16 };
-        let blocks = (task.total().div_ceil(threads as u64) as usize)
-            .min(self.resident_blocks)
-            .min(SHARE_BYTES / share_bytes);
-        if blocks == 0 {
-            let excess = "a run shows more patterns in one window than a GPU has room for".into();
-            return Err(Error::TooLarge {
-                excess,
-                help: "use a shorter tick, a smaller readout or the CPU",
-                advice: None,
-            });
-        }
-        let zeros = |bytes_of_block| Buffer::zeros(&device, blocks * bytes_of_block);
-        let (mut runs, mut started, mut tables) =
-            (zeros(threads * RUN_BYTES)?, zeros(threads / 4)?, zeros(table_bytes)?);
-        let (shares, pins) = (zeros(share_bytes)?, upload(&device, task.pins)?);
+        let (device, threads, curves) =
+            (self.kernel.device().clone(), self.shape.threads, job.layout.curves.bits());
+        // One step may log a start and a jump, each of at most every curve.
+        let counting = [
+            SHARE_BYTES * (curves + self.room.visits),
+            8 * (LOG_ENTRIES + 2 * curves + 1),
+            4 * job.layout.pattern.words(),
+        ];
+        let [shares, logs, long_patterns] =
+            counting.map(|bytes| if task.over_time { threads * bytes } else { 0 });
+        let of_block = [
+            shares,
+            logs,
+            long_patterns,
+            threads * RUN_BYTES,
+            threads * RECORD_BYTES,
+            8 * self.shape.warps(),
+            self.shape.table_bytes(),
+        ];
+        let blocks = (task.total().div_ceil(threads as u64) as usize).min(self.resident_blocks);
+        // One block may take four times the usual memory.
+        let blocks = match of_block.iter().sum::<usize>() {
+            bytes if bytes <= 4 * WORKING_BYTES => blocks.min(WORKING_BYTES / bytes).max(1),
+            _ => return Err(too_large("a run shows too many patterns in one window".into())),
+        };
+        let memory = of_block
+            .iter()
+            .map(|bytes| Buffer::zeros(&device, blocks * bytes))
+            .collect::<Result<Vec<_>, _>>()?;
+        let [shares, logs, long_patterns, runs, records, started, tables] =
+            std::array::from_fn(|it| memory[it].address());
+        let pins = upload(&device, task.pins)?;
         let (common_wait, unit_wait) = job.mean_waits();
         let description = KernelJob {
             pins: pins.address(),
-            shares: shares.address(),
+            shares,
+            logs,
+            long_patterns,
+            runs,
+            records,
+            started,
+            tables,
             seed: mix(job.seed.wrapping_add(GOLDEN)),
-            runs: task.runs,
+            runs_in_row: task.runs,
             total: task.total(),
             end: job.end(),
             common_wait,
@@ -127,14 +158,12 @@ impl GpuEngine {
             visit_mask: self.room.visits as u32 - 1,
             ..sums.describe(self.inputs.describe())
         };
-        let grid =
-            Grid::new(blocks as u32, threads as u32).shared(if in_shared_memory { table_bytes } else { 0 });
+        let grid = Grid::new(blocks as u32, threads as u32).shared(self.shape.shared_bytes());
         loop {
             let clock = Instant::now();
-            let arguments = (Arg::by_value(&description), &mut runs, &mut started, &mut tables, self.steps);
             // SAFETY: every buffer in `description` outlives the launch, which reading the status waits for, and has
             // the size that the job's numbers imply. The kernel was generated for this job's model.
-            unsafe { self.kernel.launch(grid, arguments)? };
+            unsafe { self.kernel.launch(grid, (Arg::by_value(&description), self.steps))? };
             let status = sums.status()?;
             if let Some(bit_and_way) = (status.bad_move as usize).checked_sub(1) {
                 let variable = job.layout.state.ranges.partition_point(|range| range.end <= bit_and_way / 2);
