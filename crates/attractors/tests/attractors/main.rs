@@ -17,6 +17,7 @@ mod sbml;
 mod scores;
 mod screens;
 mod searches;
+mod stochastic;
 mod stochastic_screens;
 mod time_limits;
 mod updates;

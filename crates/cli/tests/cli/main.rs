@@ -6,4 +6,5 @@ mod integrate;
 mod libraries;
 mod runtime;
 mod sparse;
+mod stochastic;
 mod workflow;

@@ -1,0 +1,76 @@
+//! Published MaBoSS models, against MaBoSS, a second simulator and the master equation.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kernsmith_attractors::{Estimate, Stochastic, StochasticModel, Variable};
+use serde_json::Value;
+
+/// By the names that are on.
+type Shares = BTreeMap<BTreeSet<String>, Estimate>;
+
+fn by_names<'a>(variables: &[Variable], shares: impl Iterator<Item = (&'a [u8], Estimate)>) -> Shares {
+    let on = |levels: &[u8]| {
+        variables.iter().zip(levels).filter(|it| *it.1 > 0).map(|it| it.0.name().to_owned()).collect()
+    };
+    shares.map(|(levels, estimate)| (on(levels), estimate)).collect()
+}
+
+#[test]
+fn every_answer_agrees_within_sampling_error() {
+    let Some(folder) = testkit::corpus("models/maboss") else { return };
+    let (device, mut models) = (testkit::device(), 0);
+    let runs = if device.is_gpu() { 2_000_000 } else { 20_000 };
+    for file in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let Some(name) = file.file_name().unwrap().to_str().unwrap().strip_suffix(".expected.json") else {
+            continue;
+        };
+        let expected: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        let configs: Vec<_> =
+            expected["cfg"].as_array().unwrap().iter().map(|it| folder.join(it.as_str().unwrap())).collect();
+        let model = StochasticModel::read(folder.join(format!("{name}.bnd")), &configs).unwrap();
+        let course = Stochastic::new(&model).device(&device).runs(runs).run().unwrap();
+        assert_eq!(course.windows().len(), expected["window_count"], "{name}");
+        // A share of a window varies at most as a coin does. Answers are rounded to six decimals.
+        let compare =
+            |ours: Option<&Estimate>, theirs: &Value, their_runs: f64, what: &dyn std::fmt::Debug| {
+                let (ours, theirs) = (ours.map_or(0.0, |it| it.fraction()), theirs.as_f64().unwrap());
+                let (mean, weight) = ((ours + theirs) / 2.0, 1.0 / runs as f64 + 1.0 / their_runs);
+                let bound = 5.0 * (mean * (1.0 - mean) * weight).abs().sqrt() + 5.0 * weight + 1e-6;
+                assert!((ours - theirs).abs() <= bound, "{name}, {what:?}: {ours} and not {theirs}");
+            };
+        let (their_runs, second) = (expected["runs"].as_f64().unwrap(), &expected["second_simulation"]);
+        let second_runs = second["runs"].as_f64().unwrap_or(1.0);
+        for (answers, their_runs) in [
+            (&expected["windows"], their_runs),
+            (&expected["exact_windows"], f64::INFINITY),
+            (&second["windows"], second_runs),
+        ] {
+            for answer in answers.as_array().into_iter().flatten() {
+                let window = course
+                    .windows()
+                    .nth((answer["start"].as_f64().unwrap() / course.tick()).round() as usize)
+                    .unwrap();
+                let ours = by_names(course.readout().variables(), window.phenotypes());
+                for (pattern, theirs) in answer["patterns"].as_object().unwrap() {
+                    let on = pattern.split(" -- ").filter(|it| !it.is_empty()).map(str::to_owned).collect();
+                    compare(ours.get(&on), theirs, their_runs, &(window.start(), pattern));
+                }
+                for (node, theirs) in answer["nodes"].as_object().into_iter().flatten() {
+                    let place = course.watched().position(|it| it.name() == node).unwrap();
+                    compare(Some(&window.at_least(place, 1)), theirs, their_runs, &(window.start(), node));
+                }
+            }
+        }
+        let ours = by_names(course.variables(), course.fixed_points());
+        for (answers, their_runs) in
+            [(&expected["fixed_points"], their_runs), (&expected["exact_fixed_points"], f64::INFINITY)]
+        {
+            for answer in answers.as_array().into_iter().flatten() {
+                let on = serde_json::from_value(answer["on"].clone()).unwrap();
+                compare(ours.get(&on), &answer["probability"], their_runs, &on);
+            }
+        }
+        models += 1;
+    }
+    assert!(models >= 12);
+}
