@@ -24,4 +24,5 @@ pages! {
     screens: "docs/screens.md",
     solvers: "docs/solvers.md",
     sparse: "docs/sparse.md",
+    stochastic: "docs/stochastic.md",
 }
