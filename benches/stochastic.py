@@ -4,6 +4,7 @@ import importlib
 import importlib.metadata
 import json
 import math
+import os
 import statistics
 import subprocess
 import tempfile
@@ -67,6 +68,11 @@ def check(bench: Bench, model: str, found: Document) -> None:
         require(agree(ours, mabosss_shares(window["patterns"]), runs), f"{model} at {window['start']}")
 
 
+def childrens_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def one_core(bench: Bench) -> Iterator[Record]:
     try:
         maboss = importlib.import_module("cmaboss_128n"), importlib.import_module("cmaboss_256n")
@@ -74,24 +80,26 @@ def one_core(bench: Bench) -> Iterator[Record]:
         raise Missing("cmaboss") from error
     bench.version("cmaboss", importlib.metadata.version("cmaboss"))
     for (model, case), peer, target in zip(MODELS.items(), maboss, [Target("ratio", 150), None], strict=True):
-        their_runs, our_runs = (50, 5000) if bench.quick else (400, 100_000)
+        their_runs, our_runs = (50, 5000) if bench.quick else (200, 50_000)
         ours, theirs = [], []
         with tempfile.NamedTemporaryFile("w", suffix=".cfg") as config:
             options = f"sample_count = {their_runs}; thread_count = 1; use_physrandgen = 0;"
             print(file(bench, model, "cfg").read_text(), options, sep="\n", file=config, flush=True)
             for _ in range(1 if bench.quick else 3):
                 simulation = peer.MaBoSSSim(network=str(file(bench, model, "bnd")), config=config.name)
-                started = time.perf_counter()
+                started, children = time.process_time(), childrens_cpu_seconds()
                 result = simulation.run()
-                theirs.append(their_runs / (time.perf_counter() - started))
-                seconds, found = simulate(bench, model, our_runs, "--threads", 1)
-                ours.append(our_runs / seconds)
+                theirs.append(their_runs / (time.process_time() - started))
+                _, found = simulate(bench, model, our_runs, "--threads", 1)
+                ours.append(our_runs / (childrens_cpu_seconds() - children))
         check(bench, model, found)
         table, _, patterns = result.get_last_probtraj()[:3]
         last = shares(found["readout"], found["windows"][-1]["phenotypes"])
         require(agree(last, mabosss_shares(dict(zip(patterns, table[0], strict=True))), their_runs), model)
         rates = {"peer": peer.__name__, "theirs": statistics.median(theirs), "target": target}
-        yield Record("The whole command on one core", case, statistics.median(ours), "runs/s", **rates)
+        yield Record(
+            "The whole command on one core, in CPU time", case, statistics.median(ours), "runs/s", **rates
+        )
 
 
 def once_compiled(bench: Bench) -> Iterator[Record]:

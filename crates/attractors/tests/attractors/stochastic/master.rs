@@ -147,10 +147,13 @@ impl Chain {
     }
 }
 
+type Value = dyn Fn(&[u8], &[f64]) -> f64;
+type Form = (&'static str, fn(f64, f64, f64) -> f64);
+
 /// An expression as text, and as a function of the state and the parameters.
 pub struct Rate {
     pub text: String,
-    pub value: Box<dyn Fn(&[u8], &[f64]) -> f64>,
+    pub value: Box<Value>,
 }
 
 impl Rate {
@@ -169,7 +172,7 @@ impl Rate {
                 _ => Self::new(format!("v{variable}"), move |state, _| state[variable].into()),
             };
         }
-        let forms: [(&str, fn(f64, f64, f64) -> f64); 14] = [
+        let forms: [Form; 14] = [
             ("NOT A", |a, _, _| (a == 0.0).into()),
             ("A and !B", |a, b, _| (a != 0.0 && b == 0.0).into()),
             ("A | B && C", |a, b, c| (a != 0.0 || b != 0.0 && c != 0.0).into()),

@@ -215,7 +215,7 @@ fn past_the_limit_the_common_patterns_keep_their_exact_figures() {
     assert!(all.lists_every_pattern() && all.lists_every_fixed_point());
     assert!(!some.lists_every_pattern() && !some.lists_every_fixed_point());
     assert!(
-        some.fixed_points().len() > 0
+        some.fixed_points().next().is_some()
             && some.fixed_points().all(|it| all.fixed_points().any(|other| it == other))
     );
     assert_eq!(all.fixed_fraction(), some.fixed_fraction());
