@@ -22,7 +22,7 @@ def relu(device):
 
 
 def test_a_clean_launch_has_no_findings_and_does_not_run(relu, device):
-    x, y = ks.zeros(100, "float32", device=device) + 1, ks.zeros(100, "float32", device=device)
+    x, y = ks.asarray(np.ones(100, np.float32), device=device), ks.zeros(100, "float32", device=device)
     assert relu.check((x, y, 100), grid=1, block=128) == []
     assert not y.numpy().any()
 

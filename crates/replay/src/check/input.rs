@@ -130,12 +130,14 @@ impl Subject for Input<'_> {
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
         let program = &self.setup.program;
         let is_users = name == program.name || program.headers.contains_key(name);
-        (is_users && !folder.ends_with("/cuda/kernsmith")).then(|| name.to_owned())
+        (is_users && !folder.ends_with("/cuda/kernsmith")).then(|| as_written(name).to_owned())
     }
 
     fn text(&self, file: &str) -> Option<Cow<'_, str>> {
         let program = &self.setup.program;
-        Some(program.headers.get(file).unwrap_or(&program.text).into())
+        let header =
+            program.headers.iter().find(|(name, _)| file != program.name && as_written(name) == file);
+        Some(header.map_or(&program.text, |(_, text)| text).into())
     }
 
     fn allocation(&self, name: &str, offset: i64) -> Option<Memory> {
@@ -152,6 +154,11 @@ impl Subject for Input<'_> {
             element_bytes: capture.dtype(*allocation).map(|dtype| dtype.size() as u64),
         })
     }
+}
+
+/// A header's name without the number that a capture puts before it.
+fn as_written(name: &str) -> &str {
+    name.split_once('-').filter(|(number, _)| number.parse::<u32>().is_ok()).map_or(name, |(_, rest)| rest)
 }
 
 struct Writer<'a> {

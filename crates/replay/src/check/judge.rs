@@ -83,6 +83,7 @@ fn is_fault(event: &Event, lines: &Lines, subject: &dyn Subject) -> bool {
 fn are_one_fault(a: &Finding, b: &Finding) -> bool {
     use FindingKind::*;
     let is_race = |it: &Finding| matches!(it.kind, MissingBarrier | Race | LostUpdate | UnfinishedCopy);
+    let threads = |it: &Finding| (it.kernel.clone(), it.thread, it.other_thread);
     let is_same_memory = (a.arg, &a.variable) == (b.arg, &b.variable);
     if a.location.is_none() || b.location.is_none() {
         return a.kind == b.kind && if a.kind == Failure { a.message == b.message } else { is_same_memory };
@@ -91,5 +92,7 @@ fn are_one_fault(a: &Finding, b: &Finding) -> bool {
     let share_a_line = lines.any(|line| [&b.location, &b.other_location].contains(&line));
     (a.kind == b.kind && a.location == b.location)
         || (share_a_line && is_race(a) && is_race(b) && is_same_memory)
-        || (share_a_line && a.kind == DivergentBarrier && b.kind == DivergentBarrier)
+        || (a.kind == DivergentBarrier
+            && b.kind == DivergentBarrier
+            && (share_a_line || threads(a) == threads(b)))
 }

@@ -126,6 +126,10 @@ FAULTY(lost_update, sum_without_atomics) {
     out[0] += in[I];  // here
 }
 
+FAULTY(lost_update, sum_that_zeros_hide) {
+    out[0] += work[I];  // here
+}
+
 FAULTY(lost_update, sum_beside_an_atomic) {
     atomicAdd(out + 1, 1.f);
     out[0] += 1.f;  // here

@@ -32,7 +32,7 @@ inline Region* locate(const Touch& touch) {
     Shortcut& shortcut = shortcut_at(touch.code);
     const bool is_known = shortcut.code == touch.code && shortcut.region && shortcut.region->has(touch.address, touch.size);
     const auto is_lent = [&](Size start, Size bytes) {
-        if (touch.address - start < bytes) shortcut = {touch.code, start, bytes, 0, 0, 0, Space::built_in, nullptr};
+        if (touch.address - start < bytes) shortcut = {touch.code, start, bytes, nullptr, Space::built_in};
         return touch.address - start < bytes;
     };
     if (!is_known && (is_lent(hot.thread->borrowed, hot.thread->borrowed_bytes) || is_lent(Size(&Scheduler::get()), sizeof(Scheduler)))) {
@@ -51,8 +51,10 @@ inline Region* locate(const Touch& touch) {
         region->was_written |= touch.writes();
         if (region->space == Space::shared) use_shared(*region);
     }
-    const Size origin = Size(region->cells) - ((region->start & -16) >> region->shift) * sizeof(Cell);
-    shortcut = {touch.code, region->start, region->bytes - touch.size + 1, origin, region->shift, u32(touch.size >> region->shift), region->space, region};
+    const u32 shift = region->shift, count = touch.size >> shift, scale = sizeof(Cell) >> shift;
+    shortcut = {touch.code, region->start, region->bytes - touch.size + 1, region, region->space,
+                region->space == Space::shared && count == 1, count, site_at(touch.code), (1u << shift) - 1, scale,
+                Size(region->cells) - (region->start & -16) * scale};
     return region->space == Space::built_in ? nullptr : region;
 }
 
@@ -80,7 +82,7 @@ __attribute__((noinline)) inline void watch(Size address, Size size, Access acce
 }
 
 // These handle the commonest cases of a plain access to a cell, and give false for the rest.
-inline bool read_quickly(Cell& cell, Stamp stamp, bool is_shared) {
+KERNSMITH_INLINE bool read_quickly(Cell& cell, Stamp stamp, bool is_shared) {
     if (is_shared) {
         if (cell.write < hot.block || cell.write >= hot.barrier || cell.update >= hot.barrier) return false;
         add_read(cell, stamp, hot.barrier);
@@ -92,7 +94,7 @@ inline bool read_quickly(Cell& cell, Stamp stamp, bool is_shared) {
     return true;
 }
 
-inline bool write_quickly(Cell& cell, Stamp stamp, bool is_shared) {
+KERNSMITH_INLINE bool write_quickly(Cell& cell, Stamp stamp, bool is_shared) {
     const Stamp floor = is_shared ? hot.barrier : hot.launch;
     const auto is_before = [=](Stamp earlier) { return earlier < floor || is_plainly_ordered(earlier); };
     if (!is_before(cell.write) || !is_before(cell.read) || !is_before(cell.update) || !is_before(cell.other)) return false;
@@ -103,8 +105,8 @@ inline bool write_quickly(Cell& cell, Stamp stamp, bool is_shared) {
 
 template <bool writes> __attribute__((noinline)) void watch_cells(Size address, Size size, Size code) {
     const Shortcut& shortcut = shortcut_at(code);
-    Cell* const cells = reinterpret_cast<Cell*>(shortcut.origin + (address >> shortcut.shift) * sizeof(Cell));
-    const Stamp stamp = hot.me | site_at(code);
+    Cell* const cells = shortcut.cell_at(address);
+    const Stamp stamp = hot.me | shortcut.site;
     const bool is_shared = shortcut.space == Space::shared;
     for (u32 i = 0; i < shortcut.count; ++i) {
         const bool is_done = writes ? write_quickly(cells[i], stamp, is_shared) : read_quickly(cells[i], stamp, is_shared);
@@ -113,26 +115,27 @@ template <bool writes> __attribute__((noinline)) void watch_cells(Size address, 
     if (writes) hot.thread->written |= bit_for(address), hot.thread->last_write = code;
 }
 
+// Whether an access is to the running thread's own variables, and needs nothing more.
+template <bool writes> KERNSMITH_INLINE bool watch_own(Size address, Size size) {
+    if (address - hot.stack >= hot.local_bytes || size > 16) return false;
+    u64 marks[2] = {};
+    if (!__builtin_constant_p(size)) return holds_only(ordinary, Size(marks_at(address)), size);
+    memcpy(marks, marks_at(address), size);
+    const u64 all = marks[0] | marks[1];
+    if (all != 0 && (!writes || all & ~(0x0101010101010101 * unset))) return false;
+    if (all != 0) memset(marks_at(address), ordinary, size);
+    return true;
+}
+
 // A plain access whose size is the same each time. Most end here with no call, and the rest in a jump.
-template <bool writes> __attribute__((always_inline)) inline void watch_plain(Size address, Size size, Size code) {
-    constexpr Access access = writes ? Access::writes : Access::reads;
-    if (__builtin_expect(mode != Mode::quick, false)) return mode == Mode::outside ? void() : watch(address, size, access, code);
+template <bool writes> KERNSMITH_INLINE void watch_plain(Size address, Size size, Size code) {
     const Shortcut& shortcut = shortcut_at(code);
-    if (__builtin_expect(shortcut.code == code && address - shortcut.start < shortcut.span, true)) {
+    if (__builtin_expect(mode == Mode::quick && shortcut.code == code && address - shortcut.start < shortcut.span && !(address & shortcut.mask), true)) {
         if (shortcut.space == Space::built_in) return;
-        const Size cell = address >> shortcut.shift;
-        if (cell << shortcut.shift != address) return watch(address, size, access, code);
-        if (writes || shortcut.space != Space::shared || shortcut.count != 1) return watch_cells<writes>(address, size, code);
-        if (read_quickly(*reinterpret_cast<Cell*>(shortcut.origin + cell * sizeof(Cell)), hot.me | site_at(code), true)) return;
-    } else if (__builtin_constant_p(size) && size <= 8 && address - hot.stack < hot.local_bytes) {
-        u64 marks = 0;
-        memcpy(&marks, marks_at(address), size);
-        if (marks == 0) return;
-        if (writes && !(marks & 0x0202020202020202)) return void(memset(marks_at(address), ordinary, size));
-    } else if (address - hot.stack < hot.local_bytes && size <= 64) {
-        if (holds_only(ordinary, Size(marks_at(address)), size)) return;
+        if (writes || !shortcut.is_one_shared_cell) return watch_cells<writes>(address, size, code);
+        if (read_quickly(*shortcut.cell_at(address), hot.me | shortcut.site, true)) return;
     }
-    watch(address, size, access, code);
+    if (mode != Mode::outside) watch(address, size, writes ? Access::writes : Access::reads, code);
 }
 
 // Until it is waited for, an asynchronous copy is a write that nothing is ordered after.

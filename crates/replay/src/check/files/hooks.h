@@ -7,6 +7,7 @@
     ::kernsmith_replay::check::watch(size_t(address), size, ::kernsmith_replay::check::Access::access, KERNSMITH_CALLER)
 #define KERNSMITH_PLAIN_HOOK(name, parameters, size, access, is_write)                                                   \
     KERNSMITH_HOOK void __tsan_##name parameters {                                                                       \
+        if (::kernsmith_replay::check::watch_own<is_write>(size_t(address), size)) return;                               \
         if (kernsmith::lane) return kernsmith::watch_in_step<is_write>(address, size, KERNSMITH_CALLER);                 \
         ::kernsmith_replay::check::watch_plain<is_write>(size_t(address), size, KERNSMITH_CALLER);                       \
     }

@@ -10,7 +10,7 @@ inline u64 warp_key(u64 ordinal, u32 rank) { return ordinal << 11 | 1024 | rank 
 inline u64 block_key(u64 ordinal) { return ordinal << 11 | 2047; }
 
 // True only if the running thread comes after that access, and enough for most accesses.
-inline bool is_plainly_ordered(Stamp stamp) {
+KERNSMITH_INLINE bool is_plainly_ordered(Stamp stamp) {
     return stamp < hot.launch ||
            (stamp >= hot.turn && (stamp < hot.barrier || (have_one_thread(stamp, hot.me) && time_of(stamp) != end_of_time)));
 }

@@ -68,7 +68,7 @@ inline void report_if_value_changes(const Conflict& conflict) {
 }
 
 // Stamps below `floor` are ordered before every thread that can reach the cell.
-inline void keep_as_other(Cell& cell, Stamp previous, Stamp floor) {
+KERNSMITH_INLINE void keep_as_other(Cell& cell, Stamp previous, Stamp floor) {
     if (previous < floor) return;
     const Stamp other = cell.other;
     if (previous < hot.turn) return void(cell.other = previous);
@@ -78,7 +78,7 @@ inline void keep_as_other(Cell& cell, Stamp previous, Stamp floor) {
     if (!is_of_other_block && (is_spent || !have_one_warp(previous, hot.me))) cell.other = previous;
 }
 
-inline void add_read(Cell& cell, Stamp stamp, Stamp floor) {
+KERNSMITH_INLINE void add_read(Cell& cell, Stamp stamp, Stamp floor) {
     keep_as_other(cell, cell.read, floor);
     cell.read = stamp;
 }
@@ -136,7 +136,9 @@ struct Visit {
         const bool is_disputed = !comes_after(cell.write);
         if (is_disputed && time_of(cell.write) == end_of_time) return with(cell.write, true).report();
         if (is_disputed) {
-            report_if_value_changes(with(cell.write, true, is_mine(cell.read) ? "lost_update" : "race"));
+            const Conflict conflict = with(cell.write, true, is_mine(cell.read) ? "lost_update" : "race");
+            if (is_mine(cell.read) && !(hot.thread->written & bit_for(touch.address))) conflict.report();
+            else report_if_value_changes(conflict);
             return void(cell.write |= agreed);
         }
         // An atomic of this thread came after all earlier ones, as when the last block sets a counter back.

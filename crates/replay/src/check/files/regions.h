@@ -42,21 +42,29 @@ inline List<Region*> regions;
 inline Region* dynamic_region;
 
 // What the code at one place accessed last time. `span` is the number of addresses at which its access fits.
-struct Shortcut {
-    Size code, start, span, origin;
-    u32 shift, count;
-    Space space;
+struct alignas(64) Shortcut {
+    Size code, start, span;
     Region* region;
+    Space space;
+    bool is_one_shared_cell;
+    // The cells of one access, the bits that its address must not have, and the bytes of history for each byte.
+    u32 count, site, mask, scale;
+    Size origin;
+
+    Cell* cell_at(Size address) const { return reinterpret_cast<Cell*>(origin + address * scale); }
 };
 constexpr Size shortcut_count = 1024;
-alignas(64) inline Shortcut shortcuts[shortcut_count];
+inline Shortcut shortcuts[shortcut_count];
 inline Shortcut& shortcut_at(Size code) { return shortcuts[code / 4 % shortcut_count]; }
 inline void forget_shortcuts() {
     for (Shortcut& shortcut : shortcuts) shortcut.code = 0;
 }
 
 inline void* map(void* hint, Size bytes, int protection) {
-    return mmap(hint, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* const memory = mmap(hint, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    // One access would otherwise take 2 MB.
+    if (memory != MAP_FAILED) madvise(memory, bytes, MADV_NOHUGEPAGE);
+    return memory;
 }
 
 // Only the pages of a mapping that are written take memory.

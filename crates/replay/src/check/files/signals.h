@@ -5,7 +5,8 @@
 
 namespace kernsmith_replay::check {
 
-// How long threads may run with none of them ending, meeting at a barrier or reaching new global memory.
+// How long threads may run with none of them ending, meeting at a barrier or reaching new global memory. With
+// barriers alone they have six times as long.
 inline u64 most_idle_ticks = 200;
 // Where the number of blocks that have ended is written now and then, if anywhere.
 inline int progress_file = -1;
@@ -25,15 +26,16 @@ struct Change {
 
 // Its caller's stack shows where the thread is.
 inline void on_tick(int) {
-    static Change any_progress, any_end;
+    static Change any_barrier, any_progress, any_end;
     ticks = ticks + 1;
     if (is_trial && ticks > trial->most_ticks) _exit(0);
     if (progress_file >= 0 && !is_trial && pwrite(progress_file, &ended_blocks, sizeof ended_blocks, 0) < 0) progress_file = -1;
-    const u64 idle = any_progress.ticks_since(hot.progress + barriers), endless = any_end.ticks_since(ended_threads);
+    const u64 idle = any_progress.ticks_since(hot.progress), endless = any_end.ticks_since(ended_threads);
+    const bool is_stuck = any_barrier.ticks_since(hot.progress + barriers) >= most_idle_ticks || idle >= 6 * most_idle_ticks;
     if (!is_trial && is_out_of_time && 2 * endless < ticks) send_races(), _exit(3);
-    if (mode == Mode::outside || (idle < most_idle_ticks && !is_out_of_time)) return;
+    if (mode == Mode::outside || !(is_stuck || is_out_of_time)) return;
     Event event("endless", 0, !is_trial);
-    event.number("milliseconds", 50 * (is_out_of_time ? endless : idle));
+    event.number("milliseconds", 50 * endless);
     // Trials would not end either.
     for (const Suspect& it : suspects) has_raced[it.site] = true;
     end_with(event, 0);

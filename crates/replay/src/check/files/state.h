@@ -3,6 +3,9 @@
 
 #include "clocks.h"
 
+// For what runs before most accesses.
+#define KERNSMITH_INLINE __attribute__((always_inline)) inline
+
 extern "C" char __executable_start[], _end[];
 
 namespace kernsmith_replay::check {

@@ -48,6 +48,7 @@ inline Fiber* new_fiber(Fiber* next) {
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     Fiber* fiber = stack == MAP_FAILED ? nullptr : static_cast<Fiber*>(calloc(1, sizeof(Fiber)));
     if (!fiber) return nullptr;
+    madvise(stack, stack_bytes + KERNSMITH_ABOVE_STACK, MADV_NOHUGEPAGE);
     // A guard page splits a mapping in two, and Linux allows a process 65,530 of them.
     static unsigned made;
     const unsigned number = __atomic_fetch_add(&made, 1, __ATOMIC_RELAXED);

@@ -69,8 +69,8 @@ public:
     bool is_in_kernel, was_assertion;
 
 private:
-    // The most threads that are alive at once outside a cooperative launch, which are as many as an H100 holds.
-    static constexpr int most_threads = 132 * 2048;
+    // The most threads that are alive at once outside a cooperative launch, which fill each multiprocessor of an H100 by half.
+    static constexpr int most_threads = 132 * 1024;
 
     static inline thread_local Scheduler* mine;
     const Work* work;
