@@ -20,13 +20,13 @@ use crate::{Error, ReplayOptions, Result};
 /// How long after its time limit the child may take to say where it is.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// Writes the executable `program`. All launches of a source share one, which the cache keeps.
+/// Writes the executable `program`. The cache keeps it for other launches.
 pub(super) fn build(setup: &Setup, program: &Path) -> Result<Watched> {
     let (cache, (source, options)) = (Cache::from_env()?, setup.program.request());
     let (kernels, checker) = std::thread::scope(|scope| {
         let checker = scope.spawn(|| checker(&cache));
         (
-            Watched::new(&cache, source, options),
+            Watched::new(&cache, source, options, setup.capture.kernel()),
             checker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         )
     });

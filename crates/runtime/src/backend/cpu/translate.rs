@@ -93,6 +93,7 @@ pub(super) fn compile(compiler: &HostCompiler, unit: &Unit) -> Result<Artifact> 
             + &definitions;
         for (index, name) in kernels.iter().enumerate() {
             let form = match guard::limit_of(guards, name) {
+                _ if watch::leaves_out(unit, name) => Form::LeftOut,
                 _ if in_step => Form::InStep,
                 _ if waiting.contains(bare_name(name)) => Form::Waiting,
                 limit => Form::Loop(limit),
@@ -338,6 +339,7 @@ enum Form {
     Loop(Option<usize>),
     Waiting,
     InStep,
+    LeftOut,
 }
 
 fn kernel_entry(index: usize, kernel: &str, form: Form) -> String {
@@ -346,6 +348,7 @@ fn kernel_entry(index: usize, kernel: &str, form: Form) -> String {
             format!("kernsmith::entry<{kernel}, {}>({kernel})", limit.map_or(-1, |it| it as isize))
         }
         Form::Waiting => format!("kernsmith::entry_that_waits<{kernel}>({kernel})"),
+        Form::LeftOut => "{}".into(),
         Form::InStep => format!("kernsmith::entry_in_step<{kernel}>({kernel})"),
     };
     entry(index, "constexpr kernsmith::KernelEntry", &value, &probe::kernel_type(kernel))

@@ -23,8 +23,9 @@ pub(super) const SWITCH: &str = "KERNSMITH_CHECKED";
 
 const FLAGS: &[&str] = &[
     "-fsanitize=thread,alignment,bounds,float-cast-overflow,shift-exponent,integer-divide-by-zero",
-    "-g1",
+    // In the other order, these would describe every variable too.
     "-gdwarf-4",
+    "-g1",
     "-fno-pic",
     "-fno-pie",
     "-fplt",
@@ -64,6 +65,22 @@ pub(super) fn is_asked_for(unit: &Unit) -> bool {
     unit.defines.iter().any(|(name, _)| name == SWITCH)
 }
 
+/// Whether a build for a checker leaves out this kernel. A source may launch dozens of instances of a template, so each
+/// is compiled alone, as the value of [`SWITCH`] says. The other kernels are compiled together.
+pub(super) fn leaves_out(unit: &Unit, kernel: &str) -> bool {
+    let wanted = unit.defines.iter().find(|(name, _)| name == SWITCH).map(|(_, value)| value);
+    wanted.is_some_and(|wanted| *wanted != group_of(kernel))
+}
+
+fn group_of(kernel: &str) -> String {
+    let words: String = tokenize(kernel).iter().map(|token| token.text).collect();
+    if kernel.split('(').next().is_some_and(|name| name.contains('<')) {
+        format!("h{}", blake3::hash(words.as_bytes()))
+    } else {
+        "1".into()
+    }
+}
+
 /// Compiles preprocessed C++ with `start`, which gives the compiler and the source's own flags. Gives the object and
 /// what the compiler wrote to its standard error.
 pub(super) fn compile(
@@ -100,9 +117,10 @@ pub(super) fn compile(
 pub struct Watched(Compiled);
 
 impl Watched {
-    /// Compiles `source`, or takes it from `cache`.
-    pub fn new(cache: &Cache, source: Source, options: CompileOptions) -> Result<Self> {
-        let (unit, compiler) = (Unit::new(source, &options.define(SWITCH, "1"))?, HostCompiler::find()?);
+    /// Compiles `kernel` of `source`, and perhaps others, or takes them from `cache`.
+    pub fn new(cache: &Cache, source: Source, options: CompileOptions, kernel: &str) -> Result<Self> {
+        let (unit, compiler) =
+            (Unit::new(source, &options.define(SWITCH, group_of(kernel)))?, HostCompiler::find()?);
         let identity = format!("watched {} {:?}", compiler.identity(), Toolkit::of(&unit).arguments());
         Compiled::new(cache, unit, &identity, |unit| compiler.compile_cuda(unit)).map(Self)
     }
