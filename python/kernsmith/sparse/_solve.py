@@ -86,8 +86,20 @@ def solve(
         callback: Called with a copy of each iterate, or by GMRES at each restart.
         progress: Whether to show a long solve's progress, or a function that is told of it.
     """
-    settings = {"rtol": rtol, "atol": atol, "maxiter": count("maxiter", maxiter), "restart": restart}
-    solution, _ = run(method, A, b, x0, M, on_iterate=callback, progress=progress, **settings)
+    limit = count("maxiter", maxiter)
+    solution, _ = run(
+        method,
+        A,
+        b,
+        x0,
+        M,
+        rtol=rtol,
+        atol=atol,
+        maxiter=limit,
+        restart=restart,
+        on_iterate=callback,
+        progress=progress,
+    )
     if solution.failure:
         warnings.warn(solution.failure, RuntimeWarning, stacklevel=2)
     return solution
