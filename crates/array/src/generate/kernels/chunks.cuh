@@ -19,6 +19,10 @@ KS_INLINE void visit_batch(
         // A chunk outside loads the first one again, which costs less than a branch between the loads.
         const auto [line, k] = start(first + u);
         const bool has_line = FIT == INTERIOR || line < geometry.lines, has_k = FIT == INTERIOR || k < geometry.length;
+#ifdef __KERNSMITH_CPU__
+        // Another thread may be storing that chunk. Its values are never used, but the check cannot know that.
+        if (!has_line || !has_k) continue;
+#endif
         chunks[u].template load<FIT>(geometry, arguments, plane, has_line ? line : 0, has_k ? k : 0);
     }
     issue_loads();
