@@ -35,6 +35,8 @@ pub(super) struct Tiling {
     tiles: Vec<Tile>,
     headers: Buffer,
     lists: DynArray,
+    /// The places for each tile in `lists`.
+    list_room: usize,
     codes: DynArray,
     ranks: DynArray,
 }
@@ -95,7 +97,18 @@ impl Tiling {
                     &mut ranks,
                 ),
             )?;
-            Ok(Self { threads, width, tiles: headers.to_vec()?, headers, lists, codes, ranks })
+            // A mesh's lists are a small part of their room, which would stay as large as the columns.
+            let (found, mut list_room) = (headers.to_vec::<Tile>()?, size);
+            let longest =
+                found[..tiles].iter().map(|tile| usize::from(tile.listed)).fold(size / 8, usize::max);
+            if longest <= size / 2 {
+                list_room = longest.next_multiple_of(LANES);
+                let mut packed = kernels.blank(DType::U32, tiles * list_room)?;
+                let args = (&headers, &lists, count(list_room), &mut packed);
+                module.kernel("pack_lists")?.launch(Grid::new(tiles as u32, threads as u32), args)?;
+                lists = packed;
+            }
+            Ok(Self { threads, width, tiles: found, headers, lists, list_room, codes, ranks })
         }
     }
 
@@ -121,6 +134,7 @@ impl Tiling {
             Parameter::Numbers(self.ranks),
             ids()?,
             Parameter::Count(self.width),
+            Parameter::Count(self.list_room),
             Parameter::Values,
         ];
         let part = Part::new(

@@ -182,13 +182,13 @@ __device__ inline Carry carry_in(unsigned closed, scalar open) {
 extern "C" __global__ void __launch_bounds__(THREADS, 4) multiply_tiles(
     const Tile* __restrict__ tiles, const unsigned* __restrict__ lists, const unsigned short* __restrict__ codes,
     const unsigned short* __restrict__ ranks, const unsigned* __restrict__ row_ids, unsigned columns,
-    const item* __restrict__ values, scalar* __restrict__ carries, OPERANDS) {
+    unsigned list_room, const item* __restrict__ values, scalar* __restrict__ carries, OPERANDS) {
     // It holds the window of x, and later the sums of the rows.
     extern __shared__ uint4 memory[];
     scalar *const window = (scalar*)memory, *const sums = window;
     const Tile tile = tiles[blockIdx.x];
     const unsigned rows = tiles[blockIdx.x + 1].row - tile.row, entries = tiles[blockIdx.x + 1].entry - tile.entry;
-    load_window(tile, lists + (size_t)blockIdx.x * TILE, x, columns, window);
+    load_window(tile, lists + (size_t)blockIdx.x * list_room, x, columns, window);
     const Share<unsigned short> code(codes, entries, 2 * TILE * 0x10001u);
     const Share<item> value(values, entries, 0);
     finish_copies();
