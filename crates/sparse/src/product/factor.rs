@@ -7,7 +7,9 @@ use super::{Stored, cpu};
 use crate::{Layout, Matrix, Plan, PlanOptions, Result};
 
 /// With fewer entries, a GPU's product takes the time of its launch in any layout.
-const WORTH_CHOOSING: usize = 1 << 18;
+const WORTH_CHOOSING_ON_GPU: usize = 1 << 18;
+/// With fewer, choosing a layout on the CPU takes longer than the products of a solve.
+const WORTH_CHOOSING_ON_CPU: usize = 1 << 15;
 
 /// A matrix on its device, in the layout that suits it.
 pub(crate) struct Factor {
@@ -21,13 +23,13 @@ impl Factor {
     /// The kernels and the matrix must be for `f32`.
     pub fn new(kernels: &Kernels, matrix: Matrix) -> Result<Self> {
         assert!(matrix.values::<f32>().is_ok() && kernels.dtype == matrix.dtype());
-        let options = PlanOptions::new();
-        let plan = if !kernels.device.takes_cuda_path() {
-            Plan::of_matrix(kernels, &matrix, options)?
-        } else if matrix.nnz() < WORTH_CHOOSING {
+        let (options, on_gpu) = (PlanOptions::new(), kernels.device.takes_cuda_path());
+        let plan = if matrix.nnz() < if on_gpu { WORTH_CHOOSING_ON_GPU } else { WORTH_CHOOSING_ON_CPU } {
             Plan::of_matrix(kernels, &matrix, options.layout(Layout::General))?
-        } else {
+        } else if on_gpu {
             Plan::of_rows(kernels, &Rows::upload(kernels, &matrix)?, options)?
+        } else {
+            Plan::of_matrix(kernels, &matrix, options)?
         };
         let (layout, bytes) = (plan.explanation.layout, plan.explanation.bytes_per_entry * plan.nnz as f64);
         Ok(Self { shape: plan.shape, stored: plan.stored, layout, bytes: bytes.round() as usize })

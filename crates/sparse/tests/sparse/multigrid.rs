@@ -123,6 +123,20 @@ fn singular_matrices_solve_without_drifting_along_their_null_space() {
 }
 
 #[test]
+fn a_singular_matrix_may_have_many_separate_parts() {
+    let (mut entries, mut rows) = (Vec::new(), 0);
+    for side in [40].into_iter().chain((2..8).cycle().take(30)) {
+        let part = Mesh::new(2, side).assemble(1, false, |pair, _, _| pair.gradients());
+        entries.extend(triplets(&part).into_iter().map(|it| (rows + it.0, rows + it.1, it.2)));
+        rows += part.shape()[0];
+    }
+    let matrix = build([rows; 2], &entries, DType::F64);
+    let plan = Plan::new(&testkit::device(), &matrix).unwrap();
+    let (steps, x) = solve(&mut Solver::new(), &plan, &load(&matrix), &amg()).unwrap();
+    assert!(steps <= 18 && x.iter().all(|it| it.norm() < 2.0), "{steps} steps");
+}
+
+#[test]
 fn elasticity_gains_from_its_rotations() {
     for (axes, side, modes) in [(2, 40, 3), (3, 12, 6)] {
         let mesh = Mesh::new(axes, side);
@@ -155,13 +169,13 @@ fn elasticity_gains_from_its_rotations() {
 }
 
 #[test]
-fn a_near_null_vector_undoes_a_change_of_signs() {
-    let matrix = Mesh::new(2, 50).poisson();
-    let mut rng = Rng::with_seed(4);
-    let signs: Vec<_> = (0..matrix.shape()[0]).map(|_| if rng.bool() { 1.0 } else { -1.0 }).collect();
-    let flipped = changed(&matrix, DType::F64, |(row, column, value)| signs[row] * value * signs[column]);
-    let (told, untold) =
-        (steps(&flipped, &amg().amg(AmgOptions::new().near_null_space(1, &signs))), steps(&flipped, &amg()));
+fn a_near_null_vector_undoes_a_change_of_units_and_signs() {
+    let (matrix, mut rng) = (Mesh::new(2, 50).poisson(), Rng::with_seed(4));
+    let mut unit = |_| 10f64.powf(rng.f64()) * if rng.bool() { 1.0 } else { -1.0 };
+    let units: Vec<_> = (0..matrix.shape()[0]).map(&mut unit).collect();
+    let scaled = changed(&matrix, DType::F64, |(row, column, value)| value / units[row] / units[column]);
+    let told = steps(&scaled, &amg().amg(AmgOptions::new().near_null_space(1, &units)));
+    let untold = steps(&scaled, &amg().max_iterations(1000));
     assert!(told <= 20 && untold > 2 * told, "{told} and {untold} steps");
 }
 

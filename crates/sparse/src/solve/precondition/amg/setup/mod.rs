@@ -135,16 +135,13 @@ impl Setup {
             };
             matrix = coarse;
             let above = std::mem::replace(&mut self.weights, smoother::weights(&matrix));
+            smoother::drop_cancelled(&mut self.weights, &unweighted, &above, self.cutoff / 100.0);
             let factor = |row: usize, column: usize| {
                 if above[column] == 0.0 { 0.0 } else { self.weights[row] / above[column] }
             };
             restrictor = Some(unweighted.scaled::<f32>(factor));
-            prolongator = self
-                .kept
-                .transfers
-                .last()
-                .filter(|_| !self.is_refresh)
-                .map(|it| it.prolongator.matrix.clone());
+            let transfer = &self.kept.transfers[self.depth - 1];
+            prolongator = (!self.is_refresh).then(|| transfer.prolongator.matrix.clone());
         }
         let (rows, entries) = (self.weights.len(), matrix.matrix.nnz());
         let inverse =
@@ -157,10 +154,8 @@ impl Setup {
     /// The smoother of `matrix`, which is kept to be coarsened.
     fn smooth(&mut self, matrix: Blocks) -> Method {
         // With one unknown a node, the weights' own bound is close enough.
-        self.radius = self
-            .kept
-            .symmetric
-            .then(|| if matrix.height == 1 { 1.0 } else { smoother::radius(&matrix, &self.weights) });
+        let radius = || if matrix.height == 1 { 1.0 } else { smoother::radius(&matrix, &self.weights) };
+        self.radius = self.kept.symmetric.then(radius);
         // More smoothing on the small levels costs little, and keeps the steps from growing with their number.
         let stages = smoother::stages(self.radius, if self.depth < 2 { 2 } else { 4 });
         let weighted = matrix.scaled::<f64>(|row, _| self.weights[row]);

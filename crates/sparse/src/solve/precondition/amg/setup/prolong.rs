@@ -23,7 +23,7 @@ pub struct Modes {
 
 /// The prolongator of constants. Weak couplings are moved to the diagonal first, so it spreads only along strong ones.
 pub fn of_constants(matrix: &Blocks, links: &Links, aggregates: &Aggregates, damping: f64) -> Blocks {
-    let (view, links) = (matrix.view::<f64>(), links.all());
+    let (view, symmetric, links) = (matrix.view::<f64>(), links.symmetric, links.all());
     Blocks::build::<f32>([matrix.nodes(), aggregates.count], [1, 1], &|nodes, rows| {
         let (view, mut entries) = (view.with_sides(1, 1), Vec::<(u32, f64)>::new());
         for node in nodes {
@@ -33,7 +33,7 @@ pub fn of_constants(matrix: &Blocks, links: &Links, aggregates: &Aggregates, dam
                 entries.push((own, 0.0));
                 let (mut diagonal, mut lumped, mut others) = (0.0, 0.0, 0.0);
                 for ((column, value), link) in view.entries(node).zip(&links[view.row(node).first..]) {
-                    if !link.is_strong() {
+                    if !link.is_smoothed(symmetric) {
                         diagonal = if column == node { value } else { diagonal };
                         lumped += value;
                         continue;

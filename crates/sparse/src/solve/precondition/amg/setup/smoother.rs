@@ -9,25 +9,44 @@ const CHUNK: usize = 1024;
 const LANCZOS_STEPS: usize = 10;
 /// Lanczos's estimate is from below, and the smoother magnifies errors that lie far above it.
 const MARGIN: f64 = 1.08;
-/// The weights halve a plain Jacobi step on a typical row, so this damps it to 0.7.
-const JACOBI_STEP: f64 = 1.4;
+/// The weights halve a plain Jacobi step on a typical row, so this damps it to about 0.6.
+const JACOBI_STEP: f64 = 1.15;
 
 /// For each row, the inverse of the sum of its magnitudes with the sign of its diagonal, or 0 if that has none.
+///
+/// The sums are those of the matrix scaled to a unit diagonal, so that the units of the unknowns do not matter.
 pub fn weights(matrix: &Blocks) -> Vec<f64> {
     let view = matrix.view::<f64>();
+    let rows = || (0..matrix.matrix.shape()[0]).into_par_iter().with_min_len(256);
+    let scale =
+        |row: usize| match view.entries(row).fold(0.0, |found, it| if it.0 == row { it.1 } else { found }) {
+            0.0 => 0.0,
+            diagonal => diagonal.abs().sqrt().recip().copysign(diagonal),
+        };
+    let scales: Vec<_> = rows().map(scale).collect();
     let weight = |row: usize| {
-        let (mut diagonal, mut norm) = (0.0, 0.0);
-        for (column, value) in view.entries(row) {
-            diagonal = if column == row { value } else { diagonal };
-            norm += value.abs();
-        }
+        let norm: f64 = view.entries(row).map(|(column, value)| (value * scales[column]).abs()).sum();
         match norm.is_finite() {
-            true if diagonal == 0.0 => 0.0,
-            true => norm.recip().copysign(diagonal),
+            true if scales[row] == 0.0 => 0.0,
+            true => scales[row] / norm,
             false => f64::NAN,
         }
     };
-    (0..matrix.matrix.shape()[0]).into_par_iter().with_min_len(256).map(weight).collect()
+    rows().map(weight).collect()
+}
+
+/// Gives no weight to the coarse rows that are smaller than `share` of the rows that they sum, whose weights are `above`.
+///
+/// Such a row is the rounding error of a null vector, as when a part of a Neumann problem has shrunk to one node.
+pub fn drop_cancelled(weights: &mut [f64], restrictor: &Blocks, above: &[f64], share: f64) {
+    let view = restrictor.view::<f32>();
+    weights.par_iter_mut().enumerate().with_min_len(256).for_each(|(row, weight)| {
+        let terms = view.entries(row).filter(|&(column, _)| above[column] != 0.0);
+        let summed: f64 = terms.map(|(column, value)| f64::from(value).powi(2) / above[column].abs()).sum();
+        if share * summed * weight.abs() > 1.0 {
+            *weight = 0.0;
+        }
+    });
 }
 
 /// The largest eigenvalue of `W A` for a symmetric matrix, by Lanczos's method and with a margin.

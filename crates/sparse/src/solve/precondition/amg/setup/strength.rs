@@ -11,6 +11,8 @@ const DOMINANT: f64 = 0.2;
 const STRONG: f32 = 0.25;
 /// The same for the norms of blocks. Their weak couplings are smoothed along too, so small aggregates cost more.
 const STRONG_BLOCK: f32 = 0.1;
+/// The least share along which the prolongator of a nonsymmetric matrix spreads.
+const STRONG_ACROSS: f32 = 0.1;
 
 /// A coupling's share of the strongest in its row, in seven bits, below a bit that says whether it is mutual.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, bytemuck::Pod, bytemuck::Zeroable)]
@@ -29,10 +31,19 @@ impl Link {
     pub fn is_strong(self) -> bool {
         self.0 >= (STRONG * f32::from(Self::MUTUAL)) as u8
     }
+
+    /// Whether a prolongator spreads along it. Convection needs some spreading across the wind.
+    pub fn is_smoothed(self, symmetric: bool) -> bool {
+        self.0 >= (if symmetric { STRONG } else { STRONG_ACROSS } * f32::from(Self::MUTUAL)) as u8
+    }
 }
 
 /// A link for each block of a matrix.
-pub struct Links(Bytes);
+pub struct Links {
+    all: Bytes,
+    /// Whether the couplings were taken as they are, not averaged with their mirror images.
+    pub symmetric: bool,
+}
 
 impl Links {
     /// For a matrix that nearly annihilates constants. Only entries of the other sign than the diagonal tie two nodes
@@ -47,7 +58,7 @@ impl Links {
                 (column, sign * if symmetric { value } else { value.midpoint(mirrored()) })
             })
         };
-        Self::new(matrix, weights, STRONG, couplings)
+        Self { symmetric, ..Self::new(matrix, STRONG, couplings) }
     }
 
     /// For any near-null space: by the norm of each block, with the unknowns scaled alike.
@@ -68,21 +79,19 @@ impl Links {
                 (column, (0..side).map(|i| scales[node * side + i] * line(i)).sum::<f64>().sqrt())
             })
         };
-        Self::new(matrix, weights, STRONG_BLOCK, couplings)
+        Self::new(matrix, STRONG_BLOCK, couplings)
     }
 
     /// `couplings` gives the column and the size of each block of a node.
     fn new<I: Iterator<Item = (usize, f64)>>(
         matrix: &Blocks,
-        weights: &[f64],
         threshold: f32,
         couplings: impl Fn(usize) -> I + Sync,
     ) -> Self {
         let (view, nodes, side) = (matrix.view::<f64>(), matrix.nodes(), matrix.height);
         let is_dominant = |row: usize| {
-            let others: f64 =
-                view.entries(row).map(|(column, a)| if column == row { 0.0 } else { a.abs() }).sum();
-            others * weights[row].abs() <= DOMINANT / (1.0 + DOMINANT)
+            let margin = |(column, a): (usize, f64)| a.abs() * if column == row { DOMINANT } else { -1.0 };
+            view.entries(row).map(margin).sum::<f64>() >= 0.0
         };
         // Beside infinity every coupling is weak.
         let strongest = |node: usize| match (node * side..(node + 1) * side).all(is_dominant) {
@@ -109,10 +118,10 @@ impl Links {
                 }
             }
         });
-        Self(links)
+        Self { all: links, symmetric: true }
     }
 
     pub fn all(&self) -> &[Link] {
-        self.0.cast()
+        self.all.cast()
     }
 }
