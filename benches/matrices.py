@@ -76,24 +76,11 @@ class Maker:
         return {"A mesh matrix squared": matrix @ matrix}
 
     def elasticity(self) -> dict[str, Any]:
-        """Both of Lamé's parameters are 1. Nine scalar forms assemble many times faster than one of vectors."""
-        import numpy as np
-        import scipy.sparse as sp
         import skfem
 
         basis = skfem.Basis(self.mesh("coarse", 1), skfem.ElementTetP1(), intorder=1, disable_doflocs=True)
-
-        def derivatives(i: int, j: int) -> Any:
-            terms = skfem.BilinearForm(lambda u, v, _: v.grad[i] * u.grad[j]).elemental(basis)
-            return sp.csr_matrix((terms.data, tuple(terms.indices)))
-
-        parts = [derivatives(i, j) for i in range(3) for j in range(3)]
-        blocks = np.stack([part.data for part in parts], axis=1).reshape(-1, 3, 3)
-        blocks = blocks + blocks.transpose(0, 2, 1) + np.einsum("nii,jk->njk", blocks, np.eye(3))
-        nodes = reordered(sp.csr_matrix((np.arange(len(blocks)), parts[0].indices, parts[0].indptr)))
-        return {
-            "Tetrahedra, 3 unknowns a node": sp.bsr_matrix((blocks[nodes.data], nodes.indices, nodes.indptr))
-        }
+        nodes, blocks = elastic_blocks(basis)
+        return {"Tetrahedra, 3 unknowns a node": blocks(reordered(nodes))}
 
     def saddle_point(self) -> dict[str, Any]:
         """Stokes flow on Taylor-Hood triangles, with the velocities before the pressures."""
@@ -179,6 +166,26 @@ class Maker:
             partial(self.both_numberings, "Triangles, P1", "plate", 3, 1),
             self.elasticity,
         ]
+
+
+def elastic_blocks(basis: Any) -> tuple[Any, Callable[[Any], Any]]:
+    """The nodes' graph with its entries numbered, and what turns any part of it into the matrix of elasticity.
+
+    Both of Lamé's parameters are 1. Nine scalar forms assemble many times faster than one of vectors.
+    """
+    import numpy as np
+    import scipy.sparse as sp
+    import skfem
+
+    def derivatives(i: int, j: int) -> Any:
+        terms = skfem.BilinearForm(lambda u, v, _: v.grad[i] * u.grad[j]).elemental(basis)
+        return sp.csr_matrix((terms.data, tuple(terms.indices)))
+
+    parts = [derivatives(i, j) for i in range(3) for j in range(3)]
+    blocks = np.stack([part.data for part in parts], axis=1).reshape(-1, 3, 3)
+    blocks = blocks + blocks.transpose(0, 2, 1) + np.einsum("nii,jk->njk", blocks, np.eye(3))
+    nodes = sp.csr_matrix((np.arange(len(blocks)), parts[0].indices, parts[0].indptr))
+    return nodes, lambda part: sp.bsr_matrix((blocks[part.data], part.indices, part.indptr))
 
 
 def with_values(random: Any, rows: Any, columns: Any, shape: tuple[int, ...]) -> Any:
