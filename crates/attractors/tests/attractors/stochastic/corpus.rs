@@ -30,14 +30,17 @@ fn every_answer_agrees_within_sampling_error() {
         let model = StochasticModel::read(folder.join(format!("{name}.bnd")), &configs).unwrap();
         let course = Stochastic::new(&model).device(&device).runs(runs).run().unwrap();
         assert_eq!(course.windows().len(), expected["window_count"], "{name}");
-        // A share of a window varies at most as a coin does. Answers are rounded to six decimals.
-        let compare =
-            |ours: Option<&Estimate>, theirs: &Value, their_runs: f64, what: &dyn std::fmt::Debug| {
-                let (ours, theirs) = (ours.map_or(0.0, |it| it.fraction()), theirs.as_f64().unwrap());
-                let (mean, weight) = ((ours + theirs) / 2.0, 1.0 / runs as f64 + 1.0 / their_runs);
-                let bound = 5.0 * (mean * (1.0 - mean) * weight).abs().sqrt() + 5.0 * weight + 1e-6;
-                assert!((ours - theirs).abs() <= bound, "{name}, {what:?}: {ours} and not {theirs}");
-            };
+        // A share of a window varies at most as a coin does. `rounding` is that of the answer.
+        let compare = |ours: Option<&Estimate>,
+                       theirs: &Value,
+                       their_runs: f64,
+                       rounding: f64,
+                       what: &dyn std::fmt::Debug| {
+            let (ours, theirs) = (ours.map_or(0.0, |it| it.fraction()), theirs.as_f64().unwrap());
+            let (mean, weight) = ((ours + theirs) / 2.0, 1.0 / runs as f64 + 1.0 / their_runs);
+            let bound = 5.0 * (mean * (1.0 - mean) * weight).abs().sqrt() + 5.0 * weight + rounding;
+            assert!((ours - theirs).abs() <= bound, "{name}, {what:?}: {ours} and not {theirs}");
+        };
         let (their_runs, second) = (expected["runs"].as_f64().unwrap(), &expected["second_simulation"]);
         let second_runs = second["runs"].as_f64().unwrap_or(1.0);
         for (answers, their_runs) in [
@@ -53,11 +56,17 @@ fn every_answer_agrees_within_sampling_error() {
                 let ours = by_names(course.readout().variables(), window.phenotypes());
                 for (pattern, theirs) in answer["patterns"].as_object().unwrap() {
                     let on = pattern.split(" -- ").filter(|it| !it.is_empty()).map(str::to_owned).collect();
-                    compare(ours.get(&on), theirs, their_runs, &(window.start(), pattern));
+                    compare(ours.get(&on), theirs, their_runs, 1e-6, &(window.start(), pattern));
                 }
                 for (node, theirs) in answer["nodes"].as_object().into_iter().flatten() {
                     let place = course.watched().position(|it| it.name() == node).unwrap();
-                    compare(Some(&window.at_least(place, 1)), theirs, their_runs, &(window.start(), node));
+                    compare(
+                        Some(&window.at_least(place, 1)),
+                        theirs,
+                        their_runs,
+                        5e-5,
+                        &(window.start(), node),
+                    );
                 }
             }
         }
@@ -67,7 +76,7 @@ fn every_answer_agrees_within_sampling_error() {
         {
             for answer in answers.as_array().into_iter().flatten() {
                 let on = serde_json::from_value(answer["on"].clone()).unwrap();
-                compare(ours.get(&on), &answer["probability"], their_runs, &on);
+                compare(ours.get(&on), &answer["probability"], their_runs, 1e-6, &on);
             }
         }
         models += 1;

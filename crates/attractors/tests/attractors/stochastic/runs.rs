@@ -144,7 +144,9 @@ fn the_kernel_takes_the_same_runs_as_the_cpu() {
             assert!(json(&kernel) == json(&plain));
             let [kernel, plain] = both(24.0, 8.0, false);
             assert_eq!(kernel.lists_every_pattern(), most_listed.is_none());
-            assert!(kernel.fixed_points().len() >= 16 && kernel.fixed_points().eq(plain.fixed_points()));
+            // Past the limit, a sample of 16 runs picks the fixed points.
+            assert!(plain.fixed_points().len() >= 8);
+            assert!(kernel.fixed_points().eq(plain.fixed_points()), "{variables} variables");
             assert_close(&kernel, &plain);
         }
     }
