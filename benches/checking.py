@@ -1,21 +1,21 @@
 """What the check finds beside compute-sanitizer, and what it costs."""
 
-import os
 import re
+import resource
 import shutil
 import statistics
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from benches import package
-from benches.harness import ROOT, Bench, Record, Section, Target, require
+from benches.harness import ROOT, Bench, Program, Record, Section, Target, require
 from benches.harness.section import Missing
+
+COMMAND = Program("kernsmith-cli", "kernsmith", "bin")
 
 # Each tool with the options that make it find the most. One that this version lacks is left out.
 TOOLS = {
@@ -175,52 +175,59 @@ def score(bench: Bench) -> Iterator[Record]:
         )
 
 
-def seconds(work: Callable[[], Any], runs: int) -> float:
+def seconds(command: list[object], runs: int = 1) -> float:
+    """The median processor time of a command that must succeed, with that of its children."""
     times = []
     for _ in range(runs):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run([str(word) for word in command], stdout=subprocess.DEVNULL, check=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
     return statistics.median(times)
 
 
 def cost(bench: Bench) -> Iterator[Record]:
-    # The device takes as many threads as this process may use, and its children inherit the one core.
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     import numpy as np
-
-    import kernsmith
 
     n, runs = (128, 1) if bench.quick else (512, 3)
     a, b = np.random.default_rng(0).random((2, n, n), np.float32)
-    c = np.zeros_like(a)
-    module = kernsmith.Module(PRODUCTS, exports=["tiled<16>", "tiled<32>"], device="cpu")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        np.save(folder / "a.npy", a)
+        np.save(folder / "b.npy", b)
+        (folder / "products.cu").write_text(PRODUCTS)
 
-    def check_one_block(source: kernsmith.Module) -> None:
-        tile = np.ones((16, 16), np.float32)
-        require(
-            source.kernel("tiled<16>").check((tile, tile, tile.copy(), 16), 1, (16, 16)) == [], "the check"
+        def launch(kernel: str, tile: int, block: int) -> list[object]:
+            arguments = [folder / "a.npy", folder / "b.npy", f"zeros:float32:{n}x{n}", n]
+            shape = ["--grid", f"{n // tile},{n // tile}", "--block", f"{block},{block}", "--threads", 1]
+            return [bench.path(COMMAND), "run", folder / "products.cu", kernel, *arguments, *shape]
+
+        table, one_block = "Checking one block", ["--check", "--blocks", 0]
+        yield Record(table, "With an empty cache", seconds(launch("tiled<16>", 16, 16) + one_block))
+        yield Record(table, "Of a new kernel", seconds(launch("tiled<32>", 32, 32) + one_block))
+        yield Record(
+            table, "Of one that was checked before", seconds(launch("tiled<32>", 32, 32) + one_block, 5)
         )
 
-    other = kernsmith.Module(PRODUCTS + "\n// Another source.", exports=["tiled<16>"], device="cpu")
-    table = "Checking one block"
-    yield Record(table, "With an empty cache", seconds(lambda: check_one_block(module), 1))
-    yield Record(table, "Of a new source", seconds(lambda: check_one_block(other), 1))
-    yield Record(table, "Of a source that was checked before", seconds(lambda: check_one_block(other), 9))
+        table = f"Checking a product of two matrices of {n} by {n}, against running it on one core"
+        for case, command, target in [
+            ("Tiles of 16 by 16", launch("tiled<16>", 16, 16), Target("at most", 20)),
+            ("Tiles of 32 by 32", launch("tiled<32>", 32, 32), Target("at most", 20)),
+            (
+                "Tiles of 64 by 64, with 4 by 4 in each thread's registers",
+                launch("in_registers", 64, 16),
+                Target("at most", 20),
+            ),
+        ]:
+            seconds([*command, "--out", folder])
+            require(np.allclose(np.load(folder / "arg2.npy"), a @ b, rtol=1e-4), case)
+            seconds(command + one_block)
+            unchecked, checked = (
+                seconds([*command, "--out", folder], runs),
+                seconds([*command, "--check"], runs),
+            )
+            details = {"Checked": f"{checked:.2f} s", "Unchecked": f"{unchecked:.2f} s"}
+            yield Record(table, case, checked / unchecked, "x", target=target, details=details)
 
-    for case, name, tile, block, target in [
-        ("Tiles of 16 by 16", "tiled<16>", 16, 16, Target("at most", 20)),
-        ("Tiles of 32 by 32", "tiled<32>", 32, 32, Target("at most", 20)),
-        ("Tiles of 64 by 64, with 4 by 4 in each thread's registers", "in_registers", 64, 16, None),
-    ]:
-        kernel, launch = module.kernel(name), ((a, b, c, n), (n // tile, n // tile), (block, block))
-        c[:] = np.nan
-        unchecked = seconds(lambda: kernel.launch(*launch), 2 * runs + 1)  # noqa: B023
-        require(np.allclose(c, a @ b, rtol=1e-4), case)
-        checked = seconds(lambda: require(kernel.check(*launch) == [], "the check"), runs)  # noqa: B023
-        details = {"Checked": f"{checked:.2f} s", "Unchecked": f"{unchecked:.3f} s"}
-        table = f"Checking a product of two matrices of {n} by {n}, against launching it, on one core"
-        yield Record(table, case, checked / unchecked, "x", target=target, details=details)
 
-
-SECTIONS = [Section("checking", cpu=[cost], gpu=[score], build=build)]
+SECTIONS = [Section("checking", cpu=[cost], gpu=[score], programs=[COMMAND], build=build)]
