@@ -12,6 +12,9 @@ use crate::compile::source::Unit;
 use crate::compile::source::lexer::{Kind, Token, closing, closing_angle, tokenize};
 use crate::compile::source::outline::{Declaration, Form, outline};
 
+/// A function's file, line and name, and how many such came before it.
+type Key<'a> = (&'a str, usize, &'a str, usize);
+
 /// A preprocessed file, as far as it is the user's.
 pub(super) struct Parsed<'a> {
     text: &'a str,
@@ -89,7 +92,7 @@ impl<'a> Parsed<'a> {
     }
 
     /// Each function's body, under a key that is the same on both sides.
-    fn bodies(&self) -> Vec<((&str, usize, &str, usize), &Declaration<'a>, &[Token<'a>])> {
+    fn bodies(&self) -> Vec<(Key<'_>, &Declaration<'a>, &[Token<'a>])> {
         let mut counts = HashMap::new();
         let with_body = self.functions.iter().filter_map(|function| {
             let body = &self.tokens[function.body?..=closing(&self.tokens, function.body?)];
