@@ -1,6 +1,6 @@
 //! BiCGSTAB, for any matrix. It is preconditioned on the right, so its residual is that of the system itself.
 
-use super::run::{Ending, Patience, Run};
+use super::run::{Ending, Run};
 use super::vectors::Vector::{Image, Residual, Work};
 use super::vectors::{Factor, Sum, Sums, divide};
 use crate::{Failure, Result};
@@ -14,7 +14,6 @@ pub(super) fn iterate(run: &mut Run) -> Result<Ending> {
     run.space.copy(r, p)?;
     let shadow_norm = run.space.state().residual.sqrt();
     let mut rho = run.space.state().residual.into();
-    let mut patience = Patience::new(run);
     loop {
         let p_hat = run.precondition(p, p_hat)?;
         run.multiply(p_hat, v)?;
@@ -50,7 +49,7 @@ pub(super) fn iterate(run: &mut Run) -> Result<Ending> {
         if sigma.norm() == 0.0 || omega.norm() == 0.0 || next_rho.norm() <= least_rho {
             return Ok(Ending::Retry(Failure::Breakdown));
         }
-        if patience.has_run_out(run) {
+        if run.has_stagnated() {
             return Ok(Ending::Fail(Failure::Stagnated));
         }
         let ratio = divide(next_rho, sigma);

@@ -14,7 +14,7 @@ type Number = Complex<f64>;
 const PRODUCTS: Sum = Sum::own(0);
 
 pub(super) fn iterate(run: &mut Run) -> Result<Ending> {
-    let length = run.options.restart_for(run.space.table.rows).min((run.limit - run.iterations) as usize);
+    let length = run.cycle.min((run.limit - run.iterations) as usize);
     run.space.table.reserve_basis(length + 1)?;
     run.space.reserve_sums(length + 1)?;
     let (start, goal) = (run.space.state().residual.sqrt(), run.space.state().goal.sqrt());

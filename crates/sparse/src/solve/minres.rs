@@ -5,7 +5,7 @@
 
 use std::mem::swap;
 
-use super::run::{Ending, Patience, Run};
+use super::run::{Ending, Run};
 use super::vectors::Vector::{Image, Residual, Work};
 use super::vectors::{Check, Sum, Sums};
 use crate::{Failure, Result};
@@ -30,7 +30,6 @@ pub(super) fn iterate(run: &mut Run) -> Result<Ending> {
     }
     let (mut remaining, mut beta, mut old_size) = (size, 0.0, 1.0);
     let (mut rotation, mut old_rotation) = ((1.0, 0.0), (1.0, 0.0));
-    let mut patience = Patience::new(run);
     loop {
         run.space.update(z, sign / size, &[], None)?;
         size = if z == v { 1.0 } else { size };
@@ -76,7 +75,7 @@ pub(super) fn iterate(run: &mut Run) -> Result<Ending> {
             return Ok(ending);
         } else if next_beta <= rounding {
             return Ok(Ending::Done);
-        } else if patience.has_run_out(run) {
+        } else if run.has_stagnated() {
             return Ok(Ending::Fail(Failure::Stagnated));
         }
         (old_rotation, rotation, remaining) = (rotation, (cosine, sine), -sine * remaining);

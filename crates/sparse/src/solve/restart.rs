@@ -53,6 +53,8 @@ pub(super) fn solve(
         lowest: Lowest { residual: f64::INFINITY, is_zero: false, plateau: None },
         checked: 0.0,
         checked_at: 0,
+        last_gain: (f64::INFINITY, 0),
+        cycle: options.restart_for(rows),
     };
     let residual = run.first_residual(x_size == 0.0)?;
     let goal = (options.relative_tolerance_for(dtype) * run.b_norm).max(options.absolute * run.scale);
@@ -117,14 +119,24 @@ impl Run<'_, '_> {
             if self.iterations >= self.limit {
                 break obstacle.unwrap_or(Failure::IterationLimit);
             }
+            let is_spoilt = residual > SPOILT * self.lowest.residual.max(100.0 * self.epsilon * self.b_norm);
+            // GMRES forms x only at the end of a cycle, so a shorter one may stop before the harm is done.
+            if is_spoilt && method == Method::Gmres && self.cycle > 1 {
+                self.cycle /= 2;
+                self.go_back()?;
+                residual = self.true_residual(X, Residual)?;
+                (ending, start, lowest) = (None, f64::INFINITY, f64::INFINITY);
+                continue;
+            }
             let is_fruitless = self.lowest.residual >= lowest * (1.0 - least_gain);
             fruitless += usize::from(is_fruitless);
             obstacle = (is_fruitless || ending == Some(Ending::Done)).then_some(cause);
-            // From the same start, the method would only repeat itself.
-            if fruitless == FRUITLESS_RESTARTS || residual == start {
+            // From the same start the method would only repeat itself, and from as good a one it would blow up again.
+            let is_hopeless = residual == start || (is_fruitless && cause == Failure::Diverged);
+            if fruitless == FRUITLESS_RESTARTS || is_hopeless {
                 break if spoilt > 0 { blame_for_spoiling(method) } else { cause };
             }
-            if residual > SPOILT * self.lowest.residual.max(100.0 * self.epsilon * self.b_norm) {
+            if is_spoilt {
                 spoilt += 1;
                 if spoilt == 2 || self.lowest.residual == start {
                     break blame_for_spoiling(method);

@@ -57,6 +57,10 @@ pub(super) struct Run<'a, 's> {
     pub checked: f64,
     /// The iteration at which that was.
     pub checked_at: u64,
+    /// The squared running residual after the last gain that was more than slight, and its iteration.
+    pub last_gain: (f64, u64),
+    /// The most iterations of a cycle of GMRES.
+    pub cycle: usize,
 }
 
 impl Run<'_, '_> {
@@ -167,6 +171,18 @@ impl Run<'_, '_> {
         Ok(self.space.sum(Sum::SPARE).re)
     }
 
+    /// Whether a residual that had fallen well has long stood still, as it does if b is out of a singular matrix's range.
+    /// If the user has set a limit, that alone says how long to wait.
+    pub fn has_stagnated(&mut self) -> bool {
+        let best = self.space.state().best_residual;
+        if best < (1.0 - SLIGHT_GAIN).powi(2) * self.last_gain.0 {
+            self.last_gain = (best, self.iterations);
+        }
+        self.options.max_iterations.is_none()
+            && best.sqrt() < 0.01 * self.b_norm
+            && self.iterations > (10 * self.last_gain.1).max(self.last_gain.1 + 1000)
+    }
+
     pub fn show_iterate(&mut self) -> Result<()> {
         let Some(observer) = &mut self.system.on_iterate else { return Ok(()) };
         observer(&self.space.table.handle(X)?.view())
@@ -190,28 +206,5 @@ impl Run<'_, '_> {
             residual: residual / self.scale,
             relative_residual: residual / self.b_norm,
         }
-    }
-}
-
-/// Notices when a residual that had fallen well has stopped falling, as it does if b is out of a singular matrix's range.
-pub(super) struct Patience {
-    lowest: f64,
-    reached_at: u64,
-}
-
-impl Patience {
-    pub fn new(run: &Run) -> Self {
-        Self { lowest: run.space.state().best_residual, reached_at: run.iterations }
-    }
-
-    /// A limit that the user set is the user's own patience.
-    pub fn has_run_out(&mut self, run: &Run) -> bool {
-        let best = run.space.state().best_residual;
-        if best < (1.0 - SLIGHT_GAIN).powi(2) * self.lowest {
-            (self.lowest, self.reached_at) = (best, run.iterations);
-        }
-        run.options.max_iterations.is_none()
-            && best.sqrt() < 0.01 * run.b_norm
-            && run.iterations > (10 * self.reached_at).max(self.reached_at + 1000)
     }
 }

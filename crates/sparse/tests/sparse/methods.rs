@@ -29,9 +29,9 @@ fn suited_to(method: Method, rows: usize, dtype: DType) -> Matrix {
     let size = |row: usize| 2.0 + (row % 17) as f64;
     match method {
         Method::Cg => chain(rows, dtype, true, |row| (-size(row)).into()),
-        Method::Minres => {
-            chain(rows, dtype, true, |row| (if row % 3 == 0 { -size(row) } else { size(row) }).into())
-        }
+        Method::Minres => chain(rows, dtype, true, |row| {
+            (if row.is_multiple_of(3) { -size(row) } else { size(row) }).into()
+        }),
         _ => chain(rows, dtype, false, |row| {
             size(row) * Number::new(1.0, if dtype.is_complex() { 0.5 } else { 0.0 })
         }),
@@ -43,6 +43,18 @@ fn dense(rows: &[&[f64]]) -> Matrix {
         row.iter().enumerate().map(|(j, &it)| (i, j, it.into())).collect::<Vec<_>>()
     };
     build([rows.len(); 2], &rows.iter().enumerate().flat_map(entry).collect::<Vec<_>>(), DType::F64)
+}
+
+/// Poisson's equation on a square with no fixed value, so that the constants are the null space.
+fn neumann(side: usize) -> Matrix {
+    let mut entries = Vec::new();
+    for node in 0..side * side {
+        for other in [(node % side > 0).then(|| node - 1), node.checked_sub(side)].into_iter().flatten() {
+            let pairs = [(node, node, 1.0), (other, other, 1.0), (node, other, -1.0), (other, node, -1.0)];
+            entries.extend(pairs.map(|(i, j, value)| (i, j, Number::from(value))));
+        }
+    }
+    build([side * side; 2], &entries, DType::F64)
 }
 
 #[test]
@@ -189,6 +201,34 @@ fn the_choice_follows_the_matrix_and_recovers_from_a_breakdown() {
             );
         }
     }
+}
+
+#[test]
+fn a_slightly_inconsistent_system_ends_soon_with_its_best_iterate() {
+    let (plan, rng) = (Plan::new(&devices()[0], &neumann(30)).unwrap(), &mut Rng::with_seed(4));
+    let random = random_vector(rng, DType::F64, 900);
+    let mean = random.iter().sum::<Number>() / 900.0;
+    let b: Vec<_> = random.iter().map(|it| it - mean + 1e-7).collect();
+    // No x can take the constant out of the residual.
+    let floor = 1e-7 * 30.0 / b.iter().map(Number::norm_sqr).sum::<f64>().sqrt();
+    for method in METHODS {
+        let failed = unsolved(&plan, &b, &plain().method(method));
+        let (residual, x) = (relative_residual(plan.matrix(), &b, &failed.best), download(&failed.best));
+        assert!(
+            matches!(failed.failure, Failure::Singular | Failure::Stagnated | Failure::Diverged),
+            "{method}: {failed}"
+        );
+        // BiCGSTAB needs some 400 iterations to reach the floor, and then waits nine times as long for a gain.
+        let most = if method == Method::Bicgstab { 5000 } else { 2500 };
+        assert!(residual < 5.0 * floor && failed.report.iterations < most, "{method}: {failed}");
+        assert!((failed.report.relative_residual / residual - 1.0).abs() < 1e-3, "{method}: {failed}");
+        assert!((x.iter().sum::<Number>() / 900.0).norm() < 10.0, "{method}: {}", x[0]);
+    }
+    // Multigrid magnifies the null vector, so a whole cycle of GMRES ends far worse than it began.
+    let options = SolveOptions::new().method(Method::Gmres).preconditioner(Preconditioner::Amg);
+    let failed = unsolved(&plan, &b, &options);
+    assert!(relative_residual(plan.matrix(), &b, &failed.best) < 100.0 * floor, "{failed}");
+    assert!(failed.report.iterations < 500, "{failed}");
 }
 
 #[test]
