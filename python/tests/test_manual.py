@@ -13,7 +13,7 @@ import pytest
 from kernsmith import _core
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # In a checkout the module is a link into cargo's folder, where `scripts/test` also builds the examples.
 BUILT = Path(_core.__file__).resolve().parent
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
@@ -127,7 +127,7 @@ def test_no_block_is_left_out():
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for page in PAGES:
-        assert page == PAGES[0] or f"](docs/{page.name})" in PAGES[0].read_text()
+        assert page == PAGES[0] or f"]({page.relative_to(ROOT)})" in PAGES[0].read_text()
         for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())):
             target = page.parent / (file or page.name)
             assert target.exists(), (page, file)

@@ -157,7 +157,7 @@ def test_a_fixture_cannot_be_edited(tmp_path):
 
 def test_every_stored_format_has_a_fixture_and_every_fixture_a_test():
     folders = fixtures.folders(ROOT)
-    sections = (ROOT / "docs/formats.md").read_text().split("\n## ")[1:]
+    sections = (ROOT / "docs/internals/formats.md").read_text().split("\n## ")[1:]
     assert sections
     for section in sections:
         assert any(f"`{it.relative_to(ROOT)}`" in section for it in folders), section.partition("\n")[0]

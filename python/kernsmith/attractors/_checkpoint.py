@@ -1,4 +1,4 @@
-"""The folder in which a cluster's finished parts are kept. docs/formats.md has the format."""
+"""The folder in which a cluster's finished parts are kept. docs/internals/formats.md has the format."""
 
 import contextlib
 import hashlib

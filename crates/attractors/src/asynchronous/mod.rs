@@ -1,4 +1,4 @@
-//! Asynchronous attractors, trap spaces and fixed points. docs/architecture.md has the method and its proofs.
+//! Asynchronous attractors, trap spaces and fixed points. docs/internals/architecture.md has the method and its proofs.
 
 pub(crate) mod analysis;
 mod attractors;

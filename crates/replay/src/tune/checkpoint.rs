@@ -1,4 +1,4 @@
-//! The file from which a tuning resumes: lines of JSON, to which each variant is added. `docs/formats.md` describes it.
+//! The file from which a tuning resumes: lines of JSON, to which each variant is added. `docs/internals/formats.md` describes it.
 //!
 //! Every later version must read format 1, so nothing that is written here may be renamed or given a new meaning.
 

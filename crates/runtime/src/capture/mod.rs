@@ -1,7 +1,7 @@
-//! Saving a launch, with all that is needed to run it again, as a folder. `docs/formats.md` describes the folder.
+//! Saving a launch, with all that is needed to run it again, as a folder. `docs/internals/formats.md` describes the folder.
 
 mod checking;
-#[allow(missing_docs, reason = "docs/formats.md describes each field")]
+#[allow(missing_docs, reason = "docs/internals/formats.md describes each field")]
 pub mod manifest;
 mod options;
 #[allow(missing_docs, reason = "the fields are those of `CompileOptions`")]

@@ -1,4 +1,4 @@
-// A mock of the replay library, written from its description in docs/ascend.md: the state.
+// A mock of the replay library, written from its description in docs/reference/ascend.md: the state.
 #pragma once
 #include <cstdint>
 

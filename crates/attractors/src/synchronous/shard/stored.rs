@@ -1,4 +1,4 @@
-//! A part as a file. docs/formats.md has the format.
+//! A part as a file. docs/internals/formats.md has the format.
 
 use std::collections::BTreeSet;
 use std::fs::File;

@@ -1,4 +1,4 @@
-//! Algebraic multigrid by smoothed aggregation, as a preconditioner. docs/multigrid.md describes the method.
+//! Algebraic multigrid by smoothed aggregation, as a preconditioner. docs/reference/multigrid.md describes the method.
 
 mod cycle;
 mod levels;
