@@ -7,8 +7,8 @@ from .listing import Listing
 
 
 def folders(root: Path) -> list[Path]:
-    """Those named `format-N` or `format_N` among the tests."""
-    patterns = ["crates/*/tests/**/format[-_][0-9]*", "python/tests/**/format[-_][0-9]*"]
+    """Those among the tests whose names have `format-N` or `format_N`."""
+    patterns = ["crates/*/tests/**/*format[-_][0-9]*", "python/tests/**/*format[-_][0-9]*"]
     return [path for pattern in patterns for path in root.glob(pattern) if path.is_dir()]
 
 

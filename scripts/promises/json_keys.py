@@ -19,6 +19,9 @@ INPUTS = {
     "a.mtx": "%%MatrixMarket matrix coordinate real symmetric\n3 3 5\n1 1 4\n2 1 -1\n2 2 3\n3 2 -1\n3 3 2\n",
     "t.csv": "t,v\n0,0\n1,1\n2,4\n",
     "k.cu": "__global__ void k(float* y, float a, long long at) { y[at + threadIdx.x] += a; }\n",
+    "drugs.csv": "drug,target\nfirst,a\nsecond,b\n",
+    "race.cu": "__global__ void race(int* y) { *y = threadIdx.x; }\n",
+    "program.cu": "__global__ void k() {}\nint main() { k<<<1, 1>>>(); return 3; }\n",
     "values.json": '{"inPlace": true, "shape": [1, 2, 3, 4], "factor": 0.5}',
 }
 
@@ -59,6 +62,20 @@ LINES = [
     "ascend tiling ascend/op_host/scale_tiling.h --kernel-header",
     "ascend tiling ascend/op_host/scale_tiling.h --encode values.json",
     "ascend replay-codegen ascend/ops.ini '' Scale ascend/op_kernel sources ascend310p",
+    "attractors m.bnet --update asynchronous --readout out",
+    "attractors m.bnet --update asynchronous --conditions c.csv",
+    "fixed-points m.bnet --readout out",
+    "trap-spaces m.bnet",
+    "convert m.bnet --out m.bnd",
+    "stochastic m.bnd --runs 100 --time 5 --readout out --watch a",
+    "screen m.bnet --update asynchronous --knock-outs --readout out",
+    "screen m.bnet --drugs drugs.csv --pairs --score out",
+    "screen m.bnet --drugs drugs.csv --pairs --score out --update stochastic --runs 100 --time 5",
+    "spmv a.mtx --transpose --alpha 2",
+    "solve a.mtx --method gmres --preconditioner amg --explain",
+    "run race.cu race zeros:int32:1 --grid 1 --block 2 --check",
+    "tune caught/0001-k --param block=2,4 --repeat 1 --restrict 'block_x > 2' --time-limit 60",
+    "exec program.cu",
 ]
 
 KINDS = {bool: "bool", int: "number", float: "number", str: "text", list: "list", dict: "object"}
