@@ -76,7 +76,7 @@ impl<'a> HostFunction<'_, 'a> {
 
     fn declaration(&self, name: &[Token], typed: &[(&[Token], Type)], is_free: bool) -> String {
         let (tokens, found) = (self.program.tokens, self.found());
-        let mut template: Vec<_> = self.template_parameters().map(|it| spell(it)).collect();
+        let mut template: Vec<_> = self.template_parameters().map(spell).collect();
         let mut parameters = Vec::new();
         for (number, (parameter, kind)) in typed.iter().enumerate() {
             if *kind == Type::Known {
