@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use kernsmith::attractors::{Measure, Readout, RowSummary};
 
 use super::table::Table;
-use crate::figures::counted;
+use crate::figures::{counted, grouped};
 
 /// Pairs that are listed.
 const MOST_PAIRS: usize = 50;
@@ -27,9 +27,10 @@ pub(super) fn write(out: &mut dyn Write, readout: &Readout, rows: &[RowSummary])
     for row in pairs.iter().take(MOST_PAIRS) {
         add(&mut table, row, &[row.effect.score(), row.effect.best_single(), row.effect.bliss()]);
     }
-    let found = pairs.iter().filter(|row| is_synergy(row)).count();
-    writeln!(out, "\nSynergy:  {found} of {} below both their singles", counted(pairs.len(), "pair"))?;
-    writeln!(out, "          (the last two columns say how far a pair scores below each expectation)\n")?;
+    let found = pairs.iter().filter(|row| beats_both_singles(row)).count();
+    writeln!(out, "\nPairs:    {found} of {} beat both their singles", grouped(pairs.len()))?;
+    writeln!(out, "          (the last two columns say how far a pair scores below each expectation;")?;
+    writeln!(out, "          Bliss is above 0 where it does more than two independent treatments)\n")?;
     table.write(out)?;
     if pairs.len() > MOST_PAIRS {
         writeln!(out, "and {}; --csv has them all", counted(pairs.len() - MOST_PAIRS, "more pair"))?;
@@ -37,7 +38,7 @@ pub(super) fn write(out: &mut dyn Write, readout: &Readout, rows: &[RowSummary])
     Ok(())
 }
 
-fn is_synergy(row: &RowSummary) -> bool {
+fn beats_both_singles(row: &RowSummary) -> bool {
     row.effect.best_single().is_some_and(|it| it.bounds().0 > 0.0)
 }
 
@@ -55,7 +56,7 @@ fn add(table: &mut Table, row: &RowSummary, measures: &[Option<Measure>]) {
     };
     let figures: Vec<_> = measures.iter().map(|measure| measure.map_or("?".to_owned(), cell)).collect();
     let means = row.effect.means().iter().map(|mean| brief(mean.value()));
-    table.push(&row.label, means, &figures, if is_synergy(row) { "synergy" } else { "" });
+    table.push(&row.label, means, &figures, if beats_both_singles(row) { "beats both singles" } else { "" });
 }
 
 /// Up to three decimals. A number that they would hide has an exponent.

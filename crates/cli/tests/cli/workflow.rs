@@ -101,9 +101,9 @@ fn drugs_are_scored_and_their_pairs_ranked_by_synergy() {
     std::fs::write(study.0.path().join("d.csv"), "drug,target\nA,a\n=C,c\nB,b\n").unwrap();
     let table = "
 Pair    growth  Score  Best single  Bliss
-A + B        0      0        0.375   0.25  synergy
-A + =C    0.25   0.25        0.125      0  synergy
-=C + B    0.25   0.25        0.125      0  synergy
+A + B        0      0        0.375   0.25  beats both singles
+A + =C    0.25   0.25        0.125      0  beats both singles
+=C + B    0.25   0.25        0.125      0  beats both singles
 ";
     let listing = study.text("screen m --drugs d.csv --pairs --score growth --csv rows.csv");
     assert!(listing.ends_with(table), "{listing}");
@@ -150,8 +150,11 @@ fn the_four_confirmed_synergies_of_flobaks_model_are_found() {
             [0, 1].map(|side| row["perturbations"][side]["variable"].as_str().unwrap()).join("+")
         };
         // The paper predicts MEK with p38 too, which its experiments did not confirm.
-        let found: Vec<_> = pairs.map(names).filter(|pair| pair != "MEK+p38alpha").collect();
-        assert_eq!(found, ["MEK+AKT", "MEK+PI3K", "TAK1+AKT", "TAK1+PI3K"], "{update}");
+        let found: Vec<_> = pairs.clone().map(names).collect();
+        assert_eq!(found, ["MEK+p38alpha", "MEK+AKT", "MEK+PI3K", "TAK1+AKT", "TAK1+PI3K"], "{update}");
+        // Only TAK1's two confirmed pairs also do more than independent drugs under every update.
+        let bliss: Vec<_> = pairs.map(|row| row["bliss"].as_f64().unwrap()).collect();
+        assert!(bliss[2] <= 0.0 && bliss[3] > 0.0 && bliss[4] > 0.0, "{update}: {bliss:?}");
     }
 }
 

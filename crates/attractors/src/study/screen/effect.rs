@@ -1,4 +1,4 @@
-//! A row in a few numbers: its mean levels, its score, and a pair's synergy. docs/reference/screens.md has the definitions.
+//! A row in a few numbers: its mean levels, its score, and a pair's synergy. docs/reference/drugs.md has the definitions.
 
 use super::Screen;
 use super::levels::Levels;
