@@ -322,6 +322,10 @@ impl SyntaxError {
         Self { line, column, cause, rendered }
     }
 
+    pub(crate) fn add_note(&mut self, note: &str) {
+        self.rendered += &format!("\n  = note: {note}");
+    }
+
     /// The line of the mistake, counting from 1.
     pub fn line(&self) -> usize {
         self.line

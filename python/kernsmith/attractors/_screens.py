@@ -13,7 +13,7 @@ from . import _cluster
 from ._results import _columns, _counted, _Result
 from ._screen_plan import Drugs, Recipe, Score, plan_of, targets, weights
 from ._settings import METHOD, REDUCE, SEED, Runs, Settings, Start
-from ._study import Conditions, Configs, File, Names, define, listed
+from ._study import Conditions, Configs, File, Names, define, listed, study_of
 
 if TYPE_CHECKING:
     import pandas
@@ -40,8 +40,8 @@ class Screen(_Result):
 
         The first has each readout variable's level or "oscillating", `share`, `unperturbed`, `change`, `low`
         and `high` if sampled, `basin`, `states`, `attractors` and `shift`; runs have no basin, states or
-        attractors. Under asynchronous update it has the pattern's `count` of attractors, its `unperturbed` count, and `change`: "kept", "gained", "lost"
-        or "unknown".
+        attractors. Under asynchronous update it has the pattern's `count` of attractors, its `unperturbed`
+        count, and `change`: "kept", "gained", "lost" or "unknown".
 
         The second has `score`, and the synergies `bliss` and `best_single`. Each has its interval in columns
         that end in `_low` and `_high`, and a mean has its own in `low_NAME` and `high_NAME`.
@@ -213,6 +213,9 @@ def screen(
         )
     configs = () if is_stochastic and config is None else config
     definition = define(model, levels, fix, stepwise, conditions, readout, configs)
+    if is_stochastic:
+        for warning in study_of(definition).stochastic_warnings(chosen):
+            warnings.warn(warning, stacklevel=2)
     settings = Settings(method, time_limit, reduce, samples, seed, device, threads)
     recipe = Recipe(
         listed(only),

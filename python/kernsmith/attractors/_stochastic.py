@@ -129,6 +129,8 @@ def stochastic(
     definition = define(model, levels, fix, stepwise, None, readout, () if config is None else config)
     settings = Settings(device=device, threads=threads, emit_source=emit_source)
     chosen = Runs.of(runs, time, tick, seed, discrete, start, parameters)
+    for warning in study_of(definition).stochastic_warnings(chosen):
+        warnings.warn(warning, stacklevel=2)
     outcome = study_of(definition).stochastic(chosen, listed(watch), settings, progress)
     _, lacks_patterns, lacks_fixed_points = outcome.counts()
     if lacks_patterns:

@@ -94,6 +94,11 @@ impl Study {
         [self.model.warnings(), self.model.notes()].concat()
     }
 
+    /// The warnings about the .cfg files and these options.
+    fn stochastic_warnings(&self, py: Python<'_>, runs: Runs) -> Result<Vec<String>> {
+        detached(py, || Ok(Stochastic::new(self.rated()?).settings(&runs.settings()?).warnings()?))
+    }
+
     fn write(&self, py: Python<'_>, file: PathBuf) -> Result<Vec<String>> {
         detached(py, || Ok(self.model.write(file)?))
     }

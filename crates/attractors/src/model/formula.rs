@@ -168,6 +168,14 @@ impl Formulas {
         self.varying_parts(roots).into_iter().filter_map(named).collect()
     }
 
+    /// The names of the parameters in `roots`.
+    pub(crate) fn parameters_in(&self, roots: &[Formula]) -> impl Iterator<Item = &str> + use<'_> {
+        self.parts(roots, |_| true).into_iter().filter_map(|part| match self.step(part) {
+            Step::Parameter(number) => Some(self.parameters[number as usize].as_str()),
+            _ => None,
+        })
+    }
+
     /// Computes `parts`, in order, into `values`, which has a place for every formula.
     pub(crate) fn evaluate(
         &self,

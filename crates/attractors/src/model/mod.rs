@@ -265,7 +265,7 @@ impl Variable {
         Self { name, label: None, levels, input, stepwise: false, fixed: None, background }
     }
 
-    fn pinned_by_name(&self) -> Option<u8> {
+    pub(crate) fn pinned_by_name(&self) -> Option<u8> {
         self.fixed.filter(|_| !self.background.pinned_by_default)
     }
 

@@ -20,6 +20,14 @@ impl Place {
         let (origin, text) = &*self.file;
         Error::Syntax(Box::new(SyntaxError::new(origin, text, self.span.clone(), cause, None)))
     }
+
+    pub(crate) fn origin(&self) -> &str {
+        &self.file.0
+    }
+
+    pub(crate) fn line(&self) -> usize {
+        self.file.1[..self.span.start].matches('\n').count() + 1
+    }
 }
 
 /// A rate up and a rate down for each variable.

@@ -16,3 +16,4 @@ pub(crate) mod start;
 mod stored;
 mod summary;
 mod totals;
+mod warnings;

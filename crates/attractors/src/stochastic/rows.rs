@@ -37,8 +37,13 @@ impl<'a> Stochastic<'a> {
 impl RowRunner<'_> {
     /// Each row lists variables and their levels, which override the model's pins and the start.
     ///
-    /// Every row has the same seed and run numbers, so its result does not depend on the other rows.
-    pub(crate) fn run(&mut self, rows: &[Vec<(usize, u8)>]) -> Result<Vec<LastPatterns>> {
+    /// Every row has the same seed and run numbers, so its result does not depend on the other rows. An error
+    /// calls a row by what `name` gives for its place in `rows`.
+    pub(crate) fn run(
+        &mut self,
+        rows: &[Vec<(usize, u8)>],
+        name: impl Fn(usize) -> String,
+    ) -> Result<Vec<LastPatterns>> {
         let Self { simulation: Stochastic { listener, cancel, .. }, job, engine } = self;
         let (own_pins, wanted, runs) = (job.pins(), Wanted::default(), job.runs);
         let mut batch = (MOST_PINS / own_pins.len().max(1)).min((MOST_RUNS / runs) as usize);
@@ -59,11 +64,23 @@ impl RowRunner<'_> {
                         found[done + row as usize].push((pattern, cell.change));
                     }
                 }
+                // A kernel does not say in which row it met a bad rate, so smaller batches narrow that down too.
+                Err(Stop::TooManyPatterns | Stop::TooManyFixedPoints | Stop::Failed(Error::Syntax(_)))
+                    if count > 1 =>
+                {
+                    batch = count.div_ceil(4);
+                }
+                Err(Stop::Failed(Error::Syntax(mut bad_rate))) => {
+                    bad_rate.add_note(&format!("this happens in {}", name(done)));
+                    return Err(Error::Syntax(bad_rate));
+                }
                 Err(Stop::Failed(error)) => return Err(error),
-                Err(_) if count > 1 => batch = count.div_ceil(4),
                 Err(_) => {
-                    let excess =
-                        format!("a row has more than {} patterns, which is the limit", job.most_cells);
+                    let excess = format!(
+                        "{} has more than {} patterns, which is the limit",
+                        name(done),
+                        job.most_cells
+                    );
                     return Err(Error::TooLarge { excess, help: "use a smaller readout", advice: None });
                 }
             }

@@ -8,7 +8,7 @@ use super::model::StochasticModel;
 use super::start::{Group, Start};
 use crate::error::{Error, Result, suggestion};
 use crate::model::Model;
-use crate::model::formula::{Formula, Formulas, Step};
+use crate::model::formula::{Formula, Formulas};
 use crate::model::rates::{Place, Setting, Statement};
 use crate::study::readout::Readout;
 
@@ -54,6 +54,8 @@ pub(super) struct Configured<'a> {
     settings: [Option<Given<'a>>; 5],
     internal: Vec<bool>,
     pub(super) starts: Vec<Group>,
+    /// Each `istate` that gives a Boolean variable a level between 0 and 1, which is on.
+    pub(super) fractional_starts: Vec<(&'a Place, usize, f64)>,
 }
 
 impl<'a> Configured<'a> {
@@ -61,8 +63,9 @@ impl<'a> Configured<'a> {
     pub(super) fn new(model: &'a StochasticModel, set: &'a [(String, f64)]) -> Result<Self> {
         let (config, variables) = (&model.config, &model.model.variables);
         let parameters = given_parameters(model, set)?;
+        let internal = vec![false; variables.len()];
         let mut done =
-            Self { parameters, settings: [None; 5], internal: vec![false; variables.len()], starts: vec![] };
+            Self { parameters, settings: [None; 5], internal, starts: vec![], fractional_starts: vec![] };
         let (mut values, mut has_start) =
             (vec![0.0; config.formulas.all().len()], vec![false; variables.len()]);
         for (place, statement) in &config.statements {
@@ -85,7 +88,12 @@ impl<'a> Configured<'a> {
                 }
                 Statement::Start(variable, formula) => match value(formula)? {
                     ..0.0 => Ok(Group::uniform(&model.model, variable)),
-                    level => Group::new(&model.model, vec![variable], vec![(1.0, vec![level])]),
+                    level => {
+                        if level > 0.0 && level < 1.0 {
+                            done.fractional_starts.push((place, variable, level));
+                        }
+                        Group::new(&model.model, vec![variable], vec![(1.0, vec![level])])
+                    }
                 },
                 Statement::JointStart(ref variables, ref choices) => {
                     let choice = |(weight, levels): &(Formula, Vec<Formula>)| {
@@ -119,17 +127,11 @@ impl<'a> Configured<'a> {
         place: &Place,
         values: &mut [f64],
     ) -> Result<f64> {
-        let parts = formulas.parts(&[formula], |_| true);
-        let known = |number: usize| self.parameters.get(formulas.parameters[number].as_str());
-        for &part in &parts {
-            if let Step::Parameter(number) = formulas.step(part)
-                && known(number as usize).is_none()
-            {
-                let name = &formulas.parameters[number as usize];
-                return Err(place.error(format!("`${name}` has no value yet")));
-            }
+        if let Some(name) = formulas.parameters_in(&[formula]).find(|it| !self.parameters.contains_key(it)) {
+            return Err(place.error(format!("`${name}` has no value yet")));
         }
-        formulas.evaluate(parts, |number| known(number).map_or(0.0, |given| given.0), |_| 0, values);
+        let known = |number: usize| self.parameters[formulas.parameters[number].as_str()].0;
+        formulas.evaluate(formulas.parts(&[formula], |_| true), known, |_| 0, values);
         Ok(values[formula.index()])
     }
 
@@ -167,5 +169,12 @@ fn given_parameters<'a>(
         let (origin, hint) = (&model.model.origin, suggestion(nearest.map(String::as_str)));
         Err(Error::Setting { reason: format!("{origin} has no parameter `{name}`{hint}") })
     };
-    set.iter().map(check).collect()
+    let mut parameters = HashMap::new();
+    for entry in set {
+        let (name, given): (_, Given) = check(entry)?;
+        if parameters.insert(name, given).is_some_and(|(earlier, _)| earlier != given.0) {
+            return Err(Error::Setting { reason: format!("the parameter `{name}` is set to two values") });
+        }
+    }
+    Ok(parameters)
 }

@@ -92,7 +92,7 @@ impl<'a> Stochastic<'a> {
     }
 
     /// How a variable starts. The name `*` stands for all that no other call names. By default each level is
-    /// equally likely.
+    /// equally likely. Two different starts for one variable are an error.
     pub fn start(mut self, name: impl Into<String>, start: Start) -> Self {
         self.settings.start.push((name.into(), start));
         self
@@ -129,6 +129,12 @@ impl<'a> Stochastic<'a> {
     /// Ends the simulation with [`Error::Cancelled`] soon after `token` is cancelled.
     pub fn cancel_token(self, token: &CancelToken) -> Self {
         Self { cancel: token.clone(), ..self }
+    }
+
+    /// What in the .cfg files and the options is probably a mistake, such as a parameter that nothing reads.
+    /// [`Model::warnings`](crate::Model::warnings) has the same for the model's own file.
+    pub fn warnings(&self) -> Result<Vec<String>> {
+        super::warnings::list(self.model, &self.settings)
     }
 
     pub(super) fn job(&self) -> Result<Job<'a>> {

@@ -42,6 +42,30 @@ impl FromStr for Start {
     }
 }
 
+/// Each variable that `chosen` covers, by name or by `*`, with its start.
+fn starts_by_variable<'a>(model: &Model, chosen: &'a [(String, Start)]) -> Result<Vec<(usize, &'a Start)>> {
+    let (mut named, mut others) = (vec![None; model.variables.len()], None);
+    for (name, start) in chosen {
+        let slot = if name == OTHER_INPUTS {
+            &mut others
+        } else {
+            let variable = model.position(name)?;
+            if let Start::Level(level) = start {
+                model.check_condition(variable, *level, || "the start".into())?;
+            }
+            &mut named[variable]
+        };
+        if slot.replace(start).is_some_and(|earlier| earlier != start) {
+            return Err(Error::Setting { reason: format!("`{name}` is given two different starts") });
+        }
+    }
+    Ok(named
+        .into_iter()
+        .enumerate()
+        .filter_map(|(variable, start)| Some((variable, start.or(others)?)))
+        .collect())
+}
+
 /// Variables that are drawn together, and the levels that they may get, each with a weight above 0.
 pub(super) struct Group {
     pub(super) variables: Vec<usize>,
@@ -127,20 +151,8 @@ impl Starts {
         let mut starts = Self { draws: vec![Draw::default(); count], choices: Vec::new() };
         (0..count).for_each(|variable| starts.set(&Group::uniform(model, variable), variable));
         (count..).zip(groups).for_each(|(source, group)| starts.set(group, source));
-        let (others, named): (Vec<_>, Vec<_>) = chosen.iter().partition(|(name, _)| name == OTHER_INPUTS);
-        let mut is_named = vec![false; count];
-        for (name, start) in named {
-            let variable = model.position(name)?;
-            if let Start::Level(level) = start {
-                model.check_condition(variable, *level, || "the start".into())?;
-            }
+        for (variable, start) in starts_by_variable(model, chosen)? {
             starts.set(&Group::of_start(model, variable, start)?, variable);
-            is_named[variable] = true;
-        }
-        for (_, start) in others {
-            for variable in (0..count).filter(|&variable| !is_named[variable]) {
-                starts.set(&Group::of_start(model, variable, start)?, variable);
-            }
         }
         Ok(starts)
     }

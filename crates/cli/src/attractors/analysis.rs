@@ -89,12 +89,15 @@ impl Request<'_> {
         {
             output::note(format_args!("warning: {}", analysis_listing::CAVEAT.join("\n  = help: ")));
         }
-        output::print_with(|out| match (options.json, &conditions[..]) {
-            (true, []) => listings[0].write_json(&mut *out).and_then(|()| writeln!(out)),
-            (true, _) => Listing::write_conditions_json(&listings, &mut *out).and_then(|()| writeln!(out)),
-            (false, _) if self.csv.is_printed() => Listing::write_csv(&listings, out),
-            (false, _) => analysis_listing::write(out, &listings),
-        })?;
+        self.csv.print(
+            options,
+            |out| match conditions[..] {
+                [] => listings[0].write_json(out),
+                _ => Listing::write_conditions_json(&listings, out),
+            },
+            |out| Listing::write_csv(&listings, out),
+            |out| analysis_listing::write(out, &listings),
+        )?;
         if let Some(file) = self.csv.file() {
             Listing::save_csv(&listings, file)?;
         }

@@ -1,11 +1,13 @@
 //! The argument that asks for a table as CSV.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::destination::check_output;
 use crate::options::Options;
+use crate::output;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -26,6 +28,21 @@ impl Args {
 
     pub(super) fn file(&self) -> Option<&Path> {
         self.csv.as_ref()?.as_deref()
+    }
+
+    /// Prints a result in the one form that `--json` and this argument ask for.
+    pub(super) fn print(
+        &self,
+        options: &Options,
+        json: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        csv: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        listing: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        output::print_with(|out| match (options.json, self.is_printed()) {
+            (true, _) => json(out).and_then(|()| writeln!(out)),
+            (false, true) => csv(out),
+            (false, false) => listing(out),
+        })
     }
 
     /// Fails before the search if the table has no place to go. Returns the command's files, now with this one.

@@ -149,7 +149,7 @@ impl Args {
         let screen = Screen::of_stochastic(&model, self.plan(model.model())?)?;
         self.report.check(model.model(), files)?;
         let (settings, mut meter) =
-            (self.simulation.settings(self.search.seed, options)?, progress::Meter::new());
+            (self.simulation.settings(&model, self.search.seed, options)?, progress::Meter::new());
         let rows = screen.row_count();
         let follow = move |done| {
             meter.show_rows(done, rows, "`--only`, fewer `--runs` or a lower `--time` shortens it")
@@ -181,11 +181,12 @@ impl Args {
     }
 
     fn write(&self, model: &Model, result: &AnyScreen, options: &Options) -> Result<()> {
-        output::print_with(|out| match (options.json, self.csv.is_printed()) {
-            (true, _) => result.write_json(&mut *out).and_then(|()| writeln!(out)),
-            (_, true) => result.write_csv(out),
-            _ => screen_listing::write(out, model, result),
-        })?;
+        self.csv.print(
+            options,
+            |out| result.write_json(out),
+            |out| result.write_csv(out),
+            |out| screen_listing::write(out, model, result),
+        )?;
         if let Some(file) = self.csv.file() {
             result.save_csv(file)?;
         }

@@ -109,9 +109,14 @@ impl StochasticOptions {
         model.read_stochastic(&self.config)
     }
 
-    /// Opens any device that was named.
-    pub(super) fn settings(&self, seed: Option<u64>, options: &Options) -> Result<StochasticSettings> {
-        Ok(StochasticSettings {
+    /// Opens any device that was named, and prints the warnings about these settings for `model`.
+    pub(super) fn settings(
+        &self,
+        model: &StochasticModel,
+        seed: Option<u64>,
+        options: &Options,
+    ) -> Result<StochasticSettings> {
+        let settings = StochasticSettings {
             runs: self.runs,
             time: self.time,
             tick: self.tick,
@@ -122,7 +127,11 @@ impl StochasticOptions {
             device: (options.device != DeviceChoice::Auto).then(|| options.open_device()).transpose()?,
             device_options: options.device_options(),
             ..StochasticSettings::default()
-        })
+        };
+        for warning in Stochastic::new(model).settings(&settings).warnings()? {
+            output::note(format_args!("warning: {warning}"));
+        }
+        Ok(settings)
     }
 }
 
@@ -142,7 +151,8 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     if args.maboss.is_some() {
         TimeCourse::check_maboss_names(&model)?;
     }
-    let mut simulation = Stochastic::new(&model).settings(&args.simulation.settings(args.seed, options)?);
+    let mut simulation =
+        Stochastic::new(&model).settings(&args.simulation.settings(&model, args.seed, options)?);
     if let Some(names) = study::names(model.model(), "--readout", &args.readout)? {
         simulation = simulation.readout(Readout::new(model.model(), names)?);
     }
@@ -154,11 +164,12 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let simulation = simulation.on_progress(move |done, total| meter.show_runs(done, total));
     let course = interruptible(|cancel| simulation.cancel_token(cancel).run())??;
     warn_of_unlisted(&course);
-    output::print_with(|out| match options.json {
-        true => course.write_json(&mut *out).and_then(|()| writeln!(out)),
-        false if args.csv.is_printed() => course.write_csv(out),
-        false => stochastic_listing::write(out, &course),
-    })?;
+    args.csv.print(
+        options,
+        |out| course.write_json(out),
+        |out| course.write_csv(out),
+        |out| stochastic_listing::write(out, &course),
+    )?;
     if let Some(file) = args.csv.file() {
         course.save_csv(file)?;
     }

@@ -27,6 +27,7 @@ use crate::model::condition::Condition;
 use crate::model::drug::Drug;
 use crate::model::rates::{Config, Rates};
 pub(crate) use bytes::load_model;
+pub(crate) use maboss::unread::describe_unread;
 use text::Text;
 use xml::Element;
 

@@ -66,7 +66,16 @@ impl Screen {
         let (count, runs) = (runner.runs(), Runs { time: runner.time().to_bits(), seed: runner.seed() });
         let outcome =
             |(patterns, &index)| self.outcome(index, Answer::Shares(Found::of_runs(patterns, count, runs)));
-        Ok(runner.run(&pins)?.into_iter().zip(rows).map(outcome).collect())
+        let found = runner.run(&pins, |place| self.describe_row(rows[place]))?;
+        Ok(found.into_iter().zip(rows).map(outcome).collect())
+    }
+
+    fn describe_row(&self, index: usize) -> String {
+        let plan = &self.plans[index];
+        match &self.settings[plan.setting].condition {
+            Some(condition) => format!("the row `{}` under condition `{}`", plan.label(), condition.name()),
+            None => format!("the row `{}`", plan.label()),
+        }
     }
 
     /// What each row's condition pins, and then its perturbations.

@@ -3,6 +3,7 @@
 pub(super) mod config;
 mod grammar;
 mod rates;
+pub(super) mod unread;
 
 use std::collections::HashSet;
 
@@ -13,6 +14,10 @@ use crate::model::Model;
 use crate::model::expression::{Expression, Op};
 use crate::model::rates::Rates;
 use grammar::{Kind, Node, Term, is_name, tokens};
+use unread::describe_unread;
+
+/// The attributes that say how a node moves. Any other counts only where one of these names it.
+const READ_ATTRIBUTES: [&str; 3] = ["logic", "rate_up", "rate_down"];
 
 /// Whether the file starts with a node. The short form looks like a setting of a rules file, which has `=` but no `{`.
 pub(super) fn fits(text: &Text) -> bool {
@@ -74,16 +79,17 @@ pub(super) fn read_with_rates(text: &Text) -> Result<(Model, Rates)> {
 
 fn parse<'a>(text: &'a Text<'a>) -> Result<Vec<Node<'a>>> {
     let nodes = grammar::parse(text)?;
-    let in_other_case = |name: &&str| {
-        ["logic", "rate_up", "rate_down"]
-            .iter()
-            .any(|known| name != known && name.eq_ignore_ascii_case(known))
-    };
-    if let Some(name) = nodes.iter().flat_map(|node| &node.attributes).map(|it| it.0).find(in_other_case) {
-        let (line, meant) = (text.line_of(name), name.to_lowercase());
-        text.warn(format!(
-            "`{name}` in line {line} has no effect, here or in MaBoSS; did you mean `{meant}`?"
-        ));
+    let (mut unread, mut seen) = (Vec::new(), HashSet::new());
+    for node in &nodes {
+        let terms = node.attributes.iter().flat_map(|(_, terms)| terms);
+        let named = terms.filter(|term| term.kind == Kind::Attribute).map(|term| &term.token[1..]);
+        let read: HashSet<_> = named.chain(READ_ATTRIBUTES).collect();
+        // Text, such as a description, is for people.
+        let numbers = node.attributes.iter().filter(|it| it.1.iter().all(|term| term.kind != Kind::Quote));
+        unread.extend(numbers.map(|it| it.0).filter(|&name| !read.contains(name) && seen.insert(name)));
+    }
+    if let Some(warning) = describe_unread(&unread, &READ_ATTRIBUTES, |place| text.line_of(unread[place])) {
+        text.warn(warning);
     }
     Ok(nodes)
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::READ_ATTRIBUTES;
 use super::grammar::{Kind, Node, Term};
 use crate::error::Result;
 use crate::model::format::text::{Text, quoted};
@@ -66,8 +67,7 @@ impl<'a> Translator<'a> {
         let written: HashMap<&str, &[Term]> =
             node.attributes.iter().map(|(name, terms)| (*name, &terms[..])).collect();
         let is_number = |name: &&str| {
-            ["logic", "rate_up", "rate_down"].contains(name)
-                || written[name].iter().all(|term| term.kind != Kind::Quote)
+            READ_ATTRIBUTES.contains(name) || written[name].iter().all(|term| term.kind != Kind::Quote)
         };
         // An attribute is open, as `None`, while those that it names are translated.
         let (mut found, text) = (HashMap::<&str, Option<Formula>>::new(), self.text);
