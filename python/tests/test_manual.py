@@ -1,6 +1,7 @@
 """Runs the manual's Python and shell blocks, and the examples, on the CPU. Its Rust blocks are doctests."""
 
 import doctest
+import json
 import os
 import re
 import shlex
@@ -13,10 +14,12 @@ import pytest
 from kernsmith import _core
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # In a checkout the module is a link into cargo's folder, where `scripts/test` also builds the examples.
 BUILT = Path(_core.__file__).resolve().parent
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+# A command, what it prints, and the status that an `echo $?` after it shows.
+EXCHANGE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)(?:\$ echo \$\?\n(\d+)\n)?", re.MULTILINE)
 
 # The two forms of `cargo run` in the manual, on what is already built.
 SHELL = f"""
@@ -48,8 +51,10 @@ def is_runnable(code):
     return not re.search("# [Nn]eeds ", code.partition("\n")[0])
 
 
-def without_times(text):
-    return re.sub(r"\d+\.\d+ s\b", "some s", text)
+def matches(shown, printed):
+    """Times may differ, and `...` stands for any text."""
+    shown, printed = (re.sub(r"\d+\.\d+ s\b", "some s", text) for text in (shown, printed))
+    return doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS)
 
 
 @pytest.fixture
@@ -84,7 +89,9 @@ def test_python_blocks_run_as_one_program(page, run, tmp_path):
     for code in codes:
         compile(code, page.name, "exec")
     (tmp_path / "page.py").write_text("\n".join(filter(is_runnable, codes)))
-    run(sys.executable, "page.py")
+    printed = run(sys.executable, "page.py")
+    if page.parent.name == "tutorials":
+        assert matches("".join(text for _, text in blocks(page, "text")), printed), printed
 
 
 @pages_with("sh", "console")
@@ -95,13 +102,27 @@ def test_shell_blocks_run_and_print_what_is_shown(page, run, shell):
         elif language == "sh":
             shell(code)
         else:
-            for exchange in re.split(r"^\$ ", code, flags=re.MULTILINE)[1:]:
-                command, _, shown = exchange.partition("\n")
-                printed = without_times(shell(command))
-                matches = doctest.OutputChecker().check_output(
-                    without_times(shown), printed, doctest.ELLIPSIS
-                )
-                assert matches, f"{command}\n{printed}"
+            for command, shown, status in EXCHANGE.findall(code):
+                if status:
+                    # A command whose status is shown may fail, and its errors count as output.
+                    command, shown = f"set +e; exec 2>&1; {command}\necho $?", f"{shown}{status}\n"
+                printed = shell(command)
+                assert matches(shown, printed), f"{command}\n{printed}"
+
+
+def test_the_notebook_runs_and_gives_its_stored_results(run, tmp_path):
+    # Jupyter shows the value of a cell's last line. Its SVG class is all that the cells import from it.
+    program = ["import sys, types", "sys.modules['IPython.display'] = types.SimpleNamespace(SVG=str)"]
+    shown = ""
+    for cell in json.loads((ROOT / "examples/drug-screen.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            program += "".join(cell["source"]).splitlines()
+            for output in cell["outputs"]:
+                if "image/svg+xml" not in output["data"]:
+                    program[-1] = f"print(repr({program[-1]}))"
+                    shown += "".join(output["data"]["text/plain"]) + "\n"
+    (tmp_path / "iron.rules").symlink_to(ROOT / "examples/iron.rules")
+    assert shown and run(sys.executable, "-c", "\n".join(program)) == shown
 
 
 @pytest.mark.parametrize("example", sorted(path.name for path in ROOT.glob("examples/*.[rp][sy]")))
