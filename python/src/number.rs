@@ -2,9 +2,10 @@
 
 use kernsmith::Scalar;
 use pyo3::exceptions::PyOverflowError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyComplex, PyFloat, PyInt};
+use pyo3::types::{PyComplex, PyFloat, PyInt, PyType};
 
 use crate::error::{Failure, Result};
 
@@ -31,10 +32,29 @@ pub fn builtin(object: &Bound<'_, PyAny>) -> Result<Option<Scalar>> {
 
 /// Those, and NumPy's scalars.
 pub fn any(object: &Bound<'_, PyAny>) -> Result<Option<Scalar>> {
-    match builtin(object)? {
-        None => builtin(&helpers(object.py())?.call_method1("plain_number", (object,))?),
-        number => Ok(number),
+    if let Some(number) = builtin(object)? {
+        return Ok(Some(number));
     }
+    if let Some(number) = usual_numpy_scalar(object)? {
+        return Ok(Some(number));
+    }
+    builtin(&helpers(object.py())?.call_method1(intern!(object.py(), "plain_number"), (object,))?)
+}
+
+/// The scalars that code written for CuPy or PyCUDA passes to each launch, read without running any Python.
+fn usual_numpy_scalar(object: &Bound<'_, PyAny>) -> PyResult<Option<Scalar>> {
+    const NAMES: [&str; 5] = ["float32", "uint64", "int32", "uint32", "int64"];
+    static CLASSES: [PyOnceLock<Py<PyType>>; NAMES.len()] = [const { PyOnceLock::new() }; NAMES.len()];
+    for (class, name) in CLASSES.iter().zip(NAMES) {
+        if object.is_exact_instance(class.import(object.py(), "numpy", name)?) {
+            return Ok(Some(match name {
+                "float32" => Scalar::Real(object.extract()?),
+                "uint64" => Scalar::Integer(object.extract::<u64>()?.into()),
+                _ => Scalar::Integer(object.extract::<i64>()?.into()),
+            }));
+        }
+    }
+    Ok(None)
 }
 
 /// Extracts a parameter that is or holds integers. One that does not fit is an `ArgumentError`.

@@ -57,6 +57,12 @@ pub fn recording<T>(recorder: kernsmith::Stream, work: impl FnOnce() -> T) -> T 
     outcome
 }
 
+/// Whether this thread is in the `with` block of one of our streams, or is recording a graph.
+#[inline]
+pub fn is_any_entered() -> bool {
+    ENTERED.with_borrow(|entered| !entered.is_empty())
+}
+
 pub fn is_recording() -> bool {
     RECORDING.get().is_some()
 }

@@ -81,13 +81,22 @@ int cuMemcpyAsync(void* to, const void* from, size_t bytes) { return memmove(to,
 int cuMemsetD8Async(void* to, unsigned char byte, size_t bytes) { return memset(to, byte, bytes) != to; }
 int cuFuncGetAttribute(int* value, int attribute) { return answer(value, attribute == 0 ? 1024 : 0); }
 
+// What a test may read: the latest launch's stream and first argument, and how often a stream was made to wait.
+void *latest_stream, *latest_argument;
+int stream_waits;
+int cuLaunchKernel(void*, int, int, int, int, int, int, int, void* stream, void*** arguments) {
+    latest_argument = arguments && *arguments ? **arguments : nullptr;
+    return answer(&latest_stream, stream);
+}
+int cuStreamWaitEvent() { return answer(&stream_waits, stream_waits + 1); }
+
 #define MAKES_HANDLE(name) int name(void** handle) { return answer(handle, malloc(1)); }
 MAKES_HANDLE(cuStreamCreate) MAKES_HANDLE(cuEventCreate) MAKES_HANDLE(cuModuleLoadData) MAKES_HANDLE(cuModuleGetFunction)
 
 #define SUCCEEDS(name) int name() { return SUCCESS; }
 SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuMemPoolSetAttribute) SUCCEEDS(cuMemPoolTrimTo) SUCCEEDS(cuStreamDestroy_v2)
-SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuStreamWaitEvent) SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuEventRecord)
-SUCCEEDS(cuEventQuery) SUCCEEDS(cuEventSynchronize) SUCCEEDS(cuModuleUnload) SUCCEEDS(cuLaunchKernel)
+SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuEventRecord)
+SUCCEEDS(cuEventQuery) SUCCEEDS(cuEventSynchronize) SUCCEEDS(cuModuleUnload)
 
 #define FAILS(name) int name() { return INVALID_VALUE; }
 FAILS(cuMemGetAddressRange_v2) FAILS(cuMemHostAlloc) FAILS(cuMemFreeHost) FAILS(cuStreamBeginCapture_v2)

@@ -138,3 +138,47 @@ try:
 except ks.ArgumentError as error:
     print(error)"""
     assert "CuPy 13 or newer" in run_python(code, env=machine())
+
+
+STAND_IN_CUPY = """
+import ctypes, sys, kernsmith as ks
+from types import SimpleNamespace
+class ndarray:
+    shape, size, dtype = (3,), 3, "float32"
+    def __init__(self, address, step=1, device=0):
+        self.data, self.strides = SimpleNamespace(ptr=address, device_id=device), (4 * step,)
+        self._c_contiguous = step == 1
+current = SimpleNamespace(ptr=0)
+sys.modules["cupy"] = SimpleNamespace(ndarray=ndarray)
+sys.modules["cupy.cuda"] = SimpleNamespace(get_current_stream=lambda ordinal: current)
+kernel, driver = ks.Module("__global__ void k(float*, const float*) {}").kernel("k"), ctypes.CDLL("libcuda.so.1")
+def launch(*arrays, **keywords):
+    waits = ctypes.c_int.in_dll(driver, "stream_waits")
+    waits.value = 0
+    kernel.launch(arrays, 1, 1, **keywords)
+    read = lambda name: ctypes.c_size_t.in_dll(driver, name).value
+    return read("latest_argument"), read("latest_stream"), waits.value
+"""
+
+
+@needs_nvrtcs
+def test_repeated_launches_follow_cupys_stream_and_keep_their_checks(machine):
+    code = """
+x, y, ours = ndarray(256), ndarray(512), ks.Stream()
+for current.ptr in 0, 48, 64:
+    assert launch(x, y) == (256, current.ptr, 0) and launch(y, None) == (512, current.ptr, 0)
+assert launch(x, y, stream=ours) == (256, ours.handle, 4)
+with ours:
+    assert launch(x, y) == (256, ours.handle, 4)
+assert launch(x, ks.zeros(1, "float32", device="cuda")) == (256, 64, 1)
+assert launch(ndarray(768, device=1), ndarray(512, device=1)) == (768, 64, 0)
+del x._c_contiguous
+assert launch(x, y) == (256, 64, 0)
+for bad in ndarray(256, step=2), ndarray(256, device=1), ndarray(258), ndarray(0):
+    try:
+        launch(y, bad)
+    except ks.Error as error:
+        print(repr(str(error)))"""
+    errors = run_python(STAND_IN_CUPY + code, env=machine(CARD_COUNT=2)).splitlines()
+    for error, words in zip(errors, ["ascontiguousarray", "cuda:1", "aligned", "no memory"], strict=True):
+        assert words in error

@@ -415,3 +415,25 @@ def test_a_refused_kernel_leaves_the_others_and_blocks_may_cooperate():
     assert "texture" in module.refused["image"] and module.refused["meet"] is None
     module.kernel("meet").launch((y,), grid=2, block=1, cooperative=True)
     assert y.tolist() == [7, 7, 14]
+
+
+def test_repeated_launches_on_tensors_keep_every_check(axpy, device):
+    torch = pytest.importorskip("torch")
+    x, y = torch.arange(8.0, device=str(device)), torch.zeros(2, 4, device=str(device))
+    for factor in 1, np.float32(2), np.int32(3), np.uint64(4):
+        versions = x._version, y._version
+        axpy.launch((x[2:], y, factor, np.int64(6)), 1, 8)
+        assert (x._version, y._version) == (versions[0], versions[1] + 1)
+    assert y.flatten().tolist() == [20, 30, 40, 50, 60, 70, 0, 0]
+    for args, words in [
+        ((x, y.T, 1, 8), "argument 2.*not contiguous"),
+        ((x.double(), y, 1, 8), "argument 1.*float64"),
+        ((x, torch.nn.Parameter(y), 1, 8), "argument 2.*no autograd"),
+        ((x[:1].cfloat().conj().imag, y, 1, 1), "argument 1.*negated"),
+        ((x, y, 1, np.uint32(2**31)), "argument 4"),
+        ((x, y, x, 8), "argument 3"),
+        ((x, y, 1), "4"),
+        ((x, y, 1, 8, 0), "4"),
+    ]:
+        with pytest.raises(ks.ArgumentError, match=words):
+            axpy.launch(args, 1, 8)

@@ -1,25 +1,23 @@
 //! CuPy's arrays, read through their attributes, which costs a fraction of either protocol.
 
-use kernsmith::{Device, DeviceId, DynArray, Lender, Stream};
+use kernsmith::{DType, Device, DeviceId, DynArray, Lender, Stream};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-use super::dtype;
 use super::loan::Loan;
+use super::{Contiguous, dtype};
 use crate::error::{Failure, Result};
 use crate::{device, stream};
 
 pub(super) fn borrow(array: &Bound<'_, PyAny>) -> Result<(DynArray, Option<Stream>)> {
     let py = array.py();
-    let memory = array.getattr(intern!(py, "data"))?;
-    // An empty array that has no memory says -1.
-    let ordinal = memory.getattr(intern!(py, "device_id"))?.extract::<i32>()?.max(0);
-    let device = device::open(DeviceId::Cuda(ordinal as usize))?;
+    let (id, address, dtype) = first_element(array)?;
+    let device = device::open(id)?;
     let loan = Loan::in_bytes(
-        memory.getattr(intern!(py, "ptr"))?.extract()?,
-        dtype::named(&array.getattr(intern!(py, "dtype"))?)?,
+        address,
+        dtype,
         &array.getattr(intern!(py, "shape"))?,
         Some(&array.getattr(intern!(py, "strides"))?),
     )?;
@@ -27,6 +25,27 @@ pub(super) fn borrow(array: &Bound<'_, PyAny>) -> Result<(DynArray, Option<Strea
     let lender = Lender::new().owner(array.clone().unbind()).stream(&stream);
     // SAFETY: the array describes its own memory, and is the owner.
     Ok((unsafe { loan.take(&device, lender) }?, Some(stream)))
+}
+
+#[inline]
+pub(super) fn contiguous(array: &Bound<'_, PyAny>) -> Result<Option<Contiguous>> {
+    let py = array.py();
+    // `flags` would copy this into a new object. If CuPy renames it, the error sends the launch the general way.
+    if !array.getattr(intern!(py, "_c_contiguous"))?.is_truthy()? {
+        return Ok(None);
+    }
+    let (device, address, dtype) = first_element(array)?;
+    Ok(Some(Contiguous { device, address, dtype, len: array.getattr(intern!(py, "size"))?.extract()? }))
+}
+
+#[inline]
+fn first_element(array: &Bound<'_, PyAny>) -> Result<(DeviceId, u64, DType)> {
+    let py = array.py();
+    let memory = array.getattr(intern!(py, "data"))?;
+    // An empty array that has no memory says -1.
+    let ordinal = memory.getattr(intern!(py, "device_id"))?.extract::<i32>()?.max(0);
+    let address = memory.getattr(intern!(py, "ptr"))?.extract()?;
+    Ok((DeviceId::Cuda(ordinal as usize), address, dtype::named(&array.getattr(intern!(py, "dtype"))?)?))
 }
 
 pub(super) fn current_stream(py: Python<'_>, device: &Device) -> Result<Stream> {

@@ -3,6 +3,7 @@
 //! Every array comes in as a [`DynArray`] over borrowed memory that knows its lender's stream, so the runtime orders
 //! our work after the lender's, and the lender's later work after ours.
 
+mod contiguous;
 mod cupy;
 pub mod dlpack;
 pub mod dtype;
@@ -10,8 +11,9 @@ mod input;
 pub mod interface;
 mod library;
 mod loan;
-mod torch;
+pub mod torch;
 
+pub use contiguous::Contiguous;
 pub use input::Input;
 use kernsmith::{DType, Device, DynArray, Lender, Stream};
 pub use library::{Library, libraries};
@@ -60,7 +62,11 @@ pub fn borrow(object: &Bound<'_, PyAny>) -> Result<Imported> {
 /// Tells the library that `object` changes, as its own operations in place do.
 #[inline]
 pub fn note_write(object: &Bound<'_, PyAny>, imported: &Imported) -> Result<()> {
-    if imported.library == Library::Torch { torch::note_write(object) } else { Ok(()) }
+    if imported.library == Library::Torch {
+        torch::note_writes(object.py(), &[object.as_borrowed()])
+    } else {
+        Ok(())
+    }
 }
 
 fn view(object: &Bound<'_, PyAny>) -> Result<Imported> {

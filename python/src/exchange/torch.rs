@@ -1,16 +1,44 @@
 //! PyTorch's tensors, read through DLPack's C exchange API where it has that, and otherwise through a capsule.
 
-use kernsmith::{Device, DynArray, Lender, Stream};
+use kernsmith::{Device, DeviceId, DynArray, Layout, Lender, Stream};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
+use pyo3::types::PyTuple;
 
 use super::dlpack::{self, ExchangeApi, Managed};
-use super::libraries;
+use super::loan::Loan;
+use super::{Contiguous, libraries};
 use crate::error::{Failure, Result};
 use crate::{device, stream};
 
 pub(super) fn borrow(tensor: &Bound<'_, PyAny>) -> Result<(DynArray, Option<Stream>)> {
+    let (py, (id, loan)) = (tensor.py(), describe(tensor)?);
+    let device = device::open(id)?;
+    let stream = device.is_gpu().then(|| current_stream(py, &device)).transpose()?;
+    // A graph outlasts the call, and a second tensor keeps the memory even if the first is given other memory.
+    let owner = if stream::is_recording() { tensor.call_method0("detach")? } else { tensor.clone() };
+    let mut lender = Lender::new().owner(owner.unbind());
+    if let Some(stream) = &stream {
+        lender = lender.stream(stream);
+    }
+    // SAFETY: the tensor describes its own memory, and is the owner.
+    Ok((unsafe { loan.take(&device, lender) }?, stream))
+}
+
+#[inline]
+pub(super) fn contiguous(tensor: &Bound<'_, PyAny>) -> Result<Option<Contiguous>> {
+    let (device, Loan { address, dtype, shape, strides }) = describe(tensor)?;
+    let layout = match strides {
+        Some(strides) => Layout::strided(&*shape, &strides, 0)?,
+        None => Layout::row_major(&*shape)?,
+    };
+    Ok(layout.is_contiguous().then(|| Contiguous { device, address, dtype, len: layout.len() }))
+}
+
+/// Where a tensor's elements are. It refuses one whose memory we must not use.
+#[inline]
+fn describe(tensor: &Bound<'_, PyAny>) -> Result<(DeviceId, Loan)> {
     let py = tensor.py();
     if tensor.getattr(intern!(py, "requires_grad"))?.is_truthy()? {
         return Err(Failure::argument(
@@ -41,23 +69,24 @@ pub(super) fn borrow(tensor: &Bound<'_, PyAny>) -> Result<(DynArray, Option<Stre
             "the tensor is a conjugated or negated view\n  = help: pass `tensor.resolve_conj().resolve_neg()`",
         ));
     }
-    let device = device::open(id)?;
-    let stream = device.is_gpu().then(|| current_stream(py, &device)).transpose()?;
-    // A graph outlasts the call, and a second tensor keeps the memory even if the first is given other memory.
-    let owner = if stream::is_recording() { tensor.call_method0("detach")? } else { tensor.clone() };
-    let mut lender = Lender::new().owner(owner.unbind());
-    if let Some(stream) = &stream {
-        lender = lender.stream(stream);
-    }
-    // SAFETY: the tensor describes its own memory, and is the owner.
-    Ok((unsafe { loan.take(&device, lender) }?, stream))
+    Ok((id, loan))
 }
 
 /// Lets autograd refuse a backward pass that would use the old values.
-pub(super) fn note_write(tensor: &Bound<'_, PyAny>) -> Result<()> {
+pub fn note_writes(py: Python<'_>, tensors: &[Borrowed<'_, '_, PyAny>]) -> Result<()> {
     static INCREMENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    INCREMENT.import(tensor.py(), "torch.autograd.graph", "increment_version")?.call1((tensor,))?;
-    Ok(())
+    static INCREMENT_ALL: PyOnceLock<Option<Py<PyAny>>> = PyOnceLock::new();
+    // The public function wraps this one, and takes twice as long. It is used only if it takes a tuple.
+    let increment_all = INCREMENT_ALL.get_or_init(py, || {
+        let function = py.import("torch._C").and_then(|it| it.getattr("_increment_version")).ok()?;
+        function.call1((PyTuple::empty(py),)).is_ok().then(|| function.unbind())
+    });
+    if let Some(increment_all) = increment_all {
+        increment_all.call1(py, (PyTuple::new(py, tensors)?,))?;
+        return Ok(());
+    }
+    let increment = INCREMENT.import(py, "torch.autograd.graph", "increment_version")?;
+    Ok(tensors.iter().try_for_each(|tensor| increment.call1((tensor,)).map(drop))?)
 }
 
 pub(super) fn current_stream(py: Python<'_>, gpu: &Device) -> Result<Stream> {

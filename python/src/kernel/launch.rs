@@ -10,6 +10,7 @@ use pyo3::types::{IntoPyDict, PyList, PyTuple};
 use smallvec::SmallVec;
 
 use super::argument::{Argument, advise};
+use super::direct::DirectLaunch;
 use super::module::Builds;
 use crate::error::{Failure, Result};
 use crate::long_call::detached;
@@ -35,7 +36,7 @@ pub struct Kernel {
 }
 
 /// The arguments of a launch, read from Python.
-pub struct Launch {
+struct Launch {
     kernel: kernsmith::Kernel,
     stream: Stream,
     grid: Grid,
@@ -45,7 +46,7 @@ pub struct Launch {
 impl Launch {
     /// Runs `work` without the GIL and on the launch's stream, then lets go of the arrays.
     #[inline]
-    pub fn run<T: Send>(
+    fn run<T: Send>(
         self,
         py: Python<'_>,
         work: impl FnOnce(&kernsmith::Kernel, Grid, &[Arg]) -> kernsmith::Result<T> + Send,
@@ -79,16 +80,12 @@ impl Kernel {
 
     /// Reads the arguments of `launch`, and chooses the device and the stream.
     #[inline]
-    pub fn prepare(
+    fn prepare(
         &self,
-        args: &Bound<'_, PyAny>,
-        grid: &Bound<'_, PyAny>,
-        block: &Bound<'_, PyAny>,
-        shared: i64,
+        args: &Bound<'_, PyTuple>,
+        grid: Grid,
         stream: Option<&Bound<'_, PyAny>>,
     ) -> Result<Launch> {
-        let shared = usize::try_from(shared).map_err(|_| Failure::input("`shared` must not be negative"))?;
-        let grid = Grid::new(extents("grid", grid)?, extents("block", block)?).shared(shared);
         let mut arguments = self.read(args)?;
         let leader = exchange::leader(arguments.iter().filter_map(Argument::array));
         let kernel = self.following(args.py(), leader.map(|it| it.array.device()))?;
@@ -107,12 +104,8 @@ impl Kernel {
     }
 
     #[inline]
-    fn read(&self, args: &Bound<'_, PyAny>) -> Result<Vec<Argument>> {
-        let (signature, listed) =
-            (self.first.signature(), args.cast::<PyList>().ok().map(|it| it.to_tuple()));
-        let args = listed.as_ref().or(args.cast::<PyTuple>().ok()).ok_or_else(|| {
-            Failure::argument(format_args!("the arguments go in a tuple, not {}", exchange::describe(args)))
-        })?;
+    fn read(&self, args: &Bound<'_, PyTuple>) -> Result<Vec<Argument>> {
+        let signature = self.first.signature();
         let (expected, given) = (signature.params().len(), args.len());
         if given != expected {
             let (kernel, signature) = (signature.name().to_owned(), signature.to_string());
@@ -147,6 +140,19 @@ impl Kernel {
         self.builds.note_launch(number);
         Ok(kernel)
     }
+}
+
+#[inline]
+fn tuple_of<'py>(args: &Bound<'py, PyAny>) -> Result<Bound<'py, PyTuple>> {
+    args.cast::<PyTuple>().cloned().or_else(|_| args.cast::<PyList>().map(|it| it.to_tuple())).map_err(|_| {
+        Failure::argument(format_args!("the arguments go in a tuple, not {}", exchange::describe(args)))
+    })
+}
+
+#[inline]
+fn grid_of(grid: &Bound<'_, PyAny>, block: &Bound<'_, PyAny>, shared: i64) -> Result<Grid> {
+    let shared = usize::try_from(shared).map_err(|_| Failure::input("`shared` must not be negative"))?;
+    Ok(Grid::new(extents("grid", grid)?, extents("block", block)?).shared(shared))
 }
 
 #[inline]
@@ -192,11 +198,20 @@ impl Kernel {
         stream: Option<&Bound<'_, PyAny>>,
         cooperative: bool,
     ) -> Result<()> {
-        let launch = self.prepare(args, grid, block, shared, stream)?;
-        // SAFETY: Python has no `unsafe`, so its user must keep the kernel's indexing in bounds, as the docs say.
-        launch.run(args.py(), |kernel, grid, args| unsafe {
-            kernel.launch(grid.cooperative(cooperative), args)
-        })
+        let (py, grid) = (args.py(), grid_of(grid, block, shared)?.cooperative(cooperative));
+        let args = tuple_of(args)?;
+        if stream.is_none()
+            && !stream::is_any_entered()
+            && let Some(direct) = DirectLaunch::read(&args, self.first.signature().params())
+        {
+            let kernel = self.following(py, Some(&device::open(direct.device)?))?;
+            // SAFETY: Python has no `unsafe`, so its user must keep the kernel's indexing in bounds, as the docs say.
+            if unsafe { direct.run(&kernel, grid) }? {
+                return Ok(());
+            }
+        }
+        // SAFETY: here too, the user must keep the kernel's indexing in bounds.
+        self.prepare(&args, grid, stream)?.run(py, |kernel, grid, args| unsafe { kernel.launch(grid, args) })
     }
 
     /// Look for races, bad accesses and other faults in a launch, in place of making it. Gives a list of findings.
@@ -224,12 +239,11 @@ impl Kernel {
             Failure::file(&cause, format_args!("cannot make a folder in {}: {cause}", parent.display()))
         };
         let folder = Draft::new_in(&parent).map_err(refuse)?;
-        let path = folder.path();
+        let (path, grid) = (folder.path(), grid_of(grid, block, shared)?.cooperative(cooperative));
         // SAFETY: Python has no `unsafe`, so its user must keep the memory behind bare addresses valid.
-        let saved =
-            self.prepare(args, grid, block, shared, stream)?.run(py, |kernel, grid, args| unsafe {
-                kernel.save_launch(path, grid.cooperative(cooperative), args)
-            })?;
+        let saved = self
+            .prepare(&tuple_of(args)?, grid, stream)?
+            .run(py, |kernel, grid, args| unsafe { kernel.save_launch(path, grid, args) })?;
         let keywords = [("blocks", blocks), ("timeout", timeout), ("progress", progress)].into_py_dict(py)?;
         let capture = py.import("kernsmith.replay")?.call_method1("Capture", (saved,))?;
         Ok(capture.call_method("check", (), Some(&keywords))?)

@@ -2,6 +2,7 @@
 
 mod argument;
 mod cubin;
+mod direct;
 mod graph;
 mod launch;
 mod module;

@@ -30,6 +30,12 @@ pub fn struct_size(param: &Param) -> Option<usize> {
     (param.element_dtypes().is_empty() && param.element_name != "void").then_some(param.element_size)
 }
 
+/// `len` contiguous, writable elements that their owner uses and frees only on the stream of the launch.
+#[inline]
+pub fn ordered_array(device: DeviceId, address: u64, dtype: DType, len: usize) -> Arg<'static> {
+    Arg::ordered_array(device, address, dtype, len)
+}
+
 /// The bytes of [`Arg::integer`], [`Arg::real`] or [`Arg::complex`] as a `dtype`, if it fits.
 pub fn number_bytes(number: &Arg, dtype: DType) -> Option<Vec<u8>> {
     number.number_bytes(dtype)

@@ -45,14 +45,12 @@ pub(super) enum Origin<'a> {
     },
     Raw,
     /// Memory that another library orders on its stream, and that library's note of our use.
-    #[cfg_attr(not(feature = "cudarc"), allow(dead_code))]
     Foreign {
         loan: Box<Loan>,
         _guard: Box<dyn Guard + 'a>,
     },
 }
 
-#[cfg_attr(not(feature = "cudarc"), allow(dead_code))]
 pub(super) struct Loan {
     pub stream: Option<ForeignQueue>,
     pub bytes: usize,
@@ -146,6 +144,21 @@ impl<'a> Arg<'a> {
             contiguous: true,
             bytes: None,
             origin,
+        }))
+    }
+
+    /// Another library's writable elements, which need no ordering because it uses the stream of the launch.
+    #[inline]
+    pub(crate) fn ordered_array(device: DeviceId, address: u64, dtype: DType, len: usize) -> Self {
+        let loan = Box::new(Loan { stream: None, bytes: len.saturating_mul(dtype.size()) });
+        Self(Kind::Pointer(Pointer {
+            address,
+            device: Some(device),
+            dtype: Some(dtype),
+            writable: true,
+            contiguous: true,
+            bytes: None,
+            origin: Origin::Foreign { loan, _guard: Box::new(()) },
         }))
     }
 
