@@ -25,6 +25,9 @@ inline void write_line(const char* line) {
     if (write(file, line, strlen(line)) != ssize_t(strlen(line))) give_up("cannot write its findings");
 }
 
+// Where a signal's handler returns. The frame after it in a stack is the interrupted instruction, not the one after a call.
+inline void* signal_return;
+
 class Event {
 public:
     // `code` is a return address. With `has_stack`, that call is in progress.
@@ -34,7 +37,7 @@ public:
         void* frames[24];
         const int depth = has_stack ? backtrace(frames, 24) : 0;
         add("%zu", code);
-        for (int i = 0; i < depth; ++i) add(",%zu", Size(frames[i]));
+        for (int i = 0; i < depth; ++i) add(",%zu", Size(frames[i]) + (i > 0 && frames[i - 1] == signal_return));
         add("]");
         text("kernel", work->name);
     }

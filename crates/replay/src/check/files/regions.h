@@ -140,9 +140,11 @@ inline Region* region_near(Size address) {
 // are not soon used again, so that a pointer to freed memory shows too. `skew` is the start's distance from a page's.
 inline void* allocate(Size bytes, Size skew, const char* name) {
     constexpr Size lowest = Size(1) << 44, page = 1 << 16;
-    static Size hint = lowest;
+    static Size hint = lowest, made;
     if (bytes > lowest) return nullptr;
-    for (Size margin = regions.count < 1024 ? Size(1) << 33 : 1 << 20; margin >= 2 * page; margin /= 16) {
+    // The widest holds an unsigned index that has wrapped round, for elements of 16 bytes. Few such fit in the addresses.
+    const int widest = ++made <= 32 ? 37 : regions.count < 1024 ? 33 : 20;
+    for (Size margin = Size(1) << widest; margin >= 2 * page; margin /= 16) {
         const Size all = (bytes + 2 * margin + page - 1) & -page;
         void* const low = map(reinterpret_cast<void*>(hint), all, PROT_NONE);
         if (low == MAP_FAILED) continue;

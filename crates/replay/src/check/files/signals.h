@@ -34,6 +34,7 @@ inline void on_tick(int) {
     const bool is_stuck = any_barrier.ticks_since(hot.progress + barriers) >= most_idle_ticks || idle >= 6 * most_idle_ticks;
     if (!is_trial && is_out_of_time && 2 * endless < ticks) send_races(), _exit(3);
     if (mode == Mode::outside || !(is_stuck || is_out_of_time)) return;
+    signal_return = __builtin_return_address(0);
     Event event("endless", 0, !is_trial);
     event.number("milliseconds", 50 * endless);
     // Trials would not end either.
@@ -47,7 +48,7 @@ inline struct sigaction host_actions[NSIG];
 inline void on_crash(int signal, siginfo_t* details, void*) {
     // The instruction runs again, and then has the effect that it would have without a checker.
     if (mode == Mode::outside) return void(sigaction(signal, &host_actions[signal], nullptr));
-    mode = Mode::outside;
+    mode = Mode::outside, signal_return = __builtin_return_address(0);
     const Size address = Size(details->si_addr);
     const bool is_access = signal == SIGSEGV || signal == SIGBUS, overflows = is_access && address + (1 << 16) - hot.stack < 2 << 16;
     Event event(is_access && !overflows ? "out_of_bounds" : "crash", 0, !is_trial);
