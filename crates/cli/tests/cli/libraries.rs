@@ -88,6 +88,37 @@ checked! {
         Plan::new(device, &matrix)?.multiply(&block, &mut Array::<f64>::zeros(device, [1152, 5])?)?;
     }
 
+    // Scattered columns are clustered, a long row is cut up, and a band reads column-major vectors in place.
+    sparse_products_of_many_vectors(device) {
+        let (n, ones) = (4096, vec![1.0f64; 4096 * 16]);
+        let rows: Vec<_> = (0..5 * n).map(|at| if at < 4 * n { at / 4 } else { 0 }).collect();
+        let columns: Vec<_> = (0..5 * n).map(|at| at * 1237 % 4099 % n).collect();
+        let scattered = Plan::new(device, &Matrix::from_triplets([n, n], &rows, &columns, &ones[..5 * n])?)?;
+        let x = Array::from_slice(device, &ones)?.reshape([n, 16])?;
+        scattered.multiply(&x, &mut Array::<f64>::zeros(device, [n, 16])?)?;
+
+        let rising: Vec<_> = (0..n).collect();
+        let band = Plan::new(device, &Matrix::from_triplets([n, n], &rising, &rising, &ones[..n])?)?;
+        let (x, mut y) = (Array::<f64>::zeros(device, [2, n])?, Array::<f64>::zeros(device, [2, n])?);
+        band.multiply(&x.view().transpose(), &mut y.view_mut().transpose())?;
+    }
+
+    sparse_planning(device) {
+        let matrix = laplacian();
+        let offsets: Vec<_> = matrix.offsets().iter().map(|&it| it as i64).collect();
+        let columns: Vec<_> = matrix.columns().iter().map(|&it| it as i32).collect();
+        let (offsets, columns) = (Array::from_slice(device, &offsets)?, Array::from_slice(device, &columns)?);
+        let varied: Vec<_> = (0..matrix.nnz()).map(|at| at as f64).collect();
+        let (ones, varied) = (Array::from_slice(device, &vec![1.0f64; matrix.nnz()])?, Array::from_slice(device, &varied)?);
+        for &layout in Layout::ALL {
+            let mut plan = Plan::from_csr(matrix.shape(), &offsets, &columns, &varied, PlanOptions::new().layout(layout))?;
+            plan.replace_values_from(&varied)?;
+        }
+        let mut plan = Plan::from_csr(matrix.shape(), &offsets, &columns, &ones, PlanOptions::new().layout(Layout::General))?;
+        plan.transposed()?;
+        plan.replace_csr(matrix.shape(), &offsets, &columns, &ones)?;
+    }
+
     sparse_solves(device) {
         let (plan, b) = (Plan::new(device, &laplacian())?, Array::from_slice(device, &[1.0f64; 1152])?);
         let by_method = Method::ALL.iter().map(|&method| SolveOptions::new().method(method));
