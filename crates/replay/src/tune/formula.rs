@@ -23,7 +23,8 @@ impl Formula {
         let list = text.replace("&&", " and ").replace("||", " or ");
         let template =
             Template::new("formula", format!("{{% for it in [{list}] %}}{{{{ it }}}} {{% endfor %}}"));
-        Self { text: text.into(), template: template.ok() }
+        // A brace could end the template's own tag.
+        Self { text: text.into(), template: template.ok().filter(|_| !text.contains(['{', '}'])) }
     }
 
     /// The names that it mentions.

@@ -110,6 +110,7 @@ fn restrictions_choose_the_combinations() {
         ("block % 8", "one condition"),
         ("WIDTH % (block - 4) == 0", "block = 4"),
         ("block >", "`block >`"),
+        ("true] %}{% endfor %}{% for it in [true", "one condition"),
     ] {
         assert_mentions(tune_stored(&all.clone().restrict(condition)).unwrap_err(), &[part]);
     }
@@ -119,6 +120,42 @@ fn restrictions_choose_the_combinations() {
         blocks_of(&tune_stored(&large.restrict("WIDTH == 32").restrict("block > 30")).unwrap()).len(),
         2
     );
+}
+
+#[test]
+fn mutated_restrictions() {
+    let samples =
+        ["4 < block <= WIDTH // 2 ** 1", "WIDTH % block == 0 && (block_x in [8, 16] or not WIDTH != 'a')"];
+    let all = TuneOptions::new().param("block", [8, 16]).param("WIDTH", [32]);
+    testkit::fuzz(&samples, 300, |text| {
+        // The second restriction leaves nothing to time.
+        let options = all.clone().restrict(String::from_utf8_lossy(text)).restrict("false");
+        let message = tune_stored(&options).unwrap_err().to_string();
+        let is_accepted = message.contains("leave no combination");
+        assert!(is_accepted || message.contains("one condition"), "{message}");
+        is_accepted
+    });
+}
+
+#[test]
+fn mutated_checkpoints() {
+    let folder = folder();
+    let file = folder.path().join("checkpoint");
+    let options = TuneOptions::new().param("block", [16, 32]).checkpoint(&file);
+    tune_stored(&options).unwrap();
+    let own = fs::read_to_string(&file).unwrap();
+    testkit::fuzz(&[&on_device_of(include_str!("../tuning/format-1/checkpoint.jsonl"), &own)], 100, |text| {
+        fs::write(&file, text).unwrap();
+        match tune_stored(&options) {
+            Ok(tuning) => assert_eq!(tuning.variants.len(), 2),
+            Err(error) => {
+                assert_mentions(error, &["resume from"]);
+                assert_eq!(fs::read(&file).unwrap(), text);
+                return false;
+            }
+        }
+        true
+    });
 }
 
 /// A checkpoint's text, as if it had been made on the device of the checkpoint `own`.
