@@ -94,8 +94,8 @@ impl StochasticModel {
     }
 
     /// The variables that no .cfg file marks as internal.
-    pub fn default_readout(&self) -> Result<Readout> {
-        Ok(Configured::new(self, &[])?.readout(&self.model))
+    pub(crate) fn default_readout(&self) -> Result<Readout> {
+        Ok(Configured::for_readout(self)?.readout(&self.model))
     }
 
     /// The indices of the variables, in the order in which MaBoSS's output has them.

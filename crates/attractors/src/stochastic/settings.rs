@@ -1,6 +1,6 @@
 //! Every option of a stochastic simulation, and what the .cfg files give for those that are not set.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use kernsmith_runtime::{Device, DeviceOptions};
 
@@ -9,7 +9,7 @@ use super::start::{Group, Start};
 use crate::error::{Error, Result, suggestion};
 use crate::model::Model;
 use crate::model::formula::{Formula, Formulas};
-use crate::model::rates::{Place, Setting, Statement};
+use crate::model::rates::{Config, Place, Setting, Statement};
 use crate::study::readout::Readout;
 
 /// The methods of `Stochastic` with the same names describe these. `None` leaves a value to the .cfg files.
@@ -61,6 +61,30 @@ pub(super) struct Configured<'a> {
 impl<'a> Configured<'a> {
     /// Carries out the statements in order. A parameter in `set` has that value throughout.
     pub(super) fn new(model: &'a StochasticModel, set: &'a [(String, f64)]) -> Result<Self> {
+        Self::of_statements(model, set, &model.config.statements)
+    }
+
+    /// Only what `is_internal` needs, since the other statements may read parameters that are not set yet.
+    pub(super) fn for_readout(model: &'a StochasticModel) -> Result<Self> {
+        let Config { formulas, statements } = &model.config;
+        let (mut needed, mut kept) = (HashSet::new(), Vec::new());
+        for entry @ (_, statement) in statements.iter().rev() {
+            let formula = match statement {
+                Statement::Internal(_, formula) => formula,
+                Statement::Parameter(name, formula) if needed.contains(name.as_str()) => formula,
+                _ => continue,
+            };
+            needed.extend(formulas.parameters_in(&[*formula]));
+            kept.push(entry);
+        }
+        Self::of_statements(model, &[], kept.into_iter().rev())
+    }
+
+    fn of_statements(
+        model: &'a StochasticModel,
+        set: &'a [(String, f64)],
+        statements: impl IntoIterator<Item = &'a (Place, Statement)>,
+    ) -> Result<Self> {
         let (config, variables) = (&model.config, &model.model.variables);
         let parameters = given_parameters(model, set)?;
         let internal = vec![false; variables.len()];
@@ -68,7 +92,7 @@ impl<'a> Configured<'a> {
             Self { parameters, settings: [None; 5], internal, starts: vec![], fractional_starts: vec![] };
         let (mut values, mut has_start) =
             (vec![0.0; config.formulas.all().len()], vec![false; variables.len()]);
-        for (place, statement) in &config.statements {
+        for (place, statement) in statements {
             let mut value = |formula| done.evaluate(&config.formulas, formula, place, &mut values);
             let start = match *statement {
                 Statement::Parameter(ref name, formula) => {

@@ -50,6 +50,34 @@ fn one_kernel_gives_each_row_the_end_of_its_own_simulation() {
 }
 
 #[test]
+fn a_cfg_file_may_read_a_parameter_that_only_the_caller_sets() {
+    let config = "$a = 2 * $dose; $b = 0; $hide = 1; A.is_internal = $hide; max_time = 50; Alive.istate = 1;";
+    let model = StochasticModel::parse(MODEL, &[config]).unwrap();
+    let screen = Screen::of_stochastic(&model, ScreenOptions::new().only(["A"]).knock_outs(true)).unwrap();
+    assert_eq!(screen.readout(), &Readout::new(model.model(), ["B", "Guard", "Alive"]).unwrap());
+    for (dose, alive) in [(0.0, 1.0), (1.0, 0.0)] {
+        let result = screen.run_stochastic(&model, |it| it.parameter("dose", dose).runs(20), |_| {}).unwrap();
+        assert_eq!(result.rows().last().unwrap().effect().means()[2].value(), alive);
+    }
+}
+
+#[test]
+fn a_bad_rate_names_its_row() {
+    let model = "node A { } node B { } node C { } node D { rate_up = 1 / (A + B + C); }";
+    let model = StochasticModel::parse(model, &["[A, B, C, D].istate = 1 [1, 1, 1, 0];"]).unwrap();
+    let conditions = [Condition::new("fed"), Condition::new("starved").fix("A", 0)];
+    let options = ScreenOptions::new().conditions(conditions).knock_outs(true).pairs(true);
+    let screen = Screen::of_stochastic(&model, options).unwrap();
+    let kernel = testkit::device_with(kernsmith_runtime::DeviceOptions::new().cuda_path_on_cpu(true));
+    for device in [kernsmith_runtime::Device::cpu().unwrap(), kernel] {
+        let error =
+            screen.run_stochastic(&model, |it| it.device(&device).runs(3), |_| {}).unwrap_err().to_string();
+        assert!(error.contains("<model>:1:43: the rate up of `D` comes to inf"), "{error}");
+        assert!(error.ends_with("the row `B knock-out + C knock-out` under condition `starved`"), "{error}");
+    }
+}
+
+#[test]
 fn rows_run_apart_assemble_unless_their_runs_differ() {
     let model = StochasticModel::parse(MODEL, &[CONFIG]).unwrap();
     let screen = Screen::of_stochastic(&model, ScreenOptions::new().knock_outs(true)).unwrap();
