@@ -6,6 +6,7 @@ import pickle
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -129,6 +130,13 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(ks.Error, match=message):
             attractors.stochastic(CHAIN, **{"config": CONFIG, **options})
+
+
+@pytest.mark.parametrize("run", [attractors.stochastic, partial(attractors.screen, update="stochastic")])
+def test_a_misspelt_parameter_gives_a_warning_at_the_call(run):
+    with pytest.warns(UserWarning, match=r"`\$K` in line 1 has no effect.*did you mean `\$k`") as caught:
+        run(CHAIN, config=[CONFIG, "$K = 2;"], runs=10)
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 @pytest.mark.parametrize("call", ["stochastic(MODEL", "screen(MODEL, update='stochastic'"])

@@ -1,6 +1,8 @@
 //! Damaged model files and tables give an error with a place, or a model that can be searched.
 
-use kernsmith_attractors::{Condition, Error, Method, Model, ReadOptions, Search};
+use kernsmith_attractors::{
+    Condition, Drug, Error, Method, Model, ReadOptions, Score, Screen, ScreenOptions, Search,
+};
 use kernsmith_runtime::Device;
 use testkit::fuzz;
 
@@ -91,5 +93,21 @@ fn mutated_conditions() {
         let conditions = Condition::read_all(&model, &file);
         conditions.iter().flatten().for_each(|condition| drop(condition.apply(&model).unwrap()));
         conditions.is_ok()
+    });
+}
+
+#[test]
+fn mutated_drugs_and_scores() {
+    let model = Model::parse("IL-2, !b\nb, IL-2 & c").unwrap();
+    let plans = |options: ScreenOptions| Screen::new(&model, options.pairs(true)).is_ok();
+    let tables =
+        ["drug,target,level,notes\nx,\"b,c\",,é\nx,IL-2,1\ny,c;b,0\n", "drug;b;c\r\nx;0;\r\ny;on;1\r\n"];
+    fuzz(&tables, 300, |table| {
+        Drug::parse_all(&model, &String::from_utf8_lossy(table))
+            .is_ok_and(|it| plans(ScreenOptions::new().drugs(it)))
+    });
+    fuzz(&["IL-2 - 0.5 * b + c*2e-1", "\u{2212}2 b-IL-2"], 2000, |sum| {
+        Score::parse(&model, &String::from_utf8_lossy(sum))
+            .is_ok_and(|it| plans(ScreenOptions::new().score(it)))
     });
 }

@@ -57,6 +57,8 @@ fn mistakes_name_their_cause() {
         ("--config none.cfg", 1, "cannot read none.cfg"),
         ("--set kk=1", 1, "did you mean `k`?"),
         ("--start A=often", 2, "`often` is not a level"),
+        ("--start A=1,A=0", 1, "`A` is given two different starts"),
+        ("--start A=1 --fix A=0", 1, "the start gives `A` level 1, but it is fixed at 0"),
         ("--time -1", 1, "the time must be finite and above 0"),
         ("--csv second.cfg", 1, "second.cfg"),
         ("--levels-csv first.cfg", 1, "first.cfg"),
@@ -67,6 +69,17 @@ fn mistakes_name_their_cause() {
         assert!(said.contains(message) && output.stdout.is_empty(), "{arguments}: {said}");
         assert_eq!(output.status.code(), Some(status), "{arguments}");
     }
+}
+
+#[test]
+fn warnings_go_to_standard_error() {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("slip.cfg"), "$K = 2;").unwrap();
+    let output = command(&folder, "--config slip.cfg --csv").output().unwrap();
+    let warning =
+        "warning: slip.cfg: `$K` in line 1 has no effect, since nothing reads it; did you mean `$k`?\n";
+    assert_eq!(String::from_utf8_lossy(&output.stderr), warning);
+    assert!(output.status.success() && output.stdout.starts_with(b"time,A,"));
 }
 
 #[test]

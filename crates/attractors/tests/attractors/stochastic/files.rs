@@ -119,6 +119,9 @@ fn bad_options_are_named() {
         (new().start("A", Start::Probabilities(vec![1.0; 3])), "level 2 is out of range"),
         (new().start("A", Start::on_with(1.5)), "`A`: a starting weight is -0.5"),
         (new().start("B", Start::Level(1)), "the start gives `B` level 1, but it is fixed at 0"),
+        (new().start("A", Start::Level(1)).start("A", Start::Level(0)), "`A` is given two different starts"),
+        (new().start("*", Start::Level(1)).start("*", Start::Level(0)), "`*` is given two different starts"),
+        (new().parameter("speed", 1.0).parameter("$speed", 2.0), "`speed` is set to two values"),
         (new().watch(["C"]), "has no variable `C`"),
         (new().time(f64::NAN), "the time must be finite"),
     ];
@@ -134,6 +137,79 @@ fn bad_options_are_named() {
 }
 
 #[test]
+fn a_parameter_that_nothing_reads_gets_a_warning() {
+    let warnings = |model: &str, configs: &[&str], set: &[&str]| {
+        let model = StochasticModel::parse(model, configs).unwrap();
+        set.iter().fold(Stochastic::new(&model), |it, name| it.parameter(*name, 1.0)).warnings().unwrap()
+    };
+    assert_eq!(
+        warnings("A, !A", &["$spare = 1;\n$u_a = 2;", "$d_A = 3;", "$x = 1; $x = 2;"], &[]),
+        [
+            "<config>: `$u_a` in line 2 has no effect, since nothing reads it (nor `$spare`); did you mean `$u_A`?",
+            "<config>: `$x` in line 1 has no effect, since nothing reads it",
+        ]
+    );
+    let model = "node A { rate_up = $k; }";
+    let config = "$base = 1; $k = 2 * $base; $end = 3; max_time = $end; $on = 1; [A].istate = $on [1]; $nb_mutable = 0;";
+    assert!(warnings(model, &[config], &["base", "end", "on"]).is_empty());
+    assert_eq!(
+        warnings(model, &[config], &["base", "k"]),
+        ["setting `base` has no effect, since nothing reads it"]
+    );
+    let chain = warnings(model, &["$k = 1; $a = 1; $b = $a;"], &["a"]);
+    assert!(chain.len() == 2 && chain[0].contains("`$b` in line 1") && chain[1].starts_with("setting `a`"));
+}
+
+#[test]
+fn an_attribute_that_nothing_reads_gets_a_warning() {
+    let text =
+        "node A { speed = 2; rate_up = @speed; about = \"a\"; }\nnode B { speed = 1;\n rate_upp = 1; }";
+    assert_eq!(
+        StochasticModel::parse(text, &[]).unwrap().model().warnings(),
+        [
+            "<model>: `rate_upp` in line 3 has no effect, since nothing reads it (nor `speed`); did you mean `rate_up`?"
+        ]
+    );
+    let plain = kernsmith_attractors::Model::parse("node A { logik = !A; }").unwrap();
+    assert!(plain.warnings()[0].ends_with("did you mean `logic`?"));
+}
+
+#[test]
+fn a_start_that_is_not_what_it_seems_gets_a_warning() {
+    let share_on = |simulation: Stochastic| {
+        let course = simulation.device(&Device::cpu().unwrap()).time(1.0).run().unwrap();
+        course.windows().next().unwrap().mean_level(0)
+    };
+    let mut model = StochasticModel::parse(STILL, &["B.istate = 1;\nA.istate = 0.3;"]).unwrap();
+    let [warning] = &Stochastic::new(&model).warnings().unwrap()[..] else { panic!("not one warning") };
+    assert!(warning.starts_with("<config>: `A.istate = 0.3` in line 2 means on in every run"), "{warning}");
+    assert_eq!(share_on(Stochastic::new(&model)), 1.0);
+
+    model = StochasticModel::parse(STILL, &[warning.rsplit('`').nth(1).unwrap()]).unwrap();
+    assert!((share_on(Stochastic::new(&model)) - 0.3).abs() < 0.02);
+
+    model.fix("A", 0).unwrap().fix("*", 0).unwrap();
+    let new =
+        |a, b| Stochastic::new(&model).start("A", a).start("B", Start::Level(b)).start("*", Start::Level(1));
+    assert!(new(Start::Level(0), 0).warnings().unwrap().is_empty());
+    assert!(
+        new(Start::on_with(0.9), 1).warnings().unwrap()[0].starts_with("the start of `A`, `B` has no effect")
+    );
+    assert_eq!(share_on(new(Start::on_with(0.9), 1)), 0.0);
+}
+
+#[test]
+fn a_discrete_run_makes_the_moves_that_come_before_its_end() {
+    let counter = ReadOptions::new().levels(9).parse("n = n + 1").unwrap();
+    let model = StochasticModel::new(counter);
+    for (time, tick, moves) in [(4.0, 1.0, 3), (4.5, 1.0, 4), (0.3, 0.1, 2), (0.9, 0.3, 2)] {
+        let simulation = Stochastic::new(&model).settings(&settings(&Device::cpu().unwrap(), 1, time, tick));
+        let course = simulation.discrete(true).start("n", Start::Level(0)).run().unwrap();
+        assert_eq!(course.last().next().unwrap().0, [moves], "{time} / {tick}");
+    }
+}
+
+#[test]
 fn damaged_files_give_an_error_or_a_result() {
     let model =
         "node A { logic = !B ^ A; x = -log(2, 3) * exp(B); rate_up = @logic ? $k : @x < 1; }\nB : A && 1";
@@ -141,7 +217,10 @@ fn damaged_files_give_an_error_or_a_result() {
     let settings = settings(&Device::cpu().unwrap(), 2, 3.0, 1.0);
     let works = |model: &[u8], config: &[u8]| {
         let model = ReadOptions::new().parse_stochastic("model", model, &[("config", config)]);
-        model.and_then(|model| Stochastic::new(&model).settings(&settings).discrete(true).run()).is_ok()
+        model.is_ok_and(|model| {
+            let simulation = Stochastic::new(&model).settings(&settings).discrete(true);
+            simulation.warnings().is_ok() && simulation.run().is_ok()
+        })
     };
     testkit::fuzz(&[model], 2000, |model| works(model, config.as_bytes()));
     testkit::fuzz(&[config], 2000, |config| works(model.as_bytes(), config));

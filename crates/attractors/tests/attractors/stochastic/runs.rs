@@ -145,7 +145,7 @@ fn the_kernel_takes_the_same_runs_as_the_cpu() {
             let [kernel, plain] = both(24.0, 8.0, false);
             assert_eq!(kernel.lists_every_pattern(), most_listed.is_none());
             // Past the limit, a sample of 16 runs picks the fixed points.
-            assert!(plain.fixed_points().len() >= 8);
+            assert!(plain.fixed_points().len() >= if most_listed.is_some() { 8 } else { 16 });
             assert!(kernel.fixed_points().eq(plain.fixed_points()), "{variables} variables");
             assert_close(&kernel, &plain);
         }
