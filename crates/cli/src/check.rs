@@ -3,12 +3,11 @@
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, bail};
-use kernsmith::DeviceId;
 use kernsmith::replay::{Capture, ReplayOptions};
 use serde_json::json;
 
 use crate::figures::counted;
-use crate::options::{DeviceChoice, Options};
+use crate::options::Options;
 use crate::progress::Meter;
 use crate::{interrupt, output};
 
@@ -19,12 +18,8 @@ pub fn parse_range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
     ends.map(|(first, last)| first..=last).ok_or("expected a block's number, or a range such as 10-12")
 }
 
-pub fn warn_of_named_gpu(options: &Options) -> Result<()> {
-    if matches!(options.device, DeviceChoice::Named(id) if id != DeviceId::Cpu) {
-        options.open_device()?;
-        output::note("warning: a check watches every access, so it runs on the CPU");
-    }
-    Ok(())
+pub fn warn_of_named_gpu(options: &Options) -> kernsmith::Result<()> {
+    options.warn_if_gpu("a check watches every access, so it runs on the CPU")
 }
 
 /// Prints the findings, and fails if there are any.

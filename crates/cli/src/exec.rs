@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use kernsmith::Source;
 use kernsmith::replay::{self, ExecOptions};
-use kernsmith::{DeviceId, Source};
 
 use crate::capture_args::parse_seconds;
 use crate::figures::counted;
 use crate::kernel_file::Preprocessor;
-use crate::options::{DeviceChoice, Options};
+use crate::options::Options;
 use crate::{interrupt, output};
 
 #[derive(clap::Args)]
@@ -42,9 +42,7 @@ pub struct Args {
 
 /// Gives the exit status.
 pub fn run(args: Args, options: &Options) -> Result<u8> {
-    if matches!(options.device, DeviceChoice::Named(id) if id != DeviceId::Cpu) {
-        output::note("warning: `exec` runs on the CPU; for a GPU, build the program with nvcc");
-    }
+    options.warn_if_gpu("`exec` runs on the CPU; for a GPU, build the program with nvcc")?;
     let files = args.files.iter().map(Source::from_file).collect::<kernsmith::Result<Vec<_>>>()?;
     let mut compile = args.preprocessor.options();
     if let Some(standard) = &args.std {
@@ -64,7 +62,7 @@ pub fn run(args: Args, options: &Options) -> Result<u8> {
         execution.findings.iter().for_each(output::note);
     }
     if let Some(timeout) = args.timeout.filter(|_| execution.timed_out) {
-        output::note(format_args!("error: the program was stopped after {timeout:?}"));
+        output::note(format_args!("error: the program was stopped after {} s", timeout.as_secs_f64()));
     }
     // As a shell does, say nothing of a reader that stopped early.
     if let Some(signal) = execution.signal.filter(|&signal| signal != libc::SIGPIPE) {

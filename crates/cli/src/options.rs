@@ -55,4 +55,13 @@ impl Options {
             DeviceChoice::Named(id) => self.device_options().open(id),
         }
     }
+
+    /// For work that only the CPU does. A GPU that was named must still exist.
+    pub fn warn_if_gpu(&self, reason: &str) -> kernsmith::Result<()> {
+        if matches!(self.device, DeviceChoice::Named(id) if id != DeviceId::Cpu) {
+            self.open_device()?;
+            crate::output::note(format_args!("warning: {reason}"));
+        }
+        Ok(())
+    }
 }

@@ -1,6 +1,7 @@
 //! Builds an executable from a program's files and our runtime. Each object is cached, and so is the result.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -73,7 +74,7 @@ pub(super) fn build(files: &[Source], options: &ExecOptions) -> Result<(Vec<u8>,
 
     let compiler = ProgramCompiler::new(Cache::from_env()?, headers())?;
     let given = options.compile.clone();
-    let given = if options.check { given.define("KERNSMITH_CHECKED", 1) } else { given };
+    let given = if options.check { for_checker(given) } else { given };
     let compile = |(part, source): &(Part, Source)| -> Result<Object> {
         if options.cancel.is_cancelled() {
             return Err(Error::Cancelled);
@@ -97,6 +98,13 @@ pub(super) fn build(files: &[Source], options: &ExecOptions) -> Result<(Vec<u8>,
     let image = compiler.link(files[0].name(), &objects).map_err(missing::explain)?;
     let users = objects.into_iter().zip(jobs).filter(|(_, (part, _))| *part > Part::Runtime);
     Ok((image, users.flat_map(|(object, _)| object.files).collect()))
+}
+
+/// An object's table of lines has the working folder before each relative name, so the cache keeps one for each folder.
+fn for_checker(options: CompileOptions) -> CompileOptions {
+    let mut hasher = DefaultHasher::new();
+    (std::env::current_dir().ok(), std::env::var_os("PWD")).hash(&mut hasher);
+    options.define("KERNSMITH_CHECKED", 1).define("KERNSMITH_FOLDER", hasher.finish())
 }
 
 fn headers() -> Vec<(String, String)> {

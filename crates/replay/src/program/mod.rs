@@ -104,8 +104,14 @@ struct UserFiles(BTreeMap<String, String>);
 
 impl check::Subject for UserFiles {
     fn file(&self, path: &str) -> Option<String> {
-        // The debugging information has the working folder before a relative name.
-        let is_it = |name: &&String| std::path::absolute(name).ok() == std::path::absolute(path).ok();
+        // The debugging information has the working folder before a relative name, perhaps by way of a link.
+        let is_here = |folder| fs::canonicalize(folder).ok() == std::env::current_dir().ok();
+        let is_it = |name: &&String| {
+            std::path::absolute(name).ok() == std::path::absolute(path).ok()
+                || path
+                    .strip_suffix(name.as_str())
+                    .is_some_and(|folder| folder.ends_with('/') && is_here(folder))
+        };
         self.0.keys().find(is_it).cloned()
     }
 

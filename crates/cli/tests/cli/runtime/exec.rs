@@ -42,10 +42,23 @@ fn a_program_has_its_own_arguments_streams_and_status_and_is_built_once() {
     let document = json!({"status": 1, "signal": null, "timed_out": false, "findings": []});
     assert_eq!(serde_json::from_str::<serde_json::Value>(&printed("--json").1).unwrap(), document);
     assert_fails(&mut command("", "a"), 134, &["signal 6"]);
-    assert_fails(&mut command("--timeout 0.1", "l"), 124, &["stopped after 100ms"]);
+    assert_fails(&mut command("--timeout 0.1", "l"), 124, &["stopped after 0.1 s"]);
     assert_eq!(compiles(), before);
 
     sandbox.write("more/word.h", "#define WORD \"again\"");
     assert_eq!(printed("").1, "again 4\n[say]");
     assert_fails(&mut sandbox.command("exec more/word.h"), 1, &["`more/word.h`", "must end in .cu"]);
+}
+
+#[test]
+fn a_finding_has_its_line_from_any_folder() {
+    let sandbox = Sandbox::new().sharing_the_cache();
+    let program = "__global__ void k(int* y) {\n*y = 1; }\nint main() { k<<<1, 1>>>(nullptr); }";
+    sandbox.write("first/null.cu", program);
+    sandbox.write("second/null.cu", program);
+    std::os::unix::fs::symlink("second", sandbox.path("link")).unwrap();
+    for folder in ["first", "link"].map(|name| sandbox.path(name)) {
+        let mut command = sandbox.command("exec null.cu --check");
+        assert_fails(command.current_dir(&folder).env("PWD", &folder), 1, &["--> null.cu:2"]);
+    }
 }
