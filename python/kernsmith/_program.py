@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from . import _core
-from ._errors import ArgumentError
+from ._errors import ArgumentError, InputError
 
 _File: TypeAlias = str | os.PathLike[str]
 
@@ -44,7 +44,7 @@ def exec(
     options: Sequence[str] = (),
     capture_output: bool = False,
     timeout: float | None = None,
-    threads: int = 0,
+    threads: int | None = None,
 ) -> Execution:
     """Build the program that these .cu, .cpp and .c files make up, and run it on the CPU in a child process.
 
@@ -56,13 +56,15 @@ def exec(
         options: Compiler options in NVRTC's spelling, such as "--std=c++20".
         capture_output: Whether to keep the program's output in the result, and not show it.
         timeout: The seconds after which to stop the program. Building does not count.
-        threads: The threads that compile files and run blocks. 0 means one for each core.
+        threads: The threads that compile files and run blocks. The default is one for each core.
     """
     if isinstance(args, str | bytes):
         raise ArgumentError(f"`args` takes a list of values, not {args!r}")
+    if threads is not None and not 0 < threads < 2**16:
+        raise InputError(f"`threads` must be from 1 to 65535, not {threads}")
     paths = [files] if isinstance(files, str | os.PathLike) else list(files)
     words = [os.fsdecode(it) if isinstance(it, bytes | os.PathLike) else str(it) for it in args]
-    settings = {"check": check, "capture_output": capture_output, "timeout": timeout, "threads": threads}
+    settings = {"check": check, "capture_output": capture_output, "timeout": timeout, "threads": threads or 0}
     document, *outputs = _core.exec(paths, words, options, dict(defines or {}), include_dirs, settings)
     stdout, stderr = (output.decode(errors="surrogateescape") for output in outputs)
     return Execution(**json.loads(document), stdout=stdout, stderr=stderr)
