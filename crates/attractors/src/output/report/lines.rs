@@ -6,6 +6,7 @@ use super::palette::{FAINT, RULE, brief};
 const LEFT: f64 = 44.0;
 const WIDTH: f64 = 560.0;
 const HEIGHT: f64 = 260.0;
+const LINE_WIDTH: f64 = 2.0;
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
 pub(super) const COLOURS: [&str; 8] =
     ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2430", "#b8a800"];
@@ -56,11 +57,16 @@ pub(super) fn draw(canvas: &mut Canvas, times: &[f64], curves: &[Curve], (end, t
         };
         let band: Vec<_> = edge(1.0).into_iter().chain(edge(-1.0).into_iter().rev()).collect();
         let line = edge(0.0);
+        // A curve that others would hide is wider, so that it shows on both sides of them.
+        let hides = |other: &&Curve| {
+            other.points.iter().zip(points).all(|(a, b)| (a.0 - b.0).abs() * HEIGHT < LINE_WIDTH / 2.0 * top)
+        };
+        let width = LINE_WIDTH + 3.0 * curves[..place].iter().filter(hides).count() as f64;
         canvas.with_tip(label, |canvas| {
             canvas.markup(format!(r#"<polygon points="{}" fill="{colour}" opacity="0.2"/>"#, band.join(" ")));
             // Repeating the first point lets a curve of one window show as a dot.
             canvas.markup(format!(
-                r#"<polyline points="{} {}" fill="none" stroke="{colour}" stroke-width="2" stroke-linecap="round" stroke-linejoin="round"/>"#,
+                r#"<polyline points="{} {}" fill="none" stroke="{colour}" stroke-width="{width}" stroke-linecap="round" stroke-linejoin="round"/>"#,
                 line[0],
                 line.join(" ")
             ));
