@@ -132,7 +132,7 @@ def test_a_stochastic_checkpoint_is_of_one_setting(tmp_path):
         "seed": 1,
         "parameters": {"u_growth": 2},
         "start": {"a": 1},
-        "config": "$x=1;",
+        "config": "$u_growth=2;",
     }.items():
         with pytest.raises(ks.InputError, match=f"differs in `{name}`"):
             scored("stochastic", checkpoint=tmp_path, **{name: value})

@@ -167,6 +167,7 @@ def screen(
     parameters: Mapping[str, float] | None = None,
     device: str | _core.Device | None = None,
     threads: int | None = None,
+    emit_source: File | None = None,
     checkpoint: File | None = None,
     client: "Client | None" = None,
     progress: Progress = None,
@@ -216,7 +217,7 @@ def screen(
     if is_stochastic:
         for warning in study_of(definition).stochastic_warnings(chosen):
             warnings.warn(warning, stacklevel=2)
-    settings = Settings(method, time_limit, reduce, samples, seed, device, threads)
+    settings = Settings(method, time_limit, reduce, samples, seed, device, threads, emit_source)
     recipe = Recipe(
         listed(only),
         bool(pairs),

@@ -19,7 +19,7 @@ pub struct AnalysisArgs {
     study: study::Args,
 
     /// List at most this many; the rest are only counted [default: 1000]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = search::parse_limit)]
     limit: Option<usize>,
 
     /// End each search by then, with what is proved [default: 60]
@@ -80,6 +80,7 @@ impl Request<'_> {
         let model = self.model.read()?;
         let (conditions, readout) = (self.study.conditions(&model)?, self.study.readout(&model)?);
         self.report.check(&model, &files)?;
+        options.warn_if_gpu("this analysis compiles no kernel, so it runs on the CPU")?;
         let mut analysis = Analysis::new(&model).limits(self.limit, self.time_limit);
         if let Some(readout) = &readout {
             analysis = analysis.readout(readout);

@@ -45,7 +45,7 @@ pub struct Args {
     update: Update,
 
     /// List at most this many asynchronous attractors [default: all up to 100000, or else 1000]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = search::parse_limit)]
     limit: Option<usize>,
 
     /// Say whether each cycle lies in an asynchronous attractor, which has a time limit of its own

@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use kernsmith::DeviceId;
 use kernsmith::attractors::{AnyScreen, Drug, Model, Report, Score, Screen, ScreenOptions, SearchSettings};
 
 use super::stochastic::StochasticOptions;
 use super::{csv, misuse, model, progress, report, screen_listing, search, study};
 use crate::interrupt::interruptible;
-use crate::options::{DeviceChoice, Options};
+use crate::options::Options;
 use crate::output;
 
 #[derive(clap::Args)]
@@ -123,9 +122,7 @@ impl Args {
         let screen = Screen::new(&model, self.plan(&model)?)?;
         self.report.check(&model, files)?;
         let settings = self.search.settings(options)?;
-        if matches!(options.device, DeviceChoice::Named(id) if id != DeviceId::Cpu) {
-            output::note("warning: only a stochastic screen compiles a kernel, so this one runs on the CPU");
-        }
+        options.warn_if_gpu("only a stochastic screen compiles a kernel, so this one runs on the CPU")?;
         let (rows, threads) = (screen.row_count(), settings.threads()?);
         self.search.note_limit(rows);
         let pace = Pace { settings, rows, left: AtomicUsize::new(rows) };

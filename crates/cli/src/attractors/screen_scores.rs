@@ -50,7 +50,10 @@ fn add(table: &mut Table, row: &RowSummary, measures: &[Option<Measure>]) {
     }
     let cell = |measure: Measure| match measure.interval() {
         Some((low, high)) => {
-            format!("{:.3} ± {:.3}", measure.value(), (high - measure.value()).max(measure.value() - low))
+            let reach = (high - measure.value()).max(measure.value() - low);
+            // What rounds to 0 has no sign.
+            let value = if measure.value().abs() < 0.0005 { 0.0 } else { measure.value() };
+            format!("{value:.3} ± {reach:.3}")
         }
         None => brief(measure.value()),
     };

@@ -62,7 +62,13 @@ pub(super) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 
 pub(super) fn parse_count(text: &str) -> Result<u64, &'static str> {
     let count = text.parse().ok().filter(|count: &f64| (1.0..1e18).contains(count) && count.fract() == 0.0);
-    Ok(count.ok_or("expected a whole number, from 1 to about 1e15")? as u64)
+    Ok(count.ok_or("expected a whole number, from 1 up, such as 5000 or 1e6")? as u64)
+}
+
+/// A count that may also be 0.
+pub(super) fn parse_limit(text: &str) -> Result<usize, &'static str> {
+    let count = text.parse().or_else(|_| parse_count(text).map(|count| count as usize));
+    count.map_err(|_| "expected a whole number, from 0 up, such as 5000 or 1e6")
 }
 
 impl Args {

@@ -220,6 +220,8 @@ fn mistakes_stop_the_command_before_it_searches() {
         ("screen m --score a-oot", 1, "did you mean `out`?"),
         ("screen m --runs 10", 2, "need `--update stochastic`"),
         ("screen m --update stochastic --samples 10", 2, "not for stochastic update"),
+        ("fixed-points m --device cuda:99", 1, "error: "),
+        ("trap-spaces m --limit 0.5", 2, "from 0 up"),
         ("screen m --json --csv", 2, "both print"),
         ("screen m --method sweep", 1, "compile"),
         ("simulate m --from 01", 1, "needs 4 levels, found 2"),
