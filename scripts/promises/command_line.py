@@ -13,7 +13,7 @@ from .listing import Listing, only
 def listing(command: Sequence[str], words: Sequence[str] = ()) -> Listing:
     text = subprocess.run([*command, *words, "-h"], capture_output=True, text=True, check=True).stdout
     found = {" ".join(["kernsmith", *words]): set(facts(text))}
-    for entry in entries(text, "Commands"):
+    for entry in entries(text, "Commands.*"):
         if (name := entry.split()[0]) != "help":
             found |= listing(command, [*words, name])
     return found

@@ -16,6 +16,7 @@ mod destination;
 mod doctor;
 mod exec;
 mod figures;
+mod help;
 mod inspect;
 mod integrate;
 mod interrupt;
@@ -33,7 +34,7 @@ mod tune;
 
 use std::ffi::OsString;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::options::Options;
 
@@ -47,41 +48,16 @@ struct Cli {
     options: Options,
 }
 
+// The order is that of the help, where `help::GROUPS` divides it.
 #[derive(Subcommand)]
 enum Command {
-    /// Find the attractors of a network model, with their basins
-    Attractors(attractors::Args),
-    /// Find the minimal or maximal trap spaces of a network model
-    TrapSpaces(attractors::analysis::TrapSpaceArgs),
-    /// Count and list the fixed points of a network model
-    FixedPoints(attractors::analysis::AnalysisArgs),
-    /// Join the parts of a sweep that was split with --shard
-    Merge(attractors::MergeArgs),
-    /// Show what each knock-out, over-expression or drug does to a network model's phenotypes
-    Screen(attractors::screen::Args),
-    /// Follow one state of a network model to its attractor
-    Simulate(attractors::simulate::Args),
-    /// Give a network model's probabilities over time, from many random asynchronous runs
-    Stochastic(attractors::stochastic::Args),
-    /// Write a network model in another format
-    Convert(attractors::convert::Args),
-    /// Integrate the samples in a .npy file or a table
-    Integrate(integrate::Args),
-    /// Multiply a sparse matrix by a vector
-    Spmv(sparse::spmv::Args),
-    /// Solve a sparse linear system by the iterative method that suits it
-    Solve(sparse::solve::Args),
-    /// Show the devices and compilers found, and how to get what is missing
-    Doctor,
-    /// Show or empty the cache of compiled kernels
-    Cache(cache::Args),
     /// List the kernels of a CUDA source file, with their parameter types, registers and shared memory
     Inspect(inspect::Args),
-    /// Launch a kernel on .npy files and numbers
+    /// Launch a kernel on .npy files and numbers, or check it for races and bad accesses
     Run(run::Args),
-    /// Build a whole CUDA program for the CPU, and run it
+    /// Build a whole CUDA program for the CPU, and run or check it
     Exec(exec::Args),
-    /// Run a captured launch again, check it for memory faults, or export it
+    /// Run a captured launch again, check it, or export it
     Replay(replay::Args),
     /// Find the fastest defines and block size for a captured launch
     Tune(tune::Args),
@@ -89,6 +65,32 @@ enum Command {
     TuneWorker,
     /// Tiling layouts and replay sources for Ascend C operators
     Ascend(ascend::Args),
+    /// Find the attractors of a network model, with their basins
+    Attractors(attractors::Args),
+    /// Find the minimal or maximal trap spaces of a network model
+    TrapSpaces(attractors::analysis::TrapSpaceArgs),
+    /// Count and list the fixed points of a network model
+    FixedPoints(attractors::analysis::AnalysisArgs),
+    /// Give a network model's probabilities over time, from many random asynchronous runs
+    Stochastic(attractors::stochastic::Args),
+    /// Show what each knock-out, over-expression or drug does to a network model's phenotypes
+    Screen(attractors::screen::Args),
+    /// Follow one state of a network model to its attractor
+    Simulate(attractors::simulate::Args),
+    /// Write a network model in another format
+    Convert(attractors::convert::Args),
+    /// Join the parts of a sweep that was split with --shard
+    Merge(attractors::MergeArgs),
+    /// Solve a sparse linear system by the iterative method that suits it
+    Solve(sparse::solve::Args),
+    /// Multiply a sparse matrix by one vector or several
+    Spmv(sparse::spmv::Args),
+    /// Integrate the samples in a .npy file or a table
+    Integrate(integrate::Args),
+    /// Show the devices and compilers found, and how to get what is missing
+    Doctor,
+    /// Show or empty the cache of compiled kernels
+    Cache(cache::Args),
     /// Print a script that completes these commands in a shell
     Completions(completions::Args),
 }
@@ -106,7 +108,10 @@ pub unsafe fn main(relaunch: &[OsString], arguments: impl IntoIterator<Item = Os
     // SAFETY: no other thread has been started.
     unsafe { address_space::limit_reservations() };
     let arguments = std::iter::once("kernsmith".into()).chain(arguments);
-    let Cli { command, options } = Cli::parse_from(run::shield_negative_numbers(arguments));
+    let mut parser = help::with_groups(Cli::command());
+    let matches = parser.try_get_matches_from_mut(run::shield_negative_numbers(arguments));
+    let parsed = matches.and_then(|it| Cli::from_arg_matches(&it).map_err(|error| error.format(&mut parser)));
+    let Cli { command, options } = parsed.unwrap_or_else(|error| error.exit());
     output::show_warnings();
     let outcome = match command {
         Command::Attractors(args) => attractors::run(args, &options),

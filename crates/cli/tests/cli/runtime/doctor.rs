@@ -81,3 +81,17 @@ fn completions_offer_the_public_commands() {
     }
     assert_fails(&mut sandbox.command("completions cmd"), 2, &["bash"]);
 }
+
+#[test]
+fn help_groups_the_commands_by_kind_of_user() {
+    let printed = Sandbox::new().command("--help").output().unwrap().stdout;
+    let printed = String::from_utf8(printed).unwrap();
+    let group_of =
+        |name: &str| printed.split("\n\n").find(|it| it.contains(&format!("\n  {name} "))).unwrap();
+    for (name, heading) in
+        [("exec", "kernels:"), ("screen", "models:"), ("spmv", "data:"), ("cache", "everyone:")]
+    {
+        assert!(group_of(name).lines().next().unwrap().ends_with(heading), "{printed}");
+    }
+    assert!(printed.contains("--device") && !printed.contains("tune-worker"), "{printed}");
+}
