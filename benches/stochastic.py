@@ -96,9 +96,14 @@ def one_core(bench: Bench) -> Iterator[Record]:
         table, _, patterns = result.get_last_probtraj()[:3]
         last = shares(found["readout"], found["windows"][-1]["phenotypes"])
         require(agree(last, mabosss_shares(dict(zip(patterns, table[0], strict=True))), their_runs), model)
-        rates = {"peer": peer.__name__, "theirs": statistics.median(theirs), "target": target}
         yield Record(
-            "The whole command on one core, in CPU time", case, statistics.median(ours), "runs/s", **rates
+            "The whole command on one core, in CPU time",
+            case,
+            statistics.median(ours),
+            "runs/s",
+            peer=peer.__name__,
+            theirs=statistics.median(theirs),
+            target=target,
         )
 
 

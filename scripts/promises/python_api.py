@@ -68,7 +68,7 @@ def members(cls: type) -> set[str]:
         names |= {*vars(base), *inspect.get_annotations(base)}
         for method in filter(inspect.isfunction, vars(base).values()):
             # A dataclass's methods have no source.
-            if method.__code__.co_filename.endswith(".py"):
+            if inspect.unwrap(method).__code__.co_filename.endswith(".py"):
                 names |= assigned(ast.parse(textwrap.dedent(inspect.getsource(method))))
     operators = {it for it in names if it.startswith("__") and callable(getattr(cls, it, None))}
     operators = {it for it in operators if not MACHINERY.fullmatch(it)}

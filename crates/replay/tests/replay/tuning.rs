@@ -144,7 +144,7 @@ fn mutated_checkpoints() {
     let options = TuneOptions::new().param("block", [16, 32]).checkpoint(&file);
     tune_stored(&options).unwrap();
     let own = fs::read_to_string(&file).unwrap();
-    testkit::fuzz(&[&on_device_of(include_str!("../tuning/format-1/checkpoint.jsonl"), &own)], 100, |text| {
+    testkit::fuzz(&[&on_device_of(include_str!("tuning-format-1/checkpoint.jsonl"), &own)], 100, |text| {
         fs::write(&file, text).unwrap();
         match tune_stored(&options) {
             Ok(tuning) => assert_eq!(tuning.variants.len(), 2),
@@ -175,7 +175,7 @@ fn a_checkpoint_of_format_1_resumes_and_damage_is_named() {
     let options = TuneOptions::new().param("block", [8, 16, 32]).checkpoint(&file);
     assert_eq!(tune_stored(&options.clone().time_limit(Duration::ZERO)).unwrap().untried, 2);
     let own = fs::read_to_string(&file).unwrap();
-    let stored = on_device_of(include_str!("../tuning/format-1/checkpoint.jsonl"), &own);
+    let stored = on_device_of(include_str!("tuning-format-1/checkpoint.jsonl"), &own);
     let last = stored.lines().last().unwrap();
     let seconds = serde_json::from_str::<serde_json::Value>(last).unwrap()["seconds"].as_f64();
 
