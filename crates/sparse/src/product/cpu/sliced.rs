@@ -51,14 +51,14 @@ fn steps_of(slice: Slice) -> Range<usize> {
 #[inline(always)]
 unsafe fn store<T: Scalar>(part: &Slices, product: Product<T>, slice: usize, sums: &[T]) {
     let (start, block) = (part.outline.slicing.group_start(slice), sums.len() / LANES);
-    // SAFETY: each row is in one slice.
     let Some(places) = part.outline.places.get(slice) else {
+        // SAFETY: each row is in one slice.
         return unsafe { product.store(start * block, sums) };
     };
     for (&place, sums) in places.iter().zip(sums.chunks(block)) {
         let first = (start + usize::from(place)) * block;
         if first < product.rows {
-            // SAFETY: as above.
+            // SAFETY: each row is in one slice.
             unsafe { product.store(first, sums) };
         }
     }

@@ -332,6 +332,24 @@ __device__ inline unsigned row_of(const size_t* offsets, unsigned rows, size_t e
     return partition_point(0, rows, [&](size_t row) { return offsets[row + 1] <= entry; });
 }
 
+// Whether the `side` rows from `offsets` on have the same columns, at most `longest`, in whole, aligned blocks.
+__device__ inline bool has_whole_blocks(const size_t* offsets, const unsigned* columns, unsigned side, unsigned longest) {
+    const size_t length = offsets[1] - offsets[0];
+    if (length > longest || length % side) return false;
+    for (unsigned within = 1; within < side; ++within) {
+        if (offsets[within + 1] - offsets[within] != length) return false;
+    }
+    columns += offsets[0];
+    for (unsigned first = 0; first < length; first += side) {
+        // Columns rise strictly, so the two ends of a run settle it.
+        const unsigned low = columns[first] / side * side;
+        for (const unsigned* run = columns + first; run < columns + side * length; run += length) {
+            if (run[0] != low || run[side - 1] != low + side - 1) return false;
+        }
+    }
+    return true;
+}
+
 __device__ inline size_t thread_index() { return (size_t)blockIdx.x * blockDim.x + threadIdx.x; }
 
 
