@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sample;
 use super::survey::Survey;
@@ -26,22 +25,29 @@ impl Values {
 
     /// The codes, the dictionary and its number of values, if they fit and one of them is finite.
     pub fn coded(matrix: &Matrix) -> Option<(Self, Bytes, usize)> {
-        let (plain, entries) = (Self::plain(matrix), matrix.nnz());
-        let of_task = |task: usize| plain.distinct(task * TASK..entries.min((task + 1) * TASK));
-        let tasks = (0..entries.div_ceil(TASK)).into_par_iter().map(of_task);
-        let mut distinct = tasks.try_reduce(Vec::new, |a, b| plain.distinct(a.into_iter().chain(b)))?;
+        let (plain, mut codes) = (Self::plain(matrix), Bytes::zeros(matrix.nnz()));
+        // Each task gives codes of its own at first, so that a value is looked up only once.
+        let of_task = |(task, codes): (usize, &mut [u8])| {
+            let mut own = Distinct::new();
+            for (entry, code) in (task * TASK..).zip(codes) {
+                *code = own.code(&plain, entry)?;
+            }
+            Some(own.entries)
+        };
+        let tasks = codes.cast_mut::<u8>().par_chunks_mut(TASK).enumerate().map(of_task);
+        let of_tasks: Vec<_> = tasks.collect::<Option<_>>()?;
+        let mut distinct = Distinct::of(&plain, of_tasks.iter().flatten().copied())?.entries;
         distinct.sort_by_key(|&entry| (!matrix.value(entry).is_finite(), plain.bits(entry)));
         distinct.first().filter(|&&entry| matrix.value(entry).is_finite())?;
 
-        let mut table = Bytes::zeros(CODES * plain.size);
-        let mut code_of = FxHashMap::with_capacity_and_hasher(4 * CODES, Default::default());
-        for (code, &entry) in distinct.iter().enumerate() {
-            plain.copy(entry, table.cast_mut(), code);
-            code_of.insert(plain.bits(entry), code as u8);
+        let (mut table, mut sorted) = (Bytes::zeros(CODES * plain.size), Distinct::new());
+        for &entry in &distinct {
+            plain.copy(entry, table.cast_mut(), sorted.code(&plain, entry)?.into());
         }
-        let mut codes = Bytes::zeros(entries);
-        codes.cast_mut::<u8>().par_chunks_mut(TASK).enumerate().for_each(|(task, codes)| {
-            (task * TASK..).zip(codes).for_each(|(entry, code)| *code = code_of[&plain.bits(entry)]);
+        let final_codes = |own: &Vec<usize>| own.iter().map(|&entry| sorted.code(&plain, entry)).collect();
+        let final_codes: Vec<Vec<u8>> = of_tasks.iter().map(final_codes).collect::<Option<_>>()?;
+        codes.cast_mut::<u8>().par_chunks_mut(TASK).zip(final_codes).for_each(|(codes, final_codes)| {
+            codes.iter_mut().for_each(|code| *code = final_codes[usize::from(*code)]);
         });
         Some((Self { items: Arc::new(codes), size: 1 }, table, distinct.len()))
     }
@@ -50,17 +56,10 @@ impl Values {
     pub fn look_few(matrix: &impl Survey) -> Result<bool> {
         let sampled = Vec::from_iter(sample(matrix.nnz(), 1 << 14));
         let values = Self { items: Arc::new(matrix.values_at(&sampled)?), size: matrix.dtype().size() };
-        Ok(values.distinct(0..sampled.len()).is_some())
+        Ok(Distinct::of(&values, 0..sampled.len()).is_some())
     }
 
-    /// One entry for each distinct item, unless there are too many. Bits are compared, so 0 and -0 differ.
-    fn distinct(&self, entries: impl Iterator<Item = usize>) -> Option<Vec<usize>> {
-        let mut seen = FxHashSet::default();
-        let firsts: Vec<_> = entries.filter(|&entry| seen.insert(self.bits(entry))).take(CODES + 1).collect();
-        (firsts.len() <= CODES).then_some(firsts)
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn bits(&self, entry: usize) -> u128 {
         match self.size {
             1 => self.item::<1>(entry)[0].into(),
@@ -85,6 +84,46 @@ impl Values {
     #[inline]
     fn item<const SIZE: usize>(&self, entry: usize) -> [u8; SIZE] {
         self.items.cast::<u8>().as_chunks().0[entry]
+    }
+}
+
+/// Distinct items, numbered as they come. Bits are compared, so 0 and -0 differ.
+struct Distinct {
+    /// The first entry with each item.
+    entries: Vec<usize>,
+    /// A hash table of items and their numbers. It is mostly empty, so a search seldom takes a second step.
+    table: Vec<Option<(u128, u8)>>,
+}
+
+impl Distinct {
+    const TABLE_BITS: u32 = 10;
+
+    fn new() -> Self {
+        Self { entries: Vec::new(), table: vec![None; 1 << Self::TABLE_BITS] }
+    }
+
+    /// `None` if there are too many for a dictionary.
+    fn of(values: &Values, mut entries: impl Iterator<Item = usize>) -> Option<Self> {
+        let mut all = Self::new();
+        entries.all(|entry| all.code(values, entry).is_some()).then_some(all)
+    }
+
+    /// The number of the item of `entry`, unless it is one too many.
+    #[inline(always)]
+    fn code(&mut self, values: &Values, entry: usize) -> Option<u8> {
+        let bits = values.bits(entry);
+        let hash = (bits as u64 ^ ((bits >> 64) as u64).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mut place = (hash >> (64 - Self::TABLE_BITS)) as usize;
+        while let Some((known, code)) = self.table[place] {
+            if known == bits {
+                return Some(code);
+            }
+            place = (place + 1) % (1 << Self::TABLE_BITS);
+        }
+        let code = u8::try_from(self.entries.len()).ok()?;
+        self.table[place] = Some((bits, code));
+        self.entries.push(entry);
+        Some(code)
     }
 }
 
