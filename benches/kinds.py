@@ -142,7 +142,7 @@ def one_case(name: str, dtype: str, matrix: Any, bandwidth: float) -> Iterator[R
 
     first = on_the_clock(lambda: Matrix(matrix) @ x, device.synchronize)
     doubled, before = 2 * matrix.data, ours @ x
-    new_values = on_the_clock(lambda: ours.replace_values(doubled), device.synchronize)
+    new_values = on_the_clock(lambda: ours.replace_values(doubled), device.synchronize, turns=25)
     require(cupy.array_equal(ours @ x, 2 * before), "the product with new values")
     block, image = (cupy.ones((length, 64), matrix.dtype) for length in matrix.shape[::-1])
 

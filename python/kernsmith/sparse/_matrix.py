@@ -196,6 +196,11 @@ class Matrix:
                 "the matrix was not made from sorted compressed rows, so flat values have no order\n"
                 "  = help: pass the whole sparse matrix with its new values"
             )
+        # Borrowing an array twice would take as long as scattering a small matrix's values.
+        if getattr(values, "dtype", None) is self.dtype and getattr(
+            getattr(values, "flags", None), "c_contiguous", False
+        ):
+            return self._operator.replace_values(values)
         array = _core.asarray(values)
         if array.dtype == self.dtype and array.device.is_gpu:
             return self._operator.replace_values(values)

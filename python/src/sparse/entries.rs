@@ -78,8 +78,10 @@ impl SparseEntries {
         let matrix = with_scalar!(values.dtype(), T => {
             Matrix::from_csr(shape, offsets, columns, elements::<T>(values)?)?
         });
-        let in_order =
-            matrix.columns().iter().map(|&it| i64::from(it)).eq(columns.iter().map(|&it| it.into()));
+        // Without an early exit, the comparison vectorises.
+        let pairs = matrix.columns().iter().zip(columns);
+        let in_order = matrix.nnz() == columns.len()
+            && pairs.fold(true, |same, (&own, &given)| same & (i64::from(own) == given.into()));
         Ok(Self { matrix, in_order })
     }
 }

@@ -207,8 +207,7 @@ pub(super) unsafe fn arranged(part: &Part, items: &DynArray) -> Result<DynArray>
     // SAFETY: the kernel writes every slot, and the first parameter has the tiles.
     unsafe {
         let mut values = DynArray::uninitialized(items.device(), items.dtype(), slots)?;
-        part.module
-            .kernel("arrange_values")?
+        part.kernel(&part.arrange, "arrange_values")?
             .launch(grid.shared(0), (parameters[0].arg(items), items, &mut values))?;
         Ok(values)
     }

@@ -15,7 +15,7 @@ mod tiled;
 mod transpose;
 mod upload;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use kernsmith_array::{DynArray, DynView, DynViewMut};
 use kernsmith_runtime::{Arg, Buffer, Complex, DType, Elements, Grid, Kernel, Module};
@@ -57,6 +57,9 @@ struct Part {
     tiles: Option<usize>,
     /// The bytes that a product reads.
     bytes: usize,
+    /// The kernels that place new values. Finding one takes longer than running it on a small matrix.
+    gather: OnceLock<Kernel>,
+    arrange: OnceLock<Kernel>,
 }
 
 pub(crate) struct Product {
@@ -162,7 +165,17 @@ impl Part {
     ) -> Result<Self> {
         let bytes = parameters.iter().map(Parameter::bytes).sum::<usize>() + values.buffer().len();
         let launches = vec![Launch { kernel: module.kernel(kernel)?, grid, parameters }];
-        Ok(Self { module, launches, values, sources: None, tiles: None, bytes })
+        let (gather, arrange) = Default::default();
+        Ok(Self { module, launches, values, sources: None, tiles: None, bytes, gather, arrange })
+    }
+
+    /// The module's kernel `name`, which `kept` holds from its first use on.
+    fn kernel<'a>(&self, kept: &'a OnceLock<Kernel>, name: &str) -> Result<&'a Kernel> {
+        if let Some(kernel) = kept.get() {
+            return Ok(kernel);
+        }
+        let kernel = self.module.kernel(name)?;
+        Ok(kept.get_or_init(|| kernel))
     }
 
     /// The part with the `items` that `sources` names. Only the general layout can do without.
@@ -185,7 +198,7 @@ impl Part {
             let gather = |sources: &DynArray| -> Result<_> {
                 let mut values = DynArray::uninitialized(given.device(), given.dtype(), sources.len())?;
                 let args = (sources, sources.len(), given, &mut values);
-                self.module.kernel("gather_values")?.launch(Grid::covering(sources.len()), args)?;
+                self.kernel(&self.gather, "gather_values")?.launch(Grid::covering(sources.len()), args)?;
                 Ok(values)
             };
             match (self.sources.as_ref().map(gather).transpose()?, self.tiles) {
