@@ -74,6 +74,15 @@ pub(crate) fn fits_in_memory(bytes: usize) -> bool {
     bytes <= *LIMIT
 }
 
+/// Gives freed memory back to the system. glibc would keep it, in pieces too small for the next large array.
+pub(crate) fn release_freed() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it changes no memory that is in use.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 /// A level of a core's caches.
 #[derive(Clone, Copy)]
 pub(crate) enum Cache {

@@ -5,7 +5,7 @@ use kernsmith_array::DynArray;
 use super::precondition::Inverse;
 use super::run::{Ending, LARGE_RISE, Run};
 use super::vectors::Vector::{self, Image, Residual};
-use super::vectors::{Check, State, Sum, Sums};
+use super::vectors::{Check, Space, State, Sum, Sums};
 use crate::{Failure, Result};
 
 const DIRECTION: Vector = Vector::Work(0);
@@ -54,11 +54,25 @@ fn with_weights(run: &mut Run, weights: Option<&DynArray>) -> Result<Ending> {
         let now = *run.space.state();
         let count = if run.may_queue() { batch(&earlier, &now) } else { 1 };
         for iteration in run.iterations..run.iterations + count {
-            run.multiply_and_dot(DIRECTION, Image, CURVATURE, Check::Curvature)?;
-            let (step, keep) = (rho(iteration).over(CURVATURE), rho(iteration + 1).over(rho(iteration)));
-            let sums = Sums::residual(places(iteration + 1)).and_weighted(weights);
-            run.space.update(Residual, 1.0, &[(-step, Image)], Some(sums))?;
-            run.space.advance_and_turn((step, DIRECTION), weights, Residual, keep)?;
+            let finish = |space: &mut Space| {
+                let (step, keep) = (rho(iteration).over(CURVATURE), rho(iteration + 1).over(rho(iteration)));
+                let sums = Sums::residual(places(iteration + 1)).and_weighted(weights);
+                space.update(Residual, 1.0, &[(-step, Image)], Some(sums))?;
+                space.advance_and_turn((step, DIRECTION), weights, Residual, keep)
+            };
+            let (plan, space) = (run.system.plan().filter(|_| run.system.shift == 0.0), &mut *run.space);
+            match plan.filter(|_| space.table.uses_threads()) {
+                // Waking the threads once, and not for each pass, matters most on a busy machine.
+                Some(plan) => plan.device().install(|| {
+                    space.apply(DIRECTION, Image, |x, y| plan.multiply(x, y))?;
+                    space.real_dot(DIRECTION, Image, CURVATURE, Check::Curvature)?;
+                    finish(space)
+                })?,
+                None => {
+                    run.multiply_and_dot(DIRECTION, Image, CURVATURE, Check::Curvature)?;
+                    finish(run.space)?;
+                }
+            }
         }
         if let Some(ending) = run.look()? {
             return Ok(ending);

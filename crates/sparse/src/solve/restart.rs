@@ -4,8 +4,8 @@ use bytemuck::Zeroable;
 
 use super::precondition::Inverse;
 use super::run::{Ending, Lowest, Run, SLIGHT_GAIN};
-use super::vectors::Vector::{B, Best, Image, Kept, Residual, X};
-use super::vectors::{Space, State, Sum, Sums};
+use super::vectors::Vector::{B, Best, Image, Kept, Ones, Residual, X};
+use super::vectors::{Check, Space, State, Sum, Sums};
 use super::{Method, SolveOptions, System, bicgstab, cg, gmres, minres};
 use crate::matrix::scalar::is_single;
 use crate::{Failure, Report, Result};
@@ -48,6 +48,7 @@ pub(super) fn solve(
         epsilon,
         scale: 2f64.powi(-exponent as i32),
         b_norm: 0.0,
+        mean: 0.0,
         iterations: iterations as u64,
         limit: options.limit_for(method, rows) as u64,
         lowest: Lowest { residual: f64::INFINITY, is_zero: false, plateau: None },
@@ -58,7 +59,12 @@ pub(super) fn solve(
     };
     let residual = run.first_residual(x_size == 0.0)?;
     let goal = (options.relative_tolerance_for(dtype) * run.b_norm).max(options.absolute * run.scale);
-    let (residual, failure) = run.restart(method, residual, goal, failure)?;
+    let is_pure_neumann =
+        matches!(&run.inverse, Inverse::Amg(amg) if amg.is_pure_neumann) && run.system.shift == 0.0;
+    let (residual, failure) = match is_pure_neumann && residual > goal && residual.is_finite() {
+        true => run.solve_neumann(method, residual, goal)?,
+        false => run.restart(method, residual, goal, failure)?,
+    };
     Ok((run.report(residual), failure))
 }
 
@@ -85,6 +91,34 @@ impl Run<'_, '_> {
         }
         self.space.clear(X)?;
         self.first_residual(true)
+    }
+
+    /// Like [`restart`](Self::restart), for a symmetric matrix that takes constants to zero.
+    ///
+    /// No x can match the mean of b, and a method that tries drives x along the constants. So it solves for the rest
+    /// of b, which gives the least residual that there is.
+    fn solve_neumann(&mut self, method: Method, residual: f64, goal: f64) -> Result<(f64, Option<Failure>)> {
+        self.space.real_dot(Ones, B, Sum::SPARE, Check::Nothing)?;
+        self.space.fetch()?;
+        let rows = self.space.table.rows as f64;
+        let mean = self.space.sum(Sum::SPARE).re * self.scale / rows;
+        let least = mean.abs() * rows.sqrt();
+        if least <= goal / 100.0 || !least.is_finite() {
+            return self.restart(method, residual, goal, None);
+        }
+        self.mean = mean;
+        let rest = self.true_residual(X, Residual)?;
+        if self.lowest.is_zero {
+            self.lowest.residual = rest;
+        }
+        let goal_of_rest = if least < goal { (goal * goal - least * least).sqrt() } else { goal };
+        let (_, failure) = self.restart(method, rest, goal_of_rest, None)?;
+        self.mean = 0.0;
+        let residual = self.true_residual(X, Residual)?;
+        Ok((
+            residual,
+            (residual > goal || !residual.is_finite()).then(|| failure.unwrap_or(Failure::Singular)),
+        ))
     }
 
     /// Returns the true residual of the iterate that it leaves in x, and the failure if that misses the goal.

@@ -5,7 +5,7 @@ use kernsmith_runtime::CancelToken;
 use super::SolveOptions;
 use super::precondition::Inverse;
 use super::system::{Map, System};
-use super::vectors::Vector::{self, B, Best, Image, Kept, X};
+use super::vectors::Vector::{self, B, Best, Image, Kept, Ones, X};
 use super::vectors::{Check, Space, Sum, Sums, state};
 use crate::{Error, Failure, Report, Result};
 
@@ -50,6 +50,8 @@ pub(super) struct Run<'a, 's> {
     pub epsilon: f64,
     pub scale: f64,
     pub b_norm: f64,
+    /// What is taken out of each element of b, so that a pure Neumann problem has a solution.
+    pub mean: f64,
     pub iterations: u64,
     pub limit: u64,
     pub lowest: Lowest,
@@ -137,7 +139,9 @@ impl Run<'_, '_> {
     /// Leaves `b - A x` in `into`, and waits for its norm.
     pub fn true_residual(&mut self, x: Vector, into: Vector) -> Result<f64> {
         self.multiply(x, into)?;
-        self.space.update(into, -self.scale, &[(self.scale.into(), B)], Some(Sums::squares(Sum::SPARE)))?;
+        let terms = [(self.scale.into(), B), ((-self.mean).into(), Ones)];
+        let terms = &terms[..if self.mean == 0.0 { 1 } else { 2 }];
+        self.space.update(into, -self.scale, terms, Some(Sums::squares(Sum::SPARE)))?;
         self.space.fetch()?;
         Ok(self.space.sum(Sum::SPARE).re.sqrt())
     }

@@ -93,6 +93,9 @@ fn jumps_anisotropy_and_convection_take_few_steps() {
             dot(along, it.test) * dot(along, it.trial) + 1e-3 * it.gradients()
         })
     };
+    let mut upwind = triplets(&mesh.poisson());
+    let rows = mesh.poisson().shape()[0];
+    upwind.extend((2..rows).flat_map(|row| [(row, row, 0.1.into()), (row, row - 2, (-0.1).into())]));
     let loose = amg().relative_tolerance(1e-7);
     for (name, matrix, options, most) in [
         ("jumps", inclusions(&mesh, 1e4), &loose, 25),
@@ -101,6 +104,7 @@ fn jumps_anisotropy_and_convection_take_few_steps() {
         ("anisotropy along the grid", anisotropy([1.0, 0.0, 0.0]), &amg(), 80),
         ("mild convection", convection(&mesh, 1e-1, 1.0 / 64.0), &amg().method(Method::Gmres), 25),
         ("strong convection", convection(&mesh, 1e-3, 1.0 / 64.0), &amg().method(Method::Bicgstab), 25),
+        ("one-sided entries", build([rows; 2], &upwind, DType::F64), &amg().method(Method::Gmres), 25),
         ("negative definite", mesh.diffusion(|_| -1.0), &amg(), 20),
         ("minres", mesh.poisson(), &amg().method(Method::Minres), 25),
         ("huge", mesh.diffusion(|_| 1e100), &amg(), 20),
@@ -119,6 +123,28 @@ fn singular_matrices_solve_without_drifting_along_their_null_space() {
         let plan = Plan::new(&testkit::device(), &matrix).unwrap();
         let (steps, x) = solve(&mut Solver::new(), &plan, &load(&matrix), &amg()).unwrap();
         assert!(steps <= 18 && x.iter().all(|it| it.norm() < 2.0), "{steps} steps for {matrix:?}");
+    }
+}
+
+#[test]
+fn an_inconsistent_neumann_problem_ends_soon_with_the_least_residual() {
+    let matrix = Mesh::new(2, 30).assemble(1, false, |pair, _, _| pair.gradients());
+    let (device, rows) = (testkit::device(), matrix.shape()[0]);
+    let (plan, mut solver) = (Plan::new(&device, &matrix).unwrap(), Solver::new());
+    for mean in [1e-6, 1e-2] {
+        let b = upload(&device, DType::F64, &Vec::from_iter(load(&matrix).iter().map(|it| it + mean)));
+        for &method in Method::ALL {
+            let mut x = DynArray::zeros(&device, DType::F64, rows).unwrap();
+            let outcome = solver.solve(&plan, &b, &mut x, &amg().method(method));
+            let Err(Error::Unsolved(unsolved)) = outcome else { panic!("{method}: {outcome:?}") };
+            let (report, least) = (unsolved.report, mean * (rows as f64).sqrt());
+            assert_eq!(unsolved.failure, Failure::Singular, "{method}");
+            assert!(
+                report.iterations <= 20 && (report.residual / least - 1.0).abs() < 0.01,
+                "{method}: {report:?}"
+            );
+            assert!(download(&x).iter().all(|it| it.norm() < 2.0), "{method}");
+        }
     }
 }
 

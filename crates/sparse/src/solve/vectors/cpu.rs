@@ -8,7 +8,7 @@ use kernsmith_runtime::{Complex, DType, Device};
 use super::backend::{Advance, Backend, Basis, Scalars, Update};
 use super::chunks::{for_each_chunk, slice, slice_mut, sum_of};
 use super::state::{Check, Factor, Sum};
-use crate::product::cpu::WORTH_THREADS;
+use super::table::Table;
 use crate::{Result, Scalar};
 
 /// `R` is the type of `T`'s real part.
@@ -18,9 +18,8 @@ struct Loops<T, R> {
     types: PhantomData<fn(T, R)>,
 }
 
-pub(super) fn loops(device: &Device, dtype: DType, rows: usize) -> Box<dyn Backend> {
-    let threaded = 3 * rows * dtype.size() >= WORTH_THREADS && device.info().multiprocessors > 1;
-    let pool = threaded.then(|| device.clone());
+pub(super) fn loops(table: &Table) -> Box<dyn Backend> {
+    let (pool, dtype, rows) = (table.uses_threads().then(|| table.device.clone()), table.dtype, table.rows);
     match dtype {
         DType::F32 => Box::new(Loops::<f32, f32> { pool, rows, types: PhantomData }),
         DType::F64 => Box::new(Loops::<f64, f64> { pool, rows, types: PhantomData }),

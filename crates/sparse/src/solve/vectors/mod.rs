@@ -68,7 +68,7 @@ impl Space {
         table.check_memory(10)?;
         let backend: Box<dyn Backend> = match device.takes_cuda_path() {
             true => Box::new(gpu::Kernels::new(device, dtype, rows)?),
-            false => cpu::loops(device, dtype, rows),
+            false => cpu::loops(&table),
         };
         let mut space =
             Self { table, scalars: Scalars { state: State::zeroed(), sums: vec![Complex::ONE] }, backend };

@@ -1,9 +1,11 @@
 //! The vectors of a solve, by name.
 
-use kernsmith_array::{DynArray, Storage};
-use kernsmith_runtime::{DType, Device};
+use kernsmith_array::{Array, DynArray, Storage};
+use kernsmith_runtime::{Complex, DType, Device};
 
 use crate::matrix::memory::fits_in_memory;
+use crate::matrix::scalar::{Number, with_scalar};
+use crate::product::cpu::WORTH_THREADS;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,6 +21,8 @@ pub(crate) enum Vector {
     Best,
     /// The iterate with the lowest true residual so far.
     Kept,
+    /// Only read.
+    Ones,
     Work(usize),
     /// These lie in one array, so that a kernel can run through them.
     Basis(usize),
@@ -50,6 +54,12 @@ impl Table {
 
     pub fn give_back(&mut self) {
         self.named.iter_mut().take(2).for_each(|vector| *vector = None);
+    }
+
+    /// Whether the vectors are long enough for the CPU's threads to share the loops over them.
+    pub fn uses_threads(&self) -> bool {
+        let is_long = 3 * self.rows * self.dtype.size() >= WORTH_THREADS;
+        is_long && !self.device.takes_cuda_path() && self.device.info().multiprocessors > 1
     }
 
     /// The distance between two vectors of the basis, which keeps each as well aligned as the first.
@@ -84,7 +94,10 @@ impl Table {
         written: Vector,
         read: [Option<Vector>; N],
     ) -> Result<(DynArray, [Option<DynArray>; N])> {
-        assert!(written != Vector::B && !read.contains(&Some(written)), "{written:?} cannot be written");
+        assert!(
+            !matches!(written, Vector::B | Vector::Ones) && !read.contains(&Some(written)),
+            "{written:?} cannot be written"
+        );
         let mut others = [const { None }; N];
         for (other, vector) in others.iter_mut().zip(read) {
             *other = vector.map(|vector| self.handle(vector)).transpose()?;
@@ -109,7 +122,8 @@ impl Table {
             Vector::Image => 3,
             Vector::Best => 4,
             Vector::Kept => 5,
-            Vector::Work(index) => 6 + index,
+            Vector::Ones => 6,
+            Vector::Work(index) => 7 + index,
             Vector::Basis(index) => {
                 let start = index * self.stride();
                 return Ok(self.basis(index + 1, Vector::X)?.slice(0, start..start + self.rows)?);
@@ -120,6 +134,9 @@ impl Table {
         }
         let array = match &mut self.named[index] {
             Some(array) => array,
+            absent if vector == Vector::Ones => absent.insert(with_scalar!(self.dtype, T => {
+                Array::from_slice(&self.device, &vec![T::narrow(Complex::ONE); self.rows])?.into_dyn()
+            })),
             absent => absent.insert(DynArray::zeros(&self.device, self.dtype, self.rows)?),
         };
         // SAFETY: operations take turns, and `get` keeps what one writes apart from what it reads.

@@ -13,9 +13,13 @@ use self::cycle::{Method, Vectors};
 pub use self::levels::{Level, Levels};
 pub use self::options::AmgOptions;
 use self::setup::{Kept, Setup};
+use crate::matrix::memory::release_freed;
 use crate::product::Factor;
 use crate::product::gpu::Kernels;
 use crate::{Error, Failure, Plan, Result};
+
+/// From this many entries on, a level's temporary arrays are worth giving back to the system.
+const WORTH_RELEASING: usize = 1 << 18;
 
 pub(crate) struct Amg {
     /// The plan's origin and version.
@@ -31,6 +35,8 @@ pub(crate) struct Amg {
     graph: Option<Graph>,
     kept: Kept,
     description: Levels,
+    /// Whether the matrix is real and symmetric, and takes constants to zero.
+    pub is_pure_neumann: bool,
 }
 
 impl Amg {
@@ -61,7 +67,19 @@ impl Amg {
         let mut levels = store_levels(&kernels, &mut setup, prolongators, cancel)?;
         let graph = device.takes_cuda_path().then(|| record(device, &vectors, &mut levels)).transpose()?;
         let (options, description, kept) = (options.clone(), describe(&levels, &setup), setup.kept);
-        Ok(Ok(Self { made_from, options, kernels, vectors, levels, weights, unit, graph, kept, description }))
+        Ok(Ok(Self {
+            made_from,
+            options,
+            kernels,
+            vectors,
+            levels,
+            weights,
+            unit,
+            graph,
+            kept,
+            description,
+            is_pure_neumann: setup.is_pure_neumann,
+        }))
     }
 
     /// What new values may leave as it is. The rest is freed before it is made again.
@@ -118,11 +136,15 @@ fn store_levels(
         if cancel.is_some_and(CancelToken::is_cancelled) {
             return Err(Error::Cancelled);
         }
+        let is_large = level.entries >= WORTH_RELEASING && !kernels.device.is_gpu();
         next = std::thread::scope(|scope| -> Result<_> {
             let making = scope.spawn(&mut make);
             levels.push(cycle::Level::new(kernels, level, prolongators.next().flatten())?);
             Ok(making.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })?;
+        if is_large {
+            release_freed();
+        }
     }
     Ok(levels)
 }

@@ -1,7 +1,7 @@
 //! Matrices seen as rows of dense blocks, with a row of blocks for each node, and building them on every core.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -174,22 +174,46 @@ impl Blocks {
         Self { matrix, height, width }
     }
 
-    /// The matrix in single precision, with each entry multiplied by `factor(row, column)`.
-    pub fn scaled<T: Real>(&self, factor: impl Fn(usize, usize) -> f64 + Sync) -> Matrix {
-        let (View { offsets, columns, values, .. }, rows) = (self.view::<T>(), self.matrix.shape()[0]);
-        let (mut scaled, per_task) = (Bytes::zeros(values.len() * size_of::<f32>()), per_task(rows));
-        let lengths =
-            (0..rows).step_by(per_task).map(|first| offsets[rows.min(first + per_task)] - offsets[first]);
-        split(scaled.cast_mut::<f32>(), lengths).into_par_iter().enumerate().for_each(|(task, scaled)| {
-            let first = task * per_task;
-            for row in first..rows.min(first + per_task) {
-                for entry in offsets[row]..offsets[row + 1] {
-                    scaled[entry - offsets[first]] =
-                        f32::of(values[entry].into() * factor(row, columns[entry] as usize));
+    /// For a square matrix of `f64` with one unknown a node: the values of its transpose at its own positions, and
+    /// whether those are the whole transpose.
+    pub fn mirrored(&self) -> (Self, bool) {
+        let (View { offsets, columns, values, .. }, is_whole) = (self.view::<f64>(), AtomicBool::new(true));
+        let matrix = self.with_each_value(|row, entry| {
+            let column = columns[entry] as usize;
+            match columns[offsets[column]..offsets[column + 1]].binary_search(&(row as u32)) {
+                Ok(index) => values[offsets[column] + index],
+                Err(_) => {
+                    is_whole.store(false, Relaxed);
+                    0.0
                 }
             }
         });
-        self.matrix.with_bytes_of(<f32 as kernsmith_runtime::Element>::DTYPE, scaled)
+        (Self { matrix, ..*self }, is_whole.into_inner())
+    }
+
+    /// The matrix in single precision, with each entry multiplied by `factor(row, column)`.
+    pub fn scaled<T: Real>(&self, factor: impl Fn(usize, usize) -> f64 + Sync) -> Matrix {
+        let View { columns, values, .. } = self.view::<T>();
+        self.with_each_value(|row, entry| {
+            f32::of(values[entry].into() * factor(row, columns[entry] as usize))
+        })
+    }
+
+    /// The same positions, each with `value(row, entry)`.
+    fn with_each_value<T: Real>(&self, value: impl Fn(usize, usize) -> T + Sync) -> Matrix {
+        let (offsets, rows) = (self.matrix.offsets(), self.matrix.shape()[0]);
+        let (mut values, per_task) = (Bytes::zeros(self.matrix.nnz() * size_of::<T>()), per_task(rows));
+        let lengths =
+            (0..rows).step_by(per_task).map(|first| offsets[rows.min(first + per_task)] - offsets[first]);
+        split(values.cast_mut::<T>(), lengths).into_par_iter().enumerate().for_each(|(task, values)| {
+            let first = task * per_task;
+            for row in first..rows.min(first + per_task) {
+                for entry in offsets[row]..offsets[row + 1] {
+                    values[entry - offsets[first]] = value(row, entry);
+                }
+            }
+        });
+        self.matrix.with_bytes_of(T::DTYPE, values)
     }
 }
 

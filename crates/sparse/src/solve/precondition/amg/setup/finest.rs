@@ -107,6 +107,15 @@ pub fn is_symmetric(finest: &Blocks, weights: &[f64]) -> bool {
     sample(weights.len(), 1024).all(agrees)
 }
 
+/// Whether every row sums to zero, but for `rounding` as a share of its magnitudes.
+pub fn rows_sum_to_zero(finest: &Blocks, weights: &[f64], rounding: f64) -> bool {
+    let view = finest.view::<f64>();
+    let cancels = |(row, weight): (usize, &f64)| {
+        (weight * view.entries(row).map(|it| it.1).sum::<f64>()).abs() <= rounding
+    };
+    weights.par_iter().enumerate().with_min_len(1024).all(cancels)
+}
+
 /// A number for each row that follows the proportions of its entries, but not their scale.
 pub struct Proportions(Vec<i8>);
 

@@ -82,6 +82,8 @@ pub struct Setup {
     cutoff: f64,
     /// Whether the transfers are those of an earlier setup.
     pub is_refresh: bool,
+    /// Whether the matrix is real and symmetric, and takes constants to zero.
+    pub is_pure_neumann: bool,
     pub kept: Kept,
 }
 
@@ -108,7 +110,11 @@ impl Setup {
         let (symmetric, proportions) =
             rayon::join(|| finest::is_symmetric(&finest, &weights), || Proportions::new(&finest, &weights));
         let kept = kept.filter(|kept| kept.symmetric == symmetric && kept.proportions.resemble(&proportions));
+        let rounding = if is_single(matrix.dtype()) { 4e-7 } else { 1e-14 };
         Ok(Self {
+            is_pure_neumann: symmetric
+                && !is_complex
+                && finest::rows_sum_to_zero(&finest, &weights, rounding),
             modes: if kept.is_some() { None } else { finest::modes(options.modes(), &finest, is_complex) },
             room: 3 * finest.matrix.nnz() / finest.height.pow(2),
             matrix: Some(finest),
@@ -166,33 +172,33 @@ impl Setup {
     /// The next level's matrix and its restrictor, if there is a next level.
     fn coarsen(&mut self, matrix: &Blocks) -> Option<(Blocks, Blocks)> {
         let (weights, symmetric, modes) = (&self.weights, self.kept.symmetric, self.modes.take());
-        let links = if modes.is_some() {
-            Links::of_norms(matrix, weights)
-        } else {
-            Links::of_signs(matrix, weights, symmetric)
+        let mirrored = (!symmetric && modes.is_none()).then(|| matrix.mirrored());
+        let links = match modes {
+            Some(_) => Links::of_norms(matrix, weights),
+            None => Links::of_signs(matrix, weights, mirrored.as_ref().map(|it| &it.0)),
         };
         let aggregates = Aggregates::new(matrix, &links);
         if aggregates.count == 0 || aggregates.count as f64 > STALLED * matrix.nodes() as f64 {
             return None;
         }
         let (bases, modes) = modes.map(|modes| Bases::new(&aggregates, matrix.height, &modes)).unzip();
-        let attempt = |damping: f64, limit: usize| {
-            let prolongator = |matrix: &Blocks, links: Option<&Links>| match (&bases, links) {
-                (Some(bases), _) => bases.smoothed(matrix, weights, damping),
-                (None, Some(links)) => prolong::of_constants(matrix, links, &aggregates, damping),
-                (None, None) => prolong::of_constants(
-                    matrix,
-                    &Links::of_signs(matrix, weights, false),
-                    &aggregates,
-                    damping,
-                ),
+        let mut transposed = mirrored.filter(|it| it.1).map(|it| it.0);
+        let mut attempt = |damping: f64, limit: usize| {
+            let prolongator = |matrix: &Blocks, links: &Links| match &bases {
+                Some(bases) => bases.smoothed(matrix, weights, damping),
+                None => prolong::of_constants(matrix, links, &aggregates, damping),
             };
             // Smoothing one side downwind and the other upwind keeps the coarse levels of convection stable.
             let restrictor = (!symmetric).then(|| {
-                let smoothed = prolongator(&matrix.transposed::<f64>(), None);
-                smoothed.transposed::<f32>()
+                // With the same positions, the transpose has the same links.
+                let has_own_links = transposed.is_none() && bases.is_none();
+                let transposed = transposed.take().unwrap_or_else(|| matrix.transposed::<f64>());
+                let own = has_own_links
+                    .then(|| Links::of_signs(&transposed, weights, Some(&transposed.mirrored().0)));
+                prolongator(&transposed, own.as_ref().unwrap_or(&links))
             });
-            let transfer = Transfer { prolongator: prolongator(matrix, Some(&links)), restrictor };
+            let restrictor = restrictor.map(|smoothed| smoothed.transposed::<f32>());
+            let transfer = Transfer { prolongator: prolongator(matrix, &links), restrictor };
             Some((transfer.apply(matrix, limit)?, transfer))
         };
         // On graphs that are not meshes, smoothing may fill the coarse matrix.

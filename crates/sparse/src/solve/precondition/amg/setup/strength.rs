@@ -48,17 +48,16 @@ pub struct Links {
 impl Links {
     /// For a matrix that nearly annihilates constants. Only entries of the other sign than the diagonal tie two nodes
     /// together: on stretched elements, the large ones of the same sign lie across the direction of smoothness.
-    pub fn of_signs(matrix: &Blocks, weights: &[f64], symmetric: bool) -> Self {
-        let view = matrix.view::<f64>().with_sides(1, 1);
+    ///
+    /// A matrix that is not symmetric is averaged with its [`mirrored`](Blocks::mirrored) form.
+    pub fn of_signs(matrix: &Blocks, weights: &[f64], mirrored: Option<&Blocks>) -> Self {
+        let views = [matrix, mirrored.unwrap_or(matrix)].map(Blocks::view::<f64>);
         let couplings = |node: usize| {
-            let (sign, view) = (-weights[node].signum(), view.with_sides(1, 1));
-            view.entries(node).map(move |(column, value)| {
-                let mirrored =
-                    || view.row(column).find(node).map_or(0.0, |it| view.row(column).line(it, 0)[0]);
-                (column, sign * if symmetric { value } else { value.midpoint(mirrored()) })
-            })
+            let sign = -weights[node].signum();
+            let pairs = views[0].entries(node).zip(views[1].entries(node));
+            pairs.map(move |((column, value), (_, image))| (column, sign * (0.5 * value + 0.5 * image)))
         };
-        Self { symmetric, ..Self::new(matrix, STRONG, couplings) }
+        Self { symmetric: mirrored.is_none(), ..Self::new(matrix, STRONG, couplings) }
     }
 
     /// For any near-null space: by the norm of each block, with the unknowns scaled alike.
@@ -113,7 +112,7 @@ impl Links {
                     let share = if column == node { 0.0 } else { (size * inverse) as f32 };
                     let is_mutual = (share >= threshold) & (size >= f64::from(threshold) * strongest[column]);
                     *link = Link(
-                        (share * f32::from(Link::MUTUAL - 1)) as u8 | u8::from(is_mutual) * Link::MUTUAL,
+                        (share * f32::from(Link::MUTUAL - 1)) as u8 | (u8::from(is_mutual) * Link::MUTUAL),
                     );
                 }
             }
