@@ -3,8 +3,9 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
 use kernsmith::sparse::{
     AmgOptions, Choice, Error, Failure, Method, Plan, Preconditioner, Report, SolveOptions, Solver, Unsolved,
 };
@@ -72,6 +73,20 @@ pub struct Args {
 }
 
 impl Args {
+    /// Refuses the flags that would have no effect.
+    fn check(&self) -> Result<(), clap::Error> {
+        let message = if self.restart.is_some() && !matches!(self.method, Method::Auto | Method::Gmres) {
+            "--restart is for --method gmres or auto"
+        } else if self.for_multigrid().is_some()
+            && self.preconditioner.is_some_and(|it| it != Preconditioner::Amg)
+        {
+            "--near-null-space and --coordinates are for --preconditioner amg"
+        } else {
+            return Ok(());
+        };
+        Err(clap::Error::raw(ErrorKind::ArgumentConflict, message))
+    }
+
     /// What was not given keeps the library's default.
     fn settings(&self, cpu: &Device) -> Result<SolveOptions> {
         let mut settings = SolveOptions::new().method(self.method);
@@ -91,10 +106,6 @@ impl Args {
             settings = settings.preconditioner(preconditioner);
         }
         let Some(path) = self.for_multigrid() else { return Ok(settings) };
-        ensure!(
-            matches!(self.preconditioner, None | Some(Preconditioner::Amg)),
-            "--near-null-space and --coordinates are for --preconditioner amg"
-        );
         let (columns, values) = Vector::read_table(path, cpu)?;
         let given =
             if self.coordinates.is_some() { AmgOptions::coordinates } else { AmgOptions::near_null_space };
@@ -152,6 +163,7 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args, options: &Options) -> Result<()> {
+    args.check()?;
     // The starting guess may be replaced, which is how a solve is continued.
     check_out(args.out.as_deref(), [Some(&*args.matrix.matrix), args.b.as_deref(), args.for_multigrid()])?;
     let (plan, solver, x, outcome) = interruptible(|cancel| solve(&args, options, cancel))??;

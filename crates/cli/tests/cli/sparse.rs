@@ -144,6 +144,7 @@ fn solve_says_which_method_it_chose_and_what_to_try() {
     saddle.assert_fails("solve a.mtx --method cg", 1, "try --method minres");
     saddle.assert_fails("solve a.mtx --method lu", 2, "bicgstab");
     saddle.assert_fails("solve a.mtx --restart 0", 2, "--restart");
+    saddle.assert_fails("solve a.mtx --restart 5 --method cg", 2, "is for --method gmres");
     Folder::with(&negative.replace("2 1 1", "2 1 nan")).assert_fails(
         "solve a.mtx",
         1,
@@ -166,7 +167,7 @@ fn solve_shows_the_levels_of_multigrid_and_takes_its_vectors() {
     folder.assert_fails("solve a.mtx --coordinates v.npy", 1, "3000 nodes and 3000 rows");
     folder.assert_fails(
         "solve a.mtx --coordinates v.npy --preconditioner none",
-        1,
+        2,
         "are for --preconditioner amg",
     );
     folder.assert_fails("solve a.mtx --near-null-space v.npy --out v.npy", 1, "v.npy");
