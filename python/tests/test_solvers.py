@@ -1,5 +1,6 @@
 """The solvers of `kernsmith.sparse`, against SciPy."""
 
+import pickle
 import threading
 
 import numpy as np
@@ -114,7 +115,10 @@ def test_multigrid_is_kept_and_follows_new_values(device):
     found = sparse.solve(matrix, b, M=sparse.AMG())
     assert found.multigrid["refreshed"] and residual(-3 * source, b, found.x) <= 1e-8
     vectors = np.stack([b, np.arange(3600)]).T
-    assert sparse.solve(matrix, b, M=sparse.AMG(near_null_space=vectors)).multigrid["near_null_vectors"] == 2
+    copied = pickle.loads(pickle.dumps(sparse.AMG(near_null_space=vectors)))
+    assert sparse.solve(matrix, b, M=copied).multigrid["near_null_vectors"] == 2
+    found = sparse.solve(source, b.astype("complex128"), M="amg")
+    assert residual(source, b, found.x) <= 1e-8 and "levels" not in repr(found)
     assert sparse.solve(matrix, b).multigrid is None
     for options, message in [
         ({"coordinates": vectors}, "3600 nodes and 3600 rows"),

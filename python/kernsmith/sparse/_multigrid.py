@@ -1,5 +1,6 @@
 """What a user can tell algebraic multigrid about a matrix."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,15 @@ class AMG:
         name, given = (
             ("near_null_space", near_null_space) if coordinates is None else ("coordinates", coordinates)
         )
+        self._given: dict[str, Any] = {}
         self._options = None
         if given is not None:
             table = converted(_core.asarray(given).numpy(), np.float64)
             if table.ndim > 2:
                 raise InputError(f"`{name}` must be a table, but it has the shape {table.shape}")
+            self._given = {name: table.copy()}
             columns = table.shape[1] if table.ndim == 2 else 1
             self._options = _core.MultigridOptions(coordinates is not None, columns, table.ravel())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(AMG, **self._given), ()

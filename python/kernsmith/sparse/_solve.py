@@ -5,7 +5,7 @@ import math
 import sys
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from .. import _core
 from .._errors import InputError
 from .._progress import Progress
 from .._values import real
+from ._input import library_of
 from ._matrix import Matrix
 from ._multigrid import AMG
 from ._operators import Function, as_function, check_shape, element_type, matrix_or_function
@@ -47,7 +48,7 @@ class Solution:
     method: str
     preconditioner: str | None
     reason: str
-    multigrid: dict[str, Any] | None
+    multigrid: dict[str, Any] | None = field(repr=False)
 
     @property
     def converged(self) -> bool:
@@ -123,9 +124,13 @@ def run(
     on_residual: Callable[[float], object] | None = None,
 ) -> tuple[Solution, dict[str, Any]]:
     """The solution, with the `ending` and the `restart` length that SciPy's `info` is made from."""
-    matrix = matrix_or_function("A", A)
     multigrid = M._options if isinstance(M, AMG) else None
     M = getattr(A, "psolve", "none") if M is None else "amg" if isinstance(M, AMG) else M
+    # Multigrid takes too few products to repay a layout on the CPU, where the general one needs no memory of its own.
+    is_brief = (
+        isinstance(M, str) and M == "amg" and library_of(A) == "scipy.sparse" and isinstance(b, np.ndarray)
+    )
+    matrix = Matrix(A, layout="general") if is_brief else matrix_or_function("A", A)
     inverse = M if isinstance(M, str) else as_function(matrix_or_function("M", M))
     if isinstance(matrix, Function):
         check_shape("A", A, b)
