@@ -471,3 +471,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) encode_tiles(
         tiles[blockIdx.x].flags |= by_sectors * BY_SECTORS | at_edge * AT_EDGE | has_empty_rows * HAS_EMPTY_ROWS;
     }
 }
+
+// Moves each tile's list from room for a whole tile to `room` places.
+extern "C" __global__ void pack_lists(const Tile* tiles, const unsigned* lists, unsigned room, unsigned* packed) {
+    for (unsigned i = threadIdx.x; i < max((unsigned)tiles[blockIdx.x].listed, TILE / 8u); i += THREADS) {
+        packed[(size_t)blockIdx.x * room + i] = lists[(size_t)blockIdx.x * TILE + i];
+    }
+}
