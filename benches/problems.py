@@ -127,12 +127,13 @@ def elasticity(mesh: Any) -> Problem:
     return Problem(matrix, random_load(matrix), coordinates=np.ascontiguousarray(mesh.p.T[free]))
 
 
+def on_mesh(maker: Maker, name: str, refinements: int, problem: Callable[[Any], Problem]) -> Problem:
+    return problem(maker.mesh(name, refinements))
+
+
 def every_problem(maker: Maker) -> dict[str, Callable[[], Problem]]:
     """Each has about 250,000 unknowns."""
-
-    def on(name: str, refinements: int, problem: Callable[[Any], Problem]) -> Callable[[], Problem]:
-        return lambda: problem(maker.mesh(name, refinements))
-
+    on = partial(partial, on_mesh, maker)
     return {
         "Poisson, triangles": on("channel", 1, poisson),
         "Poisson, tetrahedra": on("coarse", 1, poisson),

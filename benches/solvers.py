@@ -3,9 +3,12 @@
 import contextlib
 import ctypes
 import math
+import operator
+import os
 import re
+import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -22,12 +25,19 @@ TOLERANCE = 1e-8
 MEMORY = "Peak memory, over the matrix's"
 GROWTH = "Growth of the steps for tenfold unknowns"
 # pyamg is stopped when it has taken this many times as long as we do.
-PATIENCE = 10
+PATIENCE = 6
 
 
 def maker(bench: Bench) -> Maker:
     bench.peer("skfem", "scikit-fem")
     return Maker(bench.built / "meshes", bench.quick, smaller=False)
+
+
+def in_parallel(jobs: Iterable[Callable[[], Any]], per_process: int | None = None) -> list[Any]:
+    """Runs work that is not timed on every core."""
+    cores = len(os.sched_getaffinity(0))
+    with ProcessPoolExecutor(cores, mp_context=get_context("spawn"), max_tasks_per_child=per_process) as pool:
+        return list(pool.map(operator.call, jobs))
 
 
 def is_solved(matrix: Any, b: Any, x: Any) -> bool:
@@ -117,19 +127,21 @@ def matrix_bytes(matrix: Any) -> int:
     return int(12 * matrix.nnz + 4 * matrix.shape[0])
 
 
-def peak_resident(problem: Problem) -> int:
-    """The most that a solve adds to the resident memory of a fresh process, once a small one has loaded the code."""
+def peak_resident(problem: Problem, is_kept: bool) -> float:
+    """The most that a solve adds to a new process's resident memory, over the matrix's. It may keep a `Matrix`."""
+    from kernsmith.sparse import Matrix
 
     def status(name: str) -> int:
         return 1024 * int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
+    # A small solve loads the code.
     small = problems.grid_anisotropy(30)
     solve(small, small.matrix, small.b)
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = status("VmRSS")
-    solve(problem, problem.matrix, problem.b)
-    return status("VmHWM") - before
+    solve(problem, Matrix(problem.matrix) if is_kept else problem.matrix, problem.b)
+    return (status("VmHWM") - before) / matrix_bytes(problem.matrix)
 
 
 def later_solves(problem: Problem, matrix: Any, b: Any, wait: Callable[[], object]) -> tuple[float, float]:
@@ -146,11 +158,14 @@ def later_solves(problem: Problem, matrix: Any, b: Any, wait: Callable[[], objec
     return again, on_the_clock(with_new_values, wait, turns=3)
 
 
-def cpu_case(pyamg: Any, name: str, problem: Problem) -> Iterator[Record]:
-    whole = partial(solve, problem, problem.matrix, problem.b)
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as fresh:
-        memory = fresh.submit(peak_resident, problem).result() / matrix_bytes(problem.matrix)
-    found, ours = checked(problem, problem.matrix, problem.b), on_the_clock(whole, turns=3)
+def cpu_case(pyamg: Any, name: str, problem: Problem, memory: float, kept: float) -> Iterator[Record]:
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        found = solve(problem, problem.matrix, problem.b)
+        times.append(time.perf_counter() - start)
+        require(found.converged and is_solved(problem.matrix, problem.b, found.x), "our solution")
+    ours = statistics.median(times)
     theirs, their_steps, setting = pyamg_at_its_best(pyamg, problem, PATIENCE * ours)
     details = {"Unknowns": f"{len(problem.b):,}", "Steps": str(found.iterations)}
     if theirs == math.inf:
@@ -161,14 +176,21 @@ def cpu_case(pyamg: Any, name: str, problem: Problem) -> Iterator[Record]:
         yield Record(
             "Setup and solve", name, ours, "s", "pyamg", theirs, target=Target("ratio", 2), details=details
         )
-    details = {"The levels alone": f"{found.multigrid['bytes'] / matrix_bytes(problem.matrix):.2f}x"}
+    levels = found.multigrid["bytes"] / matrix_bytes(problem.matrix)
+    details = {"The levels alone": f"{levels:.2f}x", "With a `Matrix`": f"{kept:.2f}x"}
     yield Record(MEMORY, name, memory, "x", target=Target("at most", 4), details=details)
 
 
 def against_pyamg(bench: Bench) -> Iterator[Record]:
     pyamg = bench.peer("pyamg", "pyamg")
-    for name, make in problems.every_problem(maker(bench)).items():
-        yield from cpu_case(pyamg, name, make())
+    makers = problems.every_problem(maker(bench))
+    made = in_parallel(makers.values())
+    peaks = [
+        in_parallel((partial(peak_resident, it, is_kept) for it in made), per_process=1)
+        for is_kept in (False, True)
+    ]
+    for case in zip(makers, made, *peaks, strict=True):
+        yield from cpu_case(pyamg, *case)
 
 
 def growth(name: str, small: Problem, large: Problem) -> Record:
@@ -179,9 +201,10 @@ def growth(name: str, small: Problem, large: Problem) -> Record:
 
 
 def growth_of_steps(bench: Bench) -> Iterator[Record]:
-    meshes = maker(bench)
-    for name, mesh, refinements in (("Triangles", "plate", 2), ("Tetrahedra", "coarse", 1)):
-        yield growth(name, *(problems.poisson(meshes.mesh(mesh, it)) for it in (0, refinements)))
+    sizes = [("plate", 0), ("plate", 2), ("coarse", 0), ("coarse", 1)]
+    made = in_parallel(partial(problems.on_mesh, maker(bench), *it, problems.poisson) for it in sizes)
+    yield growth("Triangles", *made[:2])
+    yield growth("Tetrahedra", *made[2:])
 
 
 def gpu_case(problem: Problem) -> Iterator[Record]:
