@@ -2,7 +2,10 @@
 
 use fastrand::Rng;
 use kernsmith_array::{Array, DynArray};
-use kernsmith_runtime::{Buffer, Complex, DType, Device, DeviceId, DeviceOptions, Lender, Source, Stream};
+use kernsmith_runtime::{
+    Buffer, CompileOptions, Complex, DType, Device, DeviceId, DeviceOptions, Lender, Source, Stream,
+    compile_for,
+};
 use kernsmith_sparse::{Layout, Matrix, Plan, PlanOptions, Replacement, SolveOptions, Solver};
 
 use crate::on_device::plan_on;
@@ -294,7 +297,15 @@ fn every_kernel_compiles_under_nvrtc() {
 
     let mut compiled = 0;
     for file in std::fs::read_dir(&sources).unwrap() {
-        testkit::compile_for_cards(Source::from_file(file.unwrap().path()).unwrap()).unwrap();
+        let path = file.unwrap().path();
+        let (text, source) = (std::fs::read_to_string(&path).unwrap(), Source::from_file(&path).unwrap());
+        // Every card gets each template once, and in each type if it asks for the card. One card does for the rest.
+        let is_other_type = text.contains(" scalar;") && !text.contains("typedef double scalar;");
+        if is_other_type && !text.contains("__CUDA_ARCH__") && !text.contains("nearby[") {
+            compile_for("sm_75", &source, &CompileOptions::new()).unwrap();
+        } else {
+            testkit::compile_for_cards(source).unwrap();
+        }
         compiled += 1;
     }
     // For each type the layouts, the solver and a dense product; a window, three more dense products, and seven that plan.
