@@ -30,7 +30,10 @@ fn attributes(tokens: &[Token]) -> Vec<Range<usize>> {
 
 /// Keeps the bounds from the steps that read a kernel's head.
 pub(super) fn hide_bounds(tokens: &mut Vec<Token>) {
-    attributes(tokens).into_iter().rev().for_each(|range| drop(tokens.drain(range)));
+    let mut ranges = attributes(tokens);
+    // After a missing bracket, one may lie inside another.
+    ranges.dedup_by(|later, earlier| later.start < earlier.end);
+    ranges.into_iter().rev().for_each(|range| drop(tokens.drain(range)));
 }
 
 pub(super) fn has_bounds(text: &str) -> bool {

@@ -102,3 +102,31 @@ fn lacks_return(tokens: &[Token], function: &Declaration) -> bool {
         && head.iter().all(|token| !matches!(token.text, "void" | "auto" | "main"))
         && tokens[function.tokens.clone()].iter().all(|token| token.text != "return")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::sides;
+    use super::*;
+    use crate::{CompileOptions, Source};
+
+    const PROGRAM: &str = r#"# 1 "main.cu"
+namespace a { __device__ int count, *table[2]; __host__ __device__ int twice(int x) { return 2 * x; } }
+template <class T, int = 4, class... Rest> __global__ void __launch_bounds__(64) k(T* x, int, Rest... rest) {
+    __shared__ T tile[64], one;
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < a::count) x[i] = clock();
+}
+extern "C" int start(float* x) { k<float><<<dim3(1, 2), 64, 0>>>(x, 1); (*all[0].k)<<<1, 1>>>(); }
+"#;
+
+    /// A file is translated before the compiler has read it, so no mistake in it may be a panic.
+    #[test]
+    fn mutated_programs() {
+        let unit = Unit::new(Source::new("main.cu", ""), &CompileOptions::new()).unwrap();
+        testkit::fuzz(&[PROGRAM], 1000, |text| {
+            let text = String::from_utf8_lossy(text);
+            let merged = sides::merge(&Parsed::new(&unit, &text), &Parsed::new(&unit, PROGRAM));
+            !Translation::new(&unit, &merged).finish(true).contains("<<<")
+        });
+    }
+}
