@@ -8,7 +8,7 @@ mod mutation;
 mod skip;
 pub mod snapshot;
 
-pub use cards::compile_for_cards;
+pub use cards::{compile_for_cards, compile_for_one_card};
 pub use device::{device, device_with};
 pub use mutation::fuzz;
 pub use skip::{corpus, gpu, skip};

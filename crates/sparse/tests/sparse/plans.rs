@@ -2,10 +2,7 @@
 
 use fastrand::Rng;
 use kernsmith_array::{Array, DynArray};
-use kernsmith_runtime::{
-    Buffer, CompileOptions, Complex, DType, Device, DeviceId, DeviceOptions, Lender, Source, Stream,
-    compile_for,
-};
+use kernsmith_runtime::{Buffer, Complex, DType, Device, DeviceId, DeviceOptions, Lender, Source, Stream};
 use kernsmith_sparse::{Layout, Matrix, Plan, PlanOptions, Replacement, SolveOptions, Solver};
 
 use crate::on_device::plan_on;
@@ -302,7 +299,7 @@ fn every_kernel_compiles_under_nvrtc() {
         // Every card gets each template once, and in each type if it asks for the card. One card does for the rest.
         let is_other_type = text.contains(" scalar;") && !text.contains("typedef double scalar;");
         if is_other_type && !text.contains("__CUDA_ARCH__") && !text.contains("nearby[") {
-            compile_for("sm_75", &source, &CompileOptions::new()).unwrap();
+            testkit::compile_for_one_card(source).unwrap();
         } else {
             testkit::compile_for_cards(source).unwrap();
         }
