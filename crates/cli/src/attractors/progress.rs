@@ -20,6 +20,9 @@ pub(super) struct Meter {
     bar: ProgressBar,
     next_log_line: Duration,
     warned: bool,
+    /// The runs that a simulation last reported, and when it last began to count them.
+    runs_done: u64,
+    runs_began: Duration,
 }
 
 impl Meter {
@@ -30,6 +33,8 @@ impl Meter {
             bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
             next_log_line: FIRST_LOG_LINE,
             warned: false,
+            runs_done: 0,
+            runs_began: Duration::ZERO,
         }
     }
 
@@ -68,9 +73,14 @@ impl Meter {
     /// A stochastic simulation's progress.
     pub(super) fn show_runs(&mut self, done: u64, total: u64) {
         let elapsed = self.bar.elapsed();
-        if elapsed >= QUIET {
+        // A simulation that outgrows its lists starts again, and the time before that says nothing of its pace.
+        if done < std::mem::replace(&mut self.runs_done, done) {
+            self.runs_began = elapsed;
+        }
+        let counting = elapsed - self.runs_began;
+        if counting >= QUIET {
             let mut status = format!("simulation: {} of {} runs", grouped(done), grouped(total));
-            let seconds_left = elapsed.as_secs_f64() * (total - done) as f64 / done as f64;
+            let seconds_left = counting.as_secs_f64() * (total - done) as f64 / done as f64;
             if let Ok(remaining) = Duration::try_from_secs_f64(seconds_left) {
                 self.warn_if_long("simulation", remaining, "fewer `--runs` or a lower `--time` shortens it");
                 status += &format!(", {} left", HumanDuration(remaining));
