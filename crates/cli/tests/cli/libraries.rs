@@ -50,6 +50,13 @@ fn laplacian() -> Matrix {
     Matrix::from_triplets([2 * side * side; 2], &rows, &columns, &values).unwrap()
 }
 
+/// The offsets and the columns of its compressed rows.
+fn pattern_on(device: &Device, matrix: &Matrix) -> std::result::Result<[Array<i32>; 2], Box<dyn Error>> {
+    let offsets: Vec<_> = matrix.offsets().iter().map(|&it| it as i32).collect();
+    let columns: Vec<_> = matrix.columns().iter().map(|&it| it as i32).collect();
+    Ok([Array::from_slice(device, &offsets)?, Array::from_slice(device, &columns)?])
+}
+
 checked! {
     a_finding_is_an_error_and_the_kernel_does_not_run(device) {
         let kernel = device.compile("__global__ void k(float* y) { y[threadIdx.x] = 1; }")?.kernel("k")?;
@@ -104,19 +111,34 @@ checked! {
     }
 
     sparse_planning(device) {
-        let matrix = laplacian();
-        let offsets: Vec<_> = matrix.offsets().iter().map(|&it| it as i64).collect();
-        let columns: Vec<_> = matrix.columns().iter().map(|&it| it as i32).collect();
-        let (offsets, columns) = (Array::from_slice(device, &offsets)?, Array::from_slice(device, &columns)?);
-        let varied: Vec<_> = (0..matrix.nnz()).map(|at| at as f64).collect();
-        let (ones, varied) = (Array::from_slice(device, &vec![1.0f64; matrix.nnz()])?, Array::from_slice(device, &varied)?);
+        let (matrix, options) = (laplacian(), PlanOptions::new());
+        let [offsets, columns] = pattern_on(device, &matrix)?;
+        let values = |count: usize, period: usize| {
+            Array::from_slice(device, &(0..count).map(|at| (1 + at % period) as f64).collect::<Vec<_>>())
+        };
+        let varied = values(matrix.nnz(), 1000)?;
         for &layout in Layout::ALL {
-            let mut plan = Plan::from_csr(matrix.shape(), &offsets, &columns, &varied, PlanOptions::new().layout(layout))?;
+            let mut plan = Plan::from_csr(matrix.shape(), &offsets, &columns, &varied, options.layout(layout))?;
             plan.replace_values_from(&varied)?;
         }
-        let mut plan = Plan::from_csr(matrix.shape(), &offsets, &columns, &ones, PlanOptions::new().layout(Layout::General))?;
+
+        // The diagonal, and a first row too long for a slice or a tile.
+        let n = 9000;
+        let (rows, places): (Vec<_>, Vec<_>) = (0..n).map(|at| (0, at)).chain((1..n).map(|at| (at, at))).unzip();
+        let [offsets, columns] = pattern_on(device, &Matrix::from_triplets([n, n], &rows, &places, &vec![1.0f64; 2 * n - 1])?)?;
+        let (few, x, mut y) = (values(2 * n - 1, 3)?, values(n, 1)?, Array::<f64>::zeros(device, n)?);
+        let mut plan = Plan::from_csr([n, n], &offsets, &columns, &few, options.layout(Layout::Sliced).dictionary(true))?;
+        plan.multiply(&x, &mut y)?;
+        plan.replace_csr([n, n], &offsets, &columns, &few)?;
         plan.transposed()?;
-        plan.replace_csr(matrix.shape(), &offsets, &columns, &ones)?;
+        // Empty rows get tiles of their own.
+        let [offsets, columns] = pattern_on(device, &Matrix::from_triplets([n, n], &rows[..n], &places[..n], &vec![1.0f64; n])?)?;
+        Plan::from_csr([n, n], &offsets, &columns, &x, options.layout(Layout::General))?;
+        // New values at only some of the positions.
+        let [offsets, columns] = pattern_on(device, &Matrix::from_triplets([n, n], &places[..n], &places[..n], &vec![1.0f64; n])?)?;
+        let diagonal = values(n, 3)?;
+        plan.replace_csr([n, n], &offsets, &columns, &diagonal)?;
+        Solver::new().solve(&plan, &x, &mut y, &SolveOptions::new().method(Method::Minres))?;
     }
 
     sparse_solves(device) {
