@@ -38,7 +38,10 @@ fn mutated_sources_are_scanned_and_respelled() {
         "#include \"tile.h\"\n#define TILE(T) extern __shared__ alignas(16) T tile[], other[]\n\
          __global__ void k() { TILE(float); extern __shared__ int a[]; auto s = R\"x(text)x\"; }",
     ];
-    let options = CompileOptions::new().header("tile.h", "#pragma once\n#include <stdint.h>\n");
+    // With no architecture given, the compiler would be asked which one suits the source.
+    let options = CompileOptions::new()
+        .define("__CUDA_ARCH__", 800)
+        .header("tile.h", "#pragma once\n#include <stdint.h>\n");
     fuzz(&samples, 300, |text| {
         let text = String::from_utf8_lossy(text);
         let is_kept = Standalone::respell(&text) == text;

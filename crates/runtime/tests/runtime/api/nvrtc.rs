@@ -220,12 +220,10 @@ fn errors_and_warnings_point_at_their_lines() {
     let outcome =
         compile_for("sm_90", template.render(json!({"value": "oops"})).unwrap(), &CompileOptions::new());
     assert_error(outcome, &["\"oops\" is undefined", "k.cu.j2:3", "k.cu:2:7"]);
-    assert_error(
-        compile(
-            "__global__ void k(int* x) { __shared__ int a[1 << 20]; a[*x] = 1; __syncthreads(); *x = a[1]; }",
-        ),
-        &["too much shared"],
-    );
+    let text =
+        "\n__global__ void k(int* x) { __shared__ int a[1 << 20]; a[*x] = 1; __syncthreads(); *x = a[1]; }";
+    let refusal = compile(text).unwrap().refusal("k").unwrap();
+    assert!(refusal.starts_with("kernel.cu:2") && refusal.contains("4194304 bytes"), "{refusal}");
 }
 
 #[test]
