@@ -83,6 +83,9 @@ impl<'a> Macros<'a> {
     }
 
     fn expand_at(&mut self, input: Vec<Piece<'a>>, depth: usize) -> Option<Vec<Piece<'a>>> {
+        if depth > MOST_DEPTH {
+            return None;
+        }
         // `None` marks the end of the innermost open macro.
         let mut pending: Vec<_> = input.into_iter().rev().map(Some).collect();
         let mut output = Vec::new();
@@ -106,7 +109,7 @@ impl<'a> Macros<'a> {
             }
             let body = self.substitute(&definition, &arguments, piece.span, depth)?;
             self.written += body.len() + 1;
-            if self.written > MOST_TOKENS || depth > MOST_DEPTH {
+            if self.written > MOST_TOKENS {
                 return None;
             }
             self.open.push(piece.token.text);
@@ -222,5 +225,12 @@ mod tests {
             assert_eq!(expanded(&all, text).unwrap(), expected);
         }
         assert_eq!(expanded(&all, "J(1, "), None);
+    }
+
+    #[test]
+    fn calls_that_are_nested_too_deeply_are_refused_on_the_way_in() {
+        let nested = |depth| expanded(&["F(x) x"], &format!("{}1{}", "F(".repeat(depth), ")".repeat(depth)));
+        assert_eq!(nested(MOST_DEPTH).unwrap(), "1");
+        assert_eq!(nested(10 * MOST_DEPTH), None);
     }
 }
