@@ -54,18 +54,21 @@ pub(super) fn replace_in(unit: &Unit, text: &str) -> String {
 /// Replaces each statement by its call, and keeps every token on its line. One that cannot run stays unless `is_library`.
 pub(super) fn replace(text: &str, is_library: impl Fn(&Token) -> bool) -> String {
     let tokens = code_tokens(text);
-    let (mut replaced, mut copied) = (String::with_capacity(text.len()), 0);
+    // One statement may lie inside another, so their edits do not come in order.
+    let mut edits = BTreeMap::new();
     for statement in statements(&tokens) {
         let is_always_defined = statement.looks_like_ptx() && is_library(&statement.tokens[0]);
         if !is_always_defined && statement.translate().is_err() {
             continue;
         }
-        for (token, new) in statement.edits() {
-            replaced += &text[copied..token.offset];
-            replaced += &new;
-            replaced.extend(token.text.matches('\n'));
-            copied = token.end();
-        }
+        edits.extend(statement.edits().map(|(token, new)| (token.offset, (*token, new))));
+    }
+    let (mut replaced, mut copied) = (String::with_capacity(text.len()), 0);
+    for (token, new) in edits.into_values() {
+        replaced += &text[copied..token.offset];
+        replaced += &new;
+        replaced.extend(token.text.matches('\n'));
+        copied = token.end();
     }
     replaced + &text[copied..]
 }
@@ -210,6 +213,25 @@ mod tests {
     #[test]
     fn names_of_symbols_and_empty_statements_are_left_alone() {
         assert_eq!(definitions(r#"int f() __asm__("" "exit"); void g() { asm("" ::: "memory"); }"#), None);
+    }
+
+    #[test]
+    fn damaged_statements_are_translated_or_named_and_keep_their_lines() {
+        let samples = [
+            r#"asm("{ .reg .pred p<2>; .reg .b32 t;\n"
+                "L: setp.lt.s32 p1, %1, 0x10; @!p1 bra L; shfl.sync.up.b32 t|p0, %1, 1, 0, -1; selp.b32 %0, t, 7, p0; }"
+                : "=r"(x) : "r"(y[0]));"#,
+            r#"asm volatile("ld.global.v2.f32 {%0, _}, [%1+-8]; fma.rn.f32 %0, %0, 0f3F800000, 1.5;" : "=f"(x) : "l"(p));"#,
+            r#"asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};"
+                : "+r"(c), "+r"(d) : "r"(a), "r"(b));"#,
+            r#"asm("cp.async.cg.shared.global [%0], [%1], %2; cp.async.wait_group 1;" :: "r"(s), "l"(p), "n"(16));"#,
+            r#"asm("{ .reg .b16 l, h; mov.b32 {l, h}, %%laneid; cvt.rn.f16.u16 l, h; mov.b32 %0, {h, l}; }" : "=r"(x));"#,
+        ];
+        testkit::fuzz(&samples, 3000, |text| {
+            let text = String::from_utf8_lossy(text);
+            assert_eq!(replace(&text, |_| true).matches('\n').count(), text.matches('\n').count());
+            definitions(&text).is_some_and(|it| !it.contains("cannot run on the CPU"))
+        });
     }
 
     #[test]
