@@ -1,9 +1,16 @@
 //! What the names in a host function stand for, as far as the arguments of a template can depend on them.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use super::constant::evaluate;
 use super::select::Program;
 use crate::compile::source::lexer::{Kind, Token, closing, closing_angle, spell, split_commas, tokenize};
 use crate::compile::source::outline::Form;
+
+/// A constant is followed this deep, and through this many declarations in all. Past that it keeps its name.
+const MOST_DEPTH: usize = 16;
+const MOST_STEPS: usize = 256;
 
 const SPECIFIERS: [&str; 9] = [
     "constexpr",
@@ -36,11 +43,13 @@ pub(super) struct Bindings<'p, 'a> {
     pub names: Vec<(&'a str, Binding)>,
     /// How many declarations have been followed to get here.
     depth: usize,
+    /// How many more may be followed for the outermost name, since each declaration can mention several others.
+    steps_left: Rc<Cell<usize>>,
 }
 
 impl<'p, 'a> Bindings<'p, 'a> {
     pub fn new(program: &'p Program<'a>) -> Self {
-        Self { program, names: Vec::new(), depth: 0 }
+        Self { program, names: Vec::new(), depth: 0, steps_left: Rc::default() }
     }
 
     fn local(&self, name: &str) -> Option<&Binding> {
@@ -49,13 +58,16 @@ impl<'p, 'a> Bindings<'p, 'a> {
 
     /// What the one variable of this name in a namespace, or else in a class, is declared as.
     fn outer(&self, name: &str, is_member: bool) -> Option<Binding> {
-        let mut inner = Self { depth: self.depth + 1, ..Self::new(self.program) };
+        let steps_left =
+            if self.depth == 0 { Rc::new(Cell::new(MOST_STEPS)) } else { self.steps_left.clone() };
+        let mut inner = Self { program: self.program, names: Vec::new(), depth: self.depth + 1, steps_left };
         let members =
             self.program.declarations.iter().filter(|it| it.parent.is_some() && it.names.contains(&name));
         let all: Vec<_> = if is_member { members.collect() } else { self.program.named(name).collect() };
-        let only = all
-            .first()
-            .filter(|it| it.form == Form::Variable && inner.depth < 16 && (is_member || all.len() == 1))?;
+        let only = all.first().filter(|it| {
+            it.form == Form::Variable && inner.depth < MOST_DEPTH && (is_member || all.len() == 1)
+        })?;
+        inner.steps_left.set(inner.steps_left.get().checked_sub(1)?);
         inner.declare(&self.program.tokens[only.tokens.clone()]);
         inner.local(name).cloned()
     }

@@ -180,21 +180,42 @@ fn messages_of(error: &Error) -> Vec<String> {
 mod tests {
     use super::*;
     use crate::CompileOptions;
-    use crate::compile::source::lexer::tokenize;
 
     #[test]
-    fn a_program_that_lacks_any_one_token_keeps_its_lines() {
-        let whole = include_str!("../../../tests/runtime/api/kernels/program.cu");
-        let mut compared = 0;
-        for token in tokenize(whole) {
-            let text = [&whole[..token.offset], &whole[token.end()..]].concat();
-            let (unit, arena) = (Unit::new((&text).into(), &CompileOptions::new()).unwrap(), Arena::new());
-            let Some(read) = preprocess(&unit, "", &Choices::new(), &arena) else { continue };
-            let Some(program) = Program::new(&read.tokens, false) else { continue };
-            let code = Excerpt::new(&unit, &read, program).device_code().unwrap();
-            assert_eq!(code.unit.main.text.matches('\n').count(), text.matches('\n').count());
-            compared += 1;
-        }
-        assert!(compared > 300);
+    fn a_constant_that_many_paths_lead_to_keeps_its_name() {
+        let chain =
+            (1..16).map(|at| format!("const int c{at} = 1{};\n", format!(" * c{}", at - 1).repeat(8)));
+        let text = format!(
+            "const int c0 = 1;\n{}template <int> __global__ void k() {{}}\n\
+             int main() {{ k<c2 + 1><<<1, 1>>>(); k<c15><<<1, 1>>>(); }}",
+            chain.collect::<String>()
+        );
+        let (unit, arena) = (Unit::new((&text).into(), &CompileOptions::new()).unwrap(), Arena::new());
+        let read = preprocess(&unit, "", &Choices::new(), &arena).unwrap();
+        let code = Excerpt::new(&unit, &read, Program::new(&read.tokens, false).unwrap()).device_code();
+        assert_eq!(code.unwrap().unit.exports, ["k<2>", "k<c15>"]);
+    }
+
+    #[test]
+    fn damaged_programs_are_cut_or_refused_and_keep_their_lines() {
+        let samples = [
+            include_str!("../../../tests/runtime/api/kernels/program.cu"),
+            "#define LAUNCH(N, ...) tile_##N<N * 2, ##__VA_ARGS__><<<1, N>>>(p + 1)\n\
+             template <int N, class T, bool B = true> __global__ void tile_4(const T* p) {}\n\
+             #if defined(A) && (3 << 2) % 5\n#elif !B\n\
+             struct Host { Host(); ~Host(); float* data; static constexpr int size = 4; };\n#endif\n\
+             template <class T> void run(T* p) { if constexpr (sizeof(T) > 2) LAUNCH(4); else { using U = T; LAUNCH(4, U); } }\n\
+             int main() { const int n = 8, m(n); auto f = [](Host h) { run(h.data); }; run(static_cast<int*>(0)); }",
+        ];
+        testkit::fuzz(&samples, 1500, |text| {
+            let text = String::from_utf8_lossy(text).into_owned();
+            let Ok(unit) = Unit::new((&text).into(), &CompileOptions::new()) else { return false };
+            let arena = Arena::new();
+            let Some(read) = preprocess(&unit, "", &Choices::new(), &arena) else { return false };
+            let Some(program) = Program::new(&read.tokens, false) else { return false };
+            let Some(code) = Excerpt::new(&unit, &read, program).device_code() else { return false };
+            assert_eq!(code.unit.main.text.matches('\n').count(), unit.main.text.matches('\n').count());
+            true
+        });
     }
 }
