@@ -1,5 +1,6 @@
-//! The progress of reading, solving and checking on standard error: a bar in a terminal, and now and then a line in a log.
+//! A job's progress on standard error: a bar in a terminal, and now and then a line in a log.
 
+use std::fmt::Display;
 use std::io::{self, Read};
 use std::time::Duration;
 
@@ -23,6 +24,15 @@ impl Meter {
         let style = ProgressStyle::with_template("{wide_bar} {msg}").expect("the template is valid");
         let bar = ProgressBar::new(FULL).with_style(style).with_finish(ProgressFinish::AndClear);
         Self { next_update: if bar.is_hidden() { BETWEEN_LOG_LINES } else { QUIET }, bar }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.bar.elapsed()
+    }
+
+    /// Prints a line above the bar.
+    pub fn note(&self, line: impl Display) {
+        self.bar.suspend(|| output::note(line));
     }
 
     pub fn show(&mut self, fraction: f64, status: impl FnOnce() -> String) {

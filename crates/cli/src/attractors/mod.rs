@@ -181,7 +181,7 @@ fn note_run(landscape: &Landscape, timings: bool, options: &Options) {
 }
 
 fn with_progress(search: Search) -> Search {
-    let mut meter = progress::Meter::new();
+    let mut meter = progress::StudyMeter::new();
     search.on_progress(move |now| meter.show(now))
 }
 

@@ -1,41 +1,29 @@
-//! A search's progress on standard error: a bar in a terminal, and now and then a line in a log.
+//! What the progress of a search, a screen or a simulation says, with a warning if it will take hours.
 
 use std::fmt::Display;
 use std::time::Duration;
 
-use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use indicatif::HumanDuration;
 use kernsmith::attractors::{Method, Progress};
 
 use crate::figures::grouped;
-use crate::output;
+use crate::progress::Meter;
 
 /// Quick searches show nothing, and by now the rate has settled.
 const QUIET: Duration = Duration::from_secs(1);
-const FIRST_LOG_LINE: Duration = Duration::from_secs(5);
-const BETWEEN_LOG_LINES: Duration = Duration::from_secs(60);
 const WORTH_A_WARNING: Duration = Duration::from_secs(3600);
 
-/// Clears its bar when dropped.
-pub(super) struct Meter {
-    bar: ProgressBar,
-    next_log_line: Duration,
+pub(super) struct StudyMeter {
+    meter: Meter,
     warned: bool,
     /// The runs that a simulation last reported, and when it last began to count them.
     runs_done: u64,
     runs_began: Duration,
 }
 
-impl Meter {
+impl StudyMeter {
     pub(super) fn new() -> Self {
-        let style = ProgressStyle::with_template("{wide_bar} {msg}").expect("the template is valid");
-        let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr_with_hz(10));
-        Self {
-            bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
-            next_log_line: FIRST_LOG_LINE,
-            warned: false,
-            runs_done: 0,
-            runs_began: Duration::ZERO,
-        }
+        Self { meter: Meter::new(), warned: false, runs_done: 0, runs_began: Duration::ZERO }
     }
 
     pub(super) fn show(&mut self, progress: &Progress) {
@@ -55,24 +43,24 @@ impl Meter {
             }
             None => format!("{method}: {done} of {total} pieces after {}", HumanDuration(progress.elapsed())),
         };
-        self.display(done, total, progress.elapsed(), status);
+        self.meter.show(done as f64 / total as f64, || status);
     }
 
     /// A screen's progress. `help` says how to shorten a long one.
     pub(super) fn show_rows(&mut self, done: usize, total: usize, help: &str) {
-        let elapsed = self.bar.elapsed();
+        let elapsed = self.meter.elapsed();
         if elapsed >= QUIET && done > 0 {
             let remaining = elapsed.mul_f64((total - done) as f64 / done as f64);
             self.warn_if_long("screen", remaining, help);
             let left = HumanDuration(remaining);
             let status = format!("screen: {} of {} rows, {left} left", grouped(done), grouped(total));
-            self.display(done as u64, total as u64, elapsed, status);
+            self.meter.show(done as f64 / total as f64, || status);
         }
     }
 
     /// A stochastic simulation's progress.
     pub(super) fn show_runs(&mut self, done: u64, total: u64) {
-        let elapsed = self.bar.elapsed();
+        let elapsed = self.meter.elapsed();
         // A simulation that outgrows its lists starts again, and the time before that says nothing of its pace.
         if done < std::mem::replace(&mut self.runs_done, done) {
             self.runs_began = elapsed;
@@ -85,29 +73,14 @@ impl Meter {
                 self.warn_if_long("simulation", remaining, "fewer `--runs` or a lower `--time` shortens it");
                 status += &format!(", {} left", HumanDuration(remaining));
             }
-            self.display(done, total, elapsed, status);
+            self.meter.show(done as f64 / total as f64, || status);
         }
     }
 
     fn warn_if_long(&mut self, job: impl Display, remaining: Duration, help: &str) {
         if remaining >= WORTH_A_WARNING && !std::mem::replace(&mut self.warned, true) {
             let left = HumanDuration(remaining);
-            self.bar.suspend(|| {
-                output::note(format_args!("warning: this {job} will take about {left}\n  = help: {help}"))
-            });
-        }
-    }
-
-    fn display(&mut self, done: u64, total: u64, elapsed: Duration, status: String) {
-        if !self.bar.is_hidden() {
-            self.bar.update(|bar| {
-                bar.set_len(total);
-                bar.set_pos(done);
-            });
-            self.bar.set_message(status);
-        } else if elapsed >= self.next_log_line {
-            self.next_log_line += BETWEEN_LOG_LINES;
-            output::note(status);
+            self.meter.note(format_args!("warning: this {job} will take about {left}\n  = help: {help}"));
         }
     }
 }

@@ -91,7 +91,7 @@ impl Pace {
 
     /// What to call with the number of rows that are done.
     fn follow(&self) -> impl FnMut(usize) {
-        let mut meter = progress::Meter::new();
+        let mut meter = progress::StudyMeter::new();
         move |done| {
             self.left.store(self.rows - done, Ordering::Relaxed);
             meter.show_rows(done, self.rows, "`--fix` or a lower `--time-limit` shortens it");
@@ -146,7 +146,7 @@ impl Args {
         let screen = Screen::of_stochastic(&model, self.plan(model.model())?)?;
         self.report.check(model.model(), files)?;
         let (settings, mut meter) =
-            (self.simulation.settings(&model, self.search.seed, options)?, progress::Meter::new());
+            (self.simulation.settings(&model, self.search.seed, options)?, progress::StudyMeter::new());
         let rows = screen.row_count();
         let follow = move |done| {
             meter.show_rows(done, rows, "`--only`, fewer `--runs` or a lower `--time` shortens it")

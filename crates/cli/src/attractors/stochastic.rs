@@ -8,7 +8,7 @@ use kernsmith::attractors::{
 };
 
 use super::model::Entries;
-use super::progress::Meter;
+use super::progress::StudyMeter;
 use super::search::parse_count;
 use super::{csv, model, report, stochastic_listing, study};
 use crate::destination::check_output;
@@ -160,7 +160,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
         true => args.watch.clone(),
         false => study::names(model.model(), "--watch", &args.watch)?.unwrap_or_default(),
     });
-    let mut meter = Meter::new();
+    let mut meter = StudyMeter::new();
     let simulation = simulation.on_progress(move |done, total| meter.show_runs(done, total));
     let course = interruptible(|cancel| simulation.cancel_token(cancel).run())??;
     warn_of_unlisted(&course);
