@@ -67,9 +67,9 @@ def test_tuning_is_restricted_limited_and_resumed(captured, device, tmp_path):
     }
     tunings = [captured.tune({"block": [16, 32, 64]}, time_limit=0, **options) for _ in range(2)]
     assert [(len(it["variants"]), it["untried"]) for it in tunings] == [(1, 1), (2, 0)]
-    assert captured.replay(device=device, block=16) and not captured.replay(
-        device=device, grid=1, block=(100, 2)
-    )
+    assert captured.replay(device=device, block=16)
+    # Each row of blocks adds to every element again, and no GPU runs all these at once.
+    assert not captured.replay(device=device, grid=(1, 10_000), block=100)
 
 
 def test_ctrl_c_stops_tuning_and_its_worker(captured):

@@ -117,7 +117,7 @@ fn a_tuning_stops_at_its_time_limit_and_resumes_and_its_shape_replays() {
     assert_fails(&mut sandbox.command(&format!("{line} --repeat 2")), 1, &["saved", "another `repeat`"]);
 
     assert_eq!(sandbox.json("replay caught/0001-ramp --grid 1 --block 7")["passed"], true);
-    // With two rows, every element is added to twice.
-    assert_eq!(failing(&sandbox, "replay caught/0001-ramp --grid 1 --block 100,2")["passed"], false);
+    // Each row of blocks adds to every element again. Rows that run at once may lose an update, but no GPU holds all these.
+    assert_eq!(failing(&sandbox, "replay caught/0001-ramp --grid 1,10000 --block 100")["passed"], false);
     assert_fails(&mut sandbox.command("replay caught/0001-ramp --block 2000"), 1, &["2000"]);
 }
