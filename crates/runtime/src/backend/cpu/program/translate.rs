@@ -12,7 +12,8 @@ const HOST_ATTRIBUTES: &str =
     r#"__attribute__((no_sanitize("thread", "undefined", "float-cast-overflow"), optimize("O2"))) "#;
 
 /// nvcc does not optimise host code by default, so there a function without its `return` still returns.
-const UNOPTIMISED: &str = r#"__attribute__((optimize("O0"))) "#;
+/// From version 13 on, g++ would put a trap there. Older ones only warn of the option that prevents it.
+const UNOPTIMISED: &str = r#"__attribute__((optimize("O0", "no-unreachable-traps"))) "#;
 
 /// A file whose launches, kernels and PTX have been rewritten.
 pub(super) struct Translation {
