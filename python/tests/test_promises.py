@@ -157,10 +157,12 @@ def test_a_fixture_cannot_be_edited(tmp_path):
 
 def test_every_stored_format_has_a_fixture_and_every_fixture_a_test():
     folders = fixtures.folders(ROOT)
-    sections = (ROOT / "docs/internals/formats.md").read_text().split("\n## ")[1:]
+    table, *sections = (ROOT / "docs/internals/formats.md").read_text().split("\n## ")
     assert sections
     for section in sections:
-        assert any(f"`{it.relative_to(ROOT)}`" in section for it in folders), section.partition("\n")[0]
+        anchor = section.partition("\n")[0].lower().replace(" ", "-")
+        rows = "".join(row for row in table.splitlines() if f"(#{anchor})" in row)
+        assert any(f"`{it.relative_to(ROOT)}`" in rows for it in folders), anchor
     for folder in folders:
         tests = [it for it in folder.parent.rglob("*.[rp][sy]") if it.name != Path(__file__).name]
         assert any(re.search(f'["/]{folder.name}["/]', it.read_text()) for it in tests), folder
