@@ -55,6 +55,8 @@ const GCC_FLAGS: &[&str] = &[
     // With these, a local struct that stays in its function needs no hooks.
     "-ftree-sra",
     "-ftree-pta",
+    // Tuned for AMD's Zen, it calls memcpy to pass a struct, and that hook would blame the kernel for reading it.
+    "-mtune=generic",
 ];
 
 /// Without the first of these options, clang++ reports only the write of `*sum += x`.
