@@ -109,11 +109,19 @@ impl Capture {
         allocation.before.file.bytes.is_multiple_of(dtype.size() as u64).then_some(dtype)
     }
 
-    /// ``argument `y` (arg1)``.
+    /// ``argument `y` (arg1)``, with the name that options and saved files give it.
     pub(crate) fn argument_name(&self, index: usize) -> String {
         match &self.manifest.arguments[index].name {
             Some(name) => format!("argument `{name}` (arg{index})"),
             None => format!("argument arg{index}"),
+        }
+    }
+
+    /// ``argument `y` (number 2)``, counted as the errors of a launch count.
+    pub(crate) fn numbered_argument(&self, index: usize) -> String {
+        match &self.manifest.arguments[index].name {
+            Some(name) => format!("argument `{name}` (number {})", index + 1),
+            None => format!("argument {}", index + 1),
         }
     }
 
@@ -123,11 +131,11 @@ impl Capture {
             Value::Pointer { allocation, offset, writable: true } if allocation == number => Some(offset),
             _ => None,
         });
-        self.owner(number, written.unwrap_or(0) as i64)
+        self.owner(number, written.unwrap_or(0) as i64, Self::argument_name)
     }
 
     /// Of the pointers into an allocation, the one that byte `at` was most likely reached through.
-    pub(crate) fn owner(&self, number: usize, at: i64) -> Owner {
+    pub(crate) fn owner(&self, number: usize, at: i64, describe: fn(&Self, usize) -> String) -> Owner {
         let arguments = || self.manifest.arguments.iter().map(|argument| &argument.value).enumerate();
         let direct = arguments().filter_map(|(index, value)| match *value {
             Value::Pointer { allocation, offset, writable } if allocation == number => {
@@ -144,7 +152,7 @@ impl Capture {
             origin,
         };
         if let Some((index, origin, _)) = nearest {
-            return of_argument(index, self.argument_name(index), origin);
+            return of_argument(index, describe(self, index), origin);
         }
         if let Some(global) = &self.manifest.allocations[number].global {
             return Owner {
@@ -157,7 +165,7 @@ impl Capture {
         let in_struct = arguments().find_map(|(index, value)| {
             let Value::Value { pointers, .. } = value else { return None };
             let pointer = pointers.iter().find(|pointer| pointer.allocation == number)?;
-            let label = format!("the array behind byte {} of {}", pointer.at, self.argument_name(index));
+            let label = format!("the array behind byte {} of {}", pointer.at, describe(self, index));
             Some(of_argument(index, label, pointer.offset))
         });
         in_struct.unwrap_or_else(|| Owner {

@@ -63,7 +63,7 @@ checked! {
         let mut y = Array::from_slice(device, &[0.0f32; 8])?;
         // SAFETY: the whole array has room for every thread.
         let error = unsafe { kernel.launch(Grid::new(1, 5), (&mut y.view_mut().slice(0, ..4)?,)) }.unwrap_err();
-        assert!(error.to_string().contains("writes element 4 of argument `y` (arg0), which has 4 elements"), "{error}");
+        assert!(error.to_string().contains("writes element 4 of argument `y` (number 1), which has 4 elements"), "{error}");
         assert_eq!(y.to_vec()?, [0.0; 8]);
     }
 

@@ -12,7 +12,7 @@ use kernsmith_runtime::internal::replay::Watched;
 use super::Subject;
 use super::words::Memory;
 use crate::setup::Setup;
-use crate::{Error, Result};
+use crate::{Capture, Error, Result};
 
 /// A launch whose arrays lie apart, so that an overrun of one reaches no other.
 pub(super) struct Input<'a> {
@@ -144,7 +144,7 @@ impl Subject for Input<'_> {
         let (capture, Piece { allocation, bytes }) =
             (self.setup.capture, self.pieces.get(name.parse::<usize>().ok()?)?);
         let inside = bytes.start + offset.clamp(0, (bytes.end - bytes.start).saturating_sub(1) as i64) as u64;
-        let owner = capture.owner(*allocation, inside as i64);
+        let owner = capture.owner(*allocation, inside as i64, Capture::numbered_argument);
         Some(Memory {
             label: owner.label,
             arg: owner.arg,

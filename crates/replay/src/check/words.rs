@@ -6,7 +6,7 @@ use super::{Finding, FindingKind, Subject};
 
 /// Some memory as people know it.
 pub(crate) struct Memory {
-    /// Such as ``argument `y` (arg1)``.
+    /// Such as ``argument `y` (number 2)``.
     pub label: String,
     pub arg: Option<usize>,
     pub variable: Option<String>,
@@ -169,7 +169,7 @@ fn memory_of(region: &Region, subject: &dyn Subject) -> Memory {
     })
 }
 
-/// Such as ``element 5 of argument `y` (arg1)``, and that element.
+/// Such as ``element 5 of argument `y` (number 2)``, and that element.
 fn place_in(memory: &Memory, region: &Region, event: &Event) -> (String, Option<i64>) {
     let (label, is_outside) = (&memory.label, matches!(event.kind, Kind::OutOfBounds | Kind::Index));
     // If a wide access starts inside the array, name its first element that is outside.

@@ -31,7 +31,7 @@ fn assert_finds(kernel: &str, kind: FindingKind, parts: &[&str]) -> Finding {
 
 #[test]
 fn an_overrun_is_named_with_its_argument_block_and_thread() {
-    let parts = ["writes element 128 of argument `out` (arg1), which has 128 elements", "faults.cu:5"];
+    let parts = ["writes element 128 of argument `out` (number 2), which has 128 elements", "faults.cu:5"];
     let finding = assert_finds("overrun", OutOfBounds, &parts);
     assert_eq!((finding.arg, finding.block, finding.thread), (Some(1), Some([1, 0, 0]), Some([63, 0, 0])));
     assert_finds("underrun", OutOfBounds, &["reads element -1 of argument `in`", "faults.cu:7"]);
@@ -62,7 +62,7 @@ fn uninitialised_reads_are_found() {
 fn missing_barriers_are_found() {
     assert_finds("reads_early", MissingBarrier, &["`tile`", "wrote it at faults.cu:36", "faults.cu:37"]);
     assert_finds("overwrites_early", MissingBarrier, &["wrote it at faults.cu:44", "faults.cu:46"]);
-    assert_finds("through_global", MissingBarrier, &["reads element 40 of argument arg1"]);
+    assert_finds("through_global", MissingBarrier, &["reads element 40 of argument 2"]);
     assert_finds("plain_sum", LostUpdate, &["element 0"]);
 }
 
