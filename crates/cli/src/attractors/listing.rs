@@ -152,6 +152,9 @@ pub(super) fn write_model(
         true => writeln!(out, "Stepwise: all")?,
         false => write_list(out, "Stepwise:", labels(Variable::is_stepwise))?,
     }
+    if variables.iter().any(Variable::is_stepwise) {
+        writeln!(out, "          (these move one level at a time; --stepwise chooses others)")?;
+    }
     write_list(
         out,
         "Fixed:   ",

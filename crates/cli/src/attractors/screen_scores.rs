@@ -23,14 +23,20 @@ pub(super) fn write(out: &mut dyn Write, readout: &Readout, rows: &[RowSummary])
     // The low end of an interval keeps chance from the top of the list.
     let synergy = |row: &RowSummary| row.effect.best_single().map_or(f64::NEG_INFINITY, |it| it.bounds().0);
     pairs.sort_by(|a, b| synergy(b).total_cmp(&synergy(a)));
-    let mut table = Table::new("Pair", readout.variables(), &["Score", "Best single", "Bliss"]);
+    let mut table = Table::new("Pair", readout.variables(), &["Score", "Beats singles by", "Beats Bliss by"]);
     for row in pairs.iter().take(MOST_PAIRS) {
         add(&mut table, row, &[row.effect.score(), row.effect.best_single(), row.effect.bliss()]);
     }
     let found = pairs.iter().filter(|row| beats_both_singles(row)).count();
     writeln!(out, "\nPairs:    {found} of {} beat both their singles", grouped(pairs.len()))?;
-    writeln!(out, "          (the last two columns say how far a pair scores below each expectation;")?;
-    writeln!(out, "          Bliss is above 0 where it does more than two independent treatments)\n")?;
+    writeln!(
+        out,
+        "          (the last two columns are synergies: how far a pair scores below its better single,"
+    )?;
+    writeln!(
+        out,
+        "          and below the Bliss score, which is what two independent treatments would give)\n"
+    )?;
     table.write(out)?;
     if pairs.len() > MOST_PAIRS {
         writeln!(out, "and {}; --csv has them all", counted(pairs.len() - MOST_PAIRS, "more pair"))?;

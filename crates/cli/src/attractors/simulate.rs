@@ -7,7 +7,7 @@ use kernsmith::attractors::{Report, Simulation, Trajectory};
 
 use super::listing::{kind, write_model};
 use super::states::write_states;
-use super::{model, report};
+use super::{model, report, search};
 use crate::figures::counted;
 use crate::interrupt::interruptible;
 use crate::options::Options;
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "STATE")]
     from: String,
 
-    #[arg(long, value_name = "N", help = format!(
+    #[arg(long, value_name = "N", value_parser = search::parse_limit, help = format!(
         "Stop after this many steps if no state has come back [default: {}]", Simulation::DEFAULT_STEPS
     ))]
     steps: Option<usize>,

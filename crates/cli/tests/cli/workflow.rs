@@ -100,10 +100,10 @@ fn drugs_are_scored_and_their_pairs_ranked_by_synergy() {
     let study = Study::of("growth, (a | b) & (c | d)\n");
     std::fs::write(study.0.path().join("d.csv"), "drug,target\nA,a\n=C,c\nB,b\n").unwrap();
     let table = "
-Pair    growth  Score  Best single  Bliss
-A + B        0      0        0.375   0.25  beats both singles
-A + =C    0.25   0.25        0.125      0  beats both singles
-=C + B    0.25   0.25        0.125      0  beats both singles
+Pair    growth  Score  Beats singles by  Beats Bliss by
+A + B        0      0             0.375            0.25  beats both singles
+A + =C    0.25   0.25             0.125               0  beats both singles
+=C + B    0.25   0.25             0.125               0  beats both singles
 ";
     let listing = study.text("screen m --drugs d.csv --pairs --score growth --csv rows.csv");
     assert!(listing.ends_with(table), "{listing}");
@@ -166,6 +166,7 @@ fn a_simulation_shows_the_path_and_the_attractor() {
         "path": [[0, 0, 1, 0], [1, 1, 0, 0], [0, 0, 0, 0]], "cycle": [[0, 0, 0, 0], [1, 1, 0, 0]],
     });
     assert_eq!(study.json("simulate m --from out=1"), expected);
+    assert_eq!(study.json("simulate m --from out=1 --steps 1e3"), expected);
     let listing = study.text("simulate m --from 0010");
     let ending = "Attractor: cycle of 2 states\n  at 0: out u\n  step 1 2\n  a    1 0\n  b    1 0\n";
     assert!(listing.contains("Path: 1 step to the attractor") && listing.ends_with(ending), "{listing}");
@@ -198,6 +199,7 @@ fn sbml_names_are_shown_and_accepted_and_json_keeps_the_ids() {
         listing.contains("2 to 3 levels") && listing.contains("at 2: PI(3,4)P2") && !listing.contains("S_"),
         "{listing}"
     );
+    assert!(listing.contains("Stepwise: PI(3,4)P2\n          (these move one level at a time;"), "{listing}");
     assert_eq!((&document["fixed"], &document["readout"]), (&json!({"S_1": 2, "S_2": 1}), &json!(["S_2"])));
 }
 
