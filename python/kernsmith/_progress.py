@@ -29,15 +29,15 @@ class Meter:
         self._next_line = _QUIET_SECONDS
         self._width = 0
 
-    def update(self, done: int, total: int, status: str = "") -> None:
+    def update(self, done: int, total: int, status: str = "", are_even: bool = True) -> None:
         if callable(self._progress):
             self._progress(done, total)
             return
         elapsed = time.monotonic() - self._start
         if not self._progress or elapsed < self._next_line:
             return
-        parts = [status, f"{done / total:.1%}" if total else "", f"{elapsed:.0f} s so far"]
-        if 0 < done < total:
+        parts = [status, f"{done / total:.1%}" if total and are_even else "", f"{elapsed:.0f} s so far"]
+        if are_even and 0 < done < total:
             parts.append(f"about {elapsed * (total - done) / done:.0f} s left")
         line = ", ".join(filter(None, parts))
         if self._redraws:

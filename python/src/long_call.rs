@@ -30,7 +30,7 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 #[derive(Default)]
 pub struct CallStatus {
     token: CancelToken,
-    latest: Mutex<Option<(u64, u64, String)>>,
+    latest: Mutex<Option<(u64, u64, String, bool)>>,
 }
 
 impl CallStatus {
@@ -41,7 +41,12 @@ impl CallStatus {
 
     /// Notes how far the work is. `total` is 0 if unknown. It takes no GIL, so any thread may call it often.
     pub fn report(&self, done: u64, total: u64, status: impl Into<String>) {
-        *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Some((done, total, status.into()));
+        self.report_steps(done, total, status.into(), true);
+    }
+
+    /// The same, for steps that may not be even enough to estimate the time left from.
+    pub fn report_steps(&self, done: u64, total: u64, status: String, are_even: bool) {
+        *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Some((done, total, status, are_even));
     }
 
     fn show(&self, meter: &Bound<'_, PyAny>) -> PyResult<()> {

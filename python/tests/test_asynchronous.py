@@ -9,6 +9,7 @@ import random
 import signal
 import subprocess
 import sys
+import time
 from xml.etree import ElementTree
 
 import pytest
@@ -161,6 +162,42 @@ def test_an_incomplete_result_says_so_everywhere(tmp_path):
         )
     assert not screen.exact
     assert "unperturbed (incomplete)" in texts(screen.figures(variables="hard")["screen"])
+
+
+def test_a_total_time_limit_is_shared_by_all_conditions_and_rows(command, tmp_path):
+    conditions = {"easy": {"hard": 0}} | {f"hard {row}": {"hard": 1} for row in range(3)}
+    (tmp_path / "rows.csv").write_text("hard\n0\n1\n")
+    started = time.monotonic()
+    with pytest.warns(UserWarning, match="incomplete"):
+        found = attractors.fixed_points(hard_model(), conditions=conditions, total_time_limit=0)
+    assert [one["count"] for one in found.to_dict()["conditions"]][1:] == [None] * 3
+    with pytest.warns(UserWarning, match="3 of 3 rows are incomplete.*total_time_limit"):
+        attractors.screen(hard_model(), update="asynchronous", only="v0", readout="v1", total_time_limit=0)
+    line = "attractors --update asynchronous --conditions rows.csv --total-time-limit 0 --json"
+    assert json.loads(command(hard_model(), line))["conditions"][1]["count"] is None
+    # Any one of these searches would otherwise take a minute.
+    assert time.monotonic() - started < 50
+    assert attractors.trap_spaces(LOOP, conditions=CONDITIONS, total_time_limit=1000).count == 2
+
+
+def test_progress_is_reported_before_a_long_search_ends():
+    class Seen(Exception):
+        pass
+
+    def stop_at_the_second(done, total):
+        if done:
+            raise Seen(done, total)
+
+    conditions = {"easy": {"hard": 0}, "hard": {"hard": 1}}
+    for analysis in (attractors.asynchronous, attractors.trap_spaces, attractors.fixed_points):
+        with pytest.raises(Seen, match=r"\(1, 2\)"):
+            analysis(hard_model(), conditions=conditions, progress=stop_at_the_second)
+
+    def stop(done, total):
+        raise Seen(done, total)
+
+    with pytest.raises(Seen, match=r"\(0, 3\)"):
+        attractors.screen(hard_model(), update="asynchronous", only="v0", readout="v1", progress=stop)
 
 
 def test_ctrl_c_stops_an_analysis():

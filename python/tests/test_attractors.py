@@ -172,6 +172,8 @@ def test_shards_and_checkpoints(switch, tmp_path, device):
         (SWITCH, {"time_limit": float("nan")}, ValueError, "time_limit"),
         (SWITCH, {"time_limit": 10**400}, TypeError, "time_limit"),
         (SWITCH, {"time_limit": "1 min"}, TypeError, "time_limit"),
+        (SWITCH, {"total_time_limit": -1}, ValueError, "`total_time_limit` must be a number of seconds"),
+        (SWITCH, {"total_time_limit": 9, "shards": 2}, ValueError, "cut into tasks"),
         (SWITCH, {"readout": []}, ValueError, "at least one variable"),
         (SWITCH, {"device": "tpu"}, ks.DeviceError, "tpu"),
         (SWITCH, {"client": "tcp://127.0.0.1:1"}, TypeError, "Client"),
@@ -184,6 +186,41 @@ def test_mistakes_are_named(model, options, error, message):
     with pytest.raises(error) as caught:
         attractors.find(model, **options)
     assert message in str(caught.value)
+
+
+def test_a_total_time_limit_is_shared_by_all_conditions_and_rows():
+    conditions = {f"c{row}": {"g0": row % 2} for row in range(50)}
+    endless = {"method": "sample", "reduce": False, "samples": 1e14, "total_time_limit": 0}
+    with pytest.raises(ValueError, match="the total time limit ran out"):
+        attractors.find(ring(20), conditions=conditions, **endless)
+    with pytest.warns(UserWarning, match="past a limit"):
+        rows = list(attractors.screen(ring(8), threads=1, **endless))
+    assert rows[-1]["refusal"] == "the total time limit ran out before this search began"
+    assert attractors.find(ring(8), conditions=conditions, total_time_limit=1000).exact
+
+
+def test_a_sample_of_phenotypes_shows_its_progress_and_has_no_cycles_to_check():
+    model, seen = "out, " + " & ".join(f"u{index}" for index in range(30)), []
+    with pytest.warns(UserWarning) as caught:
+        attractors.find(
+            model,
+            readout="out",
+            samples=1000,
+            check_asynchronous=True,
+            progress=lambda *now: seen.append(now),
+        )
+    assert seen[-1] == (1000, 1000)
+    assert "no cycles to check" in str(caught[0].message)
+
+
+def test_the_symbolic_method_shows_no_estimate(capsys):
+    # With `on` off nothing is left to solve, and with it on the model counts for ever.
+    carry = [" * ".join(["on", *(f"g{low}" for low in range(bit))]) for bit in range(60)]
+    model = "levels: 2\n" + "".join(f"g{bit} = on * g{bit} + {carry[bit]}\n" for bit in range(60))
+    with pytest.raises(ValueError, match="time limit"):
+        attractors.find(model, method="symbolic", time_limit=0, progress=True)
+    shown = capsys.readouterr().err
+    assert "of the model's 2 pieces solved, " in shown and shown.endswith(" s so far\n")
 
 
 def test_ctrl_c_stops_a_sweep_that_shows_its_progress():

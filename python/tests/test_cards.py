@@ -98,6 +98,17 @@ print(*[it.message for it in caught])"""
     assert "CUDA error 803" in run_python(code, env=machine(CARD_INIT_STATUS=803))
 
 
+@needs_nvrtcs
+def test_a_screen_that_cannot_use_a_named_gpu_says_so(machine):
+    code = """
+import warnings
+from kernsmith import attractors
+with warnings.catch_warnings(record=True) as caught:
+    attractors.screen("a, !b", device="cuda")
+print(*[it.message for it in caught])"""
+    assert run_python(code, env=machine()).endswith("so this one ran on the CPU")
+
+
 def test_a_damaged_driver_is_a_warning_but_no_gpu_is_not(machine, tmp_path):
     (tmp_path / "libcuda.so.1").write_text("not a library")
     assert run_python(BEST_DEVICE, env=machine(LD_LIBRARY_PATH=tmp_path)).startswith("cpu using the CPU")

@@ -97,6 +97,8 @@ def test_drugs_and_scores_come_in_many_forms(tmp_path):
             scored("asynchronous", **options)
     with pytest.raises(ks.InputError, match="not for stochastic update"):
         scored("stochastic", time_limit=1)
+    with pytest.raises(ks.InputError, match="time limits"):
+        scored("stochastic", total_time_limit=1)
 
 
 def test_a_seed_that_is_left_out_is_that_of_the_config():

@@ -1,13 +1,14 @@
-//! Stopping work when its time is up.
+//! Waiting for work, and stopping it when its time is up.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use kernsmith_runtime::CancelToken;
 
-use crate::error::{Error, Result};
+use crate::error::{Advice, Error, Result};
 
 const POLL: Duration = Duration::from_millis(10);
+const TICK: Duration = Duration::from_millis(100);
 
 /// Runs `job` with a token that follows `cancel`, and that is also cancelled after `seconds`, which gives `None`.
 pub(crate) fn run_for<T>(
@@ -35,6 +36,27 @@ pub(crate) fn run_for<T>(
         Err(Error::Cancelled) if !cancel.is_cancelled() => Ok(None),
         outcome => outcome.map(Some),
     }
+}
+
+/// Runs `job` on a thread of that `builder`, and meanwhile calls `tick` ten times a second.
+pub(crate) fn with_ticks<T: Send>(
+    builder: std::thread::Builder,
+    job: impl FnOnce() -> Result<T> + Send,
+    mut tick: impl FnMut(),
+) -> Result<T> {
+    std::thread::scope(|scope| {
+        let (running, ended) = mpsc::channel::<()>();
+        let thread = builder.spawn_scoped(scope, move || {
+            let _running = running;
+            job()
+        });
+        let thread = thread
+            .map_err(|_| Error::too_large("the system has no thread for the search", Advice::FixSome))?;
+        while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+            tick();
+        }
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 /// Waits for a job that cannot be interrupted, such as compiling. Once cancelled, it leaves the job to end alone.

@@ -60,6 +60,7 @@ pub use {
     error::Advice,
     output::json::listing::Listed,
     stochastic::settings::StochasticSettings,
+    study::each_condition::{AnySurvey, EachCondition, Stage},
     study::screen::{AnyScreen, RowSummary},
     synchronous::plan::settings::SearchSettings,
 };

@@ -71,6 +71,7 @@ def find(
     check_asynchronous: bool = False,
     method: str = METHOD,
     time_limit: float | None = None,
+    total_time_limit: float | None = None,
     reduce: bool = REDUCE,
     samples: float | None = None,
     seed: int = SEED,
@@ -99,6 +100,8 @@ def find(
             answer.
         time_limit: The seconds by which the search ends, with an estimate or an error if need be. Without
             one, "auto" settles for an estimate after a minute, and warns; other methods run to their end.
+        total_time_limit: The seconds by which all conditions end, each with an even share of the time that is
+            left. It is not for `client`, `shards` or a checkpoint folder.
         reduce: Whether to shrink the model by exact reductions first.
         samples: The states in a sample. The default is a million, or fewer for very large rules.
         seed: The seed of a sample.
@@ -113,7 +116,9 @@ def find(
             total. The default shows it in a terminal or notebook.
     """
     definition = define(model, levels, fix, stepwise, conditions, readout)
-    settings = Settings(method, time_limit, reduce, samples, seed, device, threads, emit_source)
+    settings = Settings(
+        method, time_limit, reduce, samples, seed, device, threads, emit_source, total_time_limit
+    )
     shards = None if shards is None else whole("`shards`", shards, least=1, bits=20)
     in_folder = checkpoint is not None and (
         conditions is not None or os.path.isdir(checkpoint) or os.fspath(checkpoint).endswith("/")
@@ -121,17 +126,21 @@ def find(
     if client is not None or shards is not None or in_folder:
         with _cluster.opened(client, definition, settings, progress) as workers:
             outcome = _cluster.find(workers, checkpoint, shards)
+        if check_asynchronous:
+            outcome = study_of(definition).check_asynchronous(outcome, settings, progress)
     else:
-        outcome = study_of(definition).find(settings, checkpoint, progress)
+        outcome = study_of(definition).find(settings, checkpoint, bool(check_asynchronous), progress)
     if outcome.is_shares():
+        if check_asynchronous:
+            warnings.warn(
+                "`check_asynchronous` has no cycles to check in a sample of phenotypes", stacklevel=2
+            )
         warnings.warn(
             "not exact: the model has too many attractors to list, so the phenotypes are sampled; "
             'for attractors, pin the inputs, as with `fix={"*": 0}`',
             stacklevel=2,
         )
         return Phenotypes(definition, outcome)
-    if check_asynchronous:
-        outcome = study_of(definition).check_asynchronous(outcome, settings)
     found = Attractors(definition, outcome)
     if not found.exact and method != "sample":
         warnings.warn(

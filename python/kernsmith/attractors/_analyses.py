@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import _core
 from .._errors import InputError
+from .._progress import Progress
 from ._results import _columns, _counted, _Result
 from ._settings import Settings
 from ._study import Conditions, Definition, File, Names, define, study_of, whole
@@ -119,6 +120,8 @@ def asynchronous(
     readout: Names | None = None,
     limit: int | None = None,
     time_limit: float | None = None,
+    total_time_limit: float | None = None,
+    progress: Progress = None,
 ) -> Listing:
     """Find all the attractors of a model in which one variable changes at a time.
 
@@ -127,12 +130,14 @@ def asynchronous(
         limit: How many to list; the rest are only counted. The default is all up to 100,000, or else 1,000.
         time_limit: The seconds by which each search ends, a minute by default. It then gives what is proved,
             and warns.
+        progress: As for `find`. A function is told the conditions done and their number, or 0 and 0 if there
+            are not several.
 
     The other arguments are those of `find`.
     """
-    return _analyse(
-        "attractors", define(model, levels, fix, stepwise, conditions, readout), limit, time_limit
-    )
+    definition = define(model, levels, fix, stepwise, conditions, readout)
+    settings = Settings(time_limit=time_limit, total_time_limit=total_time_limit)
+    return _analyse("attractors", definition, limit, settings, progress)
 
 
 def trap_spaces(
@@ -146,13 +151,16 @@ def trap_spaces(
     readout: Names | None = None,
     limit: int | None = None,
     time_limit: float | None = None,
+    total_time_limit: float | None = None,
+    progress: Progress = None,
 ) -> Listing:
     """Find the minimal trap spaces of a model, or the `maximal` ones short of the whole space.
 
     The other arguments are those of `asynchronous`, but `limit` is 1,000 by default.
     """
     definition = define(model, levels, fix, stepwise, conditions, readout)
-    return _analyse("maximal" if maximal else "minimal", definition, limit, time_limit)
+    settings = Settings(time_limit=time_limit, total_time_limit=total_time_limit)
+    return _analyse("maximal" if maximal else "minimal", definition, limit, settings, progress)
 
 
 def fixed_points(
@@ -165,17 +173,23 @@ def fixed_points(
     readout: Names | None = None,
     limit: int | None = None,
     time_limit: float | None = None,
+    total_time_limit: float | None = None,
+    progress: Progress = None,
 ) -> Listing:
     """Count and list the fixed points of a model, which are the same under every update.
 
     The arguments are those of `asynchronous`, but `limit` is 1,000 by default.
     """
-    return _analyse("fixed", define(model, levels, fix, stepwise, conditions, readout), limit, time_limit)
+    definition = define(model, levels, fix, stepwise, conditions, readout)
+    settings = Settings(time_limit=time_limit, total_time_limit=total_time_limit)
+    return _analyse("fixed", definition, limit, settings, progress)
 
 
-def _analyse(kind: str, definition: Definition, limit: int | None, time_limit: float | None) -> Listing:
+def _analyse(
+    kind: str, definition: Definition, limit: int | None, settings: Settings, progress: Progress
+) -> Listing:
     limit = None if limit is None else whole("`limit`", limit, bits=64)
-    outcome = study_of(definition).analyse(kind, limit, Settings(time_limit=time_limit))
+    outcome = study_of(definition).analyse(kind, limit, settings, progress)
     found = Listing(definition, outcome, (kind,))
     if found.count is None:
         warnings.warn(

@@ -72,6 +72,11 @@ class Workers:
     def __init__(
         self, client: "Client | None", definition: Definition, settings: Settings, counter: ProgressCounter
     ) -> None:
+        if settings.total_time_limit is not None:
+            raise InputError(
+                "`total_time_limit` is not for work that is cut into tasks by `client`, `shards` or a "
+                "checkpoint folder\n  = help: use `time_limit`, which holds for each condition or row"
+            )
         if client is not None:
             distributed = sys.modules.get("distributed")
             if distributed is None or not isinstance(client, distributed.Client) or client.asynchronous:

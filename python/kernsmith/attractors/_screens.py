@@ -155,6 +155,7 @@ def screen(
     readout: Names | None = None,
     method: str = METHOD,
     time_limit: float | None = None,
+    total_time_limit: float | None = None,
     reduce: bool = REDUCE,
     samples: float | None = None,
     seed: int = _SEED,
@@ -192,8 +193,8 @@ def screen(
         checkpoint: A folder that keeps the finished rows, and from which a later call goes on. One with a
             higher `time_limit` tries the sampled and incomplete rows again.
 
-    Those from `seed` to `parameters` are as in `stochastic`. The others are those of `find`, and
-    `time_limit` holds for each row.
+    Those from `seed` to `parameters` are as in `stochastic`. The others are those of `find`.
+    `time_limit` holds for each row, and `total_time_limit` for all together.
     """
     kinds = {"synchronous": Screen, "asynchronous": AsynchronousScreen, "stochastic": StochasticScreen}
     if update not in kinds:
@@ -204,9 +205,10 @@ def screen(
     )
     if update == "asynchronous" and (method, reduce, samples, seed) != (METHOD, REDUCE, None, SEED):
         raise InputError("`method`, `reduce`, `samples` and `seed` are for synchronous update")
-    if is_stochastic and (method, reduce, samples, time_limit) != (METHOD, REDUCE, None, None):
+    has_time_limit = time_limit is not None or total_time_limit is not None
+    if is_stochastic and (has_time_limit or (method, reduce, samples) != (METHOD, REDUCE, None)):
         raise InputError(
-            "`method`, `reduce`, `samples` and `time_limit` are not for stochastic update; `runs` and `time` set its work"
+            "`method`, `reduce`, `samples` and the time limits are not for stochastic update; `runs` and `time` set its work"
         )
     if not is_stochastic and (config is not None or chosen != Runs()):
         raise InputError(
@@ -217,7 +219,9 @@ def screen(
     if is_stochastic:
         for warning in study_of(definition).stochastic_warnings(chosen):
             warnings.warn(warning, stacklevel=2)
-    settings = Settings(method, time_limit, reduce, samples, seed, device, threads, emit_source)
+    settings = Settings(
+        method, time_limit, reduce, samples, seed, device, threads, emit_source, total_time_limit
+    )
     recipe = Recipe(
         listed(only),
         bool(pairs),
@@ -232,10 +236,12 @@ def screen(
             outcome = _cluster.screen(workers, checkpoint, recipe)
     else:
         outcome = plan_of(definition, recipe).run(settings, progress)
+    if not is_stochastic and str(settings.device).startswith("cuda"):
+        warnings.warn("only a stochastic screen compiles a kernel, so this one ran on the CPU", stacklevel=2)
     rows, inexact, refused = outcome.counts()
     flaws = {
         "synchronous": "sampled: their shares are estimates, and phenotypes may be missing",
-        "asynchronous": "incomplete, and may allow more phenotypes; raise `time_limit`",
+        "asynchronous": "incomplete, and may allow more phenotypes; raise `time_limit`, and any `total_time_limit`",
     }
     if inexact and method != "sample" and update in flaws:
         warnings.warn(f"{inexact} of {rows} rows are {flaws[update]}", stacklevel=2)

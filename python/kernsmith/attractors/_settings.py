@@ -25,6 +25,7 @@ class Settings:
     device: str | Device | None = None
     threads: int | None = None
     emit_source: File | None = None
+    total_time_limit: float | None = None
 
     @property
     def auto_seconds(self) -> float:
@@ -32,9 +33,8 @@ class Settings:
         return AUTO_TIME_LIMIT if self.time_limit is None else self.time_limit
 
     def __post_init__(self) -> None:
-        if self.time_limit is not None and not real("time_limit", self.time_limit) >= 0:
-            raise InputError(f"`time_limit` must be a number of seconds, from 0 up, not {self.time_limit}")
-        self.time_limit = None if self.time_limit is None else float(self.time_limit)
+        self.time_limit = _seconds("time_limit", self.time_limit)
+        self.total_time_limit = _seconds("total_time_limit", self.total_time_limit)
         self.method, self.reduce = str(self.method), bool(self.reduce)
         if self.samples is not None:
             self.samples = whole("`samples`", self.samples, least=1, bits=64)
@@ -84,6 +84,12 @@ class Runs:
                 )
             ),
         )
+
+
+def _seconds(what: str, limit: float | None) -> float | None:
+    if limit is not None and not real(what, limit) >= 0:
+        raise InputError(f"`{what}` must be a number of seconds, from 0 up, not {limit}")
+    return None if limit is None else float(limit)
 
 
 def _items(what: str, mapping: Any) -> list[tuple[str, Any]]:

@@ -3,8 +3,13 @@
 use std::io;
 use std::path::Path;
 
-use kernsmith::attractors::{Analysis, BigUint, Condition, Listed, Listing, Model, Readout, Report, Result};
+use kernsmith::attractors::{
+    Analysis, BigUint, EachCondition, Listed, Listing, Model, Readout, Report, Result,
+};
 use pyo3::pybacked::PyBackedBytes;
+
+use super::progress::follow;
+use crate::long_call::CallStatus;
 
 pub trait Listings: Send + Sync {
     fn noun(&self) -> &'static str;
@@ -19,7 +24,8 @@ pub trait Listings: Send + Sync {
 
 /// Where listings come from.
 pub enum Source<'a> {
-    Search(Analysis<'a>, &'a [Condition]),
+    /// With the most to list.
+    Search(EachCondition<'a>, Option<usize>, &'a CallStatus),
     Pickle(&'a [PyBackedBytes], Option<&'a Readout>),
 }
 
@@ -39,7 +45,7 @@ impl Source<'_> {
         find: fn(Analysis) -> Result<Listing<T>>,
     ) -> Result<Box<dyn Listings>> {
         let listings: Result<Vec<Listing<T>>> = match self {
-            Self::Search(analysis, conditions) => analysis.under_each(conditions, find),
+            Self::Search(each, limit, call) => each.analyse(limit, find, follow(call, each.conditions.len())),
             Self::Pickle(pieces, readout) => {
                 pieces.iter().map(|it| Listing::from_bytes(it, readout)).collect()
             }

@@ -2,6 +2,7 @@
 
 mod listings;
 mod outcome;
+mod progress;
 mod screen;
 mod settings;
 mod study;
@@ -27,7 +28,7 @@ fn help(advice: Advice) -> &'static str {
         }
         Advice::AutoOrFix => "use `method=\"auto\"`, or pin some variables with `fix={NAME: LEVEL}`",
         Advice::FixOrSample => "pin some variables with `fix={NAME: LEVEL}`, or use `method=\"sample\"`",
-        Advice::RaiseTimeLimit => "raise `time_limit`",
+        Advice::RaiseTimeLimit => "raise `time_limit`, and any `total_time_limit`",
         Advice::PerturbFewer => "choose the variables to perturb with `only=[NAME, ...]`",
         Advice::UseSweep => "`method=\"sweep\"` needs little memory",
         Advice::UseTable => {

@@ -107,14 +107,8 @@ impl ScreenPlan {
                         report,
                     )?)
                 }
-                Update::Synchronous => AnyScreen::Shares(
-                    screen.run(|it| it.settings(&settings).cancel_token(call.token()), report)?,
-                ),
-                Update::Asynchronous => AnyScreen::Asynchronous(screen.run_asynchronous(
-                    settings.threads()?,
-                    |it| it.limits(None, settings.time_limit).cancel_token(call.token()),
-                    report,
-                )?),
+                Update::Synchronous => screen.search(false, &settings, call.token(), report)?,
+                Update::Asynchronous => screen.search(true, &settings, call.token(), report)?,
             };
             Ok(Outcome::of_screen(&self.model, result))
         })
@@ -146,9 +140,8 @@ impl ScreenPlan {
                 Update::Asynchronous => rows
                     .iter()
                     .map(|&row| {
-                        screen.run_asynchronous_row(row, |it| {
-                            it.limits(None, settings.time_limit).cancel_token(call.token())
-                        })
+                        screen
+                            .run_asynchronous_row(row, |it| it.settings(&settings).cancel_token(call.token()))
                     })
                     .collect(),
             };

@@ -19,6 +19,7 @@ pub struct Settings {
     device: Option<String>,
     threads: Option<usize>,
     emit_source: Option<PathBuf>,
+    total_time_limit: Option<f64>,
 }
 
 #[derive(FromPyObject)]
@@ -48,8 +49,11 @@ pub fn on_device_of(opened: &SearchSettings, simulation: &StochasticSettings) ->
 }
 
 impl Settings {
-    pub fn time_limit(&self) -> Option<Duration> {
-        self.time_limit.map(|limit| Duration::try_from_secs_f64(limit).unwrap_or(Duration::MAX))
+    /// The defaults with only these two set. The total limit counts from now.
+    pub fn time_limits(&self) -> SearchSettings {
+        let duration = |seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+        SearchSettings { time_limit: self.time_limit.map(duration), ..SearchSettings::default() }
+            .with_total_time_limit(self.total_time_limit.map(duration))
     }
 
     /// Opens any device that was named. On a cluster this runs on the worker, and so reads its environment.
@@ -67,11 +71,10 @@ impl Settings {
             device: id.map(|id| device_options.open(id)).transpose()?,
             device_options,
             method: self.method.parse()?,
-            time_limit: self.time_limit(),
             reduce: self.reduce,
             samples: self.samples,
             seed: self.seed,
-            ..SearchSettings::default()
+            ..self.time_limits()
         })
     }
 }

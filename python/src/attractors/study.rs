@@ -1,12 +1,11 @@
 //! A model with its conditions and readout: searching it whole, or in the pieces that a cluster runs.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use kernsmith::attractors::{
-    Analysis, Condition, Drug, Error, Landscape, Model, Part, PhenotypeSampler, ReadOptions, Readout,
-    ScreenOptions, Search, SearchSettings, Shard, Simulation, Stochastic, StochasticModel, Survey,
-    TimeCourse,
+    AnySurvey, Condition, Drug, EachCondition, Error, Landscape, Model, Part, PhenotypeSampler, ReadOptions,
+    Readout, ScreenOptions, Search, SearchSettings, Shard, Simulation, Stage, Stochastic, StochasticModel,
+    Survey, TimeCourse,
 };
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -14,6 +13,7 @@ use pyo3::types::PyBool;
 
 use super::listings::Source;
 use super::outcome::Outcome;
+use super::progress::follow;
 use super::screen::{Recipe, ScreenPlan};
 use super::settings::{Runs, Settings, on_device_of};
 use crate::error::{Failure, Result};
@@ -135,47 +135,51 @@ impl Study {
         &self,
         settings: Settings,
         checkpoint: Option<PathBuf>,
+        check_asynchronous: bool,
         progress: &Bound<'_, PyAny>,
     ) -> Result<Outcome> {
         interruptible(progress.py(), Some(progress), |call| {
-            let (settings, started) = (settings.open()?, Instant::now());
-            let search = |model: &Model| new_search(model, &settings, checkpoint.as_deref(), call).run();
-            self.search_each_condition(search).or_else(|failure| {
-                let sampler =
-                    PhenotypeSampler::after(&failure, &self.model, self.readout.as_ref(), &settings, started);
-                let sampler = sampler.filter(|_| checkpoint.is_none()).ok_or(failure)?;
-                let shares = sampler.conditions(&self.conditions).cancel_token(call.token()).run()?;
-                Ok(Outcome::of_shares(&self.model, shares))
+            let (settings, follow) = (settings.open()?, follow(call, self.conditions.len()));
+            let found = self.each_condition(&settings, call).search(
+                checkpoint.as_deref(),
+                check_asynchronous,
+                follow,
+            );
+            Ok(match found? {
+                AnySurvey::Attractors(survey) => Outcome::of_survey(&self.model, survey),
+                AnySurvey::Shares(shares) => Outcome::of_shares(&self.model, shares),
             })
         })
     }
 
-    /// The same attractors, each of which says whether it lies in an asynchronous one.
-    fn check_asynchronous(&self, found: &Bound<'_, Outcome>, settings: Settings) -> Result<Outcome> {
-        let (py, found) = (found.py(), found.get());
-        silently(py, |call| {
-            let mut landscapes = found.landscapes();
+    /// The attractors that a cluster found, each of which now says whether it lies in an asynchronous one.
+    fn check_asynchronous(
+        &self,
+        found: &Bound<'_, Outcome>,
+        settings: Settings,
+        progress: &Bound<'_, PyAny>,
+    ) -> Result<Outcome> {
+        let found = found.get();
+        interruptible(progress.py(), Some(progress), |call| {
+            let (settings, mut landscapes) = (settings.time_limits(), found.landscapes().enumerate());
+            let each = self.each_condition(&settings, call);
             Ok(self.search_each_condition(|model| {
-                let landscape = landscapes.next().expect("the outcome is this study's").clone();
-                let analysis = Analysis::new(model).limits(None, settings.time_limit());
-                analysis.cancel_token(call.token()).check_asynchronous(landscape)
+                let (done, landscape) = landscapes.next().expect("the outcome is this study's");
+                each.check_cycles(model, landscape.clone(), done, follow(call, self.conditions.len()))
             })?)
         })
     }
 
     fn analyse(
         &self,
-        py: Python<'_>,
         kind: &str,
         limit: Option<usize>,
         settings: Settings,
+        progress: &Bound<'_, PyAny>,
     ) -> Result<Outcome> {
-        silently(py, |call| {
-            let mut analysis = Analysis::new(&self.model).limits(limit, settings.time_limit());
-            if let Some(readout) = &self.readout {
-                analysis = analysis.readout(readout);
-            }
-            let source = Source::Search(analysis.cancel_token(call.token()), &self.conditions);
+        interruptible(progress.py(), Some(progress), |call| {
+            let settings = settings.time_limits();
+            let source = Source::Search(self.each_condition(&settings, call), limit, call);
             Ok(Outcome::of_listings(&self.model, source.listings(kind)?))
         })
     }
@@ -339,6 +343,11 @@ impl Study {
         }
     }
 
+    fn each_condition<'a>(&'a self, settings: &'a SearchSettings, call: &'a CallStatus) -> EachCondition<'a> {
+        let Self { model, conditions, readout, .. } = self;
+        EachCondition { model, conditions, readout: readout.as_ref(), settings, cancel: call.token() }
+    }
+
     fn search_each_condition(
         &self,
         search: impl FnMut(&Model) -> Result<Landscape, Error>,
@@ -359,10 +368,8 @@ fn new_search<'a>(
     if let Some(file) = checkpoint {
         search = search.checkpoint(file);
     }
-    search.on_progress(move |now| {
-        let rate = now.states_per_second().map(|rate| format!(" at {rate:.2e} states/s"));
-        call.report(now.done(), now.total(), format!("{}{}", now.method(), rate.unwrap_or_default()));
-    })
+    let mut follow = follow(call, 0);
+    search.on_progress(move |now| follow(0, Stage::Search(now)))
 }
 
 fn named_targets(drug: &Drug) -> (String, Pins) {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use kernsmith_runtime::CancelToken;
@@ -11,17 +12,18 @@ use super::Methods;
 use super::closure::Closures;
 use super::listing::{AsynchronousAttractor, FixedPoint, Listing, PhenotypeCount, TrapSpace};
 use super::problem::Problem;
+use super::progress::Listener;
 use super::rules::Rules;
 use super::split::{Goal, Solver};
 use super::tree::{Pattern, Solution};
 use super::walk::{Walker, contains, trap_space};
 use crate::deadline::run_for;
-use crate::diagram::memory::STACK_BYTES;
-use crate::error::{Advice, Error, Result};
+use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::Model;
 use crate::model::condition::Condition;
 use crate::study::readout::{Behaviour, Readout};
+use crate::synchronous::plan::settings::SearchSettings;
 
 const DEFAULT_LIMIT: usize = 1000;
 /// Without a limit, this many attractors are still listed whole.
@@ -51,6 +53,9 @@ pub struct Analysis<'a> {
     readout: Option<&'a Readout>,
     limit: Option<usize>,
     time_limit: Option<Duration>,
+    /// A total time limit has run out, so the search leaves everything open.
+    is_too_late: bool,
+    listener: Listener<'a>,
     cancel: CancelToken,
     methods: Methods,
 }
@@ -58,8 +63,17 @@ pub struct Analysis<'a> {
 impl<'a> Analysis<'a> {
     /// An analysis with the default limits.
     pub fn new(model: &'a Model) -> Self {
-        let (cancel, methods) = (CancelToken::new(), Methods::default());
-        Self { model, condition: None, readout: None, limit: None, time_limit: None, cancel, methods }
+        Self {
+            model,
+            condition: None,
+            readout: None,
+            limit: None,
+            time_limit: None,
+            is_too_late: false,
+            listener: Listener::new(|_, _| {}),
+            cancel: CancelToken::new(),
+            methods: Methods::default(),
+        }
     }
 
     /// Analyses the model under a condition.
@@ -83,6 +97,12 @@ impl<'a> Analysis<'a> {
         Self { time_limit: Some(limit), ..self }
     }
 
+    /// Calls `listener` about ten times a second with the time so far. It also gets the number found, once that
+    /// is known and only listing them and counting their states remains.
+    pub fn on_progress(self, listener: impl FnMut(Duration, Option<&BigUint>) + Send + 'a) -> Self {
+        Self { listener: Listener::new(listener), ..self }
+    }
+
     /// Ends the search with [`Error::Cancelled`] once the token is cancelled.
     pub fn cancel_token(self, token: &CancelToken) -> Self {
         Self { cancel: token.clone(), ..self }
@@ -93,24 +113,10 @@ impl<'a> Analysis<'a> {
         Self { methods, ..self }
     }
 
-    /// Sets both limits as the command and Python have them, with `None` for the default.
+    /// Takes the time limits from `settings`, for a search that starts now.
     #[doc(hidden)]
-    pub fn limits(self, limit: Option<usize>, time_limit: Option<Duration>) -> Self {
-        Self { limit, time_limit, ..self }
-    }
-
-    /// What `find` gives under each condition, or once if there are none.
-    #[doc(hidden)]
-    pub fn under_each<T>(
-        self,
-        conditions: &'a [Condition],
-        find: fn(Analysis) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        conditions.iter().try_for_each(|condition| condition.apply(self.model).map(drop))?;
-        match conditions {
-            [] => Ok(vec![find(self)?]),
-            _ => conditions.iter().map(|one| find(self.clone().condition(one))).collect(),
-        }
+    pub fn settings(self, settings: &SearchSettings) -> Self {
+        Self { time_limit: settings.time_limit, is_too_late: settings.is_too_late(), ..self }
     }
 
     /// The attractors under asynchronous update.
@@ -141,7 +147,7 @@ impl<'a> Analysis<'a> {
             model.state_from_levels(&state.iter().map(|&level| level.into()).collect::<Vec<_>>())?;
         }
         let mut answers = vec![None; states.len()];
-        on_deep_stack(|| {
+        self.listener.follow(|_| {
             run_for(self.seconds(), &self.cancel, |stop| {
                 let mut rules = Rules::new(&model.variables, false);
                 let problem = Problem::of(&model, &mut rules, stop)?;
@@ -182,7 +188,8 @@ impl<'a> Analysis<'a> {
     fn run<T: Ord + Send>(&self, goal: Goal, item: fn(Pattern, Option<BigUint>) -> T) -> Result<Listing<T>> {
         let model = self.model()?;
         self.readout.map_or(Ok(()), |readout| readout.check(&model.variables))?;
-        on_deep_stack(|| self.search(&model, goal, item)).map_err(|error| error.under(self.condition))
+        let listing = self.listener.follow(|found| self.search(&model, goal, item, found));
+        listing.map_err(|error| error.under(self.condition))
     }
 
     fn search<T: Ord>(
@@ -190,6 +197,7 @@ impl<'a> Analysis<'a> {
         model: &Model,
         goal: Goal,
         item: fn(Pattern, Option<BigUint>) -> T,
+        found: &OnceLock<BigUint>,
     ) -> Result<Listing<T>> {
         let (started, readout) = (Instant::now(), self.readout.map_or(&[][..], |readout| &readout.indices));
         let whole: Pattern = model
@@ -208,6 +216,10 @@ impl<'a> Analysis<'a> {
             phenotypes: Vec::new(),
             unsteady: Vec::new(),
         };
+        if self.is_too_late {
+            self.cancel.check()?;
+            return Ok(Listing { open: vec![whole], ..listing });
+        }
         let solved = run_for(self.seconds(), &self.cancel, |stop| {
             let mut rules =
                 Rules::new(&model.variables, matches!(goal, Goal::Attractors | Goal::MinimalTrapSpaces));
@@ -218,7 +230,7 @@ impl<'a> Analysis<'a> {
         self.cancel.check()?;
         let Some((root, mut solver)) = solved else { return Ok(Listing { open: vec![whole], ..listing }) };
 
-        listing.found = solver.tree.count(root).clone();
+        listing.found = found.get_or_init(|| solver.tree.count(root).clone()).clone();
         solver.tree.open_regions(root, &whole, &mut listing.open);
         if self.readout.is_some() {
             let mut counts = BTreeMap::<Vec<Behaviour>, BigUint>::new();
@@ -288,14 +300,4 @@ impl<'a> Analysis<'a> {
         self.cancel.check()?;
         Ok(sizes)
     }
-}
-
-/// Searches recurse once or more for each variable.
-fn on_deep_stack<T: Send>(job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(2 * STACK_BYTES).spawn_scoped(scope, job);
-        let thread = thread
-            .map_err(|_| Error::too_large("the system has no thread for the search", Advice::FixSome))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
 }

@@ -8,6 +8,7 @@ mod cycles;
 pub(crate) mod item;
 pub(crate) mod listing;
 mod problem;
+mod progress;
 mod rules;
 mod split;
 pub(crate) mod stored;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use kernsmith_attractors::{Error, Method, Model, Search, Simulation};
-use kernsmith_runtime::Device;
+use kernsmith_attractors::{Analysis, Error, Method, Model, Search, Simulation};
+use kernsmith_runtime::{CancelToken, Device};
 
 use crate::reference::RandomModel;
 use crate::routes::{Route, answer_of, json_of};
@@ -57,6 +57,18 @@ fn exact_methods_and_checkpoints_stop_at_the_limit() {
             });
         }
     });
+}
+
+#[test]
+fn an_analysis_reports_what_it_has_found_while_it_lists_them() {
+    let (model, token) = (boolnet(60, |bit| format!("g{bit}")), CancelToken::new());
+    let mut reported = None;
+    let analysis = Analysis::new(&model).limit(2_000_000).cancel_token(&token).on_progress(|_, found| {
+        reported = found.cloned().inspect(|_| token.cancel());
+    });
+    assert!(matches!(analysis.fixed_points(), Err(Error::Cancelled)));
+    drop(analysis);
+    assert_eq!(reported, Some((1u64 << 60).into()));
 }
 
 #[test]

@@ -1,10 +1,9 @@
 //! `kernsmith trap-spaces`, `fixed-points` and `attractors --update asynchronous`.
 
-use std::time::Duration;
-
 use anyhow::Result;
-use kernsmith::attractors::{self, Analysis, Listed, Listing, Report};
+use kernsmith::attractors::{self, Analysis, EachCondition, Listed, Listing, Report};
 
+use super::progress::StudyMeter;
 use super::{analysis_listing, csv, model, report, search, study};
 use crate::interrupt::interruptible;
 use crate::options::Options;
@@ -12,6 +11,8 @@ use crate::output;
 
 #[derive(clap::Args)]
 #[group(skip)]
+#[command(mut_arg("time_limit", |it| it.help("End each search by then, with what is proved [default: 60]")))]
+#[command(mut_arg("total_time_limit", |it| it.help("End all conditions by then, each with an even share of the time that is left")))]
 pub struct AnalysisArgs {
     #[command(flatten)]
     model: model::Args,
@@ -22,10 +23,8 @@ pub struct AnalysisArgs {
     #[arg(long, value_name = "N", value_parser = search::parse_limit)]
     limit: Option<usize>,
 
-    /// End each search by then, with what is proved [default: 60]
-    #[arg(long, value_name = "SECONDS", value_parser = search::parse_seconds)]
-    time_limit: Option<Duration>,
-
+    #[command(flatten)]
+    time_limits: search::TimeLimits,
     #[command(flatten)]
     csv: csv::Args,
     #[command(flatten)]
@@ -55,8 +54,8 @@ pub fn fixed_points(args: AnalysisArgs, options: &Options) -> Result<()> {
 
 impl AnalysisArgs {
     fn request(&self) -> Request<'_> {
-        let Self { model, study, limit, time_limit, csv, report } = self;
-        Request { model, study, csv, report, limit: *limit, time_limit: *time_limit }
+        let Self { model, study, limit, time_limits, csv, report } = self;
+        Request { model, study, csv, report, limit: *limit, time_limits }
     }
 }
 
@@ -67,7 +66,7 @@ pub(super) struct Request<'a> {
     pub(super) csv: &'a csv::Args,
     pub(super) report: &'a report::Args,
     pub(super) limit: Option<usize>,
-    pub(super) time_limit: Option<Duration>,
+    pub(super) time_limits: &'a search::TimeLimits,
 }
 
 impl Request<'_> {
@@ -81,11 +80,12 @@ impl Request<'_> {
         let (conditions, readout) = (self.study.conditions(&model)?, self.study.readout(&model)?);
         self.report.check(&model, &files)?;
         options.warn_if_gpu("this analysis compiles no kernel, so it runs on the CPU")?;
-        let mut analysis = Analysis::new(&model).limits(self.limit, self.time_limit);
-        if let Some(readout) = &readout {
-            analysis = analysis.readout(readout);
-        }
-        let listings = interruptible(|cancel| analysis.cancel_token(cancel).under_each(&conditions, find))??;
+        self.time_limits.note(conditions.len());
+        let (settings, readout) = (&self.time_limits.settings(), readout.as_ref());
+        let listings = interruptible(|cancel| {
+            let each = EachCondition { model: &model, conditions: &conditions, readout, settings, cancel };
+            each.analyse(self.limit, find, StudyMeter::follow(conditions.len()))
+        })??;
         if (options.json || self.csv.is_printed()) && listings.iter().any(|listing| listing.count().is_none())
         {
             output::note(format_args!("warning: {}", analysis_listing::CAVEAT.join("\n  = help: ")));

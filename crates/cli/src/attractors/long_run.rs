@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use kernsmith::attractors::{Search, Shard};
+use kernsmith::attractors::{Search, Shard, Stage};
 use serde_json::json;
 
+use super::progress::StudyMeter;
 use crate::destination::check_output;
 use crate::interrupt::interruptible;
 use crate::options::Options;
@@ -57,8 +58,9 @@ impl Args {
 
 /// Runs one shard and writes its part.
 pub(super) fn run_shard(search: Search, shard: Shard, out: &Path, options: &Options) -> Result<()> {
-    interruptible(|cancel| super::with_progress(search).cancel_token(cancel).run_shard(shard))??
-        .write(out)?;
+    let mut follow = StudyMeter::follow(0);
+    let search = search.on_progress(move |now| follow(0, Stage::Search(now)));
+    interruptible(|cancel| search.cancel_token(cancel).run_shard(shard))??.write(out)?;
     match options.json {
         true => output::print_json(
             &json!({"shard": shard.index(), "shards": shard.count(), "part": out.to_string_lossy()}),

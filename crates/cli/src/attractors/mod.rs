@@ -22,12 +22,8 @@ mod stochastic_listing;
 mod study;
 mod table;
 
-use std::time::Instant;
-
 use anyhow::Result;
-use kernsmith::attractors::{
-    Analysis, Landscape, Method, PhenotypeSampler, PhenotypeShares, Report, Search, Survey,
-};
+use kernsmith::attractors::{AnySurvey, EachCondition, Landscape, Method, Report, Search, Survey};
 pub use merge::{MergeArgs, merge};
 pub use search::with_flags;
 
@@ -68,12 +64,6 @@ pub struct Args {
     timings: bool,
 }
 
-enum Found {
-    Attractors(Survey),
-    /// The attractors were too many to list.
-    Shares(PhenotypeShares),
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Update {
     Synchronous,
@@ -86,21 +76,19 @@ fn misuse(message: &str) -> anyhow::Error {
 
 fn run_asynchronous(args: &Args, options: &Options) -> Result<()> {
     let is_long_run = args.long_run.checkpoint.is_some() || args.long_run.shard.is_some();
-    let has_total = args.search.total_time_limit.is_some();
-    if args.search.is_synchronous() || has_total || is_long_run || args.timings || args.check_asynchronous {
+    if args.search.is_synchronous() || is_long_run || args.timings || args.check_asynchronous {
         return Err(misuse(
-            "--method, --no-reduce, --samples, --seed, --total-time-limit, --checkpoint, --shard, --timings \
-             and --check-asynchronous are for synchronous update",
+            "--method, --no-reduce, --samples, --seed, --checkpoint, --shard, --timings and \
+             --check-asynchronous are for synchronous update",
         ));
     }
-    let (limit, time_limit) = (args.limit, args.search.time_limit);
     let request = analysis::Request {
         model: &args.model,
         study: &args.study,
         csv: &args.csv,
         report: &args.report,
-        limit,
-        time_limit,
+        limit: args.limit,
+        time_limits: &args.search.limits,
     };
     request.run(|analysis| analysis.attractors(), options)
 }
@@ -120,37 +108,22 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     let settings = args.search.settings(options)?;
     if let (Some(shard), Some(out)) = (args.long_run.shard, &args.long_run.out) {
         return long_run::run_shard(
-            args.long_run.apply(Search::new(&model).settings(&search::next_of(1, &settings))),
+            args.long_run.apply(Search::new(&model).settings(&settings.next_of(1))),
             shard,
             out,
             options,
         );
     }
-    args.search.note_limit(conditions.len());
-    let mut left = conditions.len();
+    args.search.limits.note(conditions.len());
+    let (settings, readout) = (&settings, readout.as_ref());
     let found = interruptible(|cancel| {
-        let started = Instant::now();
-        let survey = Survey::run(&model, &conditions, readout.clone(), |model| {
-            let settings = search::next_of(left, &settings);
-            left = left.saturating_sub(1);
-            let search = with_progress(args.long_run.apply(Search::new(model).settings(&settings)));
-            let landscape = search.cancel_token(cancel).run()?;
-            if !args.check_asynchronous {
-                return Ok(landscape);
-            }
-            let time_limit = search::next_of(left + 1, &settings).time_limit;
-            Analysis::new(model).limits(None, time_limit).cancel_token(cancel).check_asynchronous(landscape)
-        });
-        survey.map(Found::Attractors).or_else(|failure| {
-            let settings = search::next_of(conditions.len(), &settings);
-            let sampler = PhenotypeSampler::after(&failure, &model, readout.as_ref(), &settings, started);
-            let sampler = sampler.filter(|_| args.long_run.checkpoint.is_none()).ok_or(failure)?;
-            sampler.conditions(&conditions).cancel_token(cancel).run().map(Found::Shares)
-        })
+        let each = EachCondition { model: &model, conditions: &conditions, readout, settings, cancel };
+        let follow = progress::StudyMeter::follow(conditions.len());
+        each.search(args.long_run.checkpoint.as_deref(), args.check_asynchronous, follow)
     })??;
     let survey = match found {
-        Found::Attractors(survey) => survey,
-        Found::Shares(found) => {
+        AnySurvey::Attractors(survey) => survey,
+        AnySurvey::Shares(found) => {
             if args.check_asynchronous {
                 output::note(format_args!(
                     "warning: `--check-asynchronous` has no cycles to check in a sample of phenotypes"
@@ -178,11 +151,6 @@ fn note_run(landscape: &Landscape, timings: bool, options: &Options) {
     if let Some(sampling) = landscape.sampling().filter(|_| options.json) {
         output::note(format_args!("warning: {}", listing::caveat(sampling).join("\n  = help: ")));
     }
-}
-
-fn with_progress(search: Search) -> Search {
-    let mut meter = progress::StudyMeter::new();
-    search.on_progress(move |now| meter.show(now))
 }
 
 fn print(survey: &Survey, options: &Options) -> Result<()> {

@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use indicatif::HumanDuration;
-use kernsmith::attractors::{Method, Progress};
+use kernsmith::attractors::{Method, Progress, Stage};
 
+use super::listing::rounded;
 use crate::figures::grouped;
 use crate::progress::Meter;
 
@@ -26,12 +27,38 @@ impl StudyMeter {
         Self { meter: Meter::new(), warned: false, runs_done: 0, runs_began: Duration::ZERO }
     }
 
-    pub(super) fn show(&mut self, progress: &Progress) {
-        if progress.elapsed() < QUIET {
+    /// What to tell how a search or an analysis under so many `conditions` is going.
+    pub(super) fn follow(conditions: usize) -> impl FnMut(usize, Stage) + Send {
+        let mut meter = Self::new();
+        move |done, stage| meter.show_stage(done, conditions, stage)
+    }
+
+    fn show_stage(&mut self, done: usize, conditions: usize, stage: Stage) {
+        if self.meter.elapsed() < QUIET {
             return;
         }
+        let (fraction, mut status) = match stage {
+            Stage::Search(now) if now.elapsed() >= QUIET => {
+                (now.done() as f64 / now.total() as f64, self.describe(now))
+            }
+            Stage::Search(now) if conditions > 1 => (0.0, now.method().to_string()),
+            Stage::Search(_) => return,
+            Stage::Analysis(elapsed, None) => (0.0, format!("searching: {} so far", seconds(elapsed))),
+            Stage::Analysis(elapsed, Some(found)) => {
+                (0.0, format!("listing: {} found, {} so far", rounded(found), seconds(elapsed)))
+            }
+            Stage::CheckingCycles(elapsed) => (0.0, format!("checking cycles: {} so far", seconds(elapsed))),
+        };
+        if conditions > 1 {
+            status = format!("condition {} of {}, {status}", grouped(done + 1), grouped(conditions));
+        }
+        self.meter.show((done as f64 + fraction) / conditions.max(1) as f64, || status);
+    }
+
+    fn describe(&mut self, progress: &Progress) -> String {
         let (method, done, total) = (progress.method(), progress.done(), progress.total());
-        let status = match progress.states_per_second().zip(progress.remaining()) {
+        let so_far = seconds(progress.elapsed());
+        match progress.states_per_second().zip(progress.remaining()) {
             Some((rate, remaining)) => {
                 let (percent, left) = (100.0 * done as f64 / total as f64, HumanDuration(remaining));
                 let help = match method {
@@ -41,21 +68,28 @@ impl StudyMeter {
                 self.warn_if_long(method, remaining, help);
                 format!("{method}: {percent:.1}%, {rate:.2e} states/s, {left} left")
             }
-            None => format!("{method}: {done} of {total} pieces after {}", HumanDuration(progress.elapsed())),
-        };
-        self.meter.show(done as f64 / total as f64, || status);
+            None if method == Method::Symbolic && total > 1 => {
+                format!("{method}: {done} of the model's {total} pieces solved, {so_far} so far")
+            }
+            None => format!("{method}: {so_far} so far"),
+        }
     }
 
     /// A screen's progress. `help` says how to shorten a long one.
     pub(super) fn show_rows(&mut self, done: usize, total: usize, help: &str) {
         let elapsed = self.meter.elapsed();
-        if elapsed >= QUIET && done > 0 {
+        if elapsed < QUIET {
+            return;
+        }
+        let time = if done == 0 {
+            format!("{} so far", seconds(elapsed))
+        } else {
             let remaining = elapsed.mul_f64((total - done) as f64 / done as f64);
             self.warn_if_long("screen", remaining, help);
-            let left = HumanDuration(remaining);
-            let status = format!("screen: {} of {} rows, {left} left", grouped(done), grouped(total));
-            self.meter.show(done as f64 / total as f64, || status);
-        }
+            format!("{} left", HumanDuration(remaining))
+        };
+        let status = format!("screen: {} of {} rows, {time}", grouped(done), grouped(total));
+        self.meter.show(done as f64 / total as f64, || status);
     }
 
     /// A stochastic simulation's progress.
@@ -83,4 +117,8 @@ impl StudyMeter {
             self.meter.note(format_args!("warning: this {job} will take about {left}\n  = help: {help}"));
         }
     }
+}
+
+fn seconds(time: Duration) -> String {
+    format!("{} s", time.as_secs())
 }

@@ -1,10 +1,9 @@
 //! `kernsmith screen`: what each knock-out, over-expression or drug does to a model's phenotypes.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use kernsmith::attractors::{AnyScreen, Drug, Model, Report, Score, Screen, ScreenOptions, SearchSettings};
+use kernsmith::attractors::{AnyScreen, Drug, Model, Report, Score, Screen, ScreenOptions};
 
 use super::stochastic::StochasticOptions;
 use super::{csv, misuse, model, progress, report, screen_listing, search, study};
@@ -77,34 +76,11 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     args.write(&model, &result, options)
 }
 
-/// How far the screen is, which decides each row's share of a total time limit.
-struct Pace {
-    settings: SearchSettings,
-    rows: usize,
-    left: AtomicUsize,
-}
-
-impl Pace {
-    fn next_row(&self) -> SearchSettings {
-        search::next_of(self.left.load(Ordering::Relaxed), &self.settings)
-    }
-
-    /// What to call with the number of rows that are done.
-    fn follow(&self) -> impl FnMut(usize) {
-        let mut meter = progress::StudyMeter::new();
-        move |done| {
-            self.left.store(self.rows - done, Ordering::Relaxed);
-            meter.show_rows(done, self.rows, "`--fix` or a lower `--time-limit` shortens it");
-        }
-    }
-}
-
 impl Args {
     fn check_update(&self) -> Result<()> {
         let Self { search, simulation, .. } = self;
-        let has_time_limit = search.time_limit.or(search.total_time_limit).is_some();
         Err(misuse(match self.update {
-            Update::Stochastic if search.chooses_method() || has_time_limit => {
+            Update::Stochastic if search.chooses_method() || search.limits.is_given() => {
                 "--method, --no-reduce, --samples and the time limits are not for stochastic update; --runs and --time set its work"
             }
             Update::Synchronous | Update::Asynchronous if simulation.is_given() => {
@@ -123,20 +99,11 @@ impl Args {
         self.report.check(&model, files)?;
         let settings = self.search.settings(options)?;
         options.warn_if_gpu("only a stochastic screen compiles a kernel, so this one runs on the CPU")?;
-        let (rows, threads) = (screen.row_count(), settings.threads()?);
-        self.search.note_limit(rows);
-        let pace = Pace { settings, rows, left: AtomicUsize::new(rows) };
-        let result = interruptible(|cancel| match self.update {
-            Update::Asynchronous => screen
-                .run_asynchronous(
-                    threads,
-                    |it| it.limits(None, pace.next_row().time_limit).cancel_token(cancel),
-                    pace.follow(),
-                )
-                .map(AnyScreen::Asynchronous),
-            _ => screen
-                .run(|it| it.settings(&pace.next_row()).cancel_token(cancel), pace.follow())
-                .map(AnyScreen::Shares),
+        let (rows, mut meter) = (screen.row_count(), progress::StudyMeter::new());
+        self.search.limits.note(rows);
+        let follow = move |done| meter.show_rows(done, rows, "`--fix` or a lower `--time-limit` shortens it");
+        let result = interruptible(|cancel| {
+            screen.search(self.update == Update::Asynchronous, &settings, cancel, follow)
         })??;
         Ok((model, result))
     }
@@ -191,9 +158,9 @@ impl Args {
         let (rows, (inexact, refused)) = (result.screen().row_count(), result.flaws());
         let flaw = match self.update {
             Update::Synchronous => Some("sampled: their shares are estimates, and phenotypes may be missing"),
-            Update::Asynchronous => {
-                Some("incomplete, and may allow more phenotypes\n  = help: raise `--time-limit`")
-            }
+            Update::Asynchronous => Some(
+                "incomplete, and may allow more phenotypes\n  = help: raise `--time-limit`, and any `--total-time-limit`",
+            ),
             Update::Stochastic => None,
         };
         if let Some(flaw) = flaw.filter(|_| inexact > 0) {

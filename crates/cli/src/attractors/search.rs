@@ -1,6 +1,6 @@
 //! The arguments that say how to search, and the advice that names them.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
@@ -9,8 +9,6 @@ use kernsmith::attractors::{Advice, Error, Method, SearchSettings};
 use crate::options::{DeviceChoice, Options};
 use crate::output;
 
-/// Even a total limit of 0 lets searches start for so many seconds.
-const LEAST_TOTAL: Duration = Duration::from_secs(1);
 /// The seconds past which a limit for each search adds up to enough to mention.
 const WORTH_A_NOTE: f64 = 10.0;
 
@@ -21,13 +19,8 @@ pub(super) struct Args {
     #[arg(long, value_parser = method_parser(), default_value_t = SearchSettings::default().method)]
     method: Method,
 
-    /// End each search by then, with an estimate or a refusal [default: `auto` samples after a minute]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    pub(super) time_limit: Option<Duration>,
-
-    /// End all conditions and rows by then, each with an even share of the time that is left
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    pub(super) total_time_limit: Option<Duration>,
+    #[command(flatten)]
+    pub(super) limits: TimeLimits,
 
     /// Search the model as it is, without the exact reductions
     #[arg(long)]
@@ -40,6 +33,18 @@ pub(super) struct Args {
     /// The seed of a sample [default: 0]
     #[arg(long, value_name = "N")]
     pub(super) seed: Option<u64>,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct TimeLimits {
+    /// End each search by then, with an estimate or a refusal [default: `auto` samples after a minute]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    time_limit: Option<Duration>,
+
+    /// End all conditions and rows by then, each with an even share of the time that is left
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    total_time_limit: Option<Duration>,
 }
 
 fn method_parser() -> impl TypedValueParser<Value = Method> {
@@ -86,21 +91,29 @@ impl Args {
     pub(super) fn settings(&self, options: &Options) -> Result<SearchSettings> {
         Ok(SearchSettings {
             method: self.method,
-            time_limit: self.time_limit,
-            last_start: self
-                .total_time_limit
-                .and_then(|total| Instant::now().checked_add(total.max(LEAST_TOTAL))),
             reduce: !self.no_reduce,
             samples: self.samples,
             seed: self.seed.unwrap_or(SearchSettings::default().seed),
             device: (options.device != DeviceChoice::Auto).then(|| options.open_device()).transpose()?,
             device_options: options.device_options(),
-            ..SearchSettings::default()
+            ..self.limits.settings()
         })
+    }
+}
+
+impl TimeLimits {
+    pub(super) fn is_given(&self) -> bool {
+        self.time_limit.or(self.total_time_limit).is_some()
+    }
+
+    /// The total limit counts from now.
+    pub(super) fn settings(&self) -> SearchSettings {
+        SearchSettings { time_limit: self.time_limit, ..SearchSettings::default() }
+            .with_total_time_limit(self.total_time_limit)
     }
 
     /// Says so if `--time-limit` alone leaves this many `searches` much longer than it seems to.
-    pub(super) fn note_limit(&self, searches: usize) {
+    pub(super) fn note(&self, searches: usize) {
         let adds_up = |limit: Duration| searches > 1 && limit.as_secs_f64() * searches as f64 > WORTH_A_NOTE;
         if self.total_time_limit.is_none() && self.time_limit.is_some_and(adds_up) {
             output::note(format_args!(
@@ -108,13 +121,6 @@ impl Args {
             ));
         }
     }
-}
-
-/// The settings of the next search, where `left` of them have yet to share what remains of the total limit.
-pub(super) fn next_of(left: usize, settings: &SearchSettings) -> SearchSettings {
-    let remaining = settings.last_start.map(|end| end.saturating_duration_since(Instant::now()));
-    let share = remaining.map(|time| time.div_f64(left.max(1) as f64));
-    SearchSettings { time_limit: share.into_iter().chain(settings.time_limit).min(), ..settings.clone() }
 }
 
 /// Names the flags in the advice of a library error. Other errors stay as they are.

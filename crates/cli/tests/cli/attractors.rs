@@ -362,3 +362,26 @@ fn an_asynchronous_listing_is_readable_and_refuses_synchronous_flags() {
         assert_eq!(folder.run(arguments).status.code(), Some(2), "{arguments}");
     }
 }
+
+/// Parities of scattered variables, which no asynchronous analysis finishes.
+fn parities() -> String {
+    let rule = |own: usize| {
+        let terms =
+            [7, 31, 59, 113].map(|factor| format!("v{}", (factor * own + own * own / factor + 1) % 200));
+        format!("v{own} = on * ({})\n", terms.join(" + "))
+    };
+    format!("levels: 2\n{}", (0..200).map(rule).collect::<String>())
+}
+
+#[test]
+fn a_long_analysis_shows_its_progress_until_ctrl_c() {
+    let folder = Folder::with(&parities());
+    std::fs::write(folder.0.path().join("c.csv"), "condition,on\nquiet,0\nbusy,1\n").unwrap();
+    let mut command = folder.command("--update asynchronous --conditions c.csv");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let first = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(first.starts_with("condition 2 of 2, searching: ") && first.ends_with(" s so far"), "{first}");
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(130), 0));
+}

@@ -1,6 +1,13 @@
-//! A finished screen under any update, as the outputs, the command and Python take it.
+//! A screen under any update, as the outputs, the command and Python take it.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use kernsmith_runtime::CancelToken;
 
 use super::{AsynchronousScreen, Effect, Perturbation, RowOutcome, Screen, ScreenResult};
+use crate::deadline::with_ticks;
+use crate::error::Result;
+use crate::synchronous::plan::settings::SearchSettings;
 
 #[doc(hidden)]
 #[derive(Clone, Debug)]
@@ -65,6 +72,31 @@ impl AnyScreen {
 }
 
 impl Screen {
+    /// Runs every row under synchronous or asynchronous update, each with its share of any total time limit.
+    /// `on_progress` is told how many are done, also while a long one runs.
+    #[doc(hidden)]
+    pub fn search(
+        &self,
+        is_asynchronous: bool,
+        settings: &SearchSettings,
+        cancel: &CancelToken,
+        mut on_progress: impl FnMut(usize),
+    ) -> Result<AnyScreen> {
+        let done = AtomicUsize::new(0);
+        let next = || settings.next_of(self.row_count() - done.load(Ordering::Relaxed));
+        let on_row = |count| done.store(count, Ordering::Relaxed);
+        let run = || match is_asynchronous {
+            true => self
+                .run_asynchronous(settings.threads()?, |it| it.settings(&next()).cancel_token(cancel), on_row)
+                .map(AnyScreen::Asynchronous),
+            false => self.run(|it| it.settings(&next()).cancel_token(cancel), on_row).map(AnyScreen::Shares),
+        };
+        let result =
+            with_ticks(std::thread::Builder::new(), run, || on_progress(done.load(Ordering::Relaxed)))?;
+        on_progress(self.row_count());
+        Ok(result)
+    }
+
     pub(super) fn summary<'a>(
         &'a self,
         index: usize,

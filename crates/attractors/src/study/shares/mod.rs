@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::model::condition::Condition;
 use crate::synchronous::method::Method;
+use crate::synchronous::method::progress::Progress;
 use crate::synchronous::plan::settings::SearchSettings;
 
 /// Follows random states, and keeps only what the readout does where each ends. So any number of inputs may be free.
@@ -66,8 +67,7 @@ impl<'a> PhenotypeSampler<'a> {
     }
 
     /// The sampler to use after a search with these settings has failed, if it can take that search's place.
-    #[doc(hidden)]
-    pub fn after(
+    pub(super) fn after(
         failure: &Error,
         model: &'a Model,
         readout: Option<&Readout>,
@@ -111,8 +111,21 @@ impl<'a> PhenotypeSampler<'a> {
 
     /// Takes the samples.
     pub fn run(self) -> Result<PhenotypeShares> {
+        self.run_with_progress(|_, _| {})
+    }
+
+    /// `listener` is also told how many conditions are done.
+    pub(super) fn run_with_progress(
+        self,
+        mut listener: impl FnMut(usize, &Progress) + Send,
+    ) -> Result<PhenotypeShares> {
+        let mut done = 0;
         self.collect(self.settings.seed, |model| {
-            walk::count(model, &self.readout, &self.settings, &self.cancel)
+            let settings = self.settings.next_of(self.conditions.len() - done);
+            let counts =
+                walk::count(model, &self.readout, &settings, &mut |now| listener(done, now), &self.cancel);
+            done += 1;
+            counts
         })
     }
 

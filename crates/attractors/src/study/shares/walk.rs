@@ -13,6 +13,8 @@ use crate::limits;
 use crate::model::Model;
 use crate::network::dynamics::{BATCH, Batch, Dynamics, ROW_WORDS};
 use crate::study::readout::Readout;
+use crate::synchronous::method::Method;
+use crate::synchronous::method::progress::{Listener, Monitor};
 use crate::synchronous::method::sample::{Draws, check_size};
 use crate::synchronous::plan::settings::SearchSettings;
 
@@ -32,6 +34,7 @@ pub(super) fn count(
     model: &Model,
     readout: &Readout,
     settings: &SearchSettings,
+    listener: &mut Listener,
     cancel: &CancelToken,
 ) -> Result<Counts> {
     settings.samples.map_or(Ok(()), check_size)?;
@@ -54,6 +57,7 @@ pub(super) fn count(
     let (host, batches, mut counts) =
         (settings.host()?, draws.samples.div_ceil(BATCH as u64), FxHashMap::default());
     let round = 4 * host.info().multiprocessors;
+    let mut monitor = Monitor::start(Method::Sample, draws.samples, listener, cancel);
     run_for(seconds - started.elapsed().as_secs_f64(), cancel, |stop| {
         let follow = |batch: &mut Batch, index| patterns(batch, &dynamics, &draws, index, &sources, stop);
         for first in (0..batches).step_by(round) {
@@ -69,6 +73,7 @@ pub(super) fn count(
             if counts.len() > limits::ATTRACTORS.min(MOST_LEVELS / sources.len()) {
                 return Err(Error::too_large("the readout has too many phenotypes to list", Advice::FixSome));
             }
+            monitor.reached((first + round as u64) * BATCH as u64)?;
         }
         Ok(())
     })?;

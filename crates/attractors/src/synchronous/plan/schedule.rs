@@ -40,7 +40,7 @@ impl Schedule {
             started: Instant::now(),
             given: seconds(settings.time_limit),
             limit: seconds(settings.time_limit.or(default)),
-            is_too_late: settings.last_start.is_some_and(|last| Instant::now() > last),
+            is_too_late: settings.is_too_late(),
             may_sample: matches!(method, Method::Auto | Method::Sample),
             samples_given: settings.samples.is_some(),
         }

@@ -7,13 +7,16 @@ use kernsmith_runtime::{Device, DeviceId, DeviceOptions};
 use crate::error::Result;
 use crate::synchronous::method::Method;
 
+/// Even a total limit of 0 lets searches start for so long.
+const LEAST_TOTAL: Duration = Duration::from_secs(1);
+
 /// The methods of `Search` with the same names describe these.
 #[doc(hidden)]
 #[derive(Clone)]
 pub struct SearchSettings {
     pub method: Method,
     pub time_limit: Option<Duration>,
-    /// A search that would start later is refused. Many searches that share a limit end by it in this way.
+    /// The end of the [total limit](Self::with_total_time_limit), after which no search starts.
     pub last_start: Option<Instant>,
     pub reduce: bool,
     pub samples: Option<u64>,
@@ -44,6 +47,23 @@ impl Default for SearchSettings {
 impl SearchSettings {
     /// When `auto` settles for an estimate, if no limit is given.
     pub const AUTO_TIME_LIMIT: Duration = Duration::from_secs(60);
+
+    /// Bounds the searches of all conditions and rows together, from now.
+    pub fn with_total_time_limit(self, total: Option<Duration>) -> Self {
+        let last_start = total.and_then(|total| Instant::now().checked_add(total.max(LEAST_TOTAL)));
+        Self { last_start, ..self }
+    }
+
+    /// The settings of the next search, where `left` of them have yet to share what remains of the total limit.
+    pub fn next_of(&self, left: usize) -> Self {
+        let remaining = self.last_start.map(|end| end.saturating_duration_since(Instant::now()));
+        let share = remaining.map(|time| time.div_f64(left.max(1) as f64));
+        Self { time_limit: share.into_iter().chain(self.time_limit).min(), ..self.clone() }
+    }
+
+    pub(crate) fn is_too_late(&self) -> bool {
+        self.last_start.is_some_and(|last| Instant::now() > last)
+    }
 
     /// The CPU threads that a search may use.
     pub fn threads(&self) -> Result<usize> {
