@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from . import _core
 from ._errors import ArgumentError, InputError
+from ._progress import Progress
 
 _File: TypeAlias = str | os.PathLike[str]
 
@@ -45,6 +46,7 @@ def exec(
     capture_output: bool = False,
     timeout: float | None = None,
     threads: int | None = None,
+    progress: Progress = None,
 ) -> Execution:
     """Build the program that these .cu, .cpp and .c files make up, and run it on the CPU in a child process.
 
@@ -57,6 +59,8 @@ def exec(
         capture_output: Whether to keep the program's output in the result, and not show it.
         timeout: The seconds after which to stop the program. Building does not count.
         threads: The threads that compile files and run blocks. The default is one for each core.
+        progress: Whether to show a long build's progress, or a function that is told the files compiled and
+            their number. The default shows it in a terminal or notebook.
     """
     if isinstance(args, str | bytes):
         raise ArgumentError(f"`args` takes a list of values, not {args!r}")
@@ -65,6 +69,8 @@ def exec(
     paths = [files] if isinstance(files, str | os.PathLike) else list(files)
     words = [os.fsdecode(it) if isinstance(it, bytes | os.PathLike) else str(it) for it in args]
     settings = {"check": check, "capture_output": capture_output, "timeout": timeout, "threads": threads or 0}
-    document, *outputs = _core.exec(paths, words, options, dict(defines or {}), include_dirs, settings)
+    document, *outputs = _core.exec(
+        paths, words, options, dict(defines or {}), include_dirs, settings, progress
+    )
     stdout, stderr = (output.decode(errors="surrogateescape") for output in outputs)
     return Execution(**json.loads(document), stdout=stdout, stderr=stderr)

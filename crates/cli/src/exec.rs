@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kernsmith::Source;
-use kernsmith::replay::{self, ExecOptions};
+use kernsmith::replay::{self, BuiltProgram, ExecOptions, Execution};
 
 use crate::capture_args::parse_seconds;
 use crate::figures::counted;
 use crate::kernel_file::Preprocessor;
 use crate::options::Options;
+use crate::progress::Meter;
 use crate::{interrupt, output};
 
 #[derive(clap::Args)]
@@ -53,7 +54,7 @@ pub fn run(args: Args, options: &Options) -> Result<u8> {
     if let Some(timeout) = args.timeout {
         settings = settings.timeout(timeout);
     }
-    let run = || interrupt::interruptible(|token| replay::exec(&files, &settings.cancel_token(token)));
+    let run = || interrupt::interruptible(|token| build_and_run(&files, &settings.cancel_token(token)));
     let execution = if options.json { output::with_stdout_on_stderr(run)? } else { run() }??;
 
     if options.json {
@@ -72,4 +73,15 @@ pub fn run(args: Args, options: &Options) -> Result<u8> {
         output::note(format_args!("error: the check found {}", counted(execution.findings.len(), "fault")));
     }
     Ok(execution.status)
+}
+
+fn build_and_run(files: &[Source], settings: &ExecOptions) -> replay::Result<Execution> {
+    let mut meter = Meter::new();
+    let follow = move |done: usize, total: usize| {
+        // A line in a log would stay there, among the program's own output.
+        if meter.is_in_terminal() {
+            meter.show(done as f64 / total as f64, || format!("building: {done} of {total} files compiled"));
+        }
+    };
+    BuiltProgram::build(files, settings, follow)?.run(settings)
 }

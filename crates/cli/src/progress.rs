@@ -26,6 +26,10 @@ impl Meter {
         Self { next_update: if bar.is_hidden() { BETWEEN_LOG_LINES } else { QUIET }, bar }
     }
 
+    pub fn is_in_terminal(&self) -> bool {
+        !self.bar.is_hidden()
+    }
+
     pub fn elapsed(&self) -> Duration {
         self.bar.elapsed()
     }

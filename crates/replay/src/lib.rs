@@ -34,6 +34,9 @@ pub use check::{Finding, FindingKind, check};
 pub use compare::Difference;
 pub use error::{Error, Result};
 pub use options::{Comparison, ReplayOptions};
+// For the command and Python, and free to change.
+#[doc(hidden)]
+pub use program::BuiltProgram;
 pub use program::{ExecOptions, Execution, exec};
 pub use replay::{Output, Replay};
 pub use tune::{TuneOptions, TuneProgress, Tuning, Variant, serve_tuning};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use kernsmith::Source;
-use kernsmith::replay::{self, ExecOptions};
+use kernsmith::replay::{BuiltProgram, ExecOptions};
 use pyo3::prelude::*;
 
 use super::source::{self, Words};
@@ -26,13 +26,13 @@ pub struct Settings {
 /// The document, and the program's two outputs.
 #[pyfunction]
 pub fn exec(
-    py: Python<'_>,
     files: Vec<PathBuf>,
     args: Vec<OsString>,
     options: Words,
     defines: BTreeMap<String, Bound<'_, PyAny>>,
     include_dirs: Vec<PathBuf>,
     #[pyo3(from_py_with = in_range)] settings: Settings,
+    progress: &Bound<'_, PyAny>,
 ) -> Result<(String, Vec<u8>, Vec<u8>)> {
     let compile = source::options(options, Words::default(), Some(defines), include_dirs, None)?;
     let mut options = ExecOptions::new().compile(compile).args(args).check(settings.check);
@@ -41,9 +41,20 @@ pub fn exec(
         let refuse = |_| Failure::input(format_args!("`timeout` must be a number of seconds, not {seconds}"));
         options = options.timeout(Duration::try_from_secs_f64(seconds).map_err(refuse)?);
     }
-    interruptible(py, None, |call| {
+    let program = interruptible(progress.py(), Some(progress), |call| {
         let files = files.iter().map(Source::from_file).collect::<kernsmith::Result<Vec<_>>>()?;
-        let execution = replay::exec(&files, &options.cancel_token(call.token()))?;
+        let report = |done: usize, total: usize| {
+            call.report_steps(
+                done as u64,
+                total as u64,
+                format!("building: {done} of {total} files compiled"),
+                false,
+            )
+        };
+        Ok(BuiltProgram::build(&files, &options.clone().cancel_token(call.token()), report)?)
+    })?;
+    interruptible(progress.py(), None, |call| {
+        let execution = program.run(&options.cancel_token(call.token()))?;
         Ok((serde_json::json!(execution).to_string(), execution.stdout, execution.stderr))
     })
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use kernsmith_runtime::internal::replay::{Object, ProgramCompiler};
 use kernsmith_runtime::{Cache, CompileOptions, Source};
@@ -12,6 +14,8 @@ use super::{ExecOptions, missing};
 use crate::check::{CHECKER, CHECKER_FLAGS};
 use crate::standalone::SCHEDULER;
 use crate::{Error, Result};
+
+const TICK: Duration = Duration::from_millis(100);
 
 macro_rules! embed {
     ($folder:literal: $($name:literal),*) => { [$(($name, include_str!(concat!($folder, $name)))),*] };
@@ -65,7 +69,11 @@ impl Part {
 }
 
 /// The executable's bytes, and the name and text of each of the user's files.
-pub(super) fn build(files: &[Source], options: &ExecOptions) -> Result<(Vec<u8>, BTreeMap<String, String>)> {
+pub(super) fn build(
+    files: &[Source],
+    options: &ExecOptions,
+    on_progress: impl FnMut(usize, usize),
+) -> Result<(Vec<u8>, BTreeMap<String, String>)> {
     let mut jobs =
         files.iter().map(|file| Ok((Part::of(file)?, file.clone()))).collect::<Result<Vec<_>>>()?;
     let is_alone = jobs.iter().filter(|(part, _)| *part == Part::Cuda).count() == 1;
@@ -89,7 +97,7 @@ pub(super) fn build(files: &[Source], options: &ExecOptions) -> Result<(Vec<u8>,
         };
         Ok(object.map_err(missing::explain)?)
     };
-    let objects = in_parallel(&jobs, options.thread_count(), compile)?;
+    let objects = in_parallel(&jobs, options.thread_count(), compile, on_progress)?;
     // nvcc does not optimise host code by default, so this mistake may have been harmless there.
     for warning in objects.iter().flat_map(|it| &it.warnings).filter(|it| it.message.contains("return-type"))
     {
@@ -136,19 +144,27 @@ fn in_parallel<T: Sync, R: Send>(
     jobs: &[T],
     threads: usize,
     work: impl Fn(&T) -> Result<R> + Sync,
+    mut on_progress: impl FnMut(usize, usize),
 ) -> Result<Vec<R>> {
     let next = AtomicUsize::new(0);
     let take = || {
         let index = next.fetch_add(1, Ordering::Relaxed);
         Some((index, work(jobs.get(index)?).inspect_err(|_| next.store(jobs.len(), Ordering::Relaxed))))
     };
-    let mut results: Vec<_> = std::thread::scope(|scope| {
-        let start = |_| scope.spawn(|| std::iter::from_fn(&take).collect::<Vec<_>>());
-        let workers: Vec<_> = (0..threads.min(jobs.len())).map(start).collect();
-        workers
-            .into_iter()
-            .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
+    let (mut results, (sender, receiver)) = (Vec::new(), mpsc::channel());
+    std::thread::scope(|scope| {
+        for sender in std::iter::repeat_n(sender, threads.min(jobs.len())) {
+            let mut finished = std::iter::from_fn(&take);
+            scope.spawn(move || finished.try_for_each(|result| sender.send(result).ok()));
+        }
+        loop {
+            match receiver.recv_timeout(TICK) {
+                Ok(result) => results.push(result),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+            on_progress(results.len(), jobs.len());
+        }
     });
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()

@@ -58,45 +58,75 @@ pub struct Execution {
 /// # Ok::<(), kernsmith_replay::Error>(())
 /// ```
 pub fn exec(files: &[Source], options: &ExecOptions) -> Result<Execution> {
-    let first = files.first().ok_or_else(|| Error::option("build a program", "it has no files"))?;
-    let folder = temporary_draft()?;
-    let home = std::path::absolute(folder.path()).map_err(Error::io("find", folder.path()))?;
-    let [program, events, stdout, stderr] =
-        ["program", "events", "stdout", "stderr"].map(|name| home.join(name));
-    let (image, texts) = compile::build(files, options)?;
-    let file = File::options().write(true).create_new(true).mode(0o700).open(&program);
-    file.and_then(|mut file| file.write_all(&image)).map_err(Error::io("write", &program))?;
+    BuiltProgram::build(files, options, |_, _| {})?.run(options)
+}
 
-    let mut command = Command::new(&program);
-    command.arg0(Path::new(first.name()).with_extension("")).args(&options.args);
-    command
-        .env("KERNSMITH_EXEC_THREADS", options.thread_count().to_string())
-        .env(check::EVENTS_VARIABLE, &events);
-    if options.capture_output {
-        let create = |path| File::create(path).map_err(Error::io("write", path));
-        command.stdout(create(&stdout)?).stderr(create(&stderr)?);
-    }
-    let mut child = spawn(tie_to_this_thread(&mut command)).map_err(Error::io("run", &program))?;
-    let ending = wait(&mut child, options).map_err(Error::io("wait for", &program))?;
-    if options.cancel.is_cancelled() {
-        return Err(Error::Cancelled);
+/// The two halves of [`exec`], so that the command and Python can clear their progress before the program prints.
+#[doc(hidden)]
+pub struct BuiltProgram {
+    /// That of its first file.
+    name: String,
+    image: Vec<u8>,
+    files: UserFiles,
+}
+
+impl BuiltProgram {
+    /// `on_progress` is told the files that are compiled and their number, which includes two of our own. It is
+    /// dropped once all are.
+    pub fn build(
+        files: &[Source],
+        options: &ExecOptions,
+        on_progress: impl FnMut(usize, usize),
+    ) -> Result<Self> {
+        let first = files.first().ok_or_else(|| Error::option("build a program", "it has no files"))?;
+        let (image, texts) = compile::build(files, options, on_progress)?;
+        Ok(Self { name: first.name().to_owned(), image, files: UserFiles(texts) })
     }
 
-    let findings = check::findings(&events, &program, &UserFiles(texts))?;
-    let signal = ending.and_then(|status| status.signal());
-    let own_status = ending.and_then(|status| status.code()).or(signal.map(|signal| 128 + signal));
-    let status = if findings.is_empty() { own_status.map_or(TIMED_OUT, |status| status as u8) } else { 1 };
-    let read = |path| {
-        if options.capture_output { fs::read(path).map_err(Error::io("read", path)) } else { Ok(Vec::new()) }
-    };
-    Ok(Execution {
-        status,
-        signal,
-        timed_out: ending.is_none(),
-        findings,
-        stdout: read(&stdout)?,
-        stderr: read(&stderr)?,
-    })
+    pub fn run(&self, options: &ExecOptions) -> Result<Execution> {
+        let folder = temporary_draft()?;
+        let home = std::path::absolute(folder.path()).map_err(Error::io("find", folder.path()))?;
+        let [program, events, stdout, stderr] =
+            ["program", "events", "stdout", "stderr"].map(|name| home.join(name));
+        let file = File::options().write(true).create_new(true).mode(0o700).open(&program);
+        file.and_then(|mut file| file.write_all(&self.image)).map_err(Error::io("write", &program))?;
+
+        let mut command = Command::new(&program);
+        command.arg0(Path::new(&self.name).with_extension("")).args(&options.args);
+        command
+            .env("KERNSMITH_EXEC_THREADS", options.thread_count().to_string())
+            .env(check::EVENTS_VARIABLE, &events);
+        if options.capture_output {
+            let create = |path| File::create(path).map_err(Error::io("write", path));
+            command.stdout(create(&stdout)?).stderr(create(&stderr)?);
+        }
+        let mut child = spawn(tie_to_this_thread(&mut command)).map_err(Error::io("run", &program))?;
+        let ending = wait(&mut child, options).map_err(Error::io("wait for", &program))?;
+        if options.cancel.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+
+        let findings = check::findings(&events, &program, &self.files)?;
+        let signal = ending.and_then(|status| status.signal());
+        let own_status = ending.and_then(|status| status.code()).or(signal.map(|signal| 128 + signal));
+        let status =
+            if findings.is_empty() { own_status.map_or(TIMED_OUT, |status| status as u8) } else { 1 };
+        let read = |path| {
+            if options.capture_output {
+                fs::read(path).map_err(Error::io("read", path))
+            } else {
+                Ok(Vec::new())
+            }
+        };
+        Ok(Execution {
+            status,
+            signal,
+            timed_out: ending.is_none(),
+            findings,
+            stdout: read(&stdout)?,
+            stderr: read(&stderr)?,
+        })
+    }
 }
 
 /// The text of each of the program's files and headers, by its name in messages.

@@ -33,6 +33,7 @@ fn a_program_has_its_own_arguments_streams_and_status_and_is_built_once() {
     };
     let printed = |rest| {
         let output = command(rest, "").output().unwrap();
+        assert!(!String::from_utf8_lossy(&output.stderr).contains("building"));
         (output.status.code(), String::from_utf8(output.stdout).unwrap())
     };
     assert_eq!(printed("-- run -1 --json"), (Some(4), "hello 4\n[say][run][-1][--json]".into()));
