@@ -1,5 +1,10 @@
 //! What each of NVRTC's options means to the host compiler.
 
+use std::fmt::Write;
+
+use super::toolkit::Toolkit;
+use super::watch;
+use crate::compile::source::Unit;
 use crate::{Error, Result};
 
 /// These tune a GPU's code or permit less exact results, so the CPU may ignore them.
@@ -44,6 +49,23 @@ pub(super) struct HostOptions {
     pub directives: String,
     /// Whether to leave warnings out of the result.
     pub quiet: bool,
+}
+
+/// A unit's own options, with those that NVIDIA's headers and a checked build need.
+pub(super) fn of_unit(unit: &Unit, toolkit: &Toolkit) -> Result<HostOptions> {
+    let mut options = translate(&unit.options)?;
+    options.arguments.extend(toolkit.arguments());
+    options.arguments.extend(watch::is_asked_for(unit).then(|| format!("-D{}", watch::SWITCH)));
+    Ok(options)
+}
+
+/// The user's macros, as lines of source. They follow the prelude, where one named `T` would do harm.
+pub(super) fn defines(unit: &Unit) -> String {
+    let mut lines = "#line 1 \"<options>\"\n".to_owned();
+    for (name, value) in &unit.defines {
+        let _ = writeln!(lines, "#undef {}\n#define {name} {value}", name.split('(').next().unwrap_or(name));
+    }
+    lines
 }
 
 /// The host compiler's arguments for NVRTC's `options`.

@@ -166,8 +166,15 @@ fn drop_rejected(guards: &mut Vec<Guard>, error: &CompileError, tokens: &[Token]
 }
 
 /// The name that preprocessed text has if the macro `switch` was defined.
-fn switch_mark(switch: &str) -> String {
+pub(super) fn switch_mark(switch: &str) -> String {
     format!("kernsmith_has_{switch}")
+}
+
+/// The lines after a source that leave those names.
+pub(super) fn switch_marks() -> String {
+    [guard::SWITCH, lockstep::SWITCH]
+        .map(|it| format!("#ifdef {it}\nstruct {};\n#endif\n", switch_mark(it)))
+        .concat()
 }
 
 /// The files and options of one compile.
@@ -182,28 +189,18 @@ struct Build<'a> {
 
 impl<'a> Build<'a> {
     fn prepare(compiler: &'a HostCompiler, unit: &'a Unit) -> Result<Self> {
-        let (mut options, toolkit) = (options::translate(&unit.options)?, Toolkit::of(unit));
-        options.arguments.extend(toolkit.arguments());
-        options.arguments.extend(watch::is_asked_for(unit).then(|| format!("-D{}", watch::SWITCH)));
-        let scratch = Scratch::new(unit)?;
+        let toolkit = Toolkit::of(unit);
+        let (options, scratch) = (options::of_unit(unit, &toolkit)?, Scratch::new(unit)?);
         let built_in = headers::write(&scratch, unit, &toolkit)?;
-        // The user's macros follow the prelude, where one named `T` would do harm.
         let mut main =
-            format!("#include <{}>\n{}\n#line 1 \"<options>\"\n", headers::PRELUDE, probe::PRELUDE);
-        for (name, value) in &unit.defines {
-            let _ =
-                writeln!(main, "#undef {}\n#define {name} {value}", name.split('(').next().unwrap_or(name));
-        }
+            format!("#include <{}>\n{}\n{}", headers::PRELUDE, probe::PRELUDE, options::defines(unit));
         let (directives, line, text) = (&options.directives, unit.main.line_directive(), &unit.main.text);
         let _ = write!(main, "#include <assert.h>\n{directives}{line}{text}\n\n#line 1 \"<exports>\"\n");
         // Exports go through the preprocessor, since they may name macros.
         for (index, export) in unit.exports.iter().enumerate() {
             let _ = writeln!(main, "constexpr auto {} = {export};", export_name(index));
         }
-        for switch in [guard::SWITCH, lockstep::SWITCH] {
-            let _ = writeln!(main, "#ifdef {switch}\nstruct {};\n#endif", switch_mark(switch));
-        }
-        let main = scratch.write("main.cpp", main)?;
+        let main = scratch.write("main.cpp", main + &switch_marks())?;
         Ok(Self { compiler, unit, options, scratch, built_in, main })
     }
 

@@ -15,7 +15,7 @@ use super::listing::Listing;
 use super::options::{self, HostOptions};
 use super::scratch::Scratch;
 use super::toolkit::Toolkit;
-use super::translate::FLAGS;
+use super::translate::{FLAGS, switch_mark, switch_marks};
 use super::{HostCompiler, compiler, guard, headers, lockstep, ptx, watch};
 use crate::compile::Compiled;
 use crate::compile::artifact::Artifact;
@@ -163,10 +163,8 @@ impl<'a> Build<'a> {
         unit: &'a Unit,
         adapt: impl Fn(&str, String) -> String,
     ) -> Result<Self> {
-        let (mut options, toolkit) = (options::translate(&unit.options)?, Toolkit::of(unit));
-        options.arguments.extend(toolkit.arguments());
-        options.arguments.extend(watch::is_asked_for(unit).then(|| format!("-D{}", watch::SWITCH)));
-        let scratch = Scratch::new(unit)?;
+        let toolkit = Toolkit::of(unit);
+        let (options, scratch) = (options::of_unit(unit, &toolkit)?, Scratch::new(unit)?);
         let built_in = scratch.path("cuda");
         for (name, text) in headers::files(unit, &toolkit) {
             scratch.write(built_in.join(&name), adapt(&name, text))?;
@@ -188,11 +186,7 @@ impl<'a> Build<'a> {
 
     /// A command that reads the source, with these lines before the user's macros and after the source.
     fn on_source(&self, flags: &[&str], before: &str, after: &str) -> Result<Command> {
-        let (unit, mut main) = (self.unit, format!("{before}\n#line 1 \"<options>\"\n"));
-        for (name, value) in &unit.defines {
-            let _ =
-                writeln!(main, "#undef {}\n#define {name} {value}", name.split('(').next().unwrap_or(name));
-        }
+        let (unit, mut main) = (self.unit, format!("{before}\n{}", options::defines(self.unit)));
         main += if before.is_empty() { "" } else { "#include <assert.h>\n" };
         main.extend([&*self.options.directives, &unit.main.line_directive(), &unit.main.text, "\n\n", after]);
         let mut command = self.command();
@@ -202,10 +196,7 @@ impl<'a> Build<'a> {
     }
 
     fn preprocess(&self, before: &str) -> Result<(String, Inputs)> {
-        let switches = [guard::SWITCH, lockstep::SWITCH]
-            .map(|it| format!("#ifdef {it}\nstruct {};\n#endif\n", switch_mark(it)));
-        let mut command =
-            self.on_source(&[], &format!("#include <{PRELUDE}>\n{before}"), &switches.concat())?;
+        let mut command = self.on_source(&[], &format!("#include <{PRELUDE}>\n{before}"), &switch_marks())?;
         let (listing, path) = (Listing::ask(&mut command, &self.scratch), self.scratch.path("main.ii"));
         let output = compiler::run(command.args(["-E", "-o"]).arg(&path), &self.scratch, self.unit)?;
         Ok((
@@ -234,11 +225,6 @@ impl<'a> Build<'a> {
         let output = compiler::run(command.args(["-c", "-o"]).arg(&path), &self.scratch, self.unit)?;
         Ok((self.scratch.read("main.o")?, output))
     }
-}
-
-/// The name that preprocessed text has if the macro `switch` was defined.
-fn switch_mark(switch: &str) -> String {
-    format!("kernsmith_has_{switch}")
 }
 
 /// Translating moves tokens within their lines.
