@@ -44,5 +44,6 @@ pub use matrix::scalar::Scalar;
 pub use outcome::{Failure, Report, Unsolved};
 pub use product::{Explanation, Output, Plan, Replacement};
 pub use solve::{
-    AmgOptions, Choice, Level, Levels, Method, Operator, Preconditioner, SolveOptions, Solver, System,
+    AmgOptions, Choice, Method, Multigrid, MultigridLevel, Operator, Preconditioner, SolveOptions, Solver,
+    System,
 };

@@ -97,7 +97,7 @@ pub fn sparse_solve<'py>(
             Some((matrix, form)) => matrix
                 .with_plan(device, dtype, form, |plan| Ok(work(&mut solver, Some(plan), &target, &mut x)))?,
         };
-        let (how, length) = (json!({"choice": solver.choice(), "multigrid": solver.levels()}), x.len());
+        let (how, length) = (json!({"choice": solver.choice(), "multigrid": solver.multigrid()}), x.len());
         if let Some((matrix, _)) = matrix {
             *matrix.solver() = solver;
         }

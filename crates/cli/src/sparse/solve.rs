@@ -178,7 +178,7 @@ pub fn run(args: Args, options: &Options) -> Result<()> {
     document["iterations"] = iterations.into();
     document["residual"] = number(residual);
     document["relative_residual"] = number(relative_residual);
-    let levels = solver.levels().filter(|_| args.matrix.explain);
+    let levels = solver.multigrid().filter(|_| args.matrix.explain);
     if let Some(levels) = levels {
         document["multigrid"] = serde_json::json!(levels);
     }

@@ -20,7 +20,7 @@ use self::choice::Traits;
 pub use self::choice::{Choice, Method};
 pub use self::options::SolveOptions;
 use self::precondition::Kept;
-pub use self::precondition::{AmgOptions, Level, Levels, Preconditioner};
+pub use self::precondition::{AmgOptions, Multigrid, MultigridLevel, Preconditioner};
 pub use self::system::{Operator, System};
 use self::vectors::{Space, Vector};
 use crate::matrix::scalar::DTYPES;
@@ -89,9 +89,9 @@ impl Solver {
     }
 
     /// The levels of the last solve's multigrid, if that was its preconditioner and could be set up.
-    pub fn levels(&self) -> Option<&Levels> {
+    pub fn multigrid(&self) -> Option<&Multigrid> {
         self.preconditioners
-            .levels()
+            .multigrid()
             .filter(|_| self.choice().is_some_and(|it| it.preconditioner == Some(Preconditioner::Amg)))
     }
 

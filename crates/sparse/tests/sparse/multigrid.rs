@@ -170,7 +170,7 @@ fn elasticity_gains_from_its_rotations() {
         let plan = Plan::new(&testkit::device(), &matrix).unwrap();
         let mut run = |options: AmgOptions| {
             let (steps, _) = solve(&mut solver, &plan, &positive_load(&matrix), &amg().amg(options)).unwrap();
-            (steps, solver.levels().unwrap().near_null_vectors)
+            (steps, solver.multigrid().unwrap().near_null_vectors)
         };
         // Far from the origin, rotations are nearly translations.
         let coordinates: Vec<_> = mesh.free_coordinates().iter().map(|it| it + 1e6).collect();
@@ -249,7 +249,9 @@ fn new_values_keep_the_prolongators_unless_they_change_the_problem() {
     let mut plan = Plan::new(&testkit::device(), &mesh.poisson()).unwrap();
     let (b, options) = (positive_load(plan.matrix()), amg().relative_tolerance(1e-7));
     let first = solve(&mut solver, &plan, &b, &options).unwrap();
-    assert!(solve(&mut solver, &plan, &b, &options).unwrap() == first && !solver.levels().unwrap().refreshed);
+    assert!(
+        solve(&mut solver, &plan, &b, &options).unwrap() == first && !solver.multigrid().unwrap().refreshed
+    );
     for (matrix, is_refreshed) in [
         (mesh.diffusion(|[x, y, _]| 1e5 * (5.0 * x * y).exp()), true),
         (mesh.diffusion(|_| -1.0), true),
@@ -259,7 +261,7 @@ fn new_values_keep_the_prolongators_unless_they_change_the_problem() {
         plan.replace_values(matrix.values::<f64>().unwrap()).unwrap();
         let (kept, afresh) = (solve(&mut solver, &plan, &b, &options).unwrap().0, steps(&matrix, &options));
         assert!(kept <= afresh + 2, "{kept} steps, not {afresh}");
-        assert_eq!(solver.levels().unwrap().refreshed, is_refreshed);
+        assert_eq!(solver.multigrid().unwrap().refreshed, is_refreshed);
     }
 }
 
@@ -267,7 +269,7 @@ fn new_values_keep_the_prolongators_unless_they_change_the_problem() {
 fn levels_shrink_to_a_dense_one_and_are_described() {
     let (matrix, mut solver) = (Mesh::new(2, 60).poisson(), Solver::new());
     solve(&mut solver, &Plan::new(&testkit::device(), &matrix).unwrap(), &load(&matrix), &amg()).unwrap();
-    let levels = solver.levels().unwrap();
+    let levels = solver.multigrid().unwrap();
     let [finest, .., coarsest] = &levels.levels[..] else { panic!("{levels}") };
     assert_eq!((finest.rows, finest.entries, coarsest.layout), (matrix.shape()[0], matrix.nnz(), None));
     assert!(
@@ -296,9 +298,9 @@ fn matrices_that_are_not_meshes_keep_small_levels() {
             solve(&mut solver, &Plan::new(&testkit::device(), &matrix).unwrap(), &load(&matrix), &amg())
                 .unwrap();
         assert!(
-            steps <= 30 && solver.levels().unwrap().complexity < 3.0,
+            steps <= 30 && solver.multigrid().unwrap().complexity < 3.0,
             "{steps} steps with\n{}",
-            solver.levels().unwrap()
+            solver.multigrid().unwrap()
         );
     }
     for rows in [0, 1, 31, 33, 129] {

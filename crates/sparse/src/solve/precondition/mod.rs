@@ -10,7 +10,7 @@ use kernsmith_array::DynArray;
 use serde::Serialize;
 
 use self::amg::Amg;
-pub use self::amg::{AmgOptions, Level, Levels};
+pub use self::amg::{AmgOptions, Multigrid, MultigridLevel};
 use self::jacobi::Jacobi;
 use super::choice::named;
 use super::{Method, SolveOptions};
@@ -101,7 +101,7 @@ impl Kept {
         }
     }
 
-    pub fn levels(&self) -> Option<&Levels> {
-        self.amg.as_ref().map(Amg::levels)
+    pub fn multigrid(&self) -> Option<&Multigrid> {
+        self.amg.as_ref().map(Amg::multigrid)
     }
 }

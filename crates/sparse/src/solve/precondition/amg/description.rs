@@ -9,9 +9,9 @@ use crate::Layout;
 /// The levels of algebraic multigrid. It prints as `kernsmith solve --explain` does.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
-pub struct Levels {
+pub struct Multigrid {
     /// From the finest to the coarsest. A complex unknown counts as two real ones.
-    pub levels: Vec<Level>,
+    pub levels: Vec<MultigridLevel>,
     /// The entries of all levels, as a multiple of the finest one's.
     pub complexity: f64,
     /// The vectors of the near-null space, or 0 if there is only one level.
@@ -22,10 +22,10 @@ pub struct Levels {
     pub refreshed: bool,
 }
 
-/// One of the [`Levels`].
+/// One level of a [`Multigrid`].
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Level {
+pub struct MultigridLevel {
     /// The rows of its matrix.
     pub rows: usize,
     /// The entries of its matrix.
@@ -36,10 +36,10 @@ pub struct Level {
     pub method: String,
 }
 
-impl fmt::Display for Levels {
+impl fmt::Display for Multigrid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "level        rows      entries  layout    method")?;
-        for (index, Level { rows, entries, layout, method }) in self.levels.iter().enumerate() {
+        for (index, MultigridLevel { rows, entries, layout, method }) in self.levels.iter().enumerate() {
             writeln!(
                 f,
                 "{index:>5} {rows:>11} {entries:>12}  {:<8}  {method}",

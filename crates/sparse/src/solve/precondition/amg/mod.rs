@@ -1,7 +1,7 @@
 //! Algebraic multigrid by smoothed aggregation, as a preconditioner. docs/reference/multigrid.md describes the method.
 
 mod cycle;
-mod levels;
+mod description;
 mod options;
 mod setup;
 
@@ -10,7 +10,7 @@ use kernsmith_runtime::{CancelToken, DType, Device, Graph};
 use rayon::prelude::*;
 
 use self::cycle::{Method, Vectors};
-pub use self::levels::{Level, Levels};
+pub use self::description::{Multigrid, MultigridLevel};
 pub use self::options::AmgOptions;
 use self::setup::{Kept, Setup};
 use crate::matrix::memory::release_freed;
@@ -34,7 +34,7 @@ pub(crate) struct Amg {
     /// A GPU's whole cycle, so that its many small kernels cost one launch.
     graph: Option<Graph>,
     kept: Kept,
-    description: Levels,
+    description: Multigrid,
     /// Whether the matrix is real and symmetric, and takes constants to zero.
     pub is_pure_neumann: bool,
 }
@@ -105,7 +105,7 @@ impl Amg {
         if device.takes_cuda_path() { apply() } else { device.install(apply) }
     }
 
-    pub fn levels(&self) -> &Levels {
+    pub fn multigrid(&self) -> &Multigrid {
         &self.description
     }
 }
@@ -157,7 +157,7 @@ fn record(device: &Device, vectors: &Vectors, levels: &mut [cycle::Level]) -> Re
     })?)
 }
 
-fn describe(levels: &[cycle::Level], setup: &Setup) -> Levels {
+fn describe(levels: &[cycle::Level], setup: &Setup) -> Multigrid {
     let smoother = if setup.kept.symmetric { "Chebyshev" } else { "Jacobi" };
     let describe = |level: &cycle::Level| {
         let (layout, method) = match &level.method {
@@ -166,9 +166,9 @@ fn describe(levels: &[cycle::Level], setup: &Setup) -> Levels {
                 (Some(matrix.layout), format!("{smoother}, degree {}", 2 * stages.len()))
             }
         };
-        Level { rows: level.b.len(), entries: level.entries, layout, method }
+        MultigridLevel { rows: level.b.len(), entries: level.entries, layout, method }
     };
-    Levels {
+    Multigrid {
         levels: levels.iter().map(describe).collect(),
         complexity: levels.iter().map(|level| level.entries).sum::<usize>() as f64 / levels[0].entries as f64,
         near_null_vectors: setup.vectors(),
