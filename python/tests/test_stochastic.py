@@ -32,7 +32,7 @@ def test_the_result_and_its_files_are_those_of_the_command(tmp_path):
     }
     course = attractors.stochastic(tmp_path / "m.bnd", config=[tmp_path / "m.cfg"], watch="*", **options)
     line = (
-        "stochastic m.bnd --config m.cfg --runs 1000 --seed 3 --start B=0.25,time=1:3 --set k=2 --readout B"
+        "stochastic m.bnd --config m.cfg --runs 1000 --seed 3 --start B=0.25,time=1:3 --parameter k=2 --readout B"
     )
     line += " --watch * --json --csv a.csv --levels-csv a_levels.csv --maboss a --report a.html"
     done = subprocess.run(

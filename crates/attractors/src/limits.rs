@@ -52,3 +52,8 @@ pub(crate) const CURVE_POINTS: usize = 1 << 24;
 pub(crate) const WINDOW_PATTERNS: usize = 1 << 22;
 /// Fixed points that it lists.
 pub(crate) const REACHED_FIXED_POINTS: usize = 1 << 18;
+
+/// The answers of an asynchronous analysis that fit in a list. Each also takes some room apart from its levels.
+pub(crate) fn most_listed(variables: usize) -> usize {
+    LISTED_LEVELS / (variables + 64)
+}

@@ -106,6 +106,7 @@ impl Capture {
     /// The shape of the launch with some parts changed, for [`ReplayOptions::grid`].
     ///
     /// With other `threads` alone, each axis has at least as many as it had, and dynamic shared memory grows with the block.
+    #[doc(hidden)]
     pub fn reshaped(&self, blocks: Option<Dim3>, threads: Option<Dim3>, shared_bytes: Option<usize>) -> Grid {
         reshaped(self.grid(), blocks, threads, shared_bytes)
     }

@@ -56,7 +56,7 @@ class Listing(_Result):
             condition = [found["condition"]] if "condition" in found else []
             for one in found["phenotypes"] if phenotypes else _items(found):
                 if phenotypes:
-                    cells = [unsteady if level == "oscillating" else level for level in one["pattern"]]
+                    cells = one["pattern"]
                 elif "state" in one:
                     cells = one["state"]
                 else:

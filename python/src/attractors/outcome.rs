@@ -66,7 +66,7 @@ impl Outcome {
                 self.landscapes().filter(|landscape| !landscape.is_exact()).count(),
                 0,
             ),
-            Subject::Shares(shares) => (0, shares.samples().len(), 0),
+            Subject::Shares(shares) => (0, shares.findings().len(), 0),
             Subject::Screen(screen) => {
                 let (inexact, refused) = screen.flaws();
                 (screen.screen().row_count(), inexact, refused)

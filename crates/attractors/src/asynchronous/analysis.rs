@@ -178,7 +178,10 @@ impl<'a> Analysis<'a> {
     }
 
     pub(super) fn model(&self) -> Result<Cow<'a, Model>> {
-        self.condition.map_or(Ok(Cow::Borrowed(self.model)), |it| it.apply(self.model).map(Cow::Owned))
+        let model = self
+            .condition
+            .map_or(Ok(Cow::Borrowed(self.model)), |it| it.apply(self.model).map(Cow::Owned))?;
+        model.check_rules().map(|()| model)
     }
 
     fn seconds(&self) -> f64 {
@@ -261,8 +264,7 @@ impl<'a> Analysis<'a> {
 
     /// How many of those `found` to list.
     fn listed(&self, goal: Goal, found: &BigUint, variables: usize) -> Result<usize> {
-        let (found, most) =
-            (usize::try_from(found).unwrap_or(usize::MAX), limits::LISTED_LEVELS / (variables + 64));
+        let (found, most) = (usize::try_from(found).unwrap_or(usize::MAX), limits::most_listed(variables));
         let lists_all = goal == Goal::Attractors && found <= ALL_ATTRACTORS.min(most);
         match found.min(self.limit.unwrap_or(if lists_all { found } else { DEFAULT_LIMIT })) {
             listed if listed <= most => Ok(listed),

@@ -12,7 +12,7 @@ impl Analysis<'_> {
         if landscape.variables() != self.model()?.variables() {
             return Err(Error::OtherModel { what: "the landscape" });
         }
-        let most = limits::LISTED_LEVELS / (landscape.variables().len() + 64);
+        let most = limits::most_listed(landscape.variables().len());
         let cycles = landscape.attractors().filter(|attractor| attractor.period() > 1);
         let states: Vec<Vec<u8>> = cycles.flat_map(|cycle| cycle.states()).take(most).collect();
         let answers = match (!states.is_empty()).then(|| self.in_attractor(&states)) {

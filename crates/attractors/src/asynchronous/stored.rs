@@ -26,7 +26,7 @@ struct Packed {
 }
 
 pub(crate) fn damaged(cause: impl ToString) -> Error {
-    Error::DamagedLandscape { cause: cause.to_string() }
+    Error::Damaged { what: "a listing", cause: cause.to_string() }
 }
 
 fn number(digits: &str) -> Result<BigUint> {

@@ -56,6 +56,8 @@ pub(crate) struct Background {
     pub(crate) copies_itself: bool,
     /// It is pinned as one of the [`OTHER_INPUTS`], which gives way to a condition.
     pub(crate) pinned_by_default: bool,
+    /// It is a MaBoSS node with no plain logic, so its rule only says which nodes it depends on.
+    pub(crate) has_only_rates: bool,
 }
 
 impl PartialEq for Background {
@@ -122,6 +124,16 @@ impl Model {
             self.variables[index].background.pinned_by_default = by_default;
         }
         Ok(self)
+    }
+
+    /// Fails unless every variable that can change has a logical rule.
+    pub(crate) fn check_rules(&self) -> Result<()> {
+        let has_none = |it: &&Variable| it.background.has_only_rates && it.fixed.is_none();
+        let Some(Variable { name, .. }) = self.variables.iter().find(has_none) else { return Ok(()) };
+        let origin = &self.origin;
+        let reason =
+            format!("`{name}` in {origin} has no plain logical rule; only stochastic update can use it");
+        Err(Error::Setting { reason })
     }
 
     /// Where the file may not mean what its author meant, such as `TNF-a` read as a subtraction.

@@ -56,6 +56,7 @@ impl Dynamics {
 
     /// The model's step as a circuit, unless that would be slow to build or too large.
     pub(crate) fn quickest(model: &Model, cancel: &CancelToken) -> Result<Self> {
+        model.check_rules()?;
         match (arithmetic_gates(model) <= limits::QUICK_GATES).then(|| Network::of(model, cancel)) {
             None | Some(Err(Error::TooLarge { .. })) => Ok(Self::of_rules(model)),
             Some(network) => Ok(Self::of(&network?)),

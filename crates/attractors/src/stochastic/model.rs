@@ -18,7 +18,8 @@ pub struct StochasticModel {
     pub(super) model: Model,
     pub(super) rates: Rates,
     pub(super) config: Config,
-    digest: blake3::Hash,
+    /// Of the text of all the files.
+    pub(super) digest: blake3::Hash,
 }
 
 impl ReadOptions {
@@ -76,7 +77,7 @@ impl StochasticModel {
         Ok(self)
     }
 
-    /// The variables, for naming a [`Readout`]. A .bnd node with no plain logic has only a stand-in for a rule.
+    /// The variables, for naming a [`Readout`]. If a .bnd node has no plain logic, the other updates refuse this model.
     pub fn model(&self) -> &Model {
         &self.model
     }
@@ -102,11 +103,5 @@ impl StochasticModel {
     pub(crate) fn maboss_order(&self) -> Vec<usize> {
         let written = self.rates.written.as_ref();
         written.map_or_else(|| (0..self.model.variables.len()).collect(), |written| written.order.clone())
-    }
-
-    /// Of the text of all the files.
-    #[doc(hidden)]
-    pub fn digest(&self) -> [u8; 32] {
-        self.digest.into()
     }
 }

@@ -104,7 +104,7 @@ impl TimeCourse {
     }
 
     /// The readout's patterns at the end, commonest first.
-    pub fn last(&self) -> impl ExactSizeIterator<Item = (&[u8], Estimate)> + Clone {
+    pub fn final_phenotypes(&self) -> impl ExactSizeIterator<Item = (&[u8], Estimate)> + Clone {
         self.spell_out(&self.last)
     }
 
@@ -114,7 +114,7 @@ impl TimeCourse {
     }
 
     /// The runs that reached any fixed point, listed or not.
-    pub fn fixed_fraction(&self) -> Estimate {
+    pub fn at_fixed_points(&self) -> Estimate {
         self.fixed_fraction
     }
 

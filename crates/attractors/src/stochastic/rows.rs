@@ -1,8 +1,11 @@
 //! The same runs under many sets of pins, which are data for one compiled kernel.
 
+use std::collections::BTreeMap;
+
 use super::engine::Engine;
 use super::job::Job;
 use super::simulation::Stochastic;
+use super::start::Start;
 use super::totals::{Stop, Task, Wanted};
 use crate::error::{Error, Result};
 
@@ -93,6 +96,24 @@ impl RowRunner<'_> {
 
     pub(crate) fn runs(&self) -> u64 {
         self.job.runs
+    }
+
+    /// Stands for the files and every setting that a row depends on, but for its time and seed. Stored rows hold it.
+    pub(crate) fn digest(&self) -> u64 {
+        let (job, settings) = (&self.job, &self.simulation.settings);
+        let parameters: BTreeMap<_, _> =
+            settings.parameters.iter().map(|(name, value)| (name, value.to_bits())).collect();
+        let numbers = |start: &Start| match start {
+            Start::Level(level) => vec![f64::from(*level).to_bits()],
+            Start::Weights(weights) => weights.iter().map(|weight| weight.to_bits()).collect(),
+        };
+        let starts: BTreeMap<_, _> =
+            settings.start.iter().map(|(name, start)| (name, numbers(start))).collect();
+        let identity = (job.runs, job.is_discrete.then_some(job.tick.to_bits()), parameters, starts);
+        let bytes = serde_json::to_vec(&identity).expect("it is plain data");
+        u64::from_le_bytes(
+            blake3::keyed_hash(job.source.digest.as_bytes(), &bytes).as_bytes().as_chunks().0[0],
+        )
     }
 
     pub(crate) fn seed(&self) -> u64 {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use kernsmith_runtime::{CancelToken, Device, DeviceId};
+use kernsmith_runtime::{CancelToken, Device, DeviceId, DeviceOptions};
 
 use super::engine::Engine;
 use super::job::Job;
@@ -34,7 +34,7 @@ use crate::synchronous::result::Run;
 #[must_use]
 pub struct Stochastic<'a> {
     model: &'a StochasticModel,
-    settings: StochasticSettings,
+    pub(super) settings: StochasticSettings,
     readout: Option<Readout>,
     /// Whether `KERNSMITH_DEVICE` is still to be read.
     asks_environment: bool,
@@ -119,6 +119,12 @@ impl<'a> Stochastic<'a> {
     pub fn device(mut self, device: &Device) -> Self {
         self.settings.device = Some(device.clone());
         Self { asks_environment: false, ..self }
+    }
+
+    /// The options for any device that the simulation opens itself.
+    pub fn device_options(mut self, options: DeviceOptions) -> Self {
+        self.settings.device_options = options;
+        self
     }
 
     /// Calls `listener` with the runs that are done and the runs in all, about ten times a second or more.

@@ -13,13 +13,13 @@ pub enum Start {
     /// At this level.
     Level(u32),
     /// At the levels from 0 up, in proportion to these weights.
-    Probabilities(Vec<f64>),
+    Weights(Vec<f64>),
 }
 
 impl Start {
     /// At level 1 with this probability, and otherwise at 0.
     pub fn on_with(probability: f64) -> Self {
-        Self::Probabilities(vec![1.0 - probability, probability])
+        Self::Weights(vec![1.0 - probability, probability])
     }
 }
 
@@ -32,9 +32,7 @@ impl FromStr for Start {
         let probability = text.trim().strip_suffix('%').map_or(number(text), |it| Some(number(it)? / 100.0));
         let start = match text.trim().parse() {
             Ok(level) => Some(Self::Level(level)),
-            _ if text.contains(':') => {
-                text.split(':').map(number).collect::<Option<_>>().map(Self::Probabilities)
-            }
+            _ if text.contains(':') => text.split(':').map(number).collect::<Option<_>>().map(Self::Weights),
             _ => probability.filter(|it| (0.0..=1.0).contains(it)).map(Self::on_with),
         };
         let reason = format!("`{text}` is not a level, a probability such as 0.3, or weights such as 1:2:1");
@@ -111,7 +109,7 @@ impl Group {
     fn of_start(model: &Model, variable: usize, start: &Start) -> Result<Self> {
         let choices = match start {
             Start::Level(level) => vec![(1.0, vec![model.checked_level(variable, *level)?.into()])],
-            Start::Probabilities(weights) => {
+            Start::Weights(weights) => {
                 model.checked_level(variable, weights.len().saturating_sub(1) as u32)?;
                 (0u8..).zip(weights).map(|(level, &weight)| (weight, vec![level.into()])).collect()
             }

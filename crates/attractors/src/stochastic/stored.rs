@@ -71,7 +71,7 @@ impl TimeCourse {
     /// Reads what [`to_bytes`](Self::to_bytes) wrote.
     #[doc(hidden)]
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let damaged = |cause: String| Error::DamagedTimeCourse { cause };
+        let damaged = |cause: String| Error::Damaged { what: "a time course", cause };
         let unreadable = |cause: serde_json::Error| damaged(cause.to_string());
         let Versioned { version } = serde_json::from_slice(bytes).map_err(unreadable)?;
         if version != VERSION {

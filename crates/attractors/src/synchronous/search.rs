@@ -130,6 +130,7 @@ impl<'a> Search<'a> {
     /// Finds the attractors, and checks that their basins add up.
     pub fn run(mut self) -> Result<Landscape> {
         let schedule = Schedule::start(&self.settings, self.settings.method);
+        self.model.check_rules()?;
         self.ask_environment()?;
         if !self.settings.may_compile && (self.settings.method == Method::Sweep || self.checkpoint.is_some())
         {
@@ -179,6 +180,7 @@ impl<'a> Search<'a> {
 
     /// Sweeps one shard of the states. [`Part::merge`] makes the answer from all of them, wherever they ran.
     pub fn run_shard(mut self, shard: Shard) -> Result<Part> {
+        self.model.check_rules()?;
         self.ask_environment()?;
         Ok(self.sweep_shard(shard)?.0)
     }
@@ -187,6 +189,7 @@ impl<'a> Search<'a> {
     ///
     /// It fails with [`Error::TooLarge`] if the model cannot be swept.
     pub fn sweep_time(mut self) -> Result<Duration> {
+        self.model.check_rules()?;
         self.ask_environment()?;
         shard::estimate(self.model, &self.settings, &self.cancel)
     }

@@ -35,7 +35,7 @@ fn sampled_phenotypes_equal_those_of_the_same_sample_of_attractors() {
         let landscape =
             Search::new(&model).device(&device).method(Method::Sample).samples(700).seed(seed).run().unwrap();
         let shares = PhenotypeSampler::new(&model, readout.clone()).samples(700).seed(seed).run().unwrap();
-        let [found, wanted] = [shares.samples()[0].phenotypes(), &readout.phenotypes(&landscape).unwrap()]
+        let [found, wanted] = [shares.findings()[0].phenotypes(), &readout.phenotypes(&landscape).unwrap()]
             .map(|all| all.iter().map(|one| (one.pattern().to_vec(), one.fraction())).collect::<Vec<_>>());
         assert_eq!(found, wanted, "seed {seed}");
     }
@@ -48,7 +48,7 @@ fn any_number_of_inputs_may_be_free() {
     let conditions = [Condition::new("any"), Condition::new("on").fix("*", 1)];
     let sampler = PhenotypeSampler::new(&model, Readout::new(&model, ["out"]).unwrap());
     let shares = sampler.conditions(&conditions).samples(20_000).run().unwrap();
-    for (sample, share) in shares.samples().iter().zip([0.25, 1.0]) {
+    for (sample, share) in shares.findings().iter().zip([0.25, 1.0]) {
         let last = sample.phenotypes().last().unwrap();
         assert!(last.pattern() == [Behaviour::Oscillating] && (last.fraction() - share).abs() < 0.015);
     }

@@ -42,7 +42,7 @@ fn one_kernel_gives_each_row_the_end_of_its_own_simulation() {
         let course = Stochastic::new(&pinned).device(&device).runs(200).run().unwrap();
         let steady = |levels: &[u8]| levels.iter().copied().map(Behaviour::Steady).collect::<Vec<_>>();
         let expected: Vec<_> =
-            course.last().map(|(levels, share)| (steady(levels), share.fraction())).collect();
+            course.final_phenotypes().map(|(levels, share)| (steady(levels), share.fraction())).collect();
         let ours: Vec<_> = row.phenotypes().iter().map(|it| (it.pattern().to_vec(), it.fraction())).collect();
         assert_eq!(ours, expected, "{}", row.label());
     }
@@ -90,8 +90,18 @@ fn rows_run_apart_assemble_unless_their_runs_differ() {
         json(&screen.assemble([part(&[4, 1], 5), part(&[0, 3, 2], 5)].concat()).unwrap()),
         json(&whole)
     );
-    let error = screen.assemble([part(&[4, 1], 6), part(&[0, 3, 2], 5)].concat()).unwrap_err();
-    assert!(error.to_string().contains("row 1 of the screen has another update, time or seed"));
+    let edited = StochasticModel::parse(MODEL, &[CONFIG, "$unused = 1;"]).unwrap();
+    let others = [
+        Ok(part(&[4, 1], 6)),
+        screen.run_stochastic_rows(&model, &[4, 1], |it| it.runs(7), |_| {}),
+        screen.run_stochastic_rows(&model, &[4, 1], |it| it.discrete(true), |_| {}),
+        screen.run_stochastic_rows(&model, &[4, 1], |it| it.start("Guard", Start::Level(0)), |_| {}),
+        screen.run_stochastic_rows(&edited, &[4, 1], |it| it, |_| {}),
+    ];
+    for other in others {
+        let error = screen.assemble([other.unwrap(), part(&[0, 3, 2], 5)].concat()).unwrap_err();
+        assert!(error.to_string().contains("row 1 of the screen has another update or other settings"));
+    }
     assert!(screen.assemble_asynchronous(whole.outcomes()).is_err());
     assert!(screen.run_stochastic_rows(&model, &[5], |it| it, |_| {}).is_err());
     assert!(screen.run_stochastic(&StochasticModel::parse("A, A", &[]).unwrap(), |it| it, |_| {}).is_err());

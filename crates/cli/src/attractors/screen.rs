@@ -84,7 +84,7 @@ impl Args {
                 "--method, --no-reduce, --samples and the time limits are not for stochastic update; --runs and --time set its work"
             }
             Update::Synchronous | Update::Asynchronous if simulation.is_given() => {
-                "--config, --runs, --time, --tick, --discrete, --start and --set need `--update stochastic`"
+                "--config, --runs, --time, --tick, --discrete, --start and --parameter need `--update stochastic`"
             }
             Update::Asynchronous if search.is_synchronous() => {
                 "--method, --no-reduce, --samples and --seed are for synchronous update"

@@ -22,12 +22,12 @@ pub(super) fn print(shares: &PhenotypeShares, options: &Options) -> Result<()> {
 }
 
 fn write(out: &mut dyn Write, shares: &PhenotypeShares) -> io::Result<()> {
-    for (place, sample) in shares.samples().iter().enumerate() {
+    for (place, sample) in shares.findings().iter().enumerate() {
         if let Some(name) = sample.condition() {
             writeln!(out, "{}Condition: {name}", if place == 0 { "" } else { "\n\n" })?;
         }
         write_model(out, sample.model().variables(), Some(&sample.model().states()), Some("synchronous"))?;
-        writeln!(out, "Search:   sample of {}", counted(sample.size(), "random state"))?;
+        writeln!(out, "Search:   sample of {}", counted(sample.samples(), "random state"))?;
         writeln!(out, "Caution:  {CAVEAT}\n          {HELP}")?;
         write_phenotypes(out, shares.readout(), sample.phenotypes())?;
     }

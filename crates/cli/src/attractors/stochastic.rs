@@ -77,7 +77,7 @@ pub(super) struct StochasticOptions {
 
     /// Set a parameter; in formats other than .bnd, u_NAME and d_NAME are a variable's rates up and down
     #[arg(long, value_name = "NAME=VALUE,...", value_parser = parse_parameters)]
-    set: Vec<Entries<f64>>,
+    parameter: Vec<Entries<f64>>,
 }
 
 fn with_default(help: &str, default: impl std::fmt::Display) -> String {
@@ -102,7 +102,7 @@ impl StochasticOptions {
 
     pub(super) fn is_given(&self) -> bool {
         let has_value = self.runs.is_some() || self.time.or(self.tick).is_some() || self.discrete.is_some();
-        has_value || !(self.config.is_empty() && self.start.is_empty() && self.set.is_empty())
+        has_value || !(self.config.is_empty() && self.start.is_empty() && self.parameter.is_empty())
     }
 
     pub(super) fn read(&self, model: &model::Args) -> Result<StochasticModel> {
@@ -123,7 +123,7 @@ impl StochasticOptions {
             seed,
             discrete: self.discrete,
             start: self.start.iter().flat_map(|entries| entries.0.clone()).collect(),
-            parameters: self.set.iter().flat_map(|entries| entries.0.clone()).collect(),
+            parameters: self.parameter.iter().flat_map(|entries| entries.0.clone()).collect(),
             device: (options.device != DeviceChoice::Auto).then(|| options.open_device()).transpose()?,
             device_options: options.device_options(),
             ..StochasticSettings::default()

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use kernsmith::attractors::{Estimate, TimeCourse, Variable};
 
-use super::listing::write_model;
+use super::listing::{percent, write_model};
 use super::table::Table;
 use crate::figures::{counted, grouped};
 
@@ -37,16 +37,12 @@ pub(super) fn write(out: &mut dyn Write, course: &TimeCourse) -> io::Result<()> 
     )?;
     write_curves(out, course)?;
     writeln!(out, "\nPatterns at the end, with standard errors")?;
-    write_shares(out, course.readout().variables(), course.last())?;
-    if course.fixed_fraction().fraction() == 0.0 {
+    write_shares(out, course.readout().variables(), course.final_phenotypes())?;
+    if course.at_fixed_points().fraction() == 0.0 {
         return writeln!(out, "\nNo run reached a fixed point");
     }
-    writeln!(out, "\nFixed points, reached by {} of the runs", percent(course.fixed_fraction().fraction()))?;
+    writeln!(out, "\nFixed points, reached by {} of the runs", percent(course.at_fixed_points().fraction()))?;
     write_shares(out, course.variables(), course.fixed_points())
-}
-
-fn percent(fraction: f64) -> String {
-    format!("{:.2}%", 100.0 * fraction)
 }
 
 fn write_curves(out: &mut dyn Write, course: &TimeCourse) -> io::Result<()> {

@@ -29,7 +29,7 @@ fn command(folder: &TempDir, arguments: &str) -> Command {
 #[test]
 fn flags_override_the_files_and_json_has_the_fixed_keys() {
     let folder = TempDir::new().unwrap();
-    let flags = "--runs 1e3 --tick 0.5 --discrete --start B=1 --fix C=1 --set k=5 --watch B --csv a.csv --levels-csv b.csv --json";
+    let flags = "--runs 1e3 --tick 0.5 --discrete --start B=1 --fix C=1 --parameter k=5 --watch B --csv a.csv --levels-csv b.csv --json";
     let document: Value = serde_json::from_slice(&command(&folder, flags).output().unwrap().stdout).unwrap();
     let certain = |key: &str, levels: Value| json!([{key: levels, "fraction": 1.0, "error": 0.0}]);
     assert_eq!((&document["variables"], &document["readout"]), (&json!(["A", "B", "C"]), &json!(["A"])));
@@ -55,7 +55,7 @@ fn mistakes_name_their_cause() {
     let cases = [
         ("--config bad.cfg --start B=1", 1, "model.bnd:1:10: the rate up of `A` comes to -1"),
         ("--config none.cfg", 1, "cannot read none.cfg"),
-        ("--set kk=1", 1, "did you mean `k`?"),
+        ("--parameter kk=1", 1, "did you mean `k`?"),
         ("--start A=often", 2, "`often` is not a level"),
         ("--start A=1,A=0", 1, "`A` is given two different starts"),
         ("--start A=1 --fix A=0", 1, "the start gives `A` level 1, but it is fixed at 0"),

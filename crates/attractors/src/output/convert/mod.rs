@@ -34,6 +34,7 @@ impl Model {
     /// It gives a warning for each thing that the format cannot hold as it is, such as a name. Levels that it
     /// cannot hold are an error.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<Vec<String>> {
+        self.check_rules()?;
         let path = path.as_ref();
         let (text, warnings) =
             self.convert(path).map_err(|cause| Error::Convert { path: path.to_owned(), cause })?;

@@ -58,6 +58,11 @@ impl Table {
     }
 }
 
+/// Every digit, with an exponent where the number is tiny or huge.
+fn number(value: Option<f64>) -> String {
+    value.map(|value| format!("{value:?}")).unwrap_or_default()
+}
+
 fn pattern_cells(pattern: &[Behaviour], unsteady: &str) -> Vec<String> {
     pattern
         .iter()

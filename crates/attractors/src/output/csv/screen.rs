@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::{Table, pattern_cells};
+use super::{Table, number, pattern_cells};
 use crate::error::Result;
 use crate::file::write_whole;
 use crate::study::screen::{
@@ -132,10 +132,6 @@ impl Sheet<'_> {
             })
         })
     }
-}
-
-fn number(value: Option<f64>) -> String {
-    value.map(|value| format!("{value:?}")).unwrap_or_default()
 }
 
 fn measure_cells(measure: Option<Measure>) -> [String; 3] {

@@ -3,13 +3,13 @@
 use std::io;
 use std::path::Path;
 
-use super::{Table, as_text};
+use super::{Table, as_text, number};
 use crate::error::Result;
 use crate::file::write_whole;
 use crate::stochastic::result::{Estimate, TimeCourse};
 
 fn line(cells: impl IntoIterator<Item = String>, estimate: Estimate) -> Vec<String> {
-    cells.into_iter().chain([estimate.fraction(), estimate.error()].map(|it| it.to_string())).collect()
+    cells.into_iter().chain([estimate.fraction(), estimate.error()].map(Some).map(number)).collect()
 }
 
 impl TimeCourse {

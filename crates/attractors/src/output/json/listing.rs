@@ -57,6 +57,7 @@ impl<T: Listed> Listing<T> {
     }
 
     /// Writes the document for several conditions, with a listing for each.
+    #[doc(hidden)]
     pub fn write_conditions_json(listings: &[Self], writer: impl io::Write) -> io::Result<()> {
         let documents = [("conditions", Streamed(listings.iter().map(Document)))];
         Ok(serde_json::Serializer::new(writer).collect_map(documents)?)
@@ -67,7 +68,7 @@ struct Document<'a, T>(&'a Listing<T>);
 
 #[derive(Serialize)]
 struct Group<'a> {
-    pattern: &'a [Behaviour],
+    pattern: Vec<serde_json::Value>,
     count: Count<'a>,
 }
 
@@ -86,8 +87,8 @@ impl<T: Listed> Serialize for Document<'_, T> {
         }
         if let Some(update) = T::UPDATE {
             map.serialize_entry("update", update)?;
-            map.serialize_entry("exact", &listing.is_exact())?;
         }
+        map.serialize_entry("exact", &listing.is_exact())?;
         map.serialize_entry("levels", &Streamed(variables.iter().map(Variable::levels)))?;
         map.serialize_entry("inputs", &names(Variable::is_input))?;
         map.serialize_entry("stepwise", &names(Variable::is_stepwise))?;
@@ -100,10 +101,11 @@ impl<T: Listed> Serialize for Document<'_, T> {
         }
         map.serialize_entry(T::KEY, &Streamed(listing.items().iter().map(T::entry)))?;
         if let Some(readout) = listing.readout() {
-            let groups = listing
-                .phenotypes()
-                .iter()
-                .map(|it| Group { pattern: it.pattern(), count: Count(it.count()) });
+            let cell = |it: &Behaviour| it.level().map_or(T::UNSTEADY.into(), Into::into);
+            let groups = listing.phenotypes().iter().map(|it| Group {
+                pattern: it.pattern().iter().map(cell).collect(),
+                count: Count(it.count()),
+            });
             map.serialize_entry("readout", &readout.names())?;
             map.serialize_entry("phenotypes", &Streamed(groups))?;
         }

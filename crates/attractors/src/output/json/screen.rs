@@ -38,9 +38,9 @@ struct Runs {
 }
 
 /// An [`Effect`], with only the keys that have a value.
-struct Figures<'a>(&'a Effect);
+struct EffectKeys<'a>(&'a Effect);
 
-impl Serialize for Figures<'_> {
+impl Serialize for EffectKeys<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (effect, means, mut map) = (self.0, self.0.means().iter(), serializer.serialize_map(None)?);
         map.serialize_entry(
@@ -75,7 +75,7 @@ struct Row<'a> {
     states: Option<Count<'a>>,
     shift: Option<f64>,
     #[serde(flatten)]
-    effect: Figures<'a>,
+    effect: EffectKeys<'a>,
     phenotypes: Vec<Entry>,
 }
 
@@ -132,7 +132,7 @@ impl<'a> Row<'a> {
             method: row.found().map(|found| found.method.as_str()),
             states: row.states().map(Count),
             shift: row.shift(),
-            effect: Figures(row.effect()),
+            effect: EffectKeys(row.effect()),
             phenotypes: row
                 .changes()
                 .into_iter()
@@ -143,14 +143,14 @@ impl<'a> Row<'a> {
 }
 
 #[derive(Serialize)]
-struct AllowingRow<'a> {
+struct AsynchronousEntry<'a> {
     condition: Option<&'a str>,
     perturbations: Vec<Pin<'a>>,
     exact: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     refusal: Option<&'a str>,
     #[serde(flatten)]
-    effect: Figures<'a>,
+    effect: EffectKeys<'a>,
     phenotypes: Vec<Allowed<'a>>,
 }
 
@@ -162,7 +162,7 @@ struct Allowed<'a> {
     change: &'static str,
 }
 
-impl<'a> AllowingRow<'a> {
+impl<'a> AsynchronousEntry<'a> {
     fn of(row: AsynchronousRow<'a>) -> Self {
         let allowed = |change: AsynchronousChange<'a>| Allowed {
             pattern: change.pattern(),
@@ -175,7 +175,7 @@ impl<'a> AllowingRow<'a> {
             perturbations: pins(row.perturbations()),
             exact: row.is_exact(),
             refusal: row.refusal(),
-            effect: Figures(row.effect()),
+            effect: EffectKeys(row.effect()),
             phenotypes: row.changes().into_iter().map(allowed).collect(),
         }
     }
@@ -195,7 +195,14 @@ impl AsynchronousScreen {
     /// Writes the document that `kernsmith screen --update asynchronous --json` prints, without a final newline.
     pub fn write_json(&self, writer: impl io::Write) -> io::Result<()> {
         let exact = self.rows().all(|row| row.is_exact());
-        write(writer, &self.screen, "asynchronous", None, exact, Streamed(self.rows().map(AllowingRow::of)))
+        write(
+            writer,
+            &self.screen,
+            "asynchronous",
+            None,
+            exact,
+            Streamed(self.rows().map(AsynchronousEntry::of)),
+        )
     }
 }
 

@@ -13,13 +13,13 @@ use crate::synchronous::method::Method;
 impl PhenotypeShares {
     /// Writes the document that `kernsmith attractors --json` prints, without a final newline.
     pub fn write_json(&self, writer: impl io::Write) -> io::Result<()> {
-        write_each(writer, self.samples().iter().map(|sample| self.document(sample)).collect())
+        write_each(writer, self.findings().iter().map(|sample| self.document(sample)).collect())
     }
 
     fn document<'a>(&'a self, sample: &'a PhenotypeSample) -> Document<'a, impl Serialize> {
         let warning = "the fractions are estimates with 95% intervals, phenotypes may be missing, and no attractors are listed";
         let (model, sampling) =
-            (sample.model(), Sampled { samples: sample.size(), seed: self.seed, warning });
+            (sample.model(), Sampled { samples: sample.samples(), seed: self.seed, warning });
         let group = |phenotype| Group { share: Share::of(phenotype), attractors: Vec::new() };
         Document {
             condition: sample.condition(),

@@ -14,6 +14,7 @@ struct Document<'a, Windows, Last, FixedPoints> {
     variables: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     names: Option<Vec<&'a str>>,
+    update: &'static str,
     fixed: BTreeMap<&'a str, u8>,
     readout: Vec<&'a str>,
     runs: u64,
@@ -82,6 +83,7 @@ impl TimeCourse {
         let document = Document {
             variables: self.variables().iter().map(Variable::name).collect(),
             names: labels(self.variables()),
+            update: "stochastic",
             fixed: fixed_levels(self.variables()),
             readout: self.readout().names(),
             runs: self.runs(),
@@ -92,9 +94,9 @@ impl TimeCourse {
             lists_every_pattern: self.lists_every_pattern(),
             lists_every_fixed_point: self.lists_every_fixed_point(),
             windows: Streamed(self.windows().map(tick)),
-            last: Streamed(self.last().map(Entry::of_pattern)),
+            last: Streamed(self.final_phenotypes().map(Entry::of_pattern)),
             fixed_points: Streamed(self.fixed_points().map(Entry::of_state)),
-            at_fixed_points: Entry::of(self.fixed_fraction()),
+            at_fixed_points: Entry::of(self.at_fixed_points()),
         };
         Ok(serde_json::to_writer(writer, &document)?)
     }

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use num_bigint::BigUint;
 
 use super::counts::{self, Line};
+use super::numbers::{counted, magnitude};
 use super::page::Section;
-use super::palette::{Shades, counted, magnitude};
+use super::palette::Shades;
 use super::sections::MOST_LINES;
 use super::{Scene, heat_map, scores};
 use crate::asynchronous::listing::{Listing, PhenotypeCount};

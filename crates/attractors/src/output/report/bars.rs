@@ -1,7 +1,8 @@
 //! Bar charts of shares: of the attractors, and of the phenotypes.
 
 use super::canvas::{Canvas, Font, shortened};
-use super::palette::{BLUE, FAINT, INK, ORANGE, RULE, Shades, counted, percent};
+use super::numbers::{counted, percent};
+use super::palette::{BLUE, FAINT, INK, ORANGE, RULE, Shades};
 use super::{Figure, Scene};
 use crate::study::readout::{Behaviour, Phenotype, Readout};
 use crate::synchronous::result::{Attractor, Landscape};

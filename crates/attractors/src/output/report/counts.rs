@@ -7,6 +7,7 @@ use num_bigint::BigUint;
 
 use super::canvas::{Canvas, Font, shortened};
 use super::matrix::{COLUMN, MOST_PATTERNS, PITCH, heads};
+use super::numbers::in_cell;
 use super::palette::{BLANK, INK, PURPLE, RUST, Shades};
 use crate::asynchronous::listing::PhenotypeCount;
 use crate::study::readout::{Behaviour, Readout};
@@ -79,8 +80,8 @@ pub(super) fn draw(
         {
             let before = (against_first && column < patterns.len()).then(|| first[column].bits() > 0);
             let (fill, ink, text) = match (count.bits() > 0, before) {
-                (true, Some(false)) if lines[0].is_complete => (RUST, "white", brief(count)),
-                (true, _) => (PRESENT, INK, brief(count)),
+                (true, Some(false)) if lines[0].is_complete => (RUST, "white", in_cell(count)),
+                (true, _) => (PRESENT, INK, in_cell(count)),
                 (false, _) if !line.is_complete => (BLANK, INK, "?".to_owned()),
                 (false, Some(true)) => (PURPLE, "white", "0".to_owned()),
                 (false, _) => (BLANK, INK, String::new()),
@@ -91,13 +92,5 @@ pub(super) fn draw(
                 canvas.text(x + COLUMN / 2.0, y + PITCH / 2.0 - 0.5, &text, Font::CELL.colour(ink));
             }
         }
-    }
-}
-
-/// A count that fits a cell.
-fn brief(count: &BigUint) -> String {
-    match count.to_string() {
-        digits if digits.len() <= 7 => digits,
-        digits => format!("{}.{}e{}", &digits[..1], &digits[1..2], digits.len() - 1),
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::bars::{kind, overlap};
 use super::canvas::{Canvas, Font};
-use super::palette::{counted, percent};
+use super::numbers::{counted, percent};
 use super::{Figure, Scene};
 use crate::study::readout::Behaviour;
 use crate::synchronous::result::Landscape;

@@ -1,7 +1,8 @@
 //! A chart of curves over time, each with the band of its interval.
 
 use super::canvas::{Canvas, Font};
-use super::palette::{FAINT, RULE, brief};
+use super::numbers::brief;
+use super::palette::{FAINT, RULE};
 
 const LEFT: f64 = 44.0;
 const WIDTH: f64 = 560.0;

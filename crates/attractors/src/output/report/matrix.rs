@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::bars::behaviour_cell;
 use super::canvas::{Canvas, Font, shortened};
-use super::palette::{BLANK, INK, PURPLE, RULE, RUST, Shades, blend, counted, percent};
+use super::numbers::{counted, percent};
+use super::palette::{BLANK, INK, PURPLE, RULE, RUST, Shades, blend};
 use crate::study::readout::{Behaviour, Phenotype, Readout};
 use crate::study::screen::ScreenRow;
 

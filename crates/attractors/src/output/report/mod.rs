@@ -8,6 +8,7 @@ mod heat_map;
 mod layout;
 mod lines;
 mod matrix;
+mod numbers;
 mod page;
 mod palette;
 mod scores;

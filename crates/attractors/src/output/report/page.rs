@@ -5,7 +5,7 @@ use minijinja::{Environment, UndefinedBehavior, Value};
 use serde::Serialize;
 
 use super::Figure;
-use super::palette::counted;
+use super::numbers::counted;
 use crate::model::{Model, Variable};
 use crate::synchronous::result::Landscape;
 

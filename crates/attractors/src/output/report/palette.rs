@@ -1,6 +1,4 @@
-//! The figures' colours and numbers. Blue against orange is safe for colour-blind readers.
-
-use num_bigint::BigUint;
+//! The figures' colours. Blue against orange is safe for colour-blind readers.
 
 use crate::study::readout::Behaviour;
 
@@ -51,40 +49,4 @@ impl Shades {
                 .then(|| (ORANGE.to_owned(), format!("{} (~)", self.unsteady))),
         )
     }
-}
-
-/// A share as a percentage that tells a tiny one from nothing, and nearly all from all.
-pub(super) fn percent(fraction: f64) -> String {
-    match 100.0 * fraction {
-        0.0 => "0%".to_owned(),
-        100.0.. => "100%".to_owned(),
-        99.95.. => ">99.9%".to_owned(),
-        share @ 1.0.. => format!("{share:.1}%"),
-        share @ 0.01.. => format!("{share:.2}%"),
-        share => format!("{share:.0e}%"),
-    }
-}
-
-/// A count in full while it can be taken in at a glance.
-pub(super) fn magnitude(count: &BigUint) -> String {
-    match count.to_string() {
-        digits if digits.len() <= 7 => digits,
-        digits => format!("{}.{} × 10^{}", &digits[..1], &digits[1..3], digits.len() - 1),
-    }
-}
-
-pub(super) fn counted(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// Three digits, without zeros at the end.
-pub(super) fn brief(value: f64) -> String {
-    let decimals = match value.abs() {
-        0.0 => return "0".to_owned(),
-        ..0.001 | 1e6.. => return format!("{value:.1e}").replace(".0e", "e"),
-        ..1.0 => 3,
-        ..10.0 => 2,
-        _ => 1,
-    };
-    format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
 }

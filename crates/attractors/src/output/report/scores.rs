@@ -2,7 +2,8 @@
 
 use super::canvas::{Canvas, Font, shortened};
 use super::matrix::{COLUMN, MOST_PAIRED, PITCH};
-use super::palette::{BLANK, BLUE, FAINT, INK, PURPLE, RULE, RUST, blend, brief};
+use super::numbers::brief;
+use super::palette::{BLANK, BLUE, FAINT, INK, PURPLE, RULE, RUST, blend};
 use super::sections::{MOST_LINES, MOST_PAIR_LINES};
 use super::{Figure, Scene};
 use crate::study::score::Score;

@@ -1,8 +1,9 @@
 //! Which figures each kind of result gets, and how they are grouped.
 
 use super::matrix::{self, Line};
+use super::numbers::{counted, magnitude};
 use super::page::{Section, accuracy};
-use super::palette::{Shades, counted, magnitude};
+use super::palette::Shades;
 use super::{Figure, Report, Scene, Subject, asynchronous, bars, heat_map, screen, time_course, wiring};
 use crate::study::by_condition::Survey;
 use crate::study::readout::{Phenotype, Readout};

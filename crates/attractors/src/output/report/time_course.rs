@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::bars::{self, Bar};
 use super::canvas::{Canvas, Font, shortened};
 use super::lines::{self, COLOURS, Curve};
+use super::numbers::{counted, percent};
 use super::page::Section;
-use super::palette::{BLUE, RULE, blend, counted, percent};
+use super::palette::{BLUE, RULE, blend};
 use super::sections::MOST_LINES;
 use super::{Figure, Scene, heat_map};
 use crate::share::Z;
@@ -29,7 +30,7 @@ pub(super) fn sections(scene: &Scene, course: &TimeCourse) -> Vec<Section> {
     let mut end =
         Section::new("At the end", [drawing.last()].into_iter().chain(drawing.fixed_points()).collect());
     end.notes
-        .push(format!("{} of the runs reached a fixed point.", percent(course.fixed_fraction().fraction())));
+        .push(format!("{} of the runs reached a fixed point.", percent(course.at_fixed_points().fraction())));
     vec![Section::new("Over time", over_time), end]
 }
 
@@ -157,7 +158,7 @@ impl Drawing<'_> {
     }
 
     fn last(&self) -> Figure {
-        let bars = self.course.last().map(|(pattern, estimate)| {
+        let bars = self.course.final_phenotypes().map(|(pattern, estimate)| {
             let (fraction, reach) = with_reach(estimate);
             let interval = Some(((fraction - reach).max(0.0), (fraction + reach).min(1.0)));
             Bar { label: self.label(pattern), fraction, interval, colour: BLUE }

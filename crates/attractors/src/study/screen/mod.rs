@@ -156,7 +156,7 @@ impl Screen {
         if let Some(index) = (1..found.len()).find(|&it| runs_of(it).is_some() && runs_of(it) != runs_of(0)) {
             return Err(Error::ScreenRow {
                 index,
-                problem: "has another update, time or seed than the first",
+                problem: "has another update or other settings than the first",
             });
         }
         let effects = self.effects(found.iter().map(|row| row.as_ref().ok()?.levels()));

@@ -43,6 +43,9 @@ pub(crate) struct Runs {
     /// The bits of the time at which they end.
     pub(crate) time: u64,
     pub(crate) seed: u64,
+    /// A digest of the other settings.
+    #[serde(default)]
+    pub(crate) settings: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

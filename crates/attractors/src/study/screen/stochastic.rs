@@ -63,7 +63,8 @@ impl Screen {
         let simulation = configure(Stochastic::new(model)).readout(self.readout.clone()).on_progress(report);
         // The whole screen decides on the device, so that every share of it gets the same.
         let mut runner = simulation.for_rows(self.plans.len())?;
-        let (count, runs) = (runner.runs(), Runs { time: runner.time().to_bits(), seed: runner.seed() });
+        let runs = Runs { time: runner.time().to_bits(), seed: runner.seed(), settings: runner.digest() };
+        let count = runner.runs();
         let outcome =
             |(patterns, &index)| self.outcome(index, Answer::Shares(Found::of_runs(patterns, count, runs)));
         let found = runner.run(&pins, |place| self.describe_row(rows[place]))?;

@@ -21,7 +21,7 @@ use crate::synchronous::plan::settings::SearchSettings;
 ///
 /// let model = Model::parse("growth, food & !stress")?;
 /// let shares = PhenotypeSampler::new(&model, Readout::new(&model, ["growth"])?).samples(10_000).run()?;
-/// assert!((shares.samples()[0].phenotypes()[0].fraction() - 0.75).abs() < 0.02);
+/// assert!((shares.findings()[0].phenotypes()[0].fraction() - 0.75).abs() < 0.02);
 /// # Ok::<(), kernsmith_attractors::Error>(())
 /// ```
 #[must_use]
@@ -132,7 +132,7 @@ impl<'a> PhenotypeSampler<'a> {
     /// The result that gave these [bytes](PhenotypeShares::to_bytes).
     #[doc(hidden)]
     pub fn restore(self, bytes: &[u8]) -> Result<PhenotypeShares> {
-        let damaged = |cause: String| Error::DamagedLandscape { cause };
+        let damaged = |cause: String| Error::Damaged { what: "a sample of phenotypes", cause };
         let (seed, all): (u64, Vec<Counts>) =
             serde_json::from_slice(bytes).map_err(|cause| damaged(cause.to_string()))?;
         let fits =
@@ -161,7 +161,7 @@ impl PhenotypeShares {
     }
 
     /// One for each condition, in their order, or a single one.
-    pub fn samples(&self) -> &[PhenotypeSample] {
+    pub fn findings(&self) -> &[PhenotypeSample] {
         &self.samples
     }
 
@@ -204,7 +204,7 @@ impl PhenotypeSample {
     }
 
     /// The states that were followed.
-    pub fn size(&self) -> u64 {
+    pub fn samples(&self) -> u64 {
         self.size
     }
 

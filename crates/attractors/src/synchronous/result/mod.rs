@@ -36,6 +36,7 @@ pub struct Landscape {
 /// Whether the states of a synchronous attractor lie in asynchronous attractors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Overlap {
     /// All of them do, as a fixed point always does.
     Inside,

@@ -1,6 +1,9 @@
 //! What .bnd and .cfg files mean, their mistakes, and the files that a simulation writes.
 
-use kernsmith_attractors::{Error, ReadOptions, Start, Stochastic, StochasticModel, TimeCourse};
+use kernsmith_attractors::{
+    Analysis, Error, Model, PhenotypeSampler, ReadOptions, Readout, Search, Simulation, Start, Stochastic,
+    StochasticModel, TimeCourse,
+};
 use kernsmith_runtime::Device;
 
 use super::{json, run, settings};
@@ -15,7 +18,10 @@ fn simulate(model: &str, configs: &[&str]) -> Result<TimeCourse, Error> {
 fn settings_have_mabosss_defaults_and_later_files_win() {
     let plain = simulate(STILL, &[]).unwrap();
     assert_eq!((plain.runs(), plain.time(), plain.tick(), plain.seed()), (10_000, 1000.0, 0.5, 0));
-    assert_eq!((plain.windows().len(), plain.last().len(), plain.is_discrete()), (2000, 4, false));
+    assert_eq!(
+        (plain.windows().len(), plain.final_phenotypes().len(), plain.is_discrete()),
+        (2000, 4, false)
+    );
 
     let first = "\u{feff}$n = 5; sample_count = $n * 200.0; $n = 1;; /* é */ MAX_TIME = 9; time_tick = .1;\r\n\
                  A.is_internal = True; B.IS_INTERNAL = TRUE; A.refstate = 0; thread_count = 4; B.istate = 1; // x";
@@ -29,13 +35,16 @@ fn settings_have_mabosss_defaults_and_later_files_win() {
         (1000, 2, 7, true)
     );
     assert_eq!(
-        course.last().map(|(pattern, it)| (pattern, it.fraction(), it.error())).collect::<Vec<_>>(),
+        course
+            .final_phenotypes()
+            .map(|(pattern, it)| (pattern, it.fraction(), it.error()))
+            .collect::<Vec<_>>(),
         [(&[1][..], 1.0, 0.0)]
     );
 
     let hidden =
         simulate(STILL, &["A.is_internal = 1; B.is_internal = 1; A.istate = -1; B.istate = 0;"]).unwrap();
-    assert_eq!((hidden.last().next().unwrap().0, hidden.fixed_points().len()), (&[][..], 2));
+    assert_eq!((hidden.final_phenotypes().next().unwrap().0, hidden.fixed_points().len()), (&[][..], 2));
 }
 
 #[test]
@@ -116,7 +125,7 @@ fn bad_options_are_named() {
     let cases = [
         (new().parameter("sped", 1.0), "has no parameter `sped`; did you mean `speed`?"),
         (new().start("A", Start::Level(2)), "level 2 is out of range"),
-        (new().start("A", Start::Probabilities(vec![1.0; 3])), "level 2 is out of range"),
+        (new().start("A", Start::Weights(vec![1.0; 3])), "level 2 is out of range"),
         (new().start("A", Start::on_with(1.5)), "`A`: a starting weight is -0.5"),
         (new().start("B", Start::Level(1)), "the start gives `B` level 1, but it is fixed at 0"),
         (new().start("A", Start::Level(1)).start("A", Start::Level(0)), "`A` is given two different starts"),
@@ -205,7 +214,7 @@ fn a_discrete_run_makes_the_moves_that_come_before_its_end() {
     for (time, tick, moves) in [(4.0, 1.0, 3), (4.5, 1.0, 4), (0.3, 0.1, 2), (0.9, 0.3, 2)] {
         let simulation = Stochastic::new(&model).settings(&settings(&Device::cpu().unwrap(), 1, time, tick));
         let course = simulation.discrete(true).start("n", Start::Level(0)).run().unwrap();
-        assert_eq!(course.last().next().unwrap().0, [moves], "{time} / {tick}");
+        assert_eq!(course.final_phenotypes().next().unwrap().0, [moves], "{time} / {tick}");
     }
 }
 
@@ -259,4 +268,34 @@ fn stored_bytes_read_back() {
     testkit::fuzz(&[first_version], 1000, |bytes| {
         TimeCourse::from_bytes(bytes).map(|course| json(&course)).is_ok()
     });
+}
+
+#[test]
+fn a_node_with_only_rates_is_refused_by_the_other_updates_until_it_is_fixed() {
+    let mut rated =
+        StochasticModel::parse("node A { logic = B; } node B { rate_up = 2 * A + 1; }", &[]).unwrap();
+    let (model, folder) = (rated.model(), tempfile::tempdir().unwrap());
+    let errors = [
+        Search::new(model).run().map(drop),
+        Search::new(model).sweep_time().map(drop),
+        Analysis::new(model).fixed_points().map(drop),
+        Simulation::new(model, &[0, 0]).run().map(drop),
+        PhenotypeSampler::new(model, Readout::new(model, ["A"]).unwrap()).run().map(drop),
+        model.write(folder.path().join("model.bnet")).map(drop),
+    ];
+    for error in errors {
+        assert!(error.unwrap_err().to_string().starts_with("`B` in <model> has no plain logical rule"));
+    }
+    let found = Analysis::new(rated.fix("B", 1).unwrap().model()).fixed_points().unwrap();
+    assert_eq!(found.items()[0].state(), [1, 1]);
+}
+
+#[test]
+fn reading_only_the_logic_says_that_rates_are_lost() {
+    let notes = |rate: &str| {
+        let model =
+            Model::parse(&format!("node A {{ logic = !A; rate_up = @logic ? {rate} : 0; }}")).unwrap();
+        model.notes().iter().filter(|note| note.contains("only the logic is read")).count()
+    };
+    assert_eq!(["1", "2.5", "$k"].map(notes), [0, 1, 1]);
 }

@@ -137,11 +137,11 @@ impl Chain {
                 }
             }
         }
-        compare_all(&mut course.last(), self.by_pattern(&solution.last, &readout));
+        compare_all(&mut course.final_phenotypes(), self.by_pattern(&solution.last, &readout));
         let fixed = (0..self.states.len()).filter(|&state| self.moves[state].is_empty());
         let fixed = fixed.map(|state| (self.states[state].clone(), solution.last[state])).collect();
         assert!(
-            (compare_all(&mut course.fixed_points(), fixed) - course.fixed_fraction().fraction()).abs()
+            (compare_all(&mut course.fixed_points(), fixed) - course.at_fixed_points().fraction()).abs()
                 < 1e-9
         );
     }

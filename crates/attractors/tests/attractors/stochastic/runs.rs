@@ -162,7 +162,7 @@ fn errors_cover_the_truth_as_often_as_they_should() {
     let (settings, mut scores) = (settings(&Device::cpu().unwrap(), 300, 4.0, 2.0), [vec![], vec![], vec![]]);
     let solution = chain.solve(&run(&model, &settings));
     let long_run = run(&model, &StochasticSettings { runs: Some(300_000), ..settings.clone() });
-    let at_end: BTreeMap<_, _> = long_run.last().collect();
+    let at_end: BTreeMap<_, _> = long_run.final_phenotypes().collect();
     for seed in 1..=400 {
         let course = run(&model, &StochasticSettings { seed: Some(seed), ..settings.clone() });
         let score = |it: kernsmith_attractors::Estimate, truth: f64| (it.fraction() - truth) / it.error();
@@ -173,7 +173,8 @@ fn errors_cover_the_truth_as_often_as_they_should() {
                 (0..3).map(|it| score(window.at_least(it, 1), chain.by_pattern(truth, &[it])[&vec![1]])),
             );
         }
-        scores[2].extend(course.last().map(|(pattern, it)| score(it, at_end[pattern].fraction())));
+        scores[2]
+            .extend(course.final_phenotypes().map(|(pattern, it)| score(it, at_end[pattern].fraction())));
     }
     for scores in scores {
         let within =
@@ -220,7 +221,7 @@ fn past_the_limit_the_common_patterns_keep_their_exact_figures() {
         some.fixed_points().next().is_some()
             && some.fixed_points().all(|it| all.fixed_points().any(|other| it == other))
     );
-    assert_eq!(all.fixed_fraction(), some.fixed_fraction());
+    assert_eq!(all.at_fixed_points(), some.at_fixed_points());
     for (all, some) in all.windows().zip(some.windows()) {
         assert!((1..=4).contains(&some.phenotypes().len()));
         assert!(some.phenotypes().all(|it| all.phenotypes().any(|other| it == other)));
@@ -241,7 +242,7 @@ fn thousands_of_variables_and_a_rule_too_wide_for_a_table() {
             simulation.readout(Readout::new(model.model(), ["all"]).unwrap()).watch(["v2999"]).run().unwrap();
         let (copy, on) = (
             course.windows().next().unwrap().at_least(1, 1),
-            course.last().find(|it| it.0 == [1]).unwrap().1,
+            course.final_phenotypes().find(|it| it.0 == [1]).unwrap().1,
         );
         assert!((copy.fraction() - (1.0 - (1.0 - (-4f64).exp()) / 4.0)).abs() < 4.0 * copy.error());
         // The last of 30 copies is on by a time t with the probability (1 - e^-t)^30, and `all` waits after that.
@@ -267,8 +268,8 @@ fn parameters_pins_and_readouts_share_one_kernel_which_can_fail_and_be_cancelled
         let with = |model: &StochasticModel, name: &str, value| {
             Stochastic::new(model).settings(&settings).parameter(name, value).run()
         };
-        assert_eq!(with(&model, "k", 0.0).unwrap().fixed_fraction().fraction(), 1.0);
-        assert!(with(&model, "k", 1e308).unwrap().last().all(|(pattern, _)| pattern == [1, 0]));
+        assert_eq!(with(&model, "k", 0.0).unwrap().at_fixed_points().fraction(), 1.0);
+        assert!(with(&model, "k", 1e308).unwrap().final_phenotypes().all(|(pattern, _)| pattern == [1, 0]));
         for bad in [-2.0, f64::NAN, f64::INFINITY] {
             let Err(Error::Syntax(mistake)) = with(&model, "bad", bad) else { panic!("{bad} was accepted") };
             assert_eq!((mistake.line(), mistake.column()), (2, 10));
@@ -292,7 +293,7 @@ fn parameters_pins_and_readouts_share_one_kernel_which_can_fail_and_be_cancelled
         });
 
         model.fix("B", 1).unwrap().configure("more", b"A.is_internal = 1;").unwrap();
-        assert!(with(&model, "bad", -2.0).unwrap().last().all(|(pattern, _)| pattern == [1]));
+        assert!(with(&model, "bad", -2.0).unwrap().final_phenotypes().all(|(pattern, _)| pattern == [1]));
     }
     let mut sources: Vec<_> = folder
         .path()

@@ -35,9 +35,9 @@ pub(super) fn fits(text: &Text) -> bool {
 pub(super) fn read(text: &Text) -> Result<Model> {
     let (nodes, mut draft) = (parse(text)?, Draft::new(text));
     let declared: HashSet<_> = nodes.iter().map(|node| node.name).collect();
-    let mut has_parameters = false;
+    let mut speeds = Vec::new();
     for node in &nodes {
-        let logic = plain_logic(node, &mut has_parameters).map_err(|(rate, plain)| {
+        let logic = plain_logic(node, &mut speeds).map_err(|(rate, plain)| {
             text.error(
                 rate,
                 format!("this rate is not `{plain}`, so the MaBoSS node has no plain logical rule; only stochastic update can use it"),
@@ -46,8 +46,10 @@ pub(super) fn read(text: &Text) -> Result<Model> {
         let rule = logic.into_iter().map(|term| op(&mut draft, &declared, term)).collect::<Result<_>>()?;
         draft.define(node.name.into(), node.name, Expression(rule))?;
     }
-    if has_parameters {
+    if speeds.contains(&Kind::Parameter) {
         text.note("only the logic is read, and every rate that is a `$parameter` is taken to be above 0");
+    } else if speeds.iter().any(|&speed| speed != Kind::Number(1.0)) {
+        text.note("only the logic is read, and not the rates");
     }
     draft.finish(2)
 }
@@ -61,12 +63,14 @@ pub(super) fn read_with_rates(text: &Text) -> Result<(Model, Rates)> {
     let is_plain = |term: &Term| {
         matches!(term.kind, Kind::Number(_) | Kind::Node | Kind::Not | Kind::And | Kind::Or | Kind::Xor)
     };
-    for (node, formulas) in nodes.iter().zip(&rates.of_variables) {
-        let rule = match plain_logic(node, &mut false).ok().filter(|logic| logic.iter().all(is_plain)) {
+    let mut without_rule = Vec::new();
+    for (index, (node, formulas)) in nodes.iter().zip(&rates.of_variables).enumerate() {
+        let rule = match plain_logic(node, &mut Vec::new()).ok().filter(|logic| logic.iter().all(is_plain)) {
             Some(logic) => {
                 logic.into_iter().map(|term| op(&mut draft, &declared, term)).collect::<Result<_>>()?
             }
             None => {
+                without_rule.push(index);
                 let regulators = rates.formulas.variables(formulas).into_iter();
                 let joined = regulators.flat_map(|index| [Op::Variable(index as u32), Op::Xor]);
                 [Op::Level(1)].into_iter().chain(joined).collect()
@@ -74,7 +78,11 @@ pub(super) fn read_with_rates(text: &Text) -> Result<(Model, Rates)> {
         };
         draft.define(node.name.into(), node.name, Expression(rule))?;
     }
-    Ok((draft.finish(2)?, rates))
+    let mut model = draft.finish(2)?;
+    for index in without_rule {
+        model.variables[index].background.has_only_rates = true;
+    }
+    Ok((model, rates))
 }
 
 fn parse<'a>(text: &'a Text<'a>) -> Result<Vec<Node<'a>>> {
@@ -97,7 +105,7 @@ fn parse<'a>(text: &'a Text<'a>) -> Result<Vec<Node<'a>>> {
 /// The logic that a node's rates follow, or else a rate that does not and the form that it would need.
 fn plain_logic<'a>(
     node: &Node<'a>,
-    has_parameters: &mut bool,
+    speeds: &mut Vec<Kind>,
 ) -> Result<Vec<Term<'a>>, (&'a str, &'static str)> {
     let logic = node.attribute("logic").map(|(_, terms)| terms);
     let rates = ["rate_up", "rate_down"].map(|name| node.attribute(name));
@@ -107,8 +115,7 @@ fn plain_logic<'a>(
     for (rate, is_up) in rates.into_iter().zip([true, false]) {
         let Some((name, terms)) = rate else { continue };
         let plain = if is_up { "@logic ? RATE : 0" } else { "@logic ? 0 : RATE" };
-        let speed = speed(terms, is_up).filter(|_| logic.is_some()).ok_or((name, plain))?;
-        *has_parameters |= speed == Kind::Parameter;
+        speeds.push(speed(terms, is_up).filter(|_| logic.is_some()).ok_or((name, plain))?);
     }
     Ok(logic.unwrap_or_default().to_vec())
 }
