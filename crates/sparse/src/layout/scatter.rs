@@ -13,6 +13,9 @@ use crate::{Matrix, Result, Scalar};
 /// The entries that are copied and then scattered while they are still in the cache.
 const TASK: usize = 1 << 14;
 
+/// The longest rows that are dealt a step at a time.
+const FEW_STEPS: usize = 8;
+
 /// For each slot of a part's values, its entry as a `u32` that counts from 1, or 0 for padding.
 pub(crate) struct Sources {
     /// `None` in the general layout, whose values are in the matrix's order, and in the CPU's slices.
@@ -110,6 +113,11 @@ fn copy_and_deal<T: Scalar>(given: &[T], copy: &mut [T], offsets: &[usize], part
             let own = slots
                 .split_off_mut(..outline.slices[slice].steps as usize * block * block)
                 .expect("it has a share");
+            if block == 1 && own.len() <= FEW_STEPS {
+                let starts = std::array::from_fn(|lane| offset(outline.block_row(slice, lane)));
+                deal_short_rows(given, starts, &outline.lengths[slice], own);
+                continue;
+            }
             for (lane, &length) in outline.lengths[slice].iter().enumerate() {
                 // The next slice is asked for a share at a time, so that its memory comes while this one is filled.
                 let share = slots.as_ptr().cast::<T>().wrapping_add(lane * own.len());
@@ -124,4 +132,19 @@ fn copy_and_deal<T: Scalar>(given: &[T], copy: &mut [T], offsets: &[usize], part
             }
         }
     });
+}
+
+/// A loop along each short row would mispredict its end, which costs more than the copying.
+fn deal_short_rows<T: Scalar>(
+    given: &[T],
+    starts: [usize; LANES],
+    lengths: &[u16; LANES],
+    slots: &mut [[T; LANES]],
+) {
+    for (step, slots) in slots.iter_mut().enumerate() {
+        for ((slot, start), &length) in slots.iter_mut().zip(starts).zip(lengths) {
+            let is_entry = step < usize::from(length);
+            *slot = given[(start + step).min(given.len() - 1)].keep_if(is_entry);
+        }
+    }
 }
