@@ -138,6 +138,7 @@ def run(
         check_shape("M", M, b)
     request = {
         "matrix": (matrix._operator, matrix._form) if isinstance(matrix, Matrix) else None,
+        "is_temporary": matrix is not A,
         "operator": matrix if isinstance(matrix, Function) else None,
         "dtype": element_type(A if isinstance(matrix, Function) else None),
         "method": method,

@@ -36,6 +36,8 @@ impl MultigridOptions {
 pub struct Request {
     /// There is either this or the operator.
     matrix: Option<(Py<SparseOperator>, Form)>,
+    /// Whether the matrix was made for this solve alone.
+    is_temporary: bool,
     operator: Option<Function>,
     /// The operator's element type, if it states one.
     dtype: Option<String>,
@@ -143,7 +145,7 @@ impl Request {
     }
 
     fn options(&self, rows: usize) -> Result<SolveOptions> {
-        let mut options = SolveOptions::new().method(self.method.parse()?);
+        let mut options = SolveOptions::new().method(self.method.parse()?).final_values(self.is_temporary);
         if let Some(name) = &self.preconditioner {
             options = options.preconditioner(name.parse()?);
         }

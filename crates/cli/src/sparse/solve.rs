@@ -89,7 +89,7 @@ impl Args {
 
     /// What was not given keeps the library's default.
     fn settings(&self, cpu: &Device) -> Result<SolveOptions> {
-        let mut settings = SolveOptions::new().method(self.method);
+        let mut settings = SolveOptions::new().method(self.method).final_values(true);
         if let Some(tolerance) = self.tol {
             settings = settings.relative_tolerance(tolerance);
         }

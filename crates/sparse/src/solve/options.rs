@@ -16,6 +16,7 @@ pub struct SolveOptions {
     pub(super) restart: Option<usize>,
     pub(super) preconditioner: Option<Preconditioner>,
     pub(super) amg: AmgOptions,
+    pub(super) has_final_values: bool,
     pub(super) cancel: Option<CancelToken>,
 }
 
@@ -78,6 +79,12 @@ impl SolveOptions {
     /// What [`Preconditioner::Amg`] should know of the problem. Other preconditioners ignore it.
     pub fn amg(self, amg: AmgOptions) -> Self {
         Self { amg, ..self }
+    }
+
+    /// Whether the plan will get no new values. Multigrid then frees what would only make its next setup quicker.
+    #[doc(hidden)]
+    pub fn final_values(self, has_final_values: bool) -> Self {
+        Self { has_final_values, ..self }
     }
 
     /// Stops the solve within a few iterations once `token` is cancelled, leaving the latest iterate in x.

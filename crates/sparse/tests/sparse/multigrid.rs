@@ -266,6 +266,19 @@ fn new_values_keep_the_prolongators_unless_they_change_the_problem() {
 }
 
 #[test]
+fn final_values_change_no_bit_and_leave_nothing_to_refresh() {
+    let (mesh, mut solver) = (Mesh::new(2, 40), Solver::new());
+    let mut plan = Plan::new(&testkit::device(), &mesh.poisson()).unwrap();
+    let (b, options) = (positive_load(plan.matrix()), amg().final_values(true));
+    for matrix in [mesh.poisson(), mesh.diffusion(|_| 3.0)] {
+        plan.replace_values(matrix.values::<f64>().unwrap()).unwrap();
+        let expected = solve(&mut Solver::new(), &plan, &b, &amg()).unwrap();
+        assert!(solve(&mut solver, &plan, &b, &options).unwrap() == expected);
+        assert!(!solver.multigrid().unwrap().refreshed);
+    }
+}
+
+#[test]
 fn levels_shrink_to_a_dense_one_and_are_described() {
     let (matrix, mut solver) = (Mesh::new(2, 60).poisson(), Solver::new());
     solve(&mut solver, &Plan::new(&testkit::device(), &matrix).unwrap(), &load(&matrix), &amg()).unwrap();

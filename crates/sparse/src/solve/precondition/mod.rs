@@ -95,7 +95,7 @@ impl Kept {
                 Ok(Ok(Inverse::Diagonal(None)))
             }
             (Some(Preconditioner::Amg), Some(plan)) => {
-                let amg = Amg::update(self.amg.take(), plan, &options.amg, options.cancel.as_ref())?;
+                let amg = Amg::update(self.amg.take(), plan, options)?;
                 Ok(amg.map(|amg| Inverse::Amg(self.amg.insert(amg))))
             }
         }

@@ -16,7 +16,7 @@ use self::setup::{Kept, Setup};
 use crate::matrix::memory::release_freed;
 use crate::product::Factor;
 use crate::product::gpu::Kernels;
-use crate::{Error, Failure, Plan, Result};
+use crate::{Error, Failure, Plan, Result, SolveOptions};
 
 /// From this many entries on, a level's temporary arrays are worth giving back to the system.
 const WORTH_RELEASING: usize = 1 << 18;
@@ -33,7 +33,7 @@ pub(crate) struct Amg {
     unit: f64,
     /// A GPU's whole cycle, so that its many small kernels cost one launch.
     graph: Option<Graph>,
-    kept: Kept,
+    kept: Option<Kept>,
     description: Multigrid,
     /// Whether the matrix is real and symmetric, and takes constants to zero.
     pub is_pure_neumann: bool,
@@ -41,12 +41,8 @@ pub(crate) struct Amg {
 
 impl Amg {
     /// Multigrid for a square plan that is not empty, with as much of an `earlier` one as still holds.
-    pub fn update(
-        earlier: Option<Self>,
-        plan: &Plan,
-        options: &AmgOptions,
-        cancel: Option<&CancelToken>,
-    ) -> Result<Result<Self, Failure>> {
+    pub fn update(earlier: Option<Self>, plan: &Plan, solve: &SolveOptions) -> Result<Result<Self, Failure>> {
+        let (options, cancel) = (&solve.amg, solve.cancel.as_ref());
         let (device, made_from) = (plan.device(), (plan.origin, plan.version));
         let (kernels, vectors, kept, mut prolongators) =
             match earlier.filter(|it| it.made_from.0 == plan.origin && it.options == *options) {
@@ -58,7 +54,7 @@ impl Amg {
                 }
             };
         let matrix = plan.try_matrix()?;
-        let mut setup = match device.install(|| Setup::new(matrix, options, kept)) {
+        let mut setup = match device.install(|| Setup::new(matrix, options, kept, !solve.has_final_values)) {
             Ok(setup) => setup,
             Err(failure) => return Ok(Err(failure)),
         };
@@ -66,7 +62,8 @@ impl Amg {
         let (unit, weights) = in_units(device, &setup.weights)?;
         let mut levels = store_levels(&kernels, &mut setup, prolongators, cancel)?;
         let graph = device.takes_cuda_path().then(|| record(device, &vectors, &mut levels)).transpose()?;
-        let (options, description, kept) = (options.clone(), describe(&levels, &setup), setup.kept);
+        let (options, description) = (options.clone(), describe(&levels, &setup));
+        let kept = setup.keeps_transfers.then_some(setup.kept);
         Ok(Ok(Self {
             made_from,
             options,
@@ -85,7 +82,7 @@ impl Amg {
     /// What new values may leave as it is. The rest is freed before it is made again.
     fn into_parts(self) -> (Kernels, Vectors, Option<Kept>, Vec<Option<Factor>>) {
         let prolongators = self.levels.into_iter().map(cycle::Level::into_prolongator).collect();
-        (self.kernels, self.vectors, Some(self.kept), prolongators)
+        (self.kernels, self.vectors, self.kept, prolongators)
     }
 
     /// Queues `z = M r`, one cycle from a guess of zero. Both are contiguous vectors of the plan's size and type.
@@ -171,7 +168,7 @@ fn describe(levels: &[cycle::Level], setup: &Setup) -> Multigrid {
     Multigrid {
         levels: levels.iter().map(describe).collect(),
         complexity: levels.iter().map(|level| level.entries).sum::<usize>() as f64 / levels[0].entries as f64,
-        near_null_vectors: setup.vectors(),
+        near_null_vectors: setup.vectors,
         bytes: levels.iter().map(cycle::Level::bytes).sum::<usize>() + levels[0].b.len() * size_of::<f32>(),
         refreshed: setup.is_refresh,
     }

@@ -84,12 +84,21 @@ pub struct Setup {
     pub is_refresh: bool,
     /// Whether the matrix is real and symmetric, and takes constants to zero.
     pub is_pure_neumann: bool,
+    /// The vectors of the near-null space, or 0 while there is only one level.
+    pub vectors: usize,
+    /// Whether there may be a next setup. If not, each transfer is freed once its level is made.
+    pub keeps_transfers: bool,
     pub kept: Kept,
 }
 
 impl Setup {
     /// The options must have passed their check, and `kept` must come from the same positions and options.
-    pub fn new(matrix: &Matrix, options: &AmgOptions, kept: Option<Kept>) -> Result<Self, Failure> {
+    pub fn new(
+        matrix: &Matrix,
+        options: &AmgOptions,
+        kept: Option<Kept>,
+        keeps_transfers: bool,
+    ) -> Result<Self, Failure> {
         let (rows, is_complex) = (matrix.shape()[0], matrix.dtype().is_complex());
         let side = kept.as_ref().map(|kept| kept.side).or(options.dimensions()).unwrap_or_else(|| {
             match options.vectors() {
@@ -123,13 +132,10 @@ impl Setup {
             depth: 0,
             cutoff: if is_single(matrix.dtype()) { 1e-4 } else { 1e-8 },
             is_refresh: kept.is_some(),
+            vectors: 0,
+            keeps_transfers,
             kept: kept.unwrap_or(Kept { side, symmetric, proportions, transfers: Vec::new() }),
         })
-    }
-
-    /// The vectors of the near-null space, or 0 if there is only one level.
-    pub fn vectors(&self) -> usize {
-        self.kept.transfers.first().map_or(0, |transfer| transfer.prolongator.width)
     }
 
     pub fn next_level(&mut self) -> Option<Level> {
@@ -146,8 +152,11 @@ impl Setup {
                 if above[column] == 0.0 { 0.0 } else { self.weights[row] / above[column] }
             };
             restrictor = Some(unweighted.scaled::<f32>(factor));
-            let transfer = &self.kept.transfers[self.depth - 1];
-            prolongator = (!self.is_refresh).then(|| transfer.prolongator.matrix.clone());
+            self.vectors = matrix.height;
+            if !self.is_refresh {
+                prolongator = self.kept.transfers.last().map(|it| it.prolongator.matrix.clone());
+                self.kept.transfers.retain(|_| self.keeps_transfers);
+            }
         }
         let (rows, entries) = (self.weights.len(), matrix.matrix.nnz());
         let inverse =
