@@ -62,3 +62,14 @@ relu.launch((x[:50], x[50:], 51), 1, 128)
     )
     assert done.returncode == 1 and done.stdout == "passed\n"
     assert "DeviceError" in done.stderr and "reads element 50 of argument `x`" in done.stderr
+
+
+def test_a_large_struct_argument_is_no_fault_and_hides_none():
+    source = """
+        struct Table { float values[3000]; };
+        __global__ void look_up(float* y, Table table) { y[threadIdx.x] = table.values[threadIdx.x]; }"""
+    kernel = ks.Module(source, device="cpu").kernel("look_up")
+    args = (np.zeros(4, np.float32), np.ones(3000, np.float32).tobytes())
+    assert kernel.check(args, grid=1, block=4) == []
+    [finding] = kernel.check(args, grid=1, block=5)
+    assert (finding["kind"], finding["arg"], finding["thread"]) == ("out_of_bounds", 0, [4, 0, 0])

@@ -55,7 +55,7 @@ const GCC_FLAGS: &[&str] = &[
     // With these, a local struct that stays in its function needs no hooks.
     "-ftree-sra",
     "-ftree-pta",
-    // Tuned for AMD's Zen, it calls memcpy to pass a struct, and that hook would blame the kernel for reading it.
+    // Which copies become calls of memcpy, and so which hooks run, must not depend on the processor.
     "-mtune=generic",
 ];
 

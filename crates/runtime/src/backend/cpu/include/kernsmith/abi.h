@@ -82,7 +82,7 @@ enum class Event : u32 {
     read_for_copy,   // and these were read
     commit_copies,   // this thread's copies since the last such event become a group
     await_copies,    // all its groups are done but the latest `size`
-    borrow,          // this thread may use `size` bytes of another's stack
+    borrow,          // this thread may use `size` bytes that are not its own, such as another's stack
     bind_dynamic,    // the next write makes a name for dynamic shared memory
 };
 

@@ -48,8 +48,12 @@ __attribute__((noinline, cold)) inline void run_one_by_one(void (*run_thread)(co
 }
 
 #ifdef KERNSMITH_CHECKED
+// Compilers pass a large struct with memcpy, whose hook must not blame the kernel for reading the launch's arguments.
+template <class... Params> constexpr bool has_large = (false || ... || (sizeof(Params) > 16));
+
 // g++ has no hook for a struct that a call takes from memory or returns into it, so no call may remain.
 template <auto kernel, class... Params> __attribute__((noinline, flatten)) void run_watched(Params... values) {
+    if constexpr (has_large<Params...>) KERNSMITH_OBSERVE(borrow, nullptr, 0);
     kernel(static_cast<Params&&>(values)...);
 }
 
@@ -64,6 +68,7 @@ struct Runner<kernel, limit, Indices<index...>, Params...> {
         KERNSMITH_COPY_XYZ(blockDim, current->block);
         KERNSMITH_COPY_XYZ(blockIdx, position->block);
         KERNSMITH_COPY_XYZ(threadIdx, position->thread);
+        if constexpr (has_large<Params...>) KERNSMITH_OBSERVE(borrow, nullptr, ~size_t(0));
         run_watched<kernel, Params...>(*static_cast<Params*>(current->args[index])...);
     }
     static constexpr decltype(KernelEntry::run_blocks) run_blocks = nullptr;
