@@ -1,5 +1,7 @@
 //! Python's numbers, which take the type of the parameter that they are given for.
 
+use std::time::Duration;
+
 use kernsmith::Scalar;
 use pyo3::exceptions::PyOverflowError;
 use pyo3::intern;
@@ -77,4 +79,12 @@ fn name_overflow(py: Python<'_>, error: PyErr) -> PyErr {
 fn wide_integer(object: &Bound<'_, PyAny>) -> Result<Scalar> {
     let scalar = object.extract().map(Scalar::Integer).or_else(|_: PyErr| object.extract().map(Scalar::Real));
     scalar.map_err(|_: PyErr| Failure::argument("the integer is too large for any type of a kernel"))
+}
+
+/// A time limit, which may be infinite.
+pub fn duration(keyword: &str, seconds: f64) -> Result<Duration> {
+    match seconds >= 0.0 {
+        true => Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),
+        false => Err(Failure::input(format_args!("`{keyword}` must be a number of seconds, not {seconds}"))),
+    }
 }

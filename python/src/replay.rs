@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use kernsmith::CaptureOptions;
 use kernsmith::replay::{self, Error, ReplayOptions, TuneOptions, TuneProgress};
@@ -12,7 +11,7 @@ use serde_json::json;
 use crate::device;
 use crate::error::{Failure, Result};
 use crate::long_call::{detached, interruptible};
-use crate::number::in_range;
+use crate::number::{duration, in_range};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Capture>()?;
@@ -99,11 +98,6 @@ impl Changes {
         }
         Ok(options)
     }
-}
-
-fn duration(keyword: &str, seconds: f64) -> Result<Duration> {
-    let refuse = |_| Failure::input(format_args!("`{keyword}` must be a number of seconds, not {seconds}"));
-    Duration::try_from_secs_f64(seconds).map_err(refuse)
 }
 
 /// As `kernsmith.replay.Capture.tune` gives it.

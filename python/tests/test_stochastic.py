@@ -31,9 +31,7 @@ def test_the_result_and_its_files_are_those_of_the_command(tmp_path):
         "readout": "B",
     }
     course = attractors.stochastic(tmp_path / "m.bnd", config=[tmp_path / "m.cfg"], watch="*", **options)
-    line = (
-        "stochastic m.bnd --config m.cfg --runs 1000 --seed 3 --start B=0.25,time=1:3 --parameter k=2 --readout B"
-    )
+    line = "stochastic m.bnd --config m.cfg --runs 1000 --seed 3 --start B=0.25,time=1:3 --parameter k=2 --readout B"
     line += " --watch * --json --csv a.csv --levels-csv a_levels.csv --maboss a --report a.html"
     done = subprocess.run(
         [sys.executable, "-m", "kernsmith", *line.split()], cwd=tmp_path, capture_output=True, check=True

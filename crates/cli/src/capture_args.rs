@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use kernsmith::replay::{self, Capture, Comparison, ReplayOptions};
 
+use crate::options::parse_seconds;
+
 #[derive(clap::Args)]
 pub struct CaptureArgs {
     /// The folder of one captured launch. It holds code, which will be run
@@ -53,13 +55,6 @@ pub fn parse_pair(text: &str) -> Result<(String, String), &'static str> {
 fn parse_comparison(text: &str) -> Result<(String, Comparison), String> {
     let (name, how) = parse_pair(text)?;
     Ok((name, how.parse().map_err(|error: replay::Error| error.to_string())?))
-}
-
-pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    text.parse()
-        .ok()
-        .and_then(|it| Duration::try_from_secs_f64(it).ok())
-        .ok_or("expected a number of seconds")
 }
 
 impl CaptureArgs {

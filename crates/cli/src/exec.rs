@@ -8,10 +8,9 @@ use anyhow::Result;
 use kernsmith::Source;
 use kernsmith::replay::{self, BuiltProgram, ExecOptions, Execution};
 
-use crate::capture_args::parse_seconds;
 use crate::figures::counted;
 use crate::kernel_file::Preprocessor;
-use crate::options::Options;
+use crate::options::{Options, parse_seconds};
 use crate::progress::Meter;
 use crate::{interrupt, output};
 

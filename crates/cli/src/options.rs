@@ -1,6 +1,7 @@
 //! The options that every subcommand takes.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use kernsmith::{Device, DeviceId, DeviceOptions};
 
@@ -38,6 +39,12 @@ fn parse_device(name: &str) -> Result<DeviceChoice, &'static str> {
     }
 }
 
+pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|seconds| *seconds >= 0.0);
+    Ok(Duration::try_from_secs_f64(seconds.ok_or("expected a number of seconds, from 0 up")?)
+        .unwrap_or(Duration::MAX))
+}
+
 impl Options {
     /// `--threads` and `--emit-source`, for a subcommand that chooses the device itself.
     pub fn device_options(&self) -> DeviceOptions {
@@ -54,6 +61,11 @@ impl Options {
             DeviceChoice::Auto => self.device_options().open_best(),
             DeviceChoice::Named(id) => self.device_options().open(id),
         }
+    }
+
+    /// The named device, or `None` if the library should choose by the size of the job.
+    pub fn named_device(&self) -> kernsmith::Result<Option<Device>> {
+        (self.device != DeviceChoice::Auto).then(|| self.open_device()).transpose()
     }
 
     /// For work that only the CPU does. A GPU that was named must still exist.

@@ -12,10 +12,9 @@ use kernsmith::{Arg, Complex, DType, Device, DeviceId, Dim3, DynArray, Error, Gr
 use kernsmith_support::draft::Draft;
 use serde_json::json;
 
-use crate::capture_args::parse_seconds;
 use crate::crash::{CrashMessage, Explanations, Watch};
 use crate::kernel_file::KernelFile;
-use crate::options::Options;
+use crate::options::{Options, parse_seconds};
 use crate::{arrays, check, destination, margins, output};
 
 #[derive(clap::Args)]

@@ -9,9 +9,9 @@ use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kernsmith::replay::{self, TuneOptions, TuneProgress, Tuning, Variant};
 
-use crate::capture_args::{CaptureArgs, parse_pair, parse_seconds};
+use crate::capture_args::{CaptureArgs, parse_pair};
 use crate::figures::counted;
-use crate::options::Options;
+use crate::options::{Options, parse_seconds};
 use crate::{interrupt, output};
 
 #[derive(clap::Args)]

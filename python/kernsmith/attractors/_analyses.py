@@ -25,7 +25,7 @@ class Listing(_Result):
     @property
     def count(self) -> int | None:
         """How many there are, listed or not, under all conditions; None if a search is incomplete."""
-        return None if self._outcome.counts()[1] else self._found
+        return None if self._outcome.inexact() else self._found
 
     @property
     def exact(self) -> bool:
@@ -72,7 +72,7 @@ class Listing(_Result):
 
     def __len__(self) -> int:
         """The number that are listed, under all conditions together."""
-        return self._outcome.counts()[0]
+        return self._outcome.length()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each that is listed, with its `condition` if there are any.

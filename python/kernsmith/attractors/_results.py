@@ -129,7 +129,7 @@ class Attractors(_Result):
     @property
     def exact(self) -> bool:
         """Whether every state is counted. If not, shares are estimates and attractors may be missing."""
-        return self._outcome.counts()[1] == 0
+        return self._outcome.inexact() == 0
 
     @property
     def timings(self) -> list[dict[str, Any]]:
@@ -169,7 +169,7 @@ class Attractors(_Result):
 
     def __len__(self) -> int:
         """The number of attractors, under all conditions together."""
-        return self._outcome.counts()[0]
+        return self._outcome.length()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each attractor as `to_dict` has it, with its `condition` if there are any."""
@@ -227,7 +227,7 @@ class Trajectory(_Result):
 
     def __len__(self) -> int:
         """The number of states on the path."""
-        return self._outcome.counts()[0]
+        return self._outcome.length()
 
     def __iter__(self) -> Iterator[list[int]]:
         """The levels of each state."""

@@ -30,7 +30,7 @@ class Screen(_Result):
     @property
     def exact(self) -> bool:
         """Whether every row was counted, and none is sampled, incomplete or refused."""
-        return self._outcome.counts()[1:] == (0, 0)
+        return self._outcome.inexact() == self._outcome.refused() == 0
 
     def to_pandas(self, *, phenotypes: bool | None = None) -> "pandas.DataFrame":
         """A row for each pattern of each perturbation, or if there is a score one for each perturbation.
@@ -73,14 +73,14 @@ class Screen(_Result):
 
     def __len__(self) -> int:
         """The number of rows: the unperturbed model and each perturbation, under each condition."""
-        return self._outcome.counts()[0]
+        return self._outcome.length()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each row as `to_dict` has it."""
         yield from self.to_dict()["rows"]
 
     def __repr__(self) -> str:
-        rows, sampled, refused = self._outcome.counts()
+        rows, sampled, refused = len(self), self._outcome.inexact(), self._outcome.refused()
         accuracy = "all exact" if self.exact else f"{sampled} sampled, {refused} refused"
         return f"<screen of {_counted(rows, 'row')}: {accuracy}>"
 
@@ -100,7 +100,7 @@ class AsynchronousScreen(Screen):
     _COUNTS: ClassVar[tuple[str, ...]] = ("count", "unperturbed")
 
     def __repr__(self) -> str:
-        rows, incomplete, refused = self._outcome.counts()
+        rows, incomplete, refused = len(self), self._outcome.inexact(), self._outcome.refused()
         accuracy = "all exact" if self.exact else f"{incomplete} incomplete, {refused} refused"
         return f"<asynchronous screen of {_counted(rows, 'row')}: {accuracy}>"
 
@@ -238,13 +238,13 @@ def screen(
         outcome = plan_of(definition, recipe).run(settings, progress)
     if not is_stochastic and str(settings.device).startswith("cuda"):
         warnings.warn("only a stochastic screen compiles a kernel, so this one ran on the CPU", stacklevel=2)
-    rows, inexact, refused = outcome.counts()
-    flaws = {
+    rows, inexact, refused = outcome.length(), outcome.inexact(), outcome.refused()
+    caveats = {
         "synchronous": "sampled: their shares are estimates, and phenotypes may be missing",
         "asynchronous": "incomplete, and may allow more phenotypes; raise `time_limit`, and any `total_time_limit`",
     }
-    if inexact and method != "sample" and update in flaws:
-        warnings.warn(f"{inexact} of {rows} rows are {flaws[update]}", stacklevel=2)
+    if inexact and method != "sample" and update in caveats:
+        warnings.warn(f"{inexact} of {rows} rows are {caveats[update]}", stacklevel=2)
     if refused:
         warnings.warn(
             f"{refused} of {rows} rows are past a limit and have no result; each says why", stacklevel=2

@@ -66,7 +66,7 @@ class TimeCourse(_Result):
 
     def __len__(self) -> int:
         """The number of windows."""
-        return self._outcome.counts()[0]
+        return self._outcome.length()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Each window as `to_dict` has it."""
@@ -132,14 +132,13 @@ def stochastic(
     for warning in study_of(definition).stochastic_warnings(chosen):
         warnings.warn(warning, stacklevel=2)
     outcome = study_of(definition).stochastic(chosen, listed(watch), settings, progress)
-    _, lacks_patterns, lacks_fixed_points = outcome.counts()
-    if lacks_patterns:
+    if not outcome.lists_every_pattern():
         warnings.warn(
             "the readout has too many patterns to hold, so only common ones are listed; use a smaller "
             "`readout` or a longer `tick`, and `watch` to follow variables one by one",
             stacklevel=2,
         )
-    if lacks_fixed_points:
+    if not outcome.lists_every_fixed_point():
         warnings.warn(
             "the runs reached too many fixed points to hold, so only common ones are listed", stacklevel=2
         )

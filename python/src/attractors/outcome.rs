@@ -57,31 +57,40 @@ impl Outcome {
         })
     }
 
-    /// The attractors, rows or states; the searches that were sampled or are incomplete; and those that were refused.
-    /// A time course has its windows, and whether it leaves out patterns and fixed points.
-    fn counts(&self) -> (usize, usize, usize) {
+    /// The attractors, rows, states, windows or listed answers.
+    fn length(&self) -> usize {
         match &self.subject {
-            Subject::Survey(_) => (
-                self.landscapes().map(|landscape| landscape.attractors().len()).sum(),
-                self.landscapes().filter(|landscape| !landscape.is_exact()).count(),
-                0,
-            ),
-            Subject::Shares(shares) => (0, shares.findings().len(), 0),
-            Subject::Screen(screen) => {
-                let (inexact, refused) = screen.flaws();
-                (screen.screen().row_count(), inexact, refused)
-            }
-            Subject::Trajectory(trajectory) => (trajectory.states().len(), 0, 0),
-            Subject::TimeCourse(course) => (
-                course.windows().len(),
-                (!course.lists_every_pattern()).into(),
-                (!course.lists_every_fixed_point()).into(),
-            ),
-            Subject::Listings(listings) => {
-                let (listed, incomplete) = listings.counts();
-                (listed, incomplete, 0)
-            }
+            Subject::Survey(_) => self.landscapes().map(|landscape| landscape.attractors().len()).sum(),
+            Subject::Shares(_) => 0,
+            Subject::Screen(screen) => screen.screen().row_count(),
+            Subject::Trajectory(trajectory) => trajectory.states().len(),
+            Subject::TimeCourse(course) => course.windows().len(),
+            Subject::Listings(listings) => listings.counts().0,
         }
+    }
+
+    /// The searches or rows that were sampled or are incomplete.
+    fn inexact(&self) -> usize {
+        match &self.subject {
+            Subject::Survey(_) => self.landscapes().filter(|landscape| !landscape.is_exact()).count(),
+            Subject::Shares(shares) => shares.findings().len(),
+            Subject::Screen(screen) => screen.inexact_and_refused().0,
+            Subject::Listings(listings) => listings.counts().1,
+            Subject::Trajectory(_) | Subject::TimeCourse(_) => 0,
+        }
+    }
+
+    /// The rows of a screen that are past a limit.
+    fn refused(&self) -> usize {
+        if let Subject::Screen(screen) = &self.subject { screen.inexact_and_refused().1 } else { 0 }
+    }
+
+    fn lists_every_pattern(&self) -> Result<bool> {
+        Ok(self.time_course()?.lists_every_pattern())
+    }
+
+    fn lists_every_fixed_point(&self) -> Result<bool> {
+        Ok(self.time_course()?.lists_every_fixed_point())
     }
 
     /// How many an analysis has proved, in hexadecimal, and what one of them is called.

@@ -45,7 +45,7 @@ enum Start {
 pub struct Study {
     model: Model,
     /// The same model with its rates, if it was read for stochastic update.
-    rated: Option<StochasticModel>,
+    stochastic_model: Option<StochasticModel>,
     conditions: Vec<Condition>,
     readout: Option<Readout>,
 }
@@ -64,9 +64,9 @@ impl Study {
                 let configs: Vec<_> = configs.iter().map(|(name, text)| (name.as_str(), &text[..])).collect();
                 options.parse_stochastic(&name, &text, &configs)
             };
-            let mut rated = configs.map(with_rates).transpose()?;
-            let mut model = match &rated {
-                Some(rated) => rated.model().clone(),
+            let mut stochastic_model = configs.map(with_rates).transpose()?;
+            let mut model = match &stochastic_model {
+                Some(stochastic_model) => stochastic_model.model().clone(),
                 None => options.parse_named(&name, &text)?,
             };
             if let Some(list) = stepwise {
@@ -77,10 +77,10 @@ impl Study {
                 conditions.into_iter().map(|(name, pins)| condition(&name, pins)).collect();
             conditions.iter().try_for_each(|condition| condition.apply(&model).map(drop))?;
             let readout = readout.map(|list| Readout::new(&model, model.names_in(&list)?)).transpose()?;
-            if let Some(rated) = &mut rated {
-                rated.model_mut().clone_from(&model);
+            if let Some(stochastic_model) = &mut stochastic_model {
+                stochastic_model.model_mut().clone_from(&model);
             }
-            Ok(Self { model, rated, conditions, readout })
+            Ok(Self { model, stochastic_model, conditions, readout })
         })
     }
 
@@ -96,7 +96,9 @@ impl Study {
 
     /// The warnings about the .cfg files and these options.
     fn stochastic_warnings(&self, py: Python<'_>, runs: Runs) -> Result<Vec<String>> {
-        detached(py, || Ok(Stochastic::new(self.rated()?).settings(&runs.settings()?).warnings()?))
+        detached(py, || {
+            Ok(Stochastic::new(self.stochastic_model()?).settings(&runs.settings()?).warnings()?)
+        })
     }
 
     fn write(&self, py: Python<'_>, file: PathBuf) -> Result<Vec<String>> {
@@ -274,7 +276,7 @@ impl Study {
             if let Some(readout) = &self.readout {
                 options = options.readout(readout.clone());
             }
-            ScreenPlan::new(&self.model, self.rated.as_ref(), options, recipe)
+            ScreenPlan::new(&self.model, self.stochastic_model.as_ref(), options, recipe)
         })
     }
 
@@ -285,14 +287,14 @@ impl Study {
         settings: Settings,
         progress: &Bound<'_, PyAny>,
     ) -> Result<Outcome> {
-        let rated = self.rated()?;
+        let stochastic_model = self.stochastic_model()?;
         let watch = match watch {
             Some("*") => vec!["*".to_owned()],
             _ => self.model.names_in(watch.unwrap_or_default())?,
         };
         interruptible(progress.py(), Some(progress), |call| {
-            let mut simulation =
-                Stochastic::new(rated).settings(&on_device_of(&settings.open()?, &runs.settings()?));
+            let mut simulation = Stochastic::new(stochastic_model)
+                .settings(&on_device_of(&settings.open()?, &runs.settings()?));
             if let Some(readout) = &self.readout {
                 simulation = simulation.readout(readout.clone());
             }
@@ -305,7 +307,7 @@ impl Study {
 
     fn save_maboss(&self, course: &Bound<'_, Outcome>, prefix: PathBuf) -> Result<()> {
         let (py, course) = (course.py(), course.get());
-        detached(py, || Ok(course.time_course()?.save_maboss(self.rated()?, prefix)?))
+        detached(py, || Ok(course.time_course()?.save_maboss(self.stochastic_model()?, prefix)?))
     }
 
     fn restore_time_course(&self, py: Python<'_>, bytes: &[u8]) -> Result<Outcome> {
@@ -331,8 +333,8 @@ impl Study {
 }
 
 impl Study {
-    fn rated(&self) -> Result<&StochasticModel> {
-        self.rated.as_ref().ok_or_else(|| Failure::other("the model was read without its rates"))
+    fn stochastic_model(&self) -> Result<&StochasticModel> {
+        self.stochastic_model.as_ref().ok_or_else(|| Failure::other("the model was read without its rates"))
     }
 
     /// The model under a condition, or as it is if there are none.

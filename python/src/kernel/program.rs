@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use kernsmith::Source;
 use kernsmith::replay::{BuiltProgram, ExecOptions};
@@ -12,7 +11,7 @@ use pyo3::prelude::*;
 use super::source::{self, Words};
 use crate::error::{Failure, Result};
 use crate::long_call::interruptible;
-use crate::number::in_range;
+use crate::number::{duration, in_range};
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -38,8 +37,7 @@ pub fn exec(
     let mut options = ExecOptions::new().compile(compile).args(args).check(settings.check);
     options = options.capture_output(settings.capture_output).threads(settings.threads.into());
     if let Some(seconds) = settings.timeout {
-        let refuse = |_| Failure::input(format_args!("`timeout` must be a number of seconds, not {seconds}"));
-        options = options.timeout(Duration::try_from_secs_f64(seconds).map_err(refuse)?);
+        options = options.timeout(duration("timeout", seconds)?);
     }
     let program = interruptible(progress.py(), Some(progress), |call| {
         let files = files.iter().map(Source::from_file).collect::<kernsmith::Result<Vec<_>>>()?;

@@ -28,7 +28,6 @@ use crate::synchronous::plan::settings::SearchSettings;
 const DEFAULT_LIMIT: usize = 1000;
 /// Without a limit, this many attractors are still listed whole.
 const ALL_ATTRACTORS: usize = 100_000;
-const DEFAULT_SECONDS: f64 = 60.0;
 /// Without a time limit, the sizes of attractors that are already proved get no longer than this.
 const SIZE_SECONDS: f64 = 10.0;
 
@@ -185,7 +184,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn seconds(&self) -> f64 {
-        self.time_limit.map_or(DEFAULT_SECONDS, |limit| limit.as_secs_f64())
+        self.time_limit.unwrap_or(SearchSettings::AUTO_TIME_LIMIT).as_secs_f64()
     }
 
     fn run<T: Ord + Send>(&self, goal: Goal, item: fn(Pattern, Option<BigUint>) -> T) -> Result<Listing<T>> {

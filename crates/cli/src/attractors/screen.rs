@@ -155,7 +155,7 @@ impl Args {
             result.save_csv(file)?;
         }
         self.report.write(model, Report::of_any_screen(result))?;
-        let (rows, (inexact, refused)) = (result.screen().row_count(), result.flaws());
+        let (rows, (inexact, refused)) = (result.screen().row_count(), result.inexact_and_refused());
         let flaw = match self.update {
             Update::Synchronous => Some("sampled: their shares are estimates, and phenotypes may be missing"),
             Update::Asynchronous => Some(

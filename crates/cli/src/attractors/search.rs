@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use kernsmith::attractors::{Advice, Error, Method, SearchSettings};
 
-use crate::options::{DeviceChoice, Options};
+use crate::options::{Options, parse_seconds};
 use crate::output;
 
 /// The seconds past which a limit for each search adds up to enough to mention.
@@ -59,12 +59,6 @@ fn method_parser() -> impl TypedValueParser<Value = Method> {
         .try_map(|name| name.parse::<Method>())
 }
 
-pub(super) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|seconds| *seconds >= 0.0);
-    Ok(Duration::try_from_secs_f64(seconds.ok_or("expected a number of seconds, from 0 up")?)
-        .unwrap_or(Duration::MAX))
-}
-
 pub(super) fn parse_count(text: &str) -> Result<u64, &'static str> {
     let count = text.parse().ok().filter(|count: &f64| (1.0..1e18).contains(count) && count.fract() == 0.0);
     Ok(count.ok_or("expected a whole number, from 1 up, such as 5000 or 1e6")? as u64)
@@ -94,7 +88,7 @@ impl Args {
             reduce: !self.no_reduce,
             samples: self.samples,
             seed: self.seed.unwrap_or(SearchSettings::default().seed),
-            device: (options.device != DeviceChoice::Auto).then(|| options.open_device()).transpose()?,
+            device: options.named_device()?,
             device_options: options.device_options(),
             ..self.limits.settings()
         })

@@ -13,7 +13,7 @@ use super::search::parse_count;
 use super::{csv, model, report, stochastic_listing, study};
 use crate::destination::check_output;
 use crate::interrupt::interruptible;
-use crate::options::{DeviceChoice, Options};
+use crate::options::Options;
 use crate::output;
 
 #[derive(clap::Args)]
@@ -124,7 +124,7 @@ impl StochasticOptions {
             discrete: self.discrete,
             start: self.start.iter().flat_map(|entries| entries.0.clone()).collect(),
             parameters: self.parameter.iter().flat_map(|entries| entries.0.clone()).collect(),
-            device: (options.device != DeviceChoice::Auto).then(|| options.open_device()).transpose()?,
+            device: options.named_device()?,
             device_options: options.device_options(),
             ..StochasticSettings::default()
         };

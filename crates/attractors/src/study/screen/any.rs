@@ -61,7 +61,7 @@ impl AnyScreen {
     }
 
     /// The rows that are sampled or incomplete, and those that are refused.
-    pub fn flaws(&self) -> (usize, usize) {
+    pub fn inexact_and_refused(&self) -> (usize, usize) {
         let rows: Vec<_> = match self {
             Self::Shares(result) => result.rows().map(|row| (row.is_exact(), row.refusal())).collect(),
             Self::Asynchronous(result) => result.rows().map(|row| (row.is_exact(), row.refusal())).collect(),
