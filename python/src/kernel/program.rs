@@ -9,7 +9,7 @@ use kernsmith::replay::{BuiltProgram, ExecOptions};
 use pyo3::prelude::*;
 
 use super::source::{self, Words};
-use crate::error::{Failure, Result};
+use crate::error::Result;
 use crate::long_call::interruptible;
 use crate::number::{duration, in_range};
 

@@ -129,7 +129,7 @@ fn survey(scene: &Scene, survey: &Survey, maps: HeatMaps) -> Vec<Section> {
 
 fn shares(scene: &Scene, shares: &PhenotypeShares) -> Section {
     let lines = shares
-        .samples()
+        .findings()
         .iter()
         .map(|one| Line::new(one.condition().unwrap_or("All states"), one.phenotypes()));
     let mut canvas = scene.canvas("Phenotypes", None);

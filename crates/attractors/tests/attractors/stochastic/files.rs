@@ -279,7 +279,7 @@ fn a_node_with_only_rates_is_refused_by_the_other_updates_until_it_is_fixed() {
         Search::new(model).run().map(drop),
         Search::new(model).sweep_time().map(drop),
         Analysis::new(model).fixed_points().map(drop),
-        Simulation::new(model, &[0, 0]).run().map(drop),
+        Simulation::new(model, [0, 0]).run().map(drop),
         PhenotypeSampler::new(model, Readout::new(model, ["A"]).unwrap()).run().map(drop),
         model.write(folder.path().join("model.bnet")).map(drop),
     ];

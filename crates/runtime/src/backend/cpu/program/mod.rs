@@ -5,7 +5,6 @@ mod kernels;
 mod sides;
 mod translate;
 
-use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -16,7 +15,7 @@ use super::options::{self, HostOptions};
 use super::scratch::Scratch;
 use super::toolkit::Toolkit;
 use super::translate::{FLAGS, switch_mark, switch_marks};
-use super::{HostCompiler, compiler, guard, headers, lockstep, ptx, watch};
+use super::{HostCompiler, compiler, headers, lockstep, ptx, watch};
 use crate::compile::Compiled;
 use crate::compile::artifact::Artifact;
 use crate::compile::inputs::Inputs;

@@ -2,8 +2,7 @@
 
 mod explain;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::fmt::Write;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::launches::{self, Launch};
 use super::macros::Span;
@@ -15,7 +14,7 @@ use crate::compile::artifact::{Artifact, Refusal};
 use crate::compile::refusals::Refused;
 use crate::compile::source::Unit;
 use crate::compile::source::include::includes;
-use crate::compile::source::lexer::{Kind, tokenize};
+use crate::compile::source::lexer::tokenize;
 use crate::compile::source::outline::Form;
 use crate::{CompileError, Diagnostic, Error, Location, Severity};
 
