@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas
@@ -112,12 +111,6 @@ def test_equal_curves_do_not_hide_each_other():
     course = attractors.stochastic("a, a\nb, b\nc, c\n", start={"*": 1, "b": 0}, time=2, runs=5)
     figure = ElementTree.fromstring(course.figures()["time-course-variables"])
     assert [line.get("stroke-width") for line in figure.findall(".//{*}polyline")] == ["5", "2", "2"]
-
-
-def test_a_stored_time_course_opens():
-    stored = Path(__file__).parent / "pickles" / "format_1_stochastic" / "time_course"
-    course = pickle.loads(stored.with_suffix(".pickle").read_bytes())
-    assert json.loads(stored.with_suffix(".json").read_text()).items() <= course.to_dict().items()
 
 
 def test_mistakes_are_named():

@@ -10,7 +10,8 @@ import pytest
 @pytest.mark.parametrize(
     ("folder", "kind"),
     [("format_1", kind) for kind in ("exact", "sampled", "screen", "trajectory")]
-    + [("format_1_asynchronous", kind) for kind in ("listing", "asynchronous_screen")],
+    + [("format_1_asynchronous", kind) for kind in ("listing", "asynchronous_screen")]
+    + [("format_1_stochastic", "time_course")],
 )
 def test_pickles_of_format_1_open(folder, kind):
     stored = Path(__file__).parent / folder / kind

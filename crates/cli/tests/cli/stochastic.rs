@@ -46,7 +46,10 @@ fn flags_override_the_files_and_json_has_the_fixed_keys() {
     assert_eq!(document["final"], certain("pattern", json!([1])));
     assert_eq!(document["fixed_points"], certain("state", json!([1, 1, 1])));
     let saved = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
-    assert_eq!(saved("a.csv"), "time,A,fraction,error\n0,0,1,0\n0.5,1,1,0\n1,1,1,0\n1.5,1,1,0\n");
+    assert_eq!(
+        saved("a.csv"),
+        "time,A,fraction,error\n0,0,1.0,0.0\n0.5,1,1.0,0.0\n1,1,1.0,0.0\n1.5,1,1.0,0.0\n"
+    );
     assert_eq!(saved("b.csv").lines().count(), 9);
 }
 

@@ -250,11 +250,11 @@ fn tables_are_tidy() {
     relay().write_levels_csv(&mut levels).unwrap();
     assert_eq!(
         String::from_utf8(patterns).unwrap(),
-        "time,a,b,fraction,error\n0,0,0,1,0\n0.1,2,0,1,0\n0.2,2,1,1,0\n"
+        "time,a,b,fraction,error\n0,0,0,1.0,0.0\n0.1,2,0,1.0,0.0\n0.2,2,1,1.0,0.0\n"
     );
     let levels = String::from_utf8(levels).unwrap();
-    assert!(levels.starts_with("time,variable,at_least,fraction,error\n0,a,1,0,0\n"));
-    assert!(levels.ends_with("0.2,a,1,1,0\n0.2,a,2,1,0\n0.2,b,1,1,0\n0.2,b,2,0,0\n"));
+    assert!(levels.starts_with("time,variable,at_least,fraction,error\n0,a,1,0.0,0.0\n"));
+    assert!(levels.ends_with("0.2,a,1,1.0,0.0\n0.2,a,2,1.0,0.0\n0.2,b,1,1.0,0.0\n0.2,b,2,0.0,0.0\n"));
 }
 
 #[test]
