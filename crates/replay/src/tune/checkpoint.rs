@@ -93,6 +93,13 @@ impl Checkpoint {
     }
 }
 
+impl Drop for Checkpoint {
+    /// Closing would leave the lock with any process that another thread is just starting.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+    }
+}
+
 fn is_sound(variant: &Variant) -> bool {
     variant
         .seconds
