@@ -29,6 +29,9 @@ fn findings(module: &Module, name: &str) -> Vec<Finding> {
     }
 }
 
+/// The manual lists this among what the check cannot see.
+const HIDDEN_FROM_CLANG: [&str; 2] = ["vector_load_off_by_one", "vector_store_off_by_two"];
+
 /// Gives how many faulty and clean kernels the file has.
 fn assert_judged_rightly(file: &str) -> [usize; 2] {
     let source =
@@ -40,7 +43,12 @@ fn assert_judged_rightly(file: &str) -> [usize; 2] {
     for (at, line) in lines.iter().enumerate() {
         let Some((mark @ ("FAULTY" | "CLEAN"), rest)) = line.split_once('(') else { continue };
         let words: Vec<_> = rest.trim_end_matches(") {").split(", ").collect();
-        let found = findings(&module, words[words.len() - 1]);
+        let name = words[words.len() - 1];
+        if HIDDEN_FROM_CLANG.contains(&name) && std::env::var("CXX").is_ok_and(|it| it.contains("clang")) {
+            testkit::skip("clang++ does not check the alignment of a struct that is copied whole");
+            continue;
+        }
+        let found = findings(&module, name);
         let is_right = if mark == "FAULTY" {
             let marked = at + 1 + lines[at..].iter().position(|line| line.ends_with("// here")).unwrap();
             let place = Some(format!("{file}:{marked}"));

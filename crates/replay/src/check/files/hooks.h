@@ -102,7 +102,10 @@ KERNSMITH_HOOK void __ubsan_handle_type_mismatch_v1(const Mismatch* data, Size a
     constexpr unsigned char load = 0, store = 1, member = 3;
     // A GPU's compiler aligns a local variable as its accesses need, or keeps it in registers.
     if (mode == Mode::outside || address - hot.stack < stack_bytes) return;
-    if (data->use == load || data->use == store || data->use == member) report_misaligned(address, Size(1) << data->log_alignment, KERNSMITH_CALLER);
+    // No access of a GPU needs more than 16 bytes, and CUB gives no more to types that ask for 32.
+    const Size alignment = Size(1) << (data->log_alignment < 4 ? data->log_alignment : 4);
+    if (address % alignment == 0) return;
+    if (data->use == load || data->use == store || data->use == member) report_misaligned(address, alignment, KERNSMITH_CALLER);
 }
 
 KERNSMITH_HOOK void __ubsan_handle_out_of_bounds(const TwoTypes* data, Size index) {

@@ -10,7 +10,7 @@ public:
     explicit thread_group(unsigned int mask, unsigned int group_rank = 0, unsigned int group_count = 1)
         : mask(mask), group_rank(group_rank), group_count(group_count) {}
 
-    void sync(KERNSMITH_SITE) const { mask ? __syncwarp(mask, site) : __syncthreads(site); }
+    KERNSMITH_BARRIER void sync(KERNSMITH_SITE) const { mask ? __syncwarp(mask, site) : __syncthreads(site); }
     unsigned long long size() const { return mask ? __popc(mask) : blockDim.x * blockDim.y * blockDim.z; }
     unsigned long long num_threads() const { return size(); }
     unsigned long long thread_rank() const {
@@ -24,7 +24,7 @@ class thread_block : public thread_group {
 public:
     thread_block() : thread_group(0) {}
 
-    static void sync(KERNSMITH_SITE) { __syncthreads(site); }
+    static KERNSMITH_BARRIER void sync(KERNSMITH_SITE) { __syncthreads(site); }
     static unsigned int thread_rank() { return kernsmith::thread_rank(); }
     static unsigned int size() { return blockDim.x * blockDim.y * blockDim.z; }
     static unsigned int num_threads() { return size(); }
@@ -162,7 +162,7 @@ inline coalesced_group binary_partition(const coalesced_group& parent, bool side
     return labeled_partition(parent, side, site);
 }
 
-inline void sync(const thread_group& group, KERNSMITH_SITE) { group.sync(site); }
+KERNSMITH_BARRIER void sync(const thread_group& group, KERNSMITH_SITE) { group.sync(site); }
 inline void sync(const grid_group& grid, KERNSMITH_SITE) { grid.sync(site); }
 template <class Group> auto thread_rank(const Group& group) { return group.thread_rank(); }
 template <class Group> auto group_size(const Group& group) { return group.size(); }

@@ -59,9 +59,16 @@ const GCC_FLAGS: &[&str] = &[
     "-mtune=generic",
 ];
 
-/// Without the first of these options, clang++ reports only the write of `*sum += x`.
-const CLANG_FLAGS: &[&str] =
-    &["-O0", "-mllvm", "-tsan-instrument-read-before-write", "-mllvm", "-tsan-distinguish-volatile"];
+const CLANG_FLAGS: &[&str] = &[
+    "-O0",
+    // It would trap before the checker could name the variable.
+    "-fno-sanitize=local-bounds",
+    // Without this, only the write of `*sum += x` is reported.
+    "-mllvm",
+    "-tsan-instrument-read-before-write",
+    "-mllvm",
+    "-tsan-distinguish-volatile",
+];
 
 pub(super) fn is_asked_for(unit: &Unit) -> bool {
     unit.defines.iter().any(|(name, _)| name == SWITCH)
