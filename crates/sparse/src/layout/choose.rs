@@ -24,6 +24,8 @@ const SCATTERED: f64 = 0.35;
 const REPEATS_PAY: f64 = 0.75;
 /// What that kernel then reads for each entry beyond its value, in bytes: a place, and a share of the lists.
 const LISTED_COST: f64 = 2.4;
+/// The elements of x that count as one cache line.
+const LINE: u32 = 16;
 
 /// The code that multiplies: Rust loops, or CUDA kernels. The CPU runs the kernels too when they are being tested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,8 +124,7 @@ impl<M: Survey> Estimator<'_, M> {
     fn best(&self) -> Result<(Design, String)> {
         let (rows, entries) = (self.matrix.shape()[0] as f64, self.matrix.nnz() as f64);
         let (on_gpu, (scatter, reach)) = (self.target.backend == Backend::Gpu, self.scatter()?);
-        let repeats =
-            on_gpu.then(|| self.distinct_columns()).transpose()?.filter(|&share| share <= REPEATS_PAY);
+        let repeats = on_gpu.then(|| self.distinct(1)).transpose()?.filter(|&share| share <= REPEATS_PAY);
         let mut candidates = if repeats.is_some() {
             let cost = self.value_size as f64 + LISTED_COST;
             vec![Candidate { design: Design::General, cost, time: cost, held: 1.0 }]
@@ -158,7 +159,20 @@ impl<M: Survey> Estimator<'_, M> {
             _ => false,
         };
         let pay = || self.target.tiles_pay(self.matrix.shape(), self.matrix.nnz(), self.matrix.dtype());
-        if slow_to_gather && scatter > SCATTERED && pay() {
+        let is_scattered = slow_to_gather && scatter > SCATTERED;
+        if is_scattered && on_gpu {
+            // A general tile fetches its columns in order. On an H100 that beats the panels up to this share of lines,
+            // which is higher for short rows, since a panel does more work for each row.
+            let lines = self.distinct(LINE)?;
+            if lines < (0.45 + 1.4 * rows / entries).min(0.9) {
+                let reason = format!(
+                    "the columns are near each other: a tile fetches a cache line of x for {:.0}% of its entries",
+                    100.0 * lines
+                );
+                return Ok((Design::General, reason));
+            }
+        }
+        if is_scattered && pay() {
             let reason = format!(
                 "the columns are scattered: {:.0}% of the entries would each fetch their own cache line of x",
                 100.0 * scatter
@@ -246,7 +260,6 @@ impl<M: Survey> Estimator<'_, M> {
     /// In runs of consecutive entries: the distinct cache lines of x for each entry, and the typical span of columns.
     fn scatter(&self) -> Result<(f64, usize)> {
         const RUN: usize = 512;
-        const LINE: u32 = 16;
         let (mut distinct, mut spans) = (0, Vec::new());
         for run in self.runs(self.matrix.nnz() / RUN, 64, RUN)?.chunks(RUN) {
             let mut lines: Vec<_> = run.iter().map(|it| it / LINE).collect();
@@ -262,11 +275,11 @@ impl<M: Survey> Estimator<'_, M> {
         ))
     }
 
-    /// The share of distinct columns in runs of as many entries as a GPU's general kernel takes at once.
-    fn distinct_columns(&self) -> Result<f64> {
+    /// The distinct groups of `width` columns for each entry, in runs as long as a tile of a GPU's general kernel.
+    fn distinct(&self, width: u32) -> Result<f64> {
         const RUN: usize = 4096;
         let columns = self.runs(self.matrix.nnz().div_ceil(RUN), 32, RUN)?;
-        let distinct = |run: &[u32]| run.iter().copied().collect::<FxHashSet<_>>().len();
+        let distinct = |run: &[u32]| run.iter().map(|it| it / width).collect::<FxHashSet<_>>().len();
         Ok(columns.chunks(RUN).map(distinct).sum::<usize>() as f64 / columns.len() as f64)
     }
 

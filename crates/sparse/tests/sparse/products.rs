@@ -155,6 +155,16 @@ fn a_large_band_gathers_from_shared_memory() {
 }
 
 #[test]
+fn a_wide_band_of_short_rows_gets_the_general_layout() {
+    let (rng, device) = (&mut Rng::with_seed(12), devices().pop().unwrap());
+    let triplets = Structure::banded(rng, 60_000, 3, 15_000).fill(rng, DType::F32, Values::Random);
+    let plan = Plan::new(&device, &build([60_000; 2], &triplets, DType::F32)).unwrap();
+    assert_eq!(plan.explain().layout, Layout::General);
+    assert!(plan.explain().reason.starts_with("the columns are near each other"), "{}", plan.explain());
+    assert_multiplies(&plan, &triplets);
+}
+
+#[test]
 fn uneven_rows_are_sorted_by_length() {
     let rng = &mut Rng::with_seed(11);
     for (rows, side, layout) in
