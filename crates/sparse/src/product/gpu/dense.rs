@@ -23,6 +23,7 @@ pub(crate) struct Dense<'a> {
 
 /// How the threads of the row-major kernel keep loads on their way. These were the fastest on an H100.
 struct Shape {
+    threads: usize,
     /// The packs of columns that a thread holds.
     packs: usize,
     /// The entries whose rows of x it asks for at once.
@@ -34,15 +35,16 @@ struct Shape {
 impl Shape {
     /// For a `band` of so many packs, which `is_whole` if it divides the columns, and rows of a mean `length`.
     fn of(band: usize, is_whole: bool, side: usize, length: usize, dtype: DType) -> Self {
-        let (packs, batch, min_blocks) = match (band, length) {
-            _ if side > 1 => (1, 4, if side <= 3 { 4 } else { 1 }),
+        let fitted = if dtype == DType::F32 { THREADS / 2 } else { THREADS };
+        let (threads, packs, batch, min_blocks) = match (band, length) {
+            _ if side > 1 => (fitted, 1, 4, if side <= 3 { 1024 / fitted } else { 1 }),
             // A short row has few loads to wait for, so a warp takes twice as many rows.
-            (16.., ..=16) if is_whole => (2, 2, 5),
-            (16.., _) => (1, 4, if dtype == DType::F32 && is_whole { 8 } else { 6 }),
-            (..=2, 9..) | (4, 17..) => (1, 8, 1),
-            _ => (1, 4, 1),
+            (16.., ..=16) if is_whole => (fitted, 2, 4, 768 / fitted),
+            (16.., _) => (THREADS, 1, 4, if dtype == DType::F32 && is_whole { 8 } else { 6 }),
+            (..=2, 9..) | (4, 17..) => (THREADS, 1, 8, 1),
+            _ => (THREADS, 1, 4, 1),
         };
-        Self { packs, batch, min_blocks: if dtype.is_complex() { 1 } else { min_blocks } }
+        Self { threads, packs, batch, min_blocks: if dtype.is_complex() { 1 } else { min_blocks } }
     }
 }
 
@@ -115,11 +117,12 @@ impl Dense<'_> {
         let width = (1 << (misalignment | 16).trailing_zeros()).max(dtype.size()) / dtype.size();
         let band = (vectors / width).next_power_of_two().min(if by_columns { 16 } else { 32 });
         let is_whole = vectors.is_multiple_of(band * width);
-        let Shape { packs, batch, min_blocks } =
+        let Shape { threads, packs, batch, min_blocks } =
             Shape::of(band, is_whole, *side, columns.len().div_ceil(*rows), dtype);
         let lanes = band / packs;
         let context = json!({
-            "threads": THREADS,
+            "threads": threads,
+            "adders": THREADS,
             "min_blocks": min_blocks,
             "lanes": lanes,
             "packs": packs,
@@ -133,9 +136,9 @@ impl Dense<'_> {
         let module = kernels.arithmetic("dense.cu.j2", include_str!("kernels/dense.cu.j2"), context)?;
 
         // A block should have up to a thousand entries, unless that leaves too few blocks.
-        let (per_round, node_count) = (THREADS / lanes, rows.div_ceil(*side));
+        let (per_round, node_count) = (threads / lanes, rows.div_ceil(*side));
         let most_rounds = (node_count / (per_round * 64 * kernels.device.info().multiprocessors))
-            .clamp(1, if packs == 2 { 2 } else { 4 });
+            .clamp(1, if packs == 2 || (band >= 16 && dtype == DType::F32) { 2 } else { 4 });
         let rounds = (1024 * node_count / (per_round * columns.len()).max(1)).clamp(1, most_rounds);
         let (loose_count, long) = (loose.len() / size_of::<Piece>(), long_rows.len() / size_of::<[u32; 3]>());
         let blocks = loose_count.div_ceil(per_round) + node_count.div_ceil(per_round * rounds);
@@ -144,13 +147,14 @@ impl Dense<'_> {
         unsafe {
             let mut parts = (*segments > 0).then(|| kernels.blank(dtype, segments * vectors)).transpose()?;
             for first in (0..bands).step_by(MOST_BANDS) {
-                let grid = |blocks: usize| {
-                    Grid::new((blocks as u32, MOST_BANDS.min(bands - first) as u32), THREADS as u32)
+                let grid = |blocks: usize, threads: usize| {
+                    Grid::new((blocks as u32, MOST_BANDS.min(bands - first) as u32), threads as u32)
                 };
                 let args = (
                     nodes.as_ref().map_or(Arg::from(offsets), Arg::from),
                     columns,
                     &self.matrix.values,
+                    columns.len(),
                     count(node_count),
                     count(rounds),
                     loose,
@@ -164,7 +168,7 @@ impl Dense<'_> {
                     factor(alpha),
                     factor(beta),
                 );
-                module.kernel("multiply_rows")?.launch(grid(blocks), args)?;
+                module.kernel("multiply_rows")?.launch(grid(blocks, threads), args)?;
                 if let Some(parts) = &parts {
                     let args = (
                         long_rows,
@@ -176,7 +180,7 @@ impl Dense<'_> {
                         factor(alpha),
                         factor(beta),
                     );
-                    module.kernel("add_segments")?.launch(grid(long), args)?;
+                    module.kernel("add_segments")?.launch(grid(long, THREADS), args)?;
                 }
             }
         }
