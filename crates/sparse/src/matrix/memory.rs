@@ -1,24 +1,51 @@
 //! Large host arrays whose element type is known only at run time.
 
+use std::alloc::{Layout, handle_alloc_error};
 use std::sync::LazyLock;
 
 use bytemuck::Pod;
 use rayon::prelude::*;
 
-/// Bytes that are aligned for every element type.
+/// From this many bytes on, an array has pages of its own. Once it was freed, glibc would keep it for each thread.
+const WORTH_MAPPING: usize = 1 << 20;
+/// A multiple of every size of page.
+const PAGES: usize = 1 << 16;
+
+/// Bytes that start a cache line, so that they are aligned for every element type and vector loads do not straddle two.
 pub(crate) struct Bytes {
-    words: Vec<u64>,
-    /// The first word in use, which starts a cache line so that vector loads do not straddle two.
-    start: usize,
+    start: *mut u8,
     len: usize,
+    owner: Owner,
 }
+
+enum Owner {
+    Heap { _bytes: Vec<u8> },
+    Mapping { len: usize },
+}
+
+// SAFETY: it owns its bytes, as a `Vec` does.
+unsafe impl Send for Bytes {}
+// SAFETY: they change only through a mutable borrow.
+unsafe impl Sync for Bytes {}
 
 impl Bytes {
     /// `len` zero bytes, whose pages are not touched until they are written.
     pub fn zeros(len: usize) -> Self {
-        let mut words = vec![0; len.div_ceil(8) + 7];
-        prefer_huge_pages(&mut words);
-        Self { start: words.as_ptr().align_offset(64).min(7), words, len }
+        if len < WORTH_MAPPING {
+            let mut bytes = vec![0u8; len + 63];
+            let start = bytes.as_mut_ptr().map_addr(|address| address.next_multiple_of(64));
+            return Self { start, len, owner: Owner::Heap { _bytes: bytes } };
+        }
+        let layout = Layout::from_size_align(len, PAGES).expect("the size fits an address").pad_to_align();
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: a new anonymous mapping changes no other memory.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), layout.size(), access, flags, -1, 0) };
+        if start == libc::MAP_FAILED {
+            handle_alloc_error(layout);
+        }
+        let mut bytes = Self { start: start.cast(), len, owner: Owner::Mapping { len: layout.size() } };
+        prefer_huge_pages(bytes.cast_mut::<u8>());
+        bytes
     }
 
     pub fn copy_of<T: Pod>(values: &[T]) -> Self {
@@ -40,20 +67,36 @@ impl Bytes {
     }
 
     pub fn truncate(&mut self, len: usize) {
-        self.words.truncate(self.start + len.div_ceil(8));
-        self.words.shrink_to_fit();
-        self.len = len;
+        self.len = self.len.min(len);
+        self.unmap_from(self.len.next_multiple_of(PAGES));
     }
 
     #[inline]
     pub fn cast<T: Pod>(&self) -> &[T] {
-        bytemuck::cast_slice(&bytemuck::cast_slice::<u64, u8>(&self.words[self.start..])[..self.len])
+        // SAFETY: the owner holds `len` bytes from the start.
+        bytemuck::cast_slice(unsafe { std::slice::from_raw_parts(self.start, self.len) })
     }
 
     pub fn cast_mut<T: Pod>(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(
-            &mut bytemuck::cast_slice_mut::<u64, u8>(&mut self.words[self.start..])[..self.len],
-        )
+        // SAFETY: the owner holds `len` bytes from the start, and they are borrowed mutably.
+        bytemuck::cast_slice_mut(unsafe { std::slice::from_raw_parts_mut(self.start, self.len) })
+    }
+
+    /// `kept` must be a multiple of [`PAGES`], past which nothing is used again.
+    fn unmap_from(&mut self, kept: usize) {
+        if let Owner::Mapping { len } = &mut self.owner
+            && kept < *len
+        {
+            // SAFETY: these pages are ours, and nothing borrows them.
+            unsafe { libc::munmap(self.start.add(kept).cast(), *len - kept) };
+            *len = kept;
+        }
+    }
+}
+
+impl Drop for Bytes {
+    fn drop(&mut self) {
+        self.unmap_from(0);
     }
 }
 
