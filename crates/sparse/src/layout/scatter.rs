@@ -15,6 +15,8 @@ const TASK: usize = 1 << 14;
 
 /// The longest rows that are dealt a step at a time.
 const FEW_STEPS: usize = 8;
+/// Longer rows are dealt so many at a time, so that one store writes several values.
+const TOGETHER: usize = 4;
 
 /// For each slot of a part's values, its entry as a `u32` that counts from 1, or 0 for padding.
 pub(crate) struct Sources {
@@ -118,20 +120,34 @@ fn copy_and_deal<T: Scalar>(given: &[T], copy: &mut [T], offsets: &[usize], part
                 deal_short_rows(given, starts, &outline.lengths[slice], own);
                 continue;
             }
-            for (lane, &length) in outline.lengths[slice].iter().enumerate() {
+            for lane in (0..LANES).step_by(TOGETHER) {
                 // The next slice is asked for a share at a time, so that its memory comes while this one is filled.
                 let share = slots.as_ptr().cast::<T>().wrapping_add(lane * own.len());
-                prefetch(std::ptr::slice_from_raw_parts(share, own.len()), Cache::Second);
-                let first_row = outline.block_row(slice, lane) * block;
+                prefetch(std::ptr::slice_from_raw_parts(share, TOGETHER * own.len()), Cache::Second);
                 for within in 0..block {
-                    let row = &given[offset(first_row + within)..][..usize::from(length) * block];
-                    for (index, &value) in row.iter().enumerate() {
-                        own[index * block + within][lane] = value;
-                    }
+                    let rows = std::array::from_fn(|i| {
+                        let start = offset(outline.block_row(slice, lane + i) * block + within);
+                        &given[start..][..usize::from(outline.lengths[slice][lane + i]) * block]
+                    });
+                    deal_rows(rows, lane, own.get_mut(within..).unwrap_or_default(), block);
                 }
             }
         }
     });
+}
+
+/// Entry `index` of each row goes to `slots[index * stride]`. Rows are taken together as far as the shortest goes.
+fn deal_rows<T: Scalar>(rows: [&[T]; TOGETHER], first_lane: usize, slots: &mut [[T; LANES]], stride: usize) {
+    let shortest = rows.iter().map(|row| row.len()).min().unwrap_or(0);
+    let heads = rows.map(|row| &row[..shortest]);
+    for index in 0..shortest {
+        slots[index * stride][first_lane..][..TOGETHER].copy_from_slice(&heads.map(|head| head[index]));
+    }
+    for (lane, row) in (first_lane..).zip(rows) {
+        for (index, &value) in row.iter().enumerate().skip(shortest) {
+            slots[index * stride][lane] = value;
+        }
+    }
 }
 
 /// A loop along each short row would mispredict its end, which costs more than the copying.

@@ -55,7 +55,7 @@ pub(crate) fn multiply(
         for_each_range(pool, rows, rows.div_ceil(work.div_ceil(TASK)), &|rows| {
             widely_vectorized(
                 #[inline(always)]
-                || product.multiply(rows),
+                |_| product.multiply(rows),
             );
         });
     });

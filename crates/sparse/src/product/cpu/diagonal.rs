@@ -10,19 +10,20 @@ use crate::layout::diagonal::{Diagonal, Diagonals, SLICES_PER_TASK, count_stored
 
 pub(super) fn multiply<T: Scalar>(part: &Diagonals, product: &Product<T>) {
     product.for_each_range(product.rows.div_ceil(LANES), SLICES_PER_TASK, &|slices| {
+        // Prefetching pays with AVX-512. On an EPYC without it, the streams are a tenth faster when left to the hardware.
         widely_vectorized(
             #[inline(always)]
-            || multiply_slices(part, *product, slices),
+            |prefetches| multiply_slices(part, *product, slices, prefetches),
         );
     });
 }
 
 #[inline(always)]
-fn multiply_slices<T: Scalar>(part: &Diagonals, product: Product<T>, slices: Range<usize>) {
+fn multiply_slices<T: Scalar>(part: &Diagonals, product: Product<T>, slices: Range<usize>, prefetches: bool) {
     match product.lane_values(&part.values) {
-        LaneValues::Plain(values) => multiply_items(part, product, slices, values, |value| value),
+        LaneValues::Plain(values) => multiply_items(part, product, slices, prefetches, values, |value| value),
         LaneValues::Coded(codes, dictionary) => {
-            multiply_items(part, product, slices, codes, |code| dictionary[usize::from(code)]);
+            multiply_items(part, product, slices, prefetches, codes, |code| dictionary[usize::from(code)]);
         }
     }
 }
@@ -32,6 +33,7 @@ fn multiply_items<T: Scalar, S: Copy>(
     part: &Diagonals,
     product: Product<T>,
     slices: Range<usize>,
+    prefetches: bool,
     items: &[Lanes<S>],
     value: impl Fn(S) -> T + Copy,
 ) {
@@ -42,7 +44,11 @@ fn multiply_items<T: Scalar, S: Copy>(
     let (places, items) = (places(stored, part.streams, slices.len()), &items[slices.start * stored..]);
     for (within, index) in slices.enumerate() {
         let (row, masks) = (index * LANES, &masks[index * planes..][..planes]);
-        let items = places.iter().map(|&(first, step)| &items[first + within * step]);
+        let items = places.iter().map(|&(first, step)| &items[first + within * step]).inspect(|items| {
+            if prefetches {
+                prefetch_past(*items);
+            }
+        });
         let x = product.x.as_ptr().wrapping_add(row);
         // SAFETY: offsets rise, so `inside` holds for every diagonal. Each slice belongs to one task.
         unsafe {
@@ -80,8 +86,7 @@ unsafe fn row_sums<'a, T: Scalar, S: Copy + 'a, const AT_EDGE: bool>(
                 false if AT_EDGE => T::zeroed(),
                 present => whole(lane).keep_if(present),
             };
-            let stored =
-                if diagonal.constant { None } else { items.next().inspect(|items| prefetch_past(*items)) };
+            let stored = if diagonal.constant { None } else { items.next() };
             match (stored, !AT_EDGE && in_every_row & bit != 0) {
                 (None, true) => add(&mut sums, |lane| constant * whole(lane)),
                 (None, false) => add(&mut sums, |lane| constant * masked(lane)),

@@ -7,19 +7,22 @@ use crate::matrix::memory::{Cache, prefetch};
 pub(super) type Lanes<T> = [T; LANES];
 
 /// Like [`vectorized`], but for AVX-512 where there is that. With fewer instructions for each cache line, a core has
-/// more lines on their way. It slows loops that gather.
+/// more lines on their way. It slows loops that gather. `work` is told whether it has AVX-512.
 #[inline(always)]
-pub(super) fn widely_vectorized(work: impl FnOnce()) {
+pub(super) fn widely_vectorized(work: impl FnOnce(bool)) {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vl") {
         #[target_feature(enable = "avx512bw,avx512vl")]
-        fn with_avx512(work: impl FnOnce()) {
-            work();
+        fn with_avx512(work: impl FnOnce(bool)) {
+            work(true);
         }
         // SAFETY: the processor has those parts of AVX-512.
         return unsafe { with_avx512(work) };
     }
-    vectorized(work);
+    vectorized(
+        #[inline(always)]
+        || work(false),
+    );
 }
 
 /// Runs `work`, compiled for AVX2 where the processor has it. All that it calls must be inlined to gain from that.
