@@ -11,8 +11,7 @@ pub(crate) fn grouped(number: impl Display) -> String {
 
 /// `1 state` or `4,096 states`.
 pub(crate) fn counted(number: impl Display, noun: &str) -> String {
-    let number = grouped(number);
-    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
+    kernsmith_support::text::counted(grouped(number), noun)
 }
 
 /// JSON has no infinity or NaN, so they become `"inf"`, `"-inf"` and `"nan"`.

@@ -10,5 +10,6 @@ pub mod foreign;
 pub mod fork;
 #[cfg(feature = "table")]
 pub mod table;
+pub mod text;
 
 pub use cancel::{CancelToken, Cancelled};

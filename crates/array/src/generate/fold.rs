@@ -1,8 +1,9 @@
 //! The parts that only reductions and scans have: the accumulator, and how totals become results.
 
 use kernsmith_runtime::Result;
+use kernsmith_support::text::without_comments;
 
-use super::parameter::{Access, Parameter, Type, in_identifier, invalid, mentions, without_comments};
+use super::parameter::{Access, Parameter, Type, in_identifier, invalid, mentions};
 use super::plan::Kind;
 use super::program::Program;
 

@@ -1,6 +1,7 @@
 //! Parameter lists such as `T x, raw float table, double y[-1..1]`.
 
 use kernsmith_runtime::{DType, Error, Result};
+use kernsmith_support::text::without_comments;
 
 /// The farthest that a window may reach. Each neighbour takes registers.
 const MAX_REACH: u32 = 8;
@@ -94,18 +95,6 @@ fn parse_window(text: &str) -> Option<Access> {
     let before = u32::try_from(-i64::from(first.trim().parse::<i32>().ok()?)).ok()?;
     let after = last.trim().parse().ok()?;
     (before.max(after) <= MAX_REACH).then_some(Access::Window { before, after })
-}
-
-/// `text` with a space in place of each comment of C++.
-pub(super) fn without_comments(mut text: &str) -> String {
-    let mut kept = String::new();
-    while let Some(start) = [text.find("//"), text.find("/*")].into_iter().flatten().min() {
-        let (before, comment) = text.split_at(start);
-        let end = if comment.starts_with("//") { "\n" } else { "*/" };
-        kept.extend([before, " "]);
-        text = comment[2..].split_once(end).map_or("", |(_, after)| after);
-    }
-    kept + text
 }
 
 pub(super) fn in_identifier(c: char) -> bool {

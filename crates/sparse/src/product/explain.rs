@@ -3,6 +3,7 @@
 use std::fmt;
 
 use kernsmith_runtime::DType;
+use kernsmith_support::text::counted;
 use serde::Serialize;
 
 use crate::Layout;
@@ -65,10 +66,6 @@ impl Summary {
             reason,
         }
     }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub(super) fn of_tiles(count: usize) -> String {

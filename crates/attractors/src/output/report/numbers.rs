@@ -1,5 +1,6 @@
 //! Numbers as the figures and pages show them.
 
+pub(super) use kernsmith_support::text::counted;
 use num_bigint::BigUint;
 
 /// A share as a percentage that tells a tiny one from nothing, and nearly all from all.
@@ -33,10 +34,6 @@ fn scientific(count: &BigUint, decimals: usize, times: &str) -> String {
     let leading = ((digits[..decimals + 2].parse::<u32>().expect("they are digits") + 5) / 10).to_string();
     let exponent = digits.len() + leading.len() - decimals - 2;
     format!("{}.{}{times}{exponent}", &leading[..1], &leading[1..=decimals])
-}
-
-pub(super) fn counted(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Three digits, without zeros at the end.

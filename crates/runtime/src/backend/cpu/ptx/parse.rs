@@ -1,5 +1,7 @@
 //! Reads the PTX of one `asm` statement.
 
+use kernsmith_support::text::without_comments;
+
 /// One piece of a statement.
 #[derive(Debug)]
 pub(super) enum Item {
@@ -48,17 +50,6 @@ pub(super) fn items(template: &str) -> Result<Vec<Item>, String> {
             rest = after;
         }
     }
-}
-
-fn without_comments(mut text: &str) -> String {
-    let mut plain = String::new();
-    while let Some(at) = [text.find("//"), text.find("/*")].into_iter().flatten().min() {
-        plain += &text[..at];
-        plain.push(' ');
-        let end = if text[at..].starts_with("//") { "\n" } else { "*/" };
-        text = text[at + 2..].split_once(end).unwrap_or_default().1;
-    }
-    plain + text
 }
 
 /// Splits after the leading letters, digits and `others`.
