@@ -64,8 +64,8 @@ def exec(
     """
     if isinstance(args, str | bytes):
         raise ArgumentError(f"`args` takes a list of values, not {args!r}")
-    if threads is not None and not 0 < threads < 2**16:
-        raise InputError(f"`threads` must be from 1 to 65535, not {threads}")
+    if threads is not None and not 0 < threads <= 4096:
+        raise InputError(f"`threads` must be from 1 to 4,096, not {threads}")
     paths = [files] if isinstance(files, str | os.PathLike) else list(files)
     words = [os.fsdecode(it) if isinstance(it, bytes | os.PathLike) else str(it) for it in args]
     settings = {"check": check, "capture_output": capture_output, "timeout": timeout, "threads": threads or 0}

@@ -36,9 +36,9 @@ class Meter:
         elapsed = time.monotonic() - self._start
         if not self._progress or elapsed < self._next_line:
             return
-        parts = [status, f"{done / total:.1%}" if total and are_even else "", f"{elapsed:.0f} s so far"]
+        parts = [status, f"{done / total:.1%}" if total and are_even else "", f"{_duration(elapsed)} so far"]
         if are_even and 0 < done < total:
-            parts.append(f"about {elapsed * (total - done) / done:.0f} s left")
+            parts.append(f"about {_duration(elapsed * (total - done) / done)} left")
         line = ", ".join(filter(None, parts))
         if self._redraws:
             print("\r" + line.ljust(self._width), end="", file=sys.stderr, flush=True)
@@ -51,3 +51,10 @@ class Meter:
         if self._width:
             print("\r" + " " * self._width + "\r", end="", file=sys.stderr, flush=True)
             self._width = 0
+
+
+def _duration(seconds: float) -> str:
+    for unit, name in ((86_400, "days"), (3_600, "hours"), (60, "minutes")):
+        if seconds >= 2 * unit:
+            return f"{seconds / unit:,.0f} {name}"
+    return f"{seconds:.0f} s"

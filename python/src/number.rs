@@ -85,6 +85,8 @@ fn wide_integer(object: &Bound<'_, PyAny>) -> Result<Scalar> {
 pub fn duration(keyword: &str, seconds: f64) -> Result<Duration> {
     match seconds >= 0.0 {
         true => Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),
-        false => Err(Failure::input(format_args!("`{keyword}` must be a number of seconds, not {seconds}"))),
+        false => Err(Failure::input(format_args!(
+            "`{keyword}` must be a number of seconds, from 0 up, not {seconds}"
+        ))),
     }
 }

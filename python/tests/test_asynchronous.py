@@ -132,7 +132,7 @@ def test_tables_and_figures_show_what_was_found(command):
 def test_counts_past_the_range_of_floats_stay_whole(tmp_path):
     found = attractors.fixed_points("".join(f"x{i}, x{i}\n" for i in range(1100)), readout="x0", limit=2)
     assert (found.count, len(found), found.exact) == (2**1100, 2, False)
-    assert found.to_pandas(phenotypes=True).to_dict("list") == {"x0": [0, 1], "count": [2**1099] * 2}
+    assert found.to_pandas("phenotypes").to_dict("list") == {"x0": [0, 1], "count": [2**1099] * 2}
     assert repr(found) == "<about 1.36e+331 fixed points of 1,100 variables: all counted, 2 listed>"
     attractors.asynchronous(LOOP, limit=0).save_csv(tmp_path / "cut.csv")
     assert (tmp_path / "cut.csv").read_text().endswith(",,,,,0 of 2 listed\n")
@@ -257,7 +257,7 @@ def test_options_of_the_other_update_are_refused(command):
         with pytest.raises(ks.InputError, match="synchronous"):
             attractors.screen(LOOP, **options)
     with pytest.raises(ks.InputError, match="readout"):
-        attractors.fixed_points(LOOP).to_pandas(phenotypes=True)
+        attractors.fixed_points(LOOP).to_pandas("phenotypes")
     for line in ["attractors --csv", "fixed-points --json --csv", "screen --update asynchronous --seed 1"]:
         command(LOOP, line, status=2)
     command(LOOP, "fixed-points --csv model.txt", status=1)

@@ -45,5 +45,6 @@ def test_what_cannot_be_built_raises(tmp_path):
         replay.exec(DOT, "100")
     with pytest.raises(ks.InputError, match="no files"):
         replay.exec([])
-    with pytest.raises(ks.InputError, match="threads"):
-        replay.exec(DOT, threads=0)
+    for threads in (0, 5000):
+        with pytest.raises(ks.InputError, match="threads"):
+            replay.exec(DOT, threads=threads)

@@ -47,7 +47,7 @@ def test_every_update_scores_drugs_as_the_command_does(update, tmp_path):
     assert math.isnan(table.bliss["A"]) and math.isnan(table.bliss_low["A + wide"]) == (
         update != "stochastic"
     )
-    assert list(screen.to_pandas(phenotypes=True).query("perturbation == 'A + wide'").growth) == [0, 1]
+    assert list(screen.to_pandas("phenotypes").query("perturbation == 'A + wide'").growth) == [0, 1]
 
     (tmp_path / "model.bnet").write_text(PATHWAYS)
     (tmp_path / "drugs.csv").write_text("drug,target,level\nA,a,\nwide,b,0\nwide,c,1\n")
@@ -103,7 +103,28 @@ def test_drugs_and_scores_come_in_many_forms(tmp_path):
 
 def test_a_seed_that_is_left_out_is_that_of_the_config():
     options = {"config": "seed_pseudorandom = 7;", "runs": 10}
-    assert [scored("stochastic", **options, **seed).to_dict()["seed"] for seed in ({}, {"seed": 0})] == [7, 0]
+    seeds = ({}, {"seed": None}, {"seed": 0})
+    assert [scored("stochastic", **options, **seed).to_dict()["seed"] for seed in seeds] == [7, 7, 0]
+
+
+def test_no_result_is_saved_over_its_model(tmp_path):
+    model = tmp_path / "m.bnet"
+    model.write_text("a, !a\n")
+    screen, course = attractors.screen(model, readout="a"), attractors.stochastic(model, runs=10)
+    listing = attractors.asynchronous(model)
+    for save in (
+        screen.save_csv,
+        screen.save_report,
+        course.save_csv,
+        course.save_levels_csv,
+        listing.save_csv,
+    ):
+        with pytest.raises(ks.InputError, match="would overwrite the model"):
+            save(model)
+    assert model.read_text() == "a, !a\n"
+    for result in (screen, course, listing):
+        with pytest.raises(ks.InputError, match="`table` must be one of .*'phenotypes'"):
+            result.to_pandas("basins")
 
 
 @pytest.mark.parametrize("update", UPDATES)

@@ -167,6 +167,7 @@ def test_mistakes_and_exceptions_reach_the_caller():
     matrix = sparse.Matrix(chain())
     for mistake, message in [
         (lambda: sparse.solve(matrix, B, method="lu"), "no method .lu.: expected one of auto, cg"),
+        (lambda: sparse.solve(matrix, B, method="cg", restart=3), "`restart` is for the method"),
         (lambda: sparse.gmres(matrix, B, restart=0), "at least one"),
         (lambda: sparse.gmres(matrix, B, callback=id, callback_type="y"), "pr_norm"),
         (lambda: sparse.minres(chain("gmres"), B, check=True), "`A` is not symmetric"),

@@ -43,6 +43,9 @@ pub struct Args {
 /// Gives the exit status.
 pub fn run(args: Args, options: &Options) -> Result<u8> {
     options.warn_if_gpu("`exec` runs on the CPU; for a GPU, build the program with nvcc")?;
+    if options.emit_source.is_some() {
+        output::note("warning: `exec` generates no kernel, so --emit-source saves nothing");
+    }
     let files = args.files.iter().map(Source::from_file).collect::<kernsmith::Result<Vec<_>>>()?;
     let mut compile = args.preprocessor.options();
     if let Some(standard) = &args.std {

@@ -45,6 +45,21 @@ pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
         .unwrap_or(Duration::MAX))
 }
 
+/// A count, which may be written as `1e6`.
+pub fn parse_count<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
+    let count = text.parse().ok().filter(|count: &f64| (1.0..1e18).contains(count) && count.fract() == 0.0);
+    let count = count.ok_or("expected a whole number, from 1 up, such as 5000 or 1e6")?;
+    T::try_from(count as u64).map_err(|_| "the number is too large")
+}
+
+/// A count that may also be 0.
+pub fn parse_limit<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
+    let Ok(count) = text.parse().or_else(|_| parse_count::<u64>(text)) else {
+        return Err("expected a whole number, from 0 up, such as 5000 or 1e6");
+    };
+    T::try_from(count).map_err(|_| "the number is too large")
+}
+
 impl Options {
     /// `--threads` and `--emit-source`, for a subcommand that chooses the device itself.
     pub fn device_options(&self) -> DeviceOptions {

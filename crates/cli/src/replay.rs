@@ -12,7 +12,7 @@ use crate::arrays::npy;
 use crate::capture_args::CaptureArgs;
 use crate::crash::{CrashMessage, Explanations, Watch};
 use crate::figures::counted;
-use crate::options::Options;
+use crate::options::{Options, parse_limit};
 use crate::run::parse_extent;
 use crate::{check, destination, output};
 
@@ -38,7 +38,7 @@ pub struct Args {
     shared: Option<usize>,
 
     /// Time this many more runs, each from the captured inputs
-    #[arg(long, value_name = "N", conflicts_with_all = ["check", "export"])]
+    #[arg(long, value_name = "N", value_parser = parse_limit::<u32>, conflicts_with_all = ["check", "export"])]
     repeat: Option<u32>,
 
     /// Look for races, bad accesses and other faults; always runs on the CPU

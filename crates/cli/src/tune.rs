@@ -11,7 +11,7 @@ use kernsmith::replay::{self, TuneOptions, TuneProgress, Tuning, Variant};
 
 use crate::capture_args::{CaptureArgs, parse_pair};
 use crate::figures::counted;
-use crate::options::{Options, parse_seconds};
+use crate::options::{Options, parse_count, parse_seconds};
 use crate::{interrupt, output};
 
 #[derive(clap::Args)]
@@ -52,7 +52,7 @@ pub struct Args {
     no_check: bool,
 
     /// Timed runs of each variant
-    #[arg(long, value_name = "N", default_value_t = 11, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 11, value_parser = parse_count::<u32>)]
     repeat: u32,
 }
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from .. import _core
 from .._errors import InputError
 from .._progress import Progress
-from ._results import _columns, _counted, _Result
+from ._results import _check_table, _columns, _counted, _Result
 from ._settings import Settings
 from ._study import Conditions, Definition, File, Names, define, study_of, whole
 
@@ -32,13 +32,15 @@ class Listing(_Result):
         """Whether every search is complete, and all that it found is listed."""
         return self.count == len(self)
 
-    def to_pandas(self, *, phenotypes: bool = False) -> "pandas.DataFrame":
-        """A row for each that is listed, or with `phenotypes` for each pattern of the readout.
+    def to_pandas(self, table: str = "listed") -> "pandas.DataFrame":
+        """A row for each answer that is "listed", or in the table "phenotypes" for each pattern of the readout.
 
         The columns are `condition` if there are any, one for each variable, and `states` for an attractor or
         `count` for a phenotype. A variable has its level, a range such as "1 to 2", or if it takes all its
         levels "oscillating" in an attractor and "free" in a trap space.
         """
+        _check_table(table, "listed", "phenotypes")
+        phenotypes = table == "phenotypes"
         if phenotypes and self._definition.readout is None:
             raise InputError("there are no phenotypes without a `readout`")
         documents, has_states = self._documents(), self._recipe[0] == "attractors"
@@ -68,7 +70,7 @@ class Listing(_Result):
 
     def save_csv(self, file: File) -> None:
         """Write the table that the command writes with `--csv`."""
-        self._outcome.save_csv(file)
+        self._outcome.save_csv(self._output(file))
 
     def __len__(self) -> int:
         """The number that are listed, under all conditions together."""
@@ -130,8 +132,8 @@ def asynchronous(
         limit: How many to list; the rest are only counted. The default is all up to 100,000, or else 1,000.
         time_limit: The seconds by which each search ends, a minute by default. It then gives what is proved,
             and warns.
-        progress: As for `find`. A function is told the conditions done and their number, or 0 and 0 if there
-            are not several.
+        progress: As for `find`. With several conditions, a function is told how many are done and their
+            number. Otherwise both numbers are 0.
 
     The other arguments are those of `find`.
     """

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from .. import _core
 from .._errors import InputError
-from ._study import Definition, File, Names, listed, study_of
+from ._study import Definition, File, Names, check_not_model, listed, study_of
 
 if TYPE_CHECKING:
     import pandas
@@ -56,7 +56,7 @@ class _Result:
 
     def save_report(self, file: File, *, variables: Names | None = None) -> None:
         """Write one self-contained HTML page of the figures."""
-        self._outcome.save_report(file, listed(variables))
+        self._outcome.save_report(self._output(file), listed(variables))
 
     def _repr_html_(self) -> str:
         parts, room = [f"<p>{html.escape(repr(self)[1:-1])}</p>"], MOST_INLINE_BYTES
@@ -94,6 +94,10 @@ class _Result:
 
     def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
         raise NotImplementedError
+
+    def _output(self, file: File) -> File:
+        check_not_model("file", file, self._definition.name)
+        return file
 
     def _timings(self) -> list[dict[str, Any]]:
         keys = ("method", "device", "search", "setup")
@@ -244,6 +248,11 @@ class Trajectory(_Result):
     def _restore(self, study: _core.Study, pieces: list[bytes]) -> _core.Outcome:
         start, steps = self._recipe
         return study.simulate(study.state(start), steps)
+
+
+def _check_table(table: str, *tables: str) -> None:
+    if table not in tables:
+        raise InputError(f"`table` must be one of {', '.join(map(repr, tables))}, not {table!r}")
 
 
 def _columns(variables: list[str], taken: set[str]) -> list[str]:

@@ -10,7 +10,7 @@ from .. import _core
 from .._errors import InputError
 from .._progress import Progress
 from . import _cluster
-from ._results import _columns, _counted, _Result
+from ._results import _check_table, _columns, _counted, _Result
 from ._screen_plan import Drugs, Recipe, Score, plan_of, targets, weights
 from ._settings import METHOD, REDUCE, SEED, Runs, Settings, Start
 from ._study import Conditions, Configs, File, Names, define, listed, study_of
@@ -32,11 +32,11 @@ class Screen(_Result):
         """Whether every row was counted, and none is sampled, incomplete or refused."""
         return self._outcome.inexact() == self._outcome.refused() == 0
 
-    def to_pandas(self, *, phenotypes: bool | None = None) -> "pandas.DataFrame":
+    def to_pandas(self, table: str | None = None) -> "pandas.DataFrame":
         """A row for each pattern of each perturbation, or if there is a score one for each perturbation.
 
-        `phenotypes` chooses either table. Both have `condition`, `perturbation`, `exact`, `refusal`, and
-        `mean_NAME` for each readout variable.
+        `table` chooses either, as "phenotypes" or "scores". Both have `condition`, `perturbation`, `exact`,
+        `refusal`, and `mean_NAME` for each readout variable.
 
         The first has each readout variable's level or "oscillating", `share`, `unperturbed`, `change`, `low`
         and `high` if sampled, `basin`, `states`, `attractors` and `shift`; runs have no basin, states or
@@ -47,9 +47,12 @@ class Screen(_Result):
         that end in `_low` and `_high`, and a mean has its own in `low_NAME` and `high_NAME`.
         """
         document = self.to_dict()
+        if table is None:
+            table = "scores" if "score" in document else "phenotypes"
+        _check_table(table, "phenotypes", "scores")
         readout, labels = document["readout"], self._outcome.labels()
         rows = [found | {"label": label} for found, label in zip(document["rows"], labels, strict=True)]
-        if not ("score" not in document if phenotypes is None else phenotypes):
+        if table == "scores":
             return self._frame([_summary(found, readout) for found in rows])
         taken = {
             "condition",
@@ -69,7 +72,7 @@ class Screen(_Result):
 
     def save_csv(self, file: File) -> None:
         """Write the table that the command writes with `--csv`."""
-        self._outcome.save_csv(file)
+        self._outcome.save_csv(self._output(file))
 
     def __len__(self) -> int:
         """The number of rows: the unperturbed model and each perturbation, under each condition."""
@@ -158,7 +161,7 @@ def screen(
     total_time_limit: float | None = None,
     reduce: bool = REDUCE,
     samples: float | None = None,
-    seed: int = _SEED,
+    seed: int | None = _SEED,
     config: Configs | None = None,
     runs: float | None = None,
     time: float | None = None,
@@ -199,12 +202,12 @@ def screen(
     kinds = {"synchronous": Screen, "asynchronous": AsynchronousScreen, "stochastic": StochasticScreen}
     if update not in kinds:
         raise InputError(f'`update` must be "synchronous", "asynchronous" or "stochastic", not {update!r}')
-    is_stochastic = update == "stochastic"
+    is_stochastic, seed = update == "stochastic", _SEED if seed is None else seed
     chosen = Runs.of(
         runs, time, tick, seed if is_stochastic and seed is not _SEED else None, discrete, start, parameters
     )
     if update == "asynchronous" and (method, reduce, samples, seed) != (METHOD, REDUCE, None, SEED):
-        raise InputError("`method`, `reduce`, `samples` and `seed` are for synchronous update")
+        raise InputError("`method`, `reduce`, `samples` and `seed` are not for asynchronous update")
     has_time_limit = time_limit is not None or total_time_limit is not None
     if is_stochastic and (has_time_limit or (method, reduce, samples) != (METHOD, REDUCE, None)):
         raise InputError(

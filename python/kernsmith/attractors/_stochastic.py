@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .. import _core
-from .._errors import InputError
 from .._progress import Progress
-from ._results import _columns, _counted, _Result
+from ._results import _check_table, _columns, _counted, _Result
 from ._settings import Runs, Settings, Start
 from ._study import Configs, File, Names, define, listed, study_of
 
@@ -32,11 +31,9 @@ class TimeCourse(_Result):
                 probability of `at_least` that level. "final" has the patterns at the end, and "fixed_points"
                 the states that no run leaves.
         """
-        tables = ("phenotypes", "levels", "final", "fixed_points")
-        if table not in tables:
-            raise InputError(f"`table` must be one of {', '.join(map(repr, tables))}, not {table!r}")
+        _check_table(table, "phenotypes", "levels", "final", "fixed_points")
         document, figures = self.to_dict(), ["fraction", "error"]
-        over_time = table in tables[:2]
+        over_time = table in ("phenotypes", "levels")
         names = document["variables" if table == "fixed_points" else "readout"]
         columns = ["variable", "at_least"] if table == "levels" else _columns(names, {"time", *figures})
         columns = ["time"] * over_time + columns + figures
@@ -54,11 +51,11 @@ class TimeCourse(_Result):
 
     def save_csv(self, file: File) -> None:
         """Write the table that the command writes with `--csv`."""
-        self._outcome.save_csv(file)
+        self._outcome.save_csv(self._output(file))
 
     def save_levels_csv(self, file: File) -> None:
         """Write the table that the command writes with `--levels-csv`."""
-        self._outcome.save_levels_csv(file)
+        self._outcome.save_levels_csv(self._output(file))
 
     def save_maboss(self, prefix: File) -> None:
         """Write `PREFIX_probtraj.csv` and `PREFIX_fp.csv` as MaBoSS does, with `nan` as transition entropy."""

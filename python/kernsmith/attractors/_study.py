@@ -125,6 +125,10 @@ def check_output(what: str, file: File, model: File) -> None:
         raise MissingFileError(f"`{what}`: there is no folder {Path(file).parent}")
     if Path(file).is_dir():
         raise FileError(f"`{what}`: {file} is a folder, not a file")
+    check_not_model(what, file, model)
+
+
+def check_not_model(what: str, file: File, model: File) -> None:
     if os.path.exists(file) and os.path.exists(model) and os.path.samefile(file, model):
         raise InputError(f"`{what}` would overwrite the model, {file}")
 

@@ -87,6 +87,8 @@ def solve(
         callback: Called with a copy of each iterate, or by GMRES at each restart.
         progress: Whether to show a long solve's progress, or a function that is told of it.
     """
+    if restart is not None and method in ("cg", "minres", "bicgstab"):
+        raise InputError('`restart` is for the method "gmres" or "auto"')
     limit = count("maxiter", maxiter)
     solution, _ = run(
         method,

@@ -131,8 +131,9 @@ impl Model {
         let has_none = |it: &&Variable| it.background.has_only_rates && it.fixed.is_none();
         let Some(Variable { name, .. }) = self.variables.iter().find(has_none) else { return Ok(()) };
         let origin = &self.origin;
-        let reason =
-            format!("`{name}` in {origin} has no plain logical rule; only stochastic update can use it");
+        let reason = format!(
+            "`{name}` in {origin} has no plain logical rule; run it with `stochastic`, or in a `screen` with stochastic update"
+        );
         Err(Error::Setting { reason })
     }
 

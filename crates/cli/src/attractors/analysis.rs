@@ -6,7 +6,7 @@ use kernsmith::attractors::{self, Analysis, EachCondition, Listed, Listing, Repo
 use super::progress::StudyMeter;
 use super::{analysis_listing, csv, model, report, search, study};
 use crate::interrupt::interruptible;
-use crate::options::Options;
+use crate::options::{Options, parse_limit};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct AnalysisArgs {
     study: study::Args,
 
     /// List at most this many; the rest are only counted [default: 1000]
-    #[arg(long, value_name = "N", value_parser = search::parse_limit)]
+    #[arg(long, value_name = "N", value_parser = parse_limit::<usize>)]
     limit: Option<usize>,
 
     #[command(flatten)]

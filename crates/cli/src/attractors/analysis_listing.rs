@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use kernsmith::attractors::{BigUint, Listed, Listing, Variable};
+use kernsmith::attractors::{Behaviour, BigUint, Listed, Listing, Variable};
 
 use super::listing::{MOST_BYTES, MOST_PHENOTYPES, rounded, states_counted, write_model, write_omitted};
 use super::states::write_list;
@@ -59,7 +59,9 @@ fn write_phenotypes<T: Listed>(out: &mut dyn Write, listing: &Listing<T>) -> io:
     let (Some(readout), phenotypes @ [_, ..]) = (listing.readout(), listing.phenotypes()) else {
         return Ok(());
     };
-    writeln!(out, "Readout:  {}; ~ is {}\n", counted(phenotypes.len(), "phenotype"), T::UNSTEADY)?;
+    let is_steady = phenotypes.iter().all(|it| !it.pattern().contains(&Behaviour::Oscillating));
+    let key = if is_steady { String::new() } else { format!("; ~ is {}", T::UNSTEADY) };
+    writeln!(out, "Readout:  {}{key}\n", counted(phenotypes.len(), "phenotype"))?;
     let mut table = Table::new("Phenotype", readout.variables(), &["Count"]);
     for (number, phenotype) in (1..).zip(phenotypes).take(MOST_PHENOTYPES) {
         table.push(&grouped(number), phenotype.pattern(), &[rounded(phenotype.count())], "");

@@ -28,7 +28,7 @@ pub use merge::{MergeArgs, merge};
 pub use search::with_flags;
 
 use crate::interrupt::interruptible;
-use crate::options::Options;
+use crate::options::{Options, parse_limit};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -41,7 +41,7 @@ pub struct Args {
     update: Update,
 
     /// List at most this many asynchronous attractors [default: all up to 100000, or else 1000]
-    #[arg(long, value_name = "N", value_parser = search::parse_limit)]
+    #[arg(long, value_name = "N", value_parser = parse_limit::<usize>)]
     limit: Option<usize>,
 
     /// Say whether each cycle lies in an asynchronous attractor, which has a time limit of its own

@@ -87,7 +87,7 @@ impl Args {
                 "--config, --runs, --time, --tick, --discrete, --start and --parameter need `--update stochastic`"
             }
             Update::Asynchronous if search.is_synchronous() => {
-                "--method, --no-reduce, --samples and --seed are for synchronous update"
+                "--method, --no-reduce, --samples and --seed are not for asynchronous update"
             }
             _ => return Ok(()),
         }))

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use kernsmith::attractors::{Advice, Error, Method, SearchSettings};
 
-use crate::options::{Options, parse_seconds};
+use crate::options::{Options, parse_count, parse_seconds};
 use crate::output;
 
 /// The seconds past which a limit for each search adds up to enough to mention.
@@ -27,7 +27,7 @@ pub(super) struct Args {
     no_reduce: bool,
 
     /// States in a sample, such as 1e9 [default: a million, or fewer for very large rules]
-    #[arg(long, value_name = "N", value_parser = parse_count)]
+    #[arg(long, value_name = "N", value_parser = parse_count::<u64>)]
     samples: Option<u64>,
 
     /// The seed of a sample [default: 0]
@@ -57,17 +57,6 @@ fn method_parser() -> impl TypedValueParser<Value = Method> {
     ];
     PossibleValuesParser::new(methods.map(|(name, help)| PossibleValue::new(name).help(help)))
         .try_map(|name| name.parse::<Method>())
-}
-
-pub(super) fn parse_count(text: &str) -> Result<u64, &'static str> {
-    let count = text.parse().ok().filter(|count: &f64| (1.0..1e18).contains(count) && count.fract() == 0.0);
-    Ok(count.ok_or("expected a whole number, from 1 up, such as 5000 or 1e6")? as u64)
-}
-
-/// A count that may also be 0.
-pub(super) fn parse_limit(text: &str) -> Result<usize, &'static str> {
-    let count = text.parse().or_else(|_| parse_count(text).map(|count| count as usize));
-    count.map_err(|_| "expected a whole number, from 0 up, such as 5000 or 1e6")
 }
 
 impl Args {

@@ -7,10 +7,10 @@ use kernsmith::attractors::{Report, Simulation, Trajectory};
 
 use super::listing::{kind, write_model};
 use super::states::write_states;
-use super::{model, report, search};
+use super::{model, report};
 use crate::figures::counted;
 use crate::interrupt::interruptible;
-use crate::options::Options;
+use crate::options::{Options, parse_limit};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "STATE")]
     from: String,
 
-    #[arg(long, value_name = "N", value_parser = search::parse_limit, help = format!(
+    #[arg(long, value_name = "N", value_parser = parse_limit::<usize>, help = format!(
         "Stop after this many steps if no state has come back [default: {}]", Simulation::DEFAULT_STEPS
     ))]
     steps: Option<usize>,

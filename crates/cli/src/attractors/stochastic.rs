@@ -9,11 +9,10 @@ use kernsmith::attractors::{
 
 use super::model::Entries;
 use super::progress::StudyMeter;
-use super::search::parse_count;
 use super::{csv, model, report, stochastic_listing, study};
 use crate::destination::check_output;
 use crate::interrupt::interruptible;
-use crate::options::Options;
+use crate::options::{Options, parse_count};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -58,7 +57,7 @@ pub(super) struct StochasticOptions {
     #[arg(long, value_name = "FILE.cfg")]
     pub(super) config: Vec<PathBuf>,
 
-    #[arg(long, value_name = "N", value_parser = parse_count, help = with_default("The number of runs", StochasticSettings::RUNS))]
+    #[arg(long, value_name = "N", value_parser = parse_count::<u64>, help = with_default("The number of runs", StochasticSettings::RUNS))]
     runs: Option<u64>,
 
     #[arg(long, value_name = "T", allow_negative_numbers = true, help = with_default("The time at which each run ends", StochasticSettings::TIME))]

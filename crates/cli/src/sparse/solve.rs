@@ -1,6 +1,5 @@
 //! `kernsmith solve`: a sparse system, by the iterative method that suits it.
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -17,7 +16,7 @@ use super::vector::{Vector, save_or_print};
 use crate::arrays::check_out;
 use crate::figures::{counted, grouped, number};
 use crate::interrupt::interruptible;
-use crate::options::Options;
+use crate::options::{Options, parse_count, parse_limit};
 
 /// With fewer entries, the CPU is usually done before a GPU has started.
 const WORTH_A_GPU: usize = 2_000_000;
@@ -44,7 +43,7 @@ pub struct Args {
     atol: Option<f64>,
 
     /// The most iterations [default: ten for each row, or for gmres ten restarts for each row]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = parse_limit::<usize>)]
     max_iter: Option<usize>,
 
     /// The iterative method. `auto` chooses from the matrix
@@ -52,8 +51,8 @@ pub struct Args {
     method: Method,
 
     /// The iterations after which gmres starts again. It keeps a vector for each [default: 20]
-    #[arg(long, value_name = "N")]
-    restart: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = parse_count::<usize>)]
+    restart: Option<usize>,
 
     /// What to use in place of the matrix's inverse [default: jacobi, or none if `auto` finds a zero on the diagonal]
     #[arg(long, value_parser = PossibleValuesParser::new(Preconditioner::ALL.iter().map(|it| it.name())).try_map(|it| it.parse::<Preconditioner>()))]
@@ -100,7 +99,7 @@ impl Args {
             settings = settings.max_iterations(limit);
         }
         if let Some(iterations) = self.restart {
-            settings = settings.restart(iterations.get());
+            settings = settings.restart(iterations);
         }
         if let Some(preconditioner) = self.preconditioner {
             settings = settings.preconditioner(preconditioner);

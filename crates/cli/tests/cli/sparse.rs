@@ -128,7 +128,7 @@ fn solve_says_which_method_it_chose_and_what_to_try() {
     ] {
         let folder = Folder::with(matrix);
         for (flags, method) in
-            [("", chosen[0]), (" --method gmres --restart 3 --preconditioner none", "gmres")]
+            [("", chosen[0]), (" --method gmres --restart 3 --max-iter 1e3 --preconditioner none", "gmres")]
         {
             let document = folder.json(&format!("solve a.mtx --out x.npy{flags}"));
             assert!(document["method"] == method && document["reason"].is_string(), "{document}");
@@ -143,7 +143,7 @@ fn solve_says_which_method_it_chose_and_what_to_try() {
     saddle.assert_fails("solve a.mtx --method gmres", 1, "try --preconditioner none");
     saddle.assert_fails("solve a.mtx --method cg", 1, "try --method minres");
     saddle.assert_fails("solve a.mtx --method lu", 2, "bicgstab");
-    saddle.assert_fails("solve a.mtx --restart 0", 2, "--restart");
+    saddle.assert_fails("solve a.mtx --restart 0", 2, "a whole number, from 1 up");
     saddle.assert_fails("solve a.mtx --restart 5 --method cg", 2, "is for --method gmres");
     Folder::with(&negative.replace("2 1 1", "2 1 nan")).assert_fails(
         "solve a.mtx",

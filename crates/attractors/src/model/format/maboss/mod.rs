@@ -40,7 +40,7 @@ pub(super) fn read(text: &Text) -> Result<Model> {
         let logic = plain_logic(node, &mut speeds).map_err(|(rate, plain)| {
             text.error(
                 rate,
-                format!("this rate is not `{plain}`, so the MaBoSS node has no plain logical rule; only stochastic update can use it"),
+                format!("this rate is not `{plain}`, so the MaBoSS node has no plain logical rule; run it with `stochastic`, or in a `screen` with stochastic update"),
             )
         })?;
         let rule = logic.into_iter().map(|term| op(&mut draft, &declared, term)).collect::<Result<_>>()?;
