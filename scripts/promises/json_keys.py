@@ -22,6 +22,18 @@ INPUTS = {
     "drugs.csv": "drug,target\nfirst,a\nsecond,b\n",
     "race.cu": "__global__ void race(int* y) { *y = threadIdx.x; }\n",
     "program.cu": "__global__ void k() {}\nint main() { k<<<1, 1>>>(); return 3; }\n",
+    "racing.cu": "__global__ void race(int* y) { *y = threadIdx.x; }\n"
+    "int main() { int* y; cudaMalloc(&y, 4); race<<<1, 2>>>(y); }\n",
+    "large.cu": "__global__ void k(int* y) { __shared__ int s[20000]; s[*y] = 1; *y = s[0]; }\n",
+    "named.txt": "IL-2 = u AND NOT IL-2\n",
+    "inputs.bnet": "out, " + " | ".join(f"u{i}" for i in range(30)) + "\n",
+    # With `on` on, no search of these rules ends.
+    "parities.rules": "levels: 2\n"
+    + "".join(
+        f"v{i} = on * (v{(7 * i + 1) % 200} + v{(31 * i + 2) % 200} + v{(i * i + 3) % 200} + v{(i**3 + 5) % 200})\n"
+        for i in range(200)
+    ),
+    "x.mtx": "%%MatrixMarket matrix array real general\n3 2\n1\n2\n3\n4\n5\n6\n",
     "values.json": '{"inPlace": true, "shape": [1, 2, 3, 4], "factor": 0.5}',
 }
 
@@ -76,6 +88,16 @@ LINES = [
     "run race.cu race zeros:int32:1 --grid 1 --block 2 --check",
     "tune caught/0001-k --param block=2,4 --repeat 1 --restrict 'block_x > 2' --time-limit 60",
     "exec program.cu",
+    "exec racing.cu --check",
+    "inspect k.cu --arch sm_90 --ptx",
+    "inspect large.cu --arch sm_90",
+    "attractors m.bnet --check-asynchronous",
+    "attractors inputs.bnet --method sample --samples 100 --readout out",
+    "fixed-points parities.rules --time-limit 0 --limit 0",
+    "convert named.txt --out named.sbml",
+    "attractors named.sbml",
+    "fixed-points named.sbml",
+    "spmv a.mtx --x x.mtx",
 ]
 
 KINDS = {bool: "bool", int: "number", float: "number", str: "text", list: "list", dict: "object"}
