@@ -14,7 +14,7 @@ use crate::{Matrix, Result, Scalar};
 const TASK: usize = 1 << 14;
 
 /// The longest rows that are dealt a step at a time.
-const FEW_STEPS: usize = 8;
+const FEW_STEPS: usize = 5;
 /// Longer rows are dealt so many at a time, so that one store writes several values.
 const TOGETHER: usize = 4;
 

@@ -32,9 +32,7 @@ impl Bytes {
     /// `len` zero bytes, whose pages are not touched until they are written.
     pub fn zeros(len: usize) -> Self {
         if len < WORTH_MAPPING {
-            let mut bytes = vec![0u8; len + 63];
-            let start = bytes.as_mut_ptr().map_addr(|address| address.next_multiple_of(64));
-            return Self { start, len, owner: Owner::Heap { _bytes: bytes } };
+            return Self::scratch(len);
         }
         let layout = Layout::from_size_align(len, PAGES).expect("the size fits an address").pad_to_align();
         let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
@@ -46,6 +44,14 @@ impl Bytes {
         let mut bytes = Self { start: start.cast(), len, owner: Owner::Mapping { len: layout.size() } };
         prefer_huge_pages(bytes.cast_mut::<u8>());
         bytes
+    }
+
+    /// `len` zero bytes for one call. The allocator keeps their pages, which the next call then need not fault in.
+    pub fn scratch(len: usize) -> Self {
+        let mut bytes = vec![0u8; len + 63];
+        prefer_huge_pages(&mut bytes);
+        let start = bytes.as_mut_ptr().map_addr(|address| address.next_multiple_of(64));
+        Self { start, len, owner: Owner::Heap { _bytes: bytes } }
     }
 
     pub fn copy_of<T: Pod>(values: &[T]) -> Self {

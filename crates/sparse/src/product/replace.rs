@@ -102,7 +102,7 @@ impl Plan {
         };
         self.version = next_version();
         let Some(mut plan) = transposed else { return Ok(outcome) };
-        let (matrix, mut ordered) = (self.try_matrix()?, Bytes::zeros(values.len()));
+        let (matrix, mut ordered) = (self.try_matrix()?, Bytes::scratch(values.len()));
         let order = self.orders.on_host.get_or_init(|| matrix.transposed_order());
         with_scalar!(self.dtype(), T => {
             let (slots, given) = (ordered.cast_mut::<T>().par_iter_mut(), matrix.values::<T>()?);

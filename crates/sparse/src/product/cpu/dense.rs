@@ -65,7 +65,7 @@ pub(crate) fn multiply(
 /// A row-major copy of so many `vectors` that lie one after another.
 fn by_rows<T: Scalar>(x: &[T], vectors: usize) -> Bytes {
     const BLOCK: usize = 64;
-    let (mut copy, len) = (Bytes::zeros(size_of_val(x)), x.len() / vectors);
+    let (mut copy, len) = (Bytes::scratch(size_of_val(x)), x.len() / vectors);
     copy.cast_mut::<T>().par_chunks_mut(BLOCK * vectors).enumerate().for_each(|(block, rows)| {
         for (index, vector) in x.chunks(len).enumerate() {
             rows.chunks_mut(vectors)
