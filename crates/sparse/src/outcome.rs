@@ -101,7 +101,8 @@ impl fmt::Display for Failure {
             }
             Self::ZeroDiagonal { row } => write!(
                 f,
-                "breakdown: the preconditioner divides by the diagonal, which is zero in row {} (counted from 1)",
+                "breakdown: the preconditioner divides by the diagonal (multigrid by its real part), which is zero in \
+                 row {} (counted from 1)",
                 row + 1
             ),
             Self::PreconditionerNotDefinite => write!(f, "breakdown: the preconditioner is not definite"),

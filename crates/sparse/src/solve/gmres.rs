@@ -3,8 +3,9 @@
 
 use kernsmith_runtime::Complex;
 
+use super::precondition::Inverse;
 use super::run::{Ending, Run};
-use super::vectors::Vector::{Basis, Image, Residual};
+use super::vectors::Vector::{Basis, Image, Residual, Work};
 use super::vectors::{Sum, divide};
 use crate::{Failure, Result};
 
@@ -15,6 +16,11 @@ const PRODUCTS: Sum = Sum::own(0);
 
 pub(super) fn iterate(run: &mut Run) -> Result<Ending> {
     let length = run.cycle.min((run.limit - run.iterations) as usize);
+    // Multigrid rounds to single precision, so its image of a sum is not the sum of its images. Each is kept instead.
+    let is_flexible = matches!(run.inverse, Inverse::Amg(_));
+    if is_flexible {
+        run.space.table.check_memory(2 * length + 1)?;
+    }
     run.space.table.reserve_basis(length + 1)?;
     run.space.reserve_sums(length + 1)?;
     let (start, goal) = (run.space.state().residual.sqrt(), run.space.state().goal.sqrt());
@@ -22,7 +28,7 @@ pub(super) fn iterate(run: &mut Run) -> Result<Ending> {
     let (mut problem, mut loss) = (LeastSquares::new(start), 0.0);
     let ending = loop {
         let count = problem.columns.len() + 1;
-        let z = run.precondition(Basis(count - 1), Image)?;
+        let z = run.precondition(Basis(count - 1), if is_flexible { Work(count - 1) } else { Image })?;
         run.multiply(z, Basis(count))?;
         let (column, norm) = orthogonalise(run, count, &mut loss)?;
         let size = column.iter().fold(norm, |size, it| size.hypot(it.norm()));
@@ -47,7 +53,11 @@ pub(super) fn iterate(run: &mut Run) -> Result<Ending> {
         run.space.update(Basis(count), norm.recip(), &[], None)?;
     };
     let weights = problem.solution();
-    if !weights.is_empty() {
+    if is_flexible {
+        for (index, &weight) in weights.iter().enumerate() {
+            run.space.advance((weight.into(), Work(index)), None)?;
+        }
+    } else if !weights.is_empty() {
         run.space.set_sums(PRODUCTS, &weights)?;
         run.space.clear(Residual)?;
         run.space.subtract(weights.len(), Residual, PRODUCTS)?;

@@ -116,6 +116,71 @@ fn jumps_anisotropy_and_convection_take_few_steps() {
 }
 
 #[test]
+fn the_units_of_the_equations_change_the_steps_little() {
+    let (mesh, options) = (Mesh::new(2, 50), amg().method(Method::Gmres));
+    for matrix in [mesh.poisson(), inclusions(&mesh, 1e3), convection(&mesh, 1e-2, 1.0 / 50.0)] {
+        let (rows, b, mut rng) = (matrix.shape()[0], load(&matrix), Rng::with_seed(5));
+        let plain = steps_on(&testkit::device(), &matrix, &b, &options);
+        let random: Vec<_> = (0..rows).map(|_| 1e3f64.powf(rng.f64())).collect();
+        let jumping = (0..rows).map(|row| if row < rows / 2 { 1.0 } else { 1e3 }).collect();
+        for units in [random, jumping] {
+            let scaled = changed(&matrix, DType::F64, |(row, _, value)| value * units[row]);
+            let b: Vec<_> = b.iter().zip(&units).map(|(b, unit)| b * unit).collect();
+            let steps = steps_on(&testkit::device(), &scaled, &b, &options);
+            assert!(steps <= 2 * plain, "{steps} steps against {plain}");
+        }
+    }
+}
+
+#[test]
+fn rows_of_the_identity_may_stand_beside_large_coefficients() {
+    let mesh = Mesh::new(2, 40);
+    // An odd number of unknowns is fixed, so that elasticity has a node that is fixed in one direction only.
+    for (matrix, fixed) in [(mesh.poisson(), 41), (mesh.elasticity(), 81)] {
+        let steps = |size: f64, method: Method| {
+            let matrix = changed(&matrix, DType::F64, |(row, column, value)| match row < fixed {
+                true => f64::from(row == column).into(),
+                false => value * size,
+            });
+            let mut b = positive_load(&matrix);
+            b[..fixed].fill(0.0.into());
+            steps_on(&testkit::device(), &matrix, &b, &amg().method(method))
+        };
+        for method in [Method::Cg, Method::Bicgstab] {
+            let [usual, steel] = [1.0, 2e11].map(|size| steps(size, method));
+            assert!(4 * steel <= 5 * usual + 4, "{method}: {steel} steps against {usual}");
+        }
+    }
+}
+
+#[test]
+fn gmres_solves_a_matrix_too_ill_conditioned_for_single_precision() {
+    let rows = 50_000;
+    let mut line: Vec<_> = (0..rows).map(|row| (row, row, 2.0.into())).collect();
+    line.extend((1..rows).flat_map(|row| [(row, row - 1, (-1.0).into()), (row - 1, row, (-1.0).into())]));
+    let options = amg().method(Method::Gmres).relative_tolerance(1e-5);
+    let steps = steps(&build([rows; 2], &line, DType::F64), &options);
+    assert!(steps <= 30, "{steps} steps");
+}
+
+#[test]
+fn blocks_are_found_although_entries_that_cancel_were_dropped() {
+    // Two unknowns a node, which are coupled in five of a node's seven blocks, as on regular triangles.
+    let (mut entries, scalar) = (Vec::new(), Mesh::new(2, 30).poisson());
+    for (row, column, value) in triplets(&scalar) {
+        let own = if row == column { 1.2 } else { 1.0 };
+        let places = [(0, 0, own), (1, 1, own), (0, 1, 0.1), (1, 0, 0.1)];
+        let kept = &places[..if row.abs_diff(column) == 1 { 2 } else { 4 }];
+        entries.extend(kept.iter().map(|&(i, j, share)| (2 * row + i, 2 * column + j, share * value)));
+    }
+    assert!(10 * entries.len() < 9 * 4 * scalar.nnz());
+    let (matrix, mut solver) = (build([2 * scalar.shape()[0]; 2], &entries, DType::F64), Solver::new());
+    let plan = Plan::new(&testkit::device(), &matrix).unwrap();
+    solve(&mut solver, &plan, &load(&matrix), &amg()).unwrap();
+    assert_eq!(solver.multigrid().unwrap().near_null_vectors, 2);
+}
+
+#[test]
 fn singular_matrices_solve_without_drifting_along_their_null_space() {
     for (side, dtype) in [(8, DType::F64), (80, DType::F64), (80, DType::F32)] {
         let matrix =

@@ -59,7 +59,7 @@ impl Amg {
             Err(failure) => return Ok(Err(failure)),
         };
         prolongators.retain(|_| setup.is_refresh);
-        let (unit, weights) = in_units(device, &setup.weights)?;
+        let (unit, weights) = in_units(device, &setup.finest_weights())?;
         let mut levels = store_levels(&kernels, &mut setup, prolongators, cancel)?;
         let graph = device.takes_cuda_path().then(|| record(device, &vectors, &mut levels)).transpose()?;
         let (options, description) = (options.clone(), describe(&levels, &setup));

@@ -199,6 +199,12 @@ impl Blocks {
         })
     }
 
+    /// The matrix of `f64` with each row multiplied by its scale.
+    pub fn with_rows_scaled(&self, scales: &[f64]) -> Self {
+        let values = self.view::<f64>().values;
+        Self { matrix: self.with_each_value(|row, entry| scales[row] * values[entry]), ..*self }
+    }
+
     /// The same positions, each with `value(row, entry)`.
     fn with_each_value<T: Real>(&self, value: impl Fn(usize, usize) -> T + Sync) -> Matrix {
         let (offsets, rows) = (self.matrix.offsets(), self.matrix.shape()[0]);
@@ -247,6 +253,13 @@ impl<'a, T> View<'a, T> {
             .iter()
             .zip(&self.values[entries])
             .map(|(&column, &value)| (column as usize, value))
+    }
+}
+
+impl View<'_, f64> {
+    /// Whether a row has only its diagonal, as a boundary condition leaves it.
+    pub fn is_fixed(&self, row: usize) -> bool {
+        self.entries(row).all(|(column, value)| column == row || value == 0.0)
     }
 }
 

@@ -99,8 +99,7 @@ pub fn is_symmetric(finest: &Blocks, weights: &[f64]) -> bool {
     let agrees = |row: usize| {
         let is_close = |(column, value): (usize, f64)| {
             // A boundary condition may have cleared that row, and left its column.
-            let is_fixed = || view.entries(column).all(|(other, value)| other == column || value == 0.0);
-            ((value - matrix.at(column, row).re) * weights[row]).abs() < 1e-4 || is_fixed()
+            ((value - matrix.at(column, row).re) * weights[row]).abs() < 1e-4 || view.is_fixed(column)
         };
         (weights[row] > 0.0) == (weights[0] > 0.0) && view.entries(row).take(32).all(is_close)
     };

@@ -1,6 +1,7 @@
 //! Making the levels on the host's cores, by smoothed aggregation. The number of threads changes no bit.
 
 mod aggregate;
+mod balance;
 mod blocks;
 mod dense;
 mod finest;
@@ -9,6 +10,8 @@ mod prolong;
 mod smoother;
 mod strength;
 mod sums;
+
+use std::borrow::Cow;
 
 use rayon::prelude::*;
 
@@ -71,7 +74,9 @@ pub struct Setup {
     /// The latest level, until the last has been given.
     matrix: Option<Blocks>,
     /// Its `W`.
-    pub weights: Vec<f64>,
+    weights: Vec<f64>,
+    /// What the rows of the user's matrix were multiplied by to give the finest level, if anything.
+    row_scales: Option<Vec<f64>>,
     modes: Option<Modes>,
     radius: Option<f64>,
     /// The blocks that the coarser levels may still take.
@@ -103,31 +108,41 @@ impl Setup {
         let side = kept.as_ref().map(|kept| kept.side).or(options.dimensions()).unwrap_or_else(|| {
             match options.vectors() {
                 _ if rows <= DENSE_ROWS => 1,
-                None => finest::side(matrix, 0.9),
+                None => finest::side(matrix, 0.8),
                 Some(1) => 1,
                 // Assemblers drop the entries that cancel.
                 Some(_) => finest::side(matrix, 0.55),
             }
         });
-        let finest = finest::blocks(matrix, side);
-        let weights = smoother::weights(&finest);
-        if weights.par_iter().any(|weight| !weight.is_finite()) {
-            return Err(Failure::NotFinite);
-        } else if let Some(row) = weights.par_iter().position_first(|&weight| weight == 0.0) {
-            return Err(Failure::ZeroDiagonal { row: if is_complex { row / 2 } else { row } });
+        let examine = |finest: &Blocks| {
+            let weights = smoother::weights(finest);
+            if weights.par_iter().any(|weight| !weight.is_finite()) {
+                return Err(Failure::NotFinite);
+            } else if let Some(row) = weights.par_iter().position_first(|&weight| weight == 0.0) {
+                return Err(Failure::ZeroDiagonal { row: if is_complex { row / 2 } else { row } });
+            }
+            Ok((finest::is_symmetric(finest, &weights), weights))
+        };
+        let mut finest = finest::blocks(matrix, side);
+        let (mut symmetric, mut weights) = examine(&finest)?;
+        let row_scales = balance::row_scales(&finest, symmetric);
+        if let Some(scales) = &row_scales {
+            finest = finest.with_rows_scaled(scales);
+            (symmetric, weights) = examine(&finest)?;
         }
-        let (symmetric, proportions) =
-            rayon::join(|| finest::is_symmetric(&finest, &weights), || Proportions::new(&finest, &weights));
+        let proportions = Proportions::new(&finest, &weights);
         let kept = kept.filter(|kept| kept.symmetric == symmetric && kept.proportions.resemble(&proportions));
         let rounding = if is_single(matrix.dtype()) { 4e-7 } else { 1e-14 };
         Ok(Self {
             is_pure_neumann: symmetric
                 && !is_complex
+                && row_scales.is_none()
                 && finest::rows_sum_to_zero(&finest, &weights, rounding),
             modes: if kept.is_some() { None } else { finest::modes(options.modes(), &finest, is_complex) },
             room: 3 * finest.matrix.nnz() / finest.height.pow(2),
             matrix: Some(finest),
             weights,
+            row_scales,
             radius: None,
             depth: 0,
             cutoff: if is_single(matrix.dtype()) { 1e-4 } else { 1e-8 },
@@ -136,6 +151,14 @@ impl Setup {
             keeps_transfers,
             kept: kept.unwrap_or(Kept { side, symmetric, proportions, transfers: Vec::new() }),
         })
+    }
+
+    /// What turns a residual of the user's matrix into the finest level's right-hand side. It must be asked for first.
+    pub fn finest_weights(&self) -> Cow<'_, [f64]> {
+        match &self.row_scales {
+            Some(scales) => self.weights.iter().zip(scales).map(|(weight, scale)| weight * scale).collect(),
+            None => Cow::Borrowed(&self.weights),
+        }
     }
 
     pub fn next_level(&mut self) -> Option<Level> {
