@@ -259,15 +259,18 @@ impl Model {
         })
     }
 
-    /// The most similar name. A name inside another counts as close, since collections add prefixes like `v_`.
+    /// The most similar name, if any is close. A name inside another counts as close, since collections add prefixes like `v_`.
     pub(crate) fn nearest(&self, name: &str) -> Option<&str> {
         let wanted: String = name.chars().take(100).flat_map(char::to_lowercase).collect();
         let names = self.variables.iter().flat_map(|v| [v.label(), v.name()]);
-        names.min_by_key(|candidate| {
+        let distances = |candidate: &str| {
             let candidate = candidate.to_lowercase();
             let distance = strsim::osa_distance(&candidate, &wanted);
             (if candidate.contains(&wanted) { distance.min(1) } else { distance }, distance)
-        })
+        };
+        names
+            .min_by_key(|candidate| distances(candidate))
+            .filter(|it| distances(it).0 <= 1 + wanted.len() / 3)
     }
 }
 

@@ -165,6 +165,7 @@ fn what_cannot_be_read_is_named() {
         ("<!DOCTYPE html><html><br>".into(), "a web page"),
         ("{\"Model\": {\"Relationships\": []}}".into(), "BioModelAnalyzer"),
         ("a\t1\tb\nb\t-1\ta".into(), "a SIF file"),
+        ("a\t->\tb\nb\t-|\ta".into(), "a SIF file"),
         ("$u = 1;\na.istate = 0;".into(), ".cfg file"),
         ("%PDF-1.4".into(), "a PDF document"),
     ];
@@ -184,6 +185,22 @@ fn sbml(constant: &str, terms: &[(u8, &str)]) -> String {
 }
 
 #[test]
+fn other_headings_and_numbered_rows_are_not_read_as_rules() {
+    let names = |text: &str| -> Vec<String> {
+        Model::parse(text).unwrap().variables().iter().map(|it| it.name().to_owned()).collect()
+    };
+    for text in [
+        "target, factor\nA, !B\nB, A",
+        "Gene;Rules\nA;!B\nB;A",
+        "\"\",\"targets\",\"factors\"\n\"1\",\"A\",\"!B\"\n\"2\",\"B\",\"A\"",
+        ",node,function\n0,A,!B\n1,B,A",
+    ] {
+        assert_eq!(names(text), ["A", "B"], "{text}");
+    }
+    assert_eq!(names("target, factor\nfactor, !target"), ["target", "factor"]);
+}
+
+#[test]
 fn doubtful_files_get_a_warning_or_a_note_and_clear_ones_get_none() {
     let apart = [(1, "(eq a 1)"), (2, "(geq a 2)")];
     let cases = [
@@ -192,6 +209,9 @@ fn doubtful_files_get_a_warning_or_a_note_and_clear_ones_get_none() {
         ("levels: 4\nx = max(x, 5)".into(), "`5` in line 2 is 1 inside `max`", ""),
         ("levels: 4\nx = min(x-y, 3) + 7*(5)\ny = x".into(), "", ""),
         ("a, b+a\nb, a".into(), "no arithmetic", ""),
+        ("p53, !Mdm2\nMdm2, P53".into(), "`P53` has no rule, so it is an input; did you mean `p53`?", ""),
+        ("a = b AND NOTc\nb = A OR c".into(), "an input (as are `A`); did you mean `NOT c`?", ""),
+        ("wg, WG & NOTCH\nWG, wg".into(), "", ""),
         ("1: a* = b\n2: b* = a".into(), "different ranks", ""),
         (BOOLEANNET.into(), "", "starting state"),
         (MABOSS.into(), "", "taken to be above 0"),

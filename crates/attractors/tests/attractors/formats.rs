@@ -103,6 +103,7 @@ fn a_bad_fix_names_the_nearest_variable_or_the_range() {
         let error = model.fix(name, level).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
+    assert!(model.fix("Senescence", 0).unwrap_err().to_string().ends_with("no variable `Senescence`"));
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn rule(line: &str) -> Option<(&str, &str)> {
 }
 
 /// The regulator and its target.
-fn regulation(line: &str) -> Option<[&str; 2]> {
+pub(super) fn regulation(line: &str) -> Option<[&str; 2]> {
     let (source, rest) = line.split_once('-')?;
     let rest = rest.strip_prefix(['>', '|', '?'])?;
     let names = [source.trim(), rest.strip_prefix('?').unwrap_or(rest).trim()];

@@ -3,7 +3,7 @@
 use super::counting::Count;
 use super::draft::Draft;
 use super::infix::{self, Function, Grammar};
-use super::text::{NAME_SIGNS, Text, is_number, quoted, truth};
+use super::text::{NAME_SIGNS, Text, is_number, quoted, tokens_with, truth};
 use crate::error::Result;
 use crate::model::Model;
 use crate::model::expression::Op;
@@ -78,7 +78,12 @@ pub(super) fn read(text: &Text, separator: char) -> Result<Model> {
     let rows = text.lines().map(|line| line.trim_end_matches(|c| c == separator || is_padding(c)));
     let mut rows = rows.filter(|row| !row.is_empty()).peekable();
     let cells = |row| str::split(row, separator).map(|cell| cell.trim_matches(is_padding));
-    if let Some(header) = rows.next_if(|row| is_header(cells(row))) {
+    // R and pandas number the rows in a first column that has no heading.
+    let is_numbered =
+        rows.peek().is_some_and(|row| cells(row).next() == Some("") && is_header(text, cells(row).skip(1)));
+    let mut rows =
+        rows.map(|row| row.split_once(separator).filter(|_| is_numbered).map_or(row, |it| it.1)).peekable();
+    if let Some(header) = rows.next_if(|row| is_header(text, cells(row))) {
         let is_known = |&(place, cell): &(usize, &str)| {
             place < 2 || place == 2 && cell.eq_ignore_ascii_case("probabilities")
         };
@@ -87,8 +92,8 @@ pub(super) fn read(text: &Text, separator: char) -> Result<Model> {
         }
     }
     for row in rows {
-        let (left, right) =
-            row.split_once(separator).ok_or_else(|| text.error(row, "expected `name, expression`"))?;
+        let expected = "expected `name, expression`; an input needs no line, or has its own name as its rule";
+        let (left, right) = row.split_once(separator).ok_or_else(|| text.error(row, expected))?;
         let (left, mut right) = (left.trim_matches(is_padding), right.trim_matches(is_padding));
         if let Some(at) = right.find('[') {
             return Err(text.error(&right[at..=at], TEMPORAL));
@@ -111,8 +116,20 @@ fn is_padding(c: char) -> bool {
     c == '"' || c.is_whitespace()
 }
 
-fn is_header<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
-    let mut names = cells.map(str::to_ascii_lowercase);
-    names.next().is_some_and(|first| first == "targets")
-        && names.next().is_some_and(|second| second == "factors" || second == "functions")
+/// BoolNet's own headings, or other words for them that the file does not also use as names.
+fn is_header<'a>(text: &Text, mut cells: impl Iterator<Item = &'a str>) -> bool {
+    let (Some(first), Some(second)) = (cells.next(), cells.next()) else { return false };
+    let (left, right) = (first.to_ascii_lowercase(), second.to_ascii_lowercase());
+    if left == "targets" && (right == "factors" || right == "functions") {
+        return true;
+    }
+    let uses = || {
+        text.lines().flat_map(|line| tokens_with(line, NAME_SIGNS)).filter(|&it| it == first || it == second)
+    };
+    matches!(left.trim_end_matches('s'), "target" | "node" | "gene" | "name" | "variable" | "component")
+        && matches!(
+            right.trim_end_matches('s'),
+            "factor" | "function" | "rule" | "formula" | "expression" | "logic"
+        )
+        && uses().count() == 2
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::text::{Text, end_of, is_word, quoted, some_of, tokens_with};
-use crate::error::Result;
+use crate::error::{Result, suggestion};
 use crate::limits;
 use crate::model::expression::Expression;
 use crate::model::{Model, Variable};
@@ -79,6 +79,7 @@ impl<'a> Draft<'a> {
             return Err(self.text.error(self.text.end(), "the file has a header but no rules"));
         }
         self.warn_of_arithmetic();
+        self.warn_of_slips();
         let mut order = self.rule_order;
         order.extend(
             (0..).zip(&self.entries).filter(|(_, entry)| entry.rule.is_none()).map(|(index, _)| index),
@@ -109,6 +110,33 @@ impl<'a> Draft<'a> {
             self.text
                 .warn(format!("this format has no arithmetic, so these are the names of inputs: {names}"));
         }
+    }
+
+    /// An input that differs from a variable only in letter case, or by a `NOT` in front, was seldom meant.
+    fn warn_of_slips(&self) {
+        let names = |has_rule| {
+            self.entries
+                .iter()
+                .filter(move |entry| entry.rule.is_some() == has_rule)
+                .map(|entry| &*entry.name)
+        };
+        let ruled: HashMap<_, _> = names(true).map(|name| (name.to_lowercase(), name)).collect();
+        let meant = |input: &str| match (ruled.get(&input.to_lowercase()), input.split_at_checked(3)) {
+            (Some(&name), _) => Some(name.to_owned()),
+            (None, Some((not @ ("NOT" | "not"), name))) if self.indices.contains_key(name) => {
+                Some(format!("{not} {name}"))
+            }
+            _ => None,
+        };
+        let mut slips = names(false).filter_map(|input| Some((input, meant(input)?)));
+        let Some((input, meant)) = slips.next() else { return };
+        let others = some_of(slips.map(|slip| slip.0)).map(|names| format!(" (as are {names})"));
+        self.text.warn(format!(
+            "{} has no rule, so it is an input{}{}",
+            quoted(input),
+            others.unwrap_or_default(),
+            suggestion(Some(&meant))
+        ));
     }
 }
 

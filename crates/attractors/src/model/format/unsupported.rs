@@ -2,6 +2,7 @@
 
 use kernsmith_support::foreign;
 
+use super::aeon;
 use super::text::Text;
 use crate::error::Error;
 
@@ -32,6 +33,9 @@ pub(super) fn name(text: &Text, bytes: &[u8]) -> Option<Error> {
         () if first.starts_with(".v ") => ("a .cnet file of BNS", EXPORT),
         () if first.starts_with("MODULE ") => ("a NuSMV model", EXPORT),
         () if !first.contains([',', '=', ':']) && text.lines().all(is_edge) => ("a SIF file", NO_RULES),
+        () if text.lines().all(|line| aeon::regulation(line).is_some()) => {
+            ("a SIF file, or an AEON model with no functions", NO_RULES)
+        }
         () if text.lines().any(|line| line.contains(".istate") || line.starts_with("sample_count")) => {
             ("MaBoSS's .cfg file of settings", "the model is in the .bnd file")
         }
