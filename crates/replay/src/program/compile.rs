@@ -34,11 +34,12 @@ const RUNTIME: [(&str, &str); 9] = embed!["runtime/":
 ];
 
 /// Headers that only stand for another.
-const ALIASES: [(&str, &str); 7] = [
+const ALIASES: [(&str, &str); 8] = [
     ("builtin_types.h", "driver_types.h"),
     ("cuda_device_runtime_api.h", "cuda_runtime_api.h"),
     ("cuda_profiler_api.h", "cuda_runtime_api.h"),
     ("device_launch_parameters.h", "driver_types.h"),
+    ("driver_functions.h", "driver_types.h"),
     ("nvtx3/nvToolsExt.h", "nvToolsExt.h"),
     ("vector_functions.h", "driver_types.h"),
     ("vector_types.h", "driver_types.h"),

@@ -1,5 +1,6 @@
 // The ways in which programs declare and launch kernels.
 #include <cooperative_groups.h>
+#include <driver_functions.h>
 
 #include "parts.h"
 
@@ -58,7 +59,10 @@ __global__ void rotate(int* ring) {
     ring[blockIdx.x * blockDim.x + threadIdx.x] = 10 * kept[threadIdx.x] + next;
 }
 
-int without_return() { put<<<1, 1>>>(out, 9); }
+__device__ __const__ int nine = 9;
+__device__ int store_nine() { out[0] = nine; }
+__global__ void call_without_return() { store_nine(); }
+int without_return() { call_without_return<<<1, 1>>>(); }
 
 #define LAUNCH(kernel, ...) kernel<<<1, 1>>>(__VA_ARGS__)
 #define THEN(...) (OK(cudaDeviceSynchronize()), EXPECT(__VA_ARGS__))
@@ -101,4 +105,6 @@ void try_launches() {
     EXPECT(attributes.maxThreadsPerBlock == 2 && attributes.sharedSizeBytes == 16);
     OK(cudaOccupancyMaxPotentialBlockSize(&grid, &block, spread));
     EXPECT(block == 1024 && grid >= 2);
+    // These come with <cmath>, which nvcc includes.
+    EXPECT(std::min(block, std::numeric_limits<int>::max()) == 1024 && std::beta(1.0, 1.0) > 0.5);
 }

@@ -74,6 +74,7 @@ const EMPTY: &[&str] = &[
     "device_functions.h",
     "device_launch_parameters.h",
     "device_types.h",
+    "driver_functions.h",
     "driver_types.h",
     "math_functions.h",
     "vector_functions.h",

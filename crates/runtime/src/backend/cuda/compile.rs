@@ -50,6 +50,7 @@ const STANDARD_HEADERS: [(&[&str], &str); 10] = [
             "cstring",
             "cuda_runtime.h",
             "device_launch_parameters.h",
+            "driver_functions.h",
         ],
         "",
     ),

@@ -13,16 +13,22 @@ use crate::compile::source::outline::Form;
 const PRAGMAS: [&str; 7] =
     ["unroll", "nounroll", "omp", "acc", "ivdep", "nv_exec_check_disable", "hd_warning_disable"];
 
-/// The text of each file, with only the declarations that stay and the `prototypes`, and without the `includes`.
-///
-/// The functions numbered in `emptied` keep only a trap of their bodies.
+/// What to write in place of the user's text, besides leaving things out.
+pub(super) struct Changes<'a> {
+    pub prototypes: &'a [Prototype],
+    /// The functions that keep only a trap of their bodies.
+    pub emptied: &'a [usize],
+    /// Whether constants become `constexpr`. nvcc works one `const float` out from another, but NVRTC does not.
+    pub needs_constexpr: bool,
+}
+
+/// The text of each file, with only the declarations that stay, and without the `includes`.
 pub(super) fn texts(
     unit: &Unit,
     program: &Program,
     spans: &[Span],
     stays: &[bool],
-    prototypes: &[Prototype],
-    emptied: &[usize],
+    Changes { prototypes, emptied, needs_constexpr }: Changes,
     includes: &[Span],
 ) -> Vec<String> {
     let mut edits: Vec<_> = unit.files().map(|file| Edits::new(&file.text)).collect();
@@ -46,6 +52,8 @@ pub(super) fn texts(
         blank(&mut edits, &spans[inside]);
         replaced.insert(open, "{ for (;;) __trap();");
     }
+    let constants = (0..stays.len()).filter(|&index| needs_constexpr && stays[index]);
+    replaced.extend(constants.filter_map(|index| Some((plain_const(program, index)?, "constexpr"))));
     replaced.keys().for_each(|&at| is_kept[at] = true);
     let mut start = 0;
     for group in spans.chunk_by(|a, b| (a.file, a.start) == (b.file, b.start)) {
@@ -67,6 +75,16 @@ pub(super) fn texts(
     }
     includes.iter().for_each(|line| edits[line.file].includes.push(line.start));
     edits.iter().map(Edits::apply).collect()
+}
+
+/// The `const` of a declaration such as `const float a = 2 * b;`, which is not marked for the device.
+fn plain_const(program: &Program, index: usize) -> Option<usize> {
+    let (found, text) = (&program.declarations[index], |at: usize| program.tokens[at].text);
+    let head = found.tokens.start..found.tokens.clone().find(|&at| text(at) == "=")?;
+    let is_plain = (found.form, program.sides[index]) == (Form::Variable, Side::Either)
+        && (found.parent.is_none() && found.template.is_none())
+        && head.clone().all(|at| !matches!(text(at), "constexpr" | "*" | "&" | "["));
+    head.into_iter().find(|&at| is_plain && text(at) == "const")
 }
 
 /// What lies between the tokens goes too, in case the compiler takes another branch of an `#if` there.

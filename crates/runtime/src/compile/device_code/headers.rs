@@ -20,8 +20,8 @@ pub(crate) const CUDA_H: &str = include_str!("include/cuda.h");
 const HOST_HEADERS: &str = "any atomic bitset chrono condition_variable ctime deque exception filesystem fstream functional \
     future iomanip ios iosfwd iostream istream iterator list locale map memory mutex numeric optional ostream queue random \
     regex set sstream stack stdexcept string string_view thread typeinfo unordered_map unordered_set variant vector \
-    cctype cerrno csignal cstdarg ctype.h dirent.h dlfcn.h errno.h fcntl.h getopt.h memory.h pthread.h signal.h stdarg.h strings.h \
-    time.h unistd.h";
+    cctype cerrno csignal cstdarg ctype.h dirent.h dlfcn.h errno.h fcntl.h getopt.h memory.h pthread.h sched.h signal.h stdarg.h \
+    stdbool.h strings.h time.h unistd.h";
 
 /// How the names of host libraries' headers start. Where they are installed, NVRTC cannot read them.
 const HOST_LIBRARIES: &str = "omp.h mpi.h Python.h pybind11/ torch/ ATen/ c10/ GL/ GLFW/ EGL/ X11/ vulkan/ cublas cufft \

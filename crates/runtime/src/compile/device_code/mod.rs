@@ -94,6 +94,7 @@ fn retry(
     let log = log_of(&first).unwrap_or_default();
     excerpt.learn_missing_header(&log);
     excerpt.learn_unsupported(&log);
+    excerpt.learn_constexpr(&log);
     // The last error that was answered by leaving something out, and the names that this lost.
     let (mut cause, mut lost) = (first, Vec::<&str>::new());
     while let Some(code) = excerpt.device_code().filter(|_| excerpt.is_program()) {
@@ -114,6 +115,7 @@ fn retry(
             continue;
         }
         if excerpt.learn_unsupported(&log)
+            || excerpt.learn_constexpr(&log)
             || excerpt.learn_rejected_prototypes(&error)
             || excerpt.learn_long_long(&code, &messages)
         {

@@ -71,6 +71,28 @@ fn template_arguments_are_deduced_from_members_casts_and_temporaries() {
 }
 
 #[test]
+fn a_floating_constant_may_be_made_of_another() {
+    let constants =
+        "typedef float real;\nconst real PI = 3.25f;\nstatic const real TAU = 2 * PI, FOUR = 2 * TAU;
+        __global__ void f(int* y) { *y = FOUR; }\n";
+    for host in ["", "const float root = read();\nint main() { f<<<1, 1>>>(0); }"] {
+        assert_eq!(result(&compile(&format!("{constants}{host}")), "f"), 13);
+    }
+}
+
+#[test]
+fn a_template_argument_may_use_what_a_host_header_brought_along() {
+    let module = compile(
+        "#include <iostream>
+         #include <driver_functions.h>
+         __device__ __const__ int one = 1;
+         template <int N> __global__ void f(int* y) { *y = N + one; }
+         int main() { constexpr int n = std::max(2, 3); f<n><<<1, 1>>>(0); }",
+    );
+    assert_eq!(result(&module, &names(module.signatures())[0]), 4);
+}
+
+#[test]
 fn a_kernel_of_a_program_can_be_specialized() {
     let text = "template <int N> __global__ void f(int* y, uint a) { *y = N * a; }\nint main() { f<3><<<1, 1>>>(0, 0); }";
     let fixed = compile(text).kernel("f<3>").unwrap().specialize([(1, 5u32.into())]).unwrap();

@@ -6,7 +6,7 @@ const TYPES: [&str; 14] = [
     "void", "bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double", "auto",
     "wchar_t", "char16_t", "char32_t",
 ];
-const QUALIFIERS: [&str; 19] = [
+const QUALIFIERS: [&str; 21] = [
     "const",
     "volatile",
     "struct",
@@ -26,6 +26,8 @@ const QUALIFIERS: [&str; 19] = [
     "__shared__",
     "__device__",
     "__volatile__",
+    "__const__",
+    "__const",
 ];
 
 /// Where a declaration stands, which tells what precedes its name.

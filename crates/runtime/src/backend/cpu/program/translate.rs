@@ -11,7 +11,7 @@ use crate::compile::source::outline::Declaration;
 const HOST_ATTRIBUTES: &str =
     r#"__attribute__((no_sanitize("thread", "undefined", "float-cast-overflow"), optimize("O2"))) "#;
 
-/// nvcc does not optimise host code by default, so there a function without its `return` still returns.
+/// Under nvcc a function without its `return` still returns, on the host because that is not optimised by default.
 /// From version 13 on, g++ would put a trap there. Older ones only warn of the option that prevents it.
 const UNOPTIMISED: &str = r#"__attribute__((optimize("O0", "no-unreachable-traps"))) "#;
 
@@ -54,10 +54,10 @@ impl Translation {
                     guard::limit_of(&guards, function.name()),
                     in_step,
                 );
-            } else if function.body.is_some() && parsed.is_host_only(function) {
+            } else if function.body.is_some() {
                 let attributes = match lacks_return(tokens, function) {
                     true => UNOPTIMISED,
-                    false if in_step || is_watched => HOST_ATTRIBUTES,
+                    false if (in_step || is_watched) && parsed.is_host_only(function) => HOST_ATTRIBUTES,
                     false => continue,
                 };
                 kernels::prepend(&mut edits, tokens, parsed.attribute_place(function), attributes);

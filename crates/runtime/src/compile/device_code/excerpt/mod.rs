@@ -43,6 +43,8 @@ pub(super) struct Excerpt<'a> {
     failed: HashMap<String, String>,
     /// Whether `int64_t` could not be `long`.
     needs_long_long: bool,
+    /// Whether NVRTC could not work out a constant.
+    needs_constexpr: bool,
     /// Device functions that this compiler cannot compile, by their numbers. Only a trap is left of each.
     refused: BTreeMap<usize, Refusal>,
     /// Names that device code calls and that the user gave only to host functions. It compiled without those.
@@ -61,6 +63,7 @@ impl<'a> Excerpt<'a> {
             rejected: HashSet::new(),
             failed: HashMap::new(),
             needs_long_long: false,
+            needs_constexpr: false,
             refused: BTreeMap::new(),
             built_ins: HashSet::new(),
         }
@@ -127,7 +130,12 @@ impl<'a> Excerpt<'a> {
             in_prototypes.extend(self.words_of(prototype));
         }
         let emptied: Vec<_> = self.refused.keys().copied().filter(|&at| stays[at]).collect();
-        let texts = cut::texts(self.unit, program, &self.text.spans, &stays, &prototypes, &emptied, &skipped);
+        let changes = cut::Changes {
+            prototypes: &prototypes,
+            emptied: &emptied,
+            needs_constexpr: self.needs_constexpr,
+        };
+        let texts = cut::texts(self.unit, program, &self.text.spans, &stays, changes, &skipped);
 
         let platform = PLATFORM.lines().filter_map(|line| line.split(' ').next());
         words.extend(platform.filter(|name| self.unit.files().any(|file| file.text.contains(name))));
@@ -141,7 +149,10 @@ impl<'a> Excerpt<'a> {
             preamble += &format!("struct {};\n", stand_in::RESULT);
         }
         let kept = program.declarations.iter().zip(&stays).filter(|(_, stays)| **stays);
-        let triples = kept.flat_map(|(it, _)| program.tokens[it.tokens.clone()].windows(3));
+        let exports: Vec<_> = unit.exports.iter().map(|name| tokenize(name)).collect();
+        let code =
+            kept.map(|(it, _)| &program.tokens[it.tokens.clone()]).chain(exports.iter().map(Vec::as_slice));
+        let triples = code.flat_map(|tokens| tokens.windows(3));
         let mut in_std: HashSet<_> =
             triples.filter(|it| (it[0].text, it[1].text) == ("std", "::")).map(|it| it[2].text).collect();
         in_std.retain(|name| words.contains(name));
@@ -302,6 +313,13 @@ impl<'a> Excerpt<'a> {
         is_news
     }
 
+    /// Notes that NVRTC may have met a constant that is made of another, and says whether that was news.
+    pub fn learn_constexpr(&mut self, log: &str) -> bool {
+        let is_news = !self.needs_constexpr && log.contains("dynamic initialization is not supported");
+        self.needs_constexpr |= is_news;
+        is_news
+    }
+
     /// Leaves out the optional declarations in which `error` lies, and gives their names.
     pub fn learn_rejected(&mut self, error: &CompileError) -> Vec<&'a str> {
         let (program, mut names) = (&self.program, Vec::new());
@@ -344,7 +362,8 @@ impl<'a> Excerpt<'a> {
 
 /// Whether a compiler's `message` says that it does not know `name`.
 fn is_about_unknown(message: &str, name: &str) -> bool {
-    const WORDS: [&str; 5] = ["undefined", "declared", "does not name", "unknown type", "no arguments to"];
+    const WORDS: [&str; 6] =
+        ["undefined", "declared", "does not name", "unknown type", "no arguments to", "no member"];
     WORDS.iter().any(|it| message.contains(it)) && mentions(message, name)
 }
 

@@ -51,6 +51,7 @@ typedef double cufftDoubleReal;
 typedef float2 cufftComplex;
 typedef double2 cufftDoubleComplex;
 
+#define __const__ const
 #define __linux__ 1
 #define CUDART_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
 #define CUDA_VERSION CUDART_VERSION

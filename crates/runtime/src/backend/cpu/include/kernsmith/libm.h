@@ -1,8 +1,11 @@
 // The functions that CUDA shares with the C library, with their C++ overloads, and min, max and abs.
 #pragma once
 
-// libstdc++'s special functions are not for device code, and take most of the time of including <math.h>.
+// libstdc++'s special functions are not for device code, and take most of the time of including <math.h>. Host code
+// may need them, or the `std::min` and `std::numeric_limits` that come with them.
+#ifndef KERNSMITH_WHOLE_PROGRAM
 #define _GLIBCXX_BITS_SPECFUN_H 1
+#endif
 
 namespace kernsmith {
 template <class T> using if_float = enable_if<is_same<T, float>, float>;
