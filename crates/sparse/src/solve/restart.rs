@@ -131,7 +131,7 @@ impl Run<'_, '_> {
     ) -> Result<(f64, Option<Failure>)> {
         let least_gain = match (method, self.options.max_iterations) {
             (Method::Gmres, Some(_)) => 0.0,
-            (Method::Gmres, None) => LEAST_GAIN_OF_GMRES,
+            (Method::Gmres, None) if !matches!(self.inverse, Inverse::Amg(_)) => LEAST_GAIN_OF_GMRES,
             _ => SLIGHT_GAIN,
         };
         let (mut ending, mut fruitless, mut spoilt) = (failure.map(Ending::Fail), 0, 0);

@@ -123,13 +123,33 @@ fn the_units_of_the_equations_change_the_steps_little() {
         let plain = steps_on(&testkit::device(), &matrix, &b, &options);
         let random: Vec<_> = (0..rows).map(|_| 1e3f64.powf(rng.f64())).collect();
         let jumping = (0..rows).map(|row| if row < rows / 2 { 1.0 } else { 1e3 }).collect();
-        for units in [random, jumping] {
+        let rare = (0..rows).map(|row| if row == 1001 { 1e6 } else { 1.0 }).collect();
+        for units in [random, jumping, rare] {
             let scaled = changed(&matrix, DType::F64, |(row, _, value)| value * units[row]);
             let b: Vec<_> = b.iter().zip(&units).map(|(b, unit)| b * unit).collect();
             let steps = steps_on(&testkit::device(), &scaled, &b, &options);
             assert!(steps <= 2 * plain, "{steps} steps against {plain}");
         }
     }
+}
+
+#[test]
+fn scaled_columns_are_not_taken_for_scaled_rows() {
+    let (matrix, mut rng) = (Mesh::new(2, 100).poisson(), Rng::with_seed(6));
+    let units: Vec<_> = (0..matrix.shape()[0]).map(|_| 1.0 + 4.0 * rng.f64()).collect();
+    let scaled = changed(&matrix, DType::F64, |(_, column, value)| value * units[column]);
+    let steps = steps(&scaled, &amg().method(Method::Gmres));
+    assert!(steps <= 40, "{steps} steps");
+}
+
+#[test]
+fn five_diagonals_are_not_taken_for_blocks() {
+    let (rows, stencil) = (3000, [30.0, -16.0, 1.0]);
+    let near = |row: usize| (row.saturating_sub(2)..rows.min(row + 3)).map(move |column| (row, column));
+    let entries: Vec<_> =
+        (0..rows).flat_map(near).map(|(i, j)| (i, j, stencil[i.abs_diff(j)].into())).collect();
+    let steps = steps(&build([rows; 2], &entries, DType::F64), &amg());
+    assert!(steps <= 15, "{steps} steps");
 }
 
 #[test]

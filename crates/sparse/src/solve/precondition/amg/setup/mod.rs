@@ -108,7 +108,8 @@ impl Setup {
         let side = kept.as_ref().map(|kept| kept.side).or(options.dimensions()).unwrap_or_else(|| {
             match options.vectors() {
                 _ if rows <= DENSE_ROWS => 1,
-                None => finest::side(matrix, 0.8),
+                // Elasticity on regular triangles fills 6/7 of its blocks, and five plain diagonals fill 5/6.
+                None => finest::side(matrix, 0.845),
                 Some(1) => 1,
                 // Assemblers drop the entries that cancel.
                 Some(_) => finest::side(matrix, 0.55),
@@ -125,7 +126,7 @@ impl Setup {
         };
         let mut finest = finest::blocks(matrix, side);
         let (mut symmetric, mut weights) = examine(&finest)?;
-        let row_scales = balance::row_scales(&finest, symmetric);
+        let row_scales = balance::row_scales(&finest);
         if let Some(scales) = &row_scales {
             finest = finest.with_rows_scaled(scales);
             (symmetric, weights) = examine(&finest)?;
