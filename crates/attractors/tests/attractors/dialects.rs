@@ -193,6 +193,8 @@ fn other_headings_and_numbered_rows_are_not_read_as_rules() {
         "target, factor\nA, !B\nB, A",
         "Gene;Rules\nA;!B\nB;A",
         "\"\",\"targets\",\"factors\"\n\"1\",\"A\",\"!B\"\n\"2\",\"B\",\"A\"",
+        "\ttargets\tfactors\n0\tA\t!B\n1\tB\tA",
+        "targets,factors\n1,A,!B\n2,B,A",
         ",node,function\n0,A,!B\n1,B,A",
     ] {
         assert_eq!(names(text), ["A", "B"], "{text}");
@@ -210,7 +212,7 @@ fn doubtful_files_get_a_warning_or_a_note_and_clear_ones_get_none() {
         ("levels: 4\nx = min(x-y, 3) + 7*(5)\ny = x".into(), "", ""),
         ("a, b+a\nb, a".into(), "no arithmetic", ""),
         ("p53, !Mdm2\nMdm2, P53".into(), "`P53` has no rule, so it is an input; did you mean `p53`?", ""),
-        ("a = b AND NOTc\nb = A OR c".into(), "an input (as are `A`); did you mean `NOT c`?", ""),
+        ("a = b AND NOTc\nb = A OR c".into(), "an input (like `A`); did you mean `NOT c`?", ""),
         ("wg, WG & NOTCH\nWG, wg".into(), "", ""),
         ("1: a* = b\n2: b* = a".into(), "different ranks", ""),
         (BOOLEANNET.into(), "", "starting state"),

@@ -78,20 +78,24 @@ pub(super) fn read(text: &Text, separator: char) -> Result<Model> {
     let rows = text.lines().map(|line| line.trim_end_matches(|c| c == separator || is_padding(c)));
     let mut rows = rows.filter(|row| !row.is_empty()).peekable();
     let cells = |row| str::split(row, separator).map(|cell| cell.trim_matches(is_padding));
-    // R and pandas number the rows in a first column that has no heading.
-    let is_numbered =
-        rows.peek().is_some_and(|row| cells(row).next() == Some("") && is_header(text, cells(row).skip(1)));
-    let mut rows =
-        rows.map(|row| row.split_once(separator).filter(|_| is_numbered).map_or(row, |it| it.1)).peekable();
-    if let Some(header) = rows.next_if(|row| is_header(text, cells(row))) {
+    let headings = |row| cells(row).skip_while(|cell| cell.is_empty());
+    let header = rows.next_if(|row| is_header(text, headings(row)));
+    if let Some(header) = header {
         let is_known = |&(place, cell): &(usize, &str)| {
             place < 2 || place == 2 && cell.eq_ignore_ascii_case("probabilities")
         };
-        if let Some((_, other)) = cells(header).enumerate().find(|column| !is_known(column)) {
+        if let Some((_, other)) = headings(header).enumerate().find(|column| !is_known(column)) {
             return Err(text.error(other, "expected only the columns `targets, factors, probabilities`"));
         }
     }
-    for row in rows {
+    for mut row in rows {
+        // R and pandas number the rows in a first column that has no heading.
+        if let Some((first, rest)) = row.split_once(separator)
+            && (header.is_some() && rest.contains(separator))
+            && first.trim_matches(is_padding).bytes().all(|byte| byte.is_ascii_digit())
+        {
+            row = rest;
+        }
         let expected = "expected `name, expression`; an input needs no line, or has its own name as its rule";
         let (left, right) = row.split_once(separator).ok_or_else(|| text.error(row, expected))?;
         let (left, mut right) = (left.trim_matches(is_padding), right.trim_matches(is_padding));

@@ -130,7 +130,7 @@ impl<'a> Draft<'a> {
         };
         let mut slips = names(false).filter_map(|input| Some((input, meant(input)?)));
         let Some((input, meant)) = slips.next() else { return };
-        let others = some_of(slips.map(|slip| slip.0)).map(|names| format!(" (as are {names})"));
+        let others = some_of(slips.map(|slip| slip.0)).map(|names| format!(" (like {names})"));
         self.text.warn(format!(
             "{} has no rule, so it is an input{}{}",
             quoted(input),
