@@ -131,7 +131,10 @@ fn scheduler_source(is_checked: bool) -> Source {
     let header = if is_checked { "checker" } else { "scheduler" };
     let text = format!(
         "#include <kernsmith/scheduler/{header}.h>\n#include <kernsmith/lockstep.h>\n\
-         namespace kernsmith::program {{ bool is_checked() {{ return {is_checked}; }} }}\n"
+         namespace kernsmith::program {{\n\
+         bool is_checked() {{ return {is_checked}; }}\n\
+         void leave_lockstep() {{ lane = nullptr; }}\n\
+         }}\n"
     );
     Source::new("scheduler.cpp", text)
 }

@@ -23,6 +23,7 @@ fn run(names: &[&str], options: ExecOptions) -> (Execution, String) {
 fn programs_run_as_they_do_on_a_gpu() {
     several_files_use_every_kind_of_launch_and_call();
     bad_calls_and_failed_kernels_give_their_codes();
+    a_crash_in_lock_step_is_an_error_of_the_launch();
     what_the_cpu_lacks_is_named();
     a_check_finds_each_fault_once();
 }
@@ -47,6 +48,13 @@ fn bad_calls_and_failed_kernels_give_their_codes() {
         assert_eq!((execution.status, printed), (3, expected.replace("cudaErrorIllegalAddress", code)));
         assert_mentions(String::from_utf8_lossy(&execution.stderr), &["kernel `fail` failed", cause]);
     }
+}
+
+fn a_crash_in_lock_step_is_an_error_of_the_launch() {
+    let text = "__global__ void k(volatile int* nowhere) { *nowhere = 1; }
+        int main() { k<<<1, 32>>>(nullptr); return cudaDeviceSynchronize() == cudaErrorIllegalAddress ? 3 : 4; }";
+    let options = ExecOptions::new().capture_output(true).threads(1);
+    assert_eq!(exec(&[Source::new("step.cu", text)], &options).unwrap().status, 3);
 }
 
 fn what_the_cpu_lacks_is_named() {

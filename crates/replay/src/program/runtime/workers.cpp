@@ -65,7 +65,11 @@ static void report_failure(const Grid& grid, const char* message) {
 // A GPU survives a kernel's crash, and reports it as an error of the next call. A checker watches for crashes itself.
 static struct sigaction earlier_actions[NSIG];
 
+// Without this the hooks in host code would take it for the lane that crashed.
+void leave_lockstep();
+
 static void on_crash(int signal, siginfo_t* info, void*) {
+    leave_lockstep();
     if (kernsmith_replay::is_in_kernel()) kernsmith_replay::fail_kernel(signal == SIGFPE ? "an integer was divided by zero" : illegal_access);
     sigaction(signal, earlier_actions + signal, nullptr);
     if (info->si_code <= 0) raise(signal);

@@ -49,7 +49,8 @@ const STANDARD: [(&str, &str); 7] = [
     (
         "type_traits",
         "is_same is_same_v enable_if enable_if_t conditional conditional_t integral_constant bool_constant true_type \
-         false_type is_integral is_integral_v is_floating_point is_floating_point_v remove_cv_t remove_reference_t",
+         false_type is_integral is_integral_v is_floating_point is_floating_point_v remove_cv_t remove_reference_t \
+         make_signed make_signed_t make_unsigned make_unsigned_t aligned_storage aligned_storage_t",
     ),
 ];
 

@@ -198,9 +198,11 @@ fn side(tokens: &[Token], found: &Declaration, default_device: bool) -> Side {
     if found.head(tokens).any(|token| is_mark(token.text)) || (has("__global__") && found.parent.is_none()) {
         return Side::Device;
     }
+    let reads_index =
+        |pair: &[Token]| matches!([pair[0].text, pair[1].text], ["threadIdx" | "blockIdx", "."]);
     match found.form {
         // Its mark is missing or misspelt, which the compiler should get to say.
-        Form::Function if (has("threadIdx") || has("blockIdx")) && !has("__device__") => Side::Device,
+        Form::Function if all.windows(2).any(reads_index) && !has("__device__") => Side::Device,
         Form::Function if is_marked("constexpr") || is_marked("consteval") => Side::Either,
         // These decide a class's layout, or how it is copied.
         Form::Function if found.body.is_none() && (has("default") || has("delete")) => Side::Either,

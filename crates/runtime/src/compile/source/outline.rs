@@ -183,7 +183,7 @@ impl<'a> Reader<'_, 'a> {
                 "[" if next == "[" => at = closing(tokens, at),
                 "(" if !is_named => {
                     let close = closing(tokens, at);
-                    if matches!(next, "*" | "&") {
+                    if matches!(next, "*" | "&") || [self.text(at + 2), self.text(at + 3)] == ["::", "*"] {
                         word = tokens[at..close].iter().rfind(|it| it.kind == Kind::Word).map(|it| it.text);
                     } else if found.form != Form::Alias && found.body.is_none() && !self.is_value(at + 1) {
                         (found.form, found.parameters) = (Form::Function, Some(at));
@@ -287,7 +287,7 @@ mod tests {
         template <class T = A<int>> struct __align__(8) P final : Q<T, 1>, R {
             public: P() : u{1}, v(2) {} bool operator<(P) const; int u, v; };
         typedef struct { int w; } S, *Ptr;
-        typedef void (*Call)(int);
+        typedef void (*Call)(int); typedef S& (P::*Member)(int);
         enum class E : int { one = 1, two };
         template <class T> std::vector<T> P<T>::get(int i = 0) try { } catch (...) { }
         const dim3 block(16, 16);
@@ -300,7 +300,7 @@ mod tests {
         let found = outline(&tokenize(SOURCE)).unwrap();
         let described = found.iter().map(|it| format!("{:?} {}{}", it.form, it.scope, it.names.join(",")));
         let expected = "Variable a::b::x,y; Type P; Function P; Function operator; Variable u,v; Type S,Ptr; Variable w; \
-            Alias Call; Type E,one,two; Function get; Variable block; UsingNamespace std; Alias cg; Alias V; Function find";
+            Alias Call; Alias Member; Type E,one,two; Function get; Variable block; UsingNamespace std; Alias cg; Alias V; Function find";
         assert_eq!(described.collect::<Vec<_>>().join("; "), expected);
         assert_eq!((found[9].qualifier, found[3].parent), (Some("P"), Some(1)));
     }

@@ -93,6 +93,19 @@ fn a_template_argument_may_use_what_a_host_header_brought_along() {
 }
 
 #[test]
+fn traits_may_be_used_before_their_header_and_host_code_may_have_a_block_index() {
+    let module = compile(
+        "#include <string>
+         template <class T> using Bits = typename std::make_unsigned<T>::type;
+         #include <type_traits>
+         static_assert(std::is_same_v<std::make_signed_t<const unsigned char>, const signed char>);
+         __global__ void f(int* y) { *y = Bits<short>(-1) + alignof(std::aligned_storage_t<3, 8>); }
+         int count(const std::string& text) { int blockIdx = text.size(); f<<<1, 1>>>(0); return blockIdx; }",
+    );
+    assert_eq!(result(&module, "f"), 65_535 + 8);
+}
+
+#[test]
 fn a_kernel_of_a_program_can_be_specialized() {
     let text = "template <int N> __global__ void f(int* y, uint a) { *y = N * a; }\nint main() { f<3><<<1, 1>>>(0, 0); }";
     let fixed = compile(text).kernel("f<3>").unwrap().specialize([(1, 5u32.into())]).unwrap();

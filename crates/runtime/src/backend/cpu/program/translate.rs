@@ -55,9 +55,10 @@ impl Translation {
                     in_step,
                 );
             } else if function.body.is_some() {
-                let attributes = match lacks_return(tokens, function) {
+                let is_host = parsed.is_host_only(function);
+                let attributes = match lacks_return(tokens, function, is_host) {
                     true => UNOPTIMISED,
-                    false if (in_step || is_watched) && parsed.is_host_only(function) => HOST_ATTRIBUTES,
+                    false if is_host && (in_step || is_watched) => HOST_ATTRIBUTES,
                     false => continue,
                 };
                 kernels::prepend(&mut edits, tokens, parsed.attribute_place(function), attributes);
@@ -96,11 +97,15 @@ fn is_clock_call(tokens: &[Token]) -> bool {
         && matches!(before.text, "=" | "(" | ")" | "," | "-" | "+" | "<" | "return")
 }
 
-fn lacks_return(tokens: &[Token], function: &Declaration) -> bool {
+fn lacks_return(tokens: &[Token], function: &Declaration, is_host: bool) -> bool {
+    const VALUES: [&str; 9] = ["*", "bool", "char", "short", "int", "long", "unsigned", "float", "double"];
     let head = &tokens[function.tokens.start..function.parameters.unwrap_or(function.tokens.end)];
+    let is_plain_value = matches!(head, [.., last, _] if VALUES.contains(&last.text));
+    // Another type may stand for `void`, as `enable_if_t` does, and device code must not be slowed on a guess.
+    let may_be_value = is_host && head.iter().all(|token| !matches!(token.text, "void" | "auto"));
     // A member may be a constructor.
     (function.parent.is_none() && function.qualifier.is_none())
-        && head.iter().all(|token| !matches!(token.text, "void" | "auto" | "main"))
+        && ((is_plain_value || may_be_value) && function.name() != "main")
         && tokens[function.tokens.clone()].iter().all(|token| token.text != "return")
 }
 

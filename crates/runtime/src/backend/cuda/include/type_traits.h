@@ -54,6 +54,26 @@ KERNSMITH_TEST(is_const, !is_same_v<remove_const_t<_Type>, _Type>)
 KERNSMITH_TEST(is_enum, __is_enum(_Type))
 #undef KERNSMITH_TEST
 
+template <class> struct make_signed;
+template <class> struct make_unsigned;
+#define KERNSMITH_SIGNS(given, size)                                          \
+    template <> struct make_signed<given> { using type = signed size; };      \
+    template <> struct make_unsigned<given> { using type = unsigned size; };
+#define KERNSMITH_SIZE(size) KERNSMITH_SIGNS(signed size, size) KERNSMITH_SIGNS(unsigned size, size)
+KERNSMITH_SIGNS(char, char)
+KERNSMITH_SIZE(char) KERNSMITH_SIZE(short) KERNSMITH_SIZE(int) KERNSMITH_SIZE(long) KERNSMITH_SIZE(long long)
+#undef KERNSMITH_SIZE
+#undef KERNSMITH_SIGNS
+template <class _Type> struct make_signed<const _Type> { using type = const typename make_signed<_Type>::type; };
+template <class _Type> struct make_unsigned<const _Type> { using type = const typename make_unsigned<_Type>::type; };
+template <class _Type> using make_signed_t = typename make_signed<_Type>::type;
+template <class _Type> using make_unsigned_t = typename make_unsigned<_Type>::type;
+
+template <size_t _Size, size_t _Alignment = 16> struct aligned_storage {
+    struct alignas(_Alignment) type { unsigned char __bytes[_Size]; };
+};
+template <size_t _Size, size_t _Alignment = 16> using aligned_storage_t = typename aligned_storage<_Size, _Alignment>::type;
+
 }  // namespace std
 
 #endif

@@ -158,8 +158,11 @@ impl<'a> Excerpt<'a> {
         in_std.retain(|name| words.contains(name));
         let indirect = if skipped.is_empty() { HashSet::new() } else { words };
         let indirect = headers::indirect_includes(&indirect, &in_std, is_users);
-        let is_included =
-            |line: &&str| self.text.includes.iter().any(|it| *line == format!("#include <{}>", it.name));
+        // The user's include may come too late to replace a skipped one. CUDA's headers wait for it, since macros set them up.
+        let is_included = |line: &&str| {
+            (skipped.is_empty() || line.contains(".h"))
+                && self.text.includes.iter().any(|it| *line == format!("#include <{}>", it.name))
+        };
         preamble.extend(indirect.lines().filter(|line| !is_included(line)).flat_map(|line| [line, "\n"]));
 
         let is_same = preamble.is_empty()
