@@ -2,7 +2,7 @@
 
 use kernsmith_runtime::{
     Arg, Buffer, CompileOptions, Cubin, DType, Device, Elements, Grid, Result, Severity, Template,
-    compile_for, toolchain,
+    compile_for,
 };
 use serde_json::json;
 
@@ -170,16 +170,6 @@ fn our_standard_headers_need_no_others() {
             *y = std::is_floating_point<float>::value ? std::exp(*y) + FLT_MIN : y[1] > 0 ? lowest : unknown;
         }";
     assert_eq!(signatures(&compile(source).unwrap()), ["k(unsigned long long*, float*)"]);
-}
-
-#[test]
-fn cub_compiles_in_a_debug_build_and_leaves_its_macro() {
-    if toolchain::nvrtc().unwrap().version.starts_with("12.4") {
-        return testkit::skip("the CUB of CUDA 12.4 does not support NVRTC");
-    }
-    let source = "#define DEBUG 3\n#include <cub/cub.cuh>
-        __global__ void k(int* x) { *x = DEBUG + sizeof(cub::BlockReduce<int, 64>::TempStorage); }";
-    assert_eq!(signatures(&compile(source).unwrap()), ["k(int*)"]);
 }
 
 #[test]

@@ -1,8 +1,4 @@
 // <cub/cub.cuh>: the parts that kernels use, without those that the host calls.
-
-// With this macro CUB would print from the host, and include the host's headers.
-#pragma push_macro("DEBUG")
-#undef DEBUG
 #include <cub/block/block_adjacent_difference.cuh>
 #include <cub/block/block_discontinuity.cuh>
 #include <cub/block/block_exchange.cuh>
@@ -21,4 +17,3 @@
 #include <cub/warp/warp_reduce.cuh>
 #include <cub/warp/warp_scan.cuh>
 #include <cub/warp/warp_store.cuh>
-#pragma pop_macro("DEBUG")
