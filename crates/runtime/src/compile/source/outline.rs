@@ -287,12 +287,13 @@ mod tests {
         template <class T = A<int>> struct __align__(8) P final : Q<T, 1>, R {
             public: P() : u{1}, v(2) {} bool operator<(P) const; int u, v; };
         typedef struct { int w; } S, *Ptr;
-        typedef void (*Call)(int); typedef S& (P::*Member)(int);
+        typedef void (*Call)(int);
         enum class E : int { one = 1, two };
         template <class T> std::vector<T> P<T>::get(int i = 0) try { } catch (...) { }
         const dim3 block(16, 16);
         using namespace std; namespace cg = cooperative_groups; using V = W<1, 2>;
         struct S* find(void) { return 0; }
+        typedef S& (P::*Member)(int);
     "#;
 
     #[test]
@@ -300,7 +301,8 @@ mod tests {
         let found = outline(&tokenize(SOURCE)).unwrap();
         let described = found.iter().map(|it| format!("{:?} {}{}", it.form, it.scope, it.names.join(",")));
         let expected = "Variable a::b::x,y; Type P; Function P; Function operator; Variable u,v; Type S,Ptr; Variable w; \
-            Alias Call; Alias Member; Type E,one,two; Function get; Variable block; UsingNamespace std; Alias cg; Alias V; Function find";
+            Alias Call; Type E,one,two; Function get; Variable block; UsingNamespace std; Alias cg; Alias V; Function find; \
+            Alias Member";
         assert_eq!(described.collect::<Vec<_>>().join("; "), expected);
         assert_eq!((found[9].qualifier, found[3].parent), (Some("P"), Some(1)));
     }
