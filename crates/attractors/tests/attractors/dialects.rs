@@ -200,6 +200,7 @@ fn other_headings_and_numbered_rows_are_not_read_as_rules() {
         assert_eq!(names(text), ["A", "B"], "{text}");
     }
     assert_eq!(names("target, factor\nfactor, !target"), ["target", "factor"]);
+    assert!(Model::parse("targets, factors, probabilities\n5, A, 1").is_err());
 }
 
 #[test]

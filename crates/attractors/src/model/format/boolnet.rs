@@ -91,7 +91,7 @@ pub(super) fn read(text: &Text, separator: char) -> Result<Model> {
     for mut row in rows {
         // R and pandas number the rows in a first column that has no heading.
         if let Some((first, rest)) = row.split_once(separator)
-            && (header.is_some() && rest.contains(separator))
+            && header.is_some_and(|header| cells(row).count() > headings(header).count())
             && first.trim_matches(is_padding).bytes().all(|byte| byte.is_ascii_digit())
         {
             row = rest;
